@@ -1,0 +1,130 @@
+//! What users can set on each component.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Affinity, ResourceRequirements, Toleration, TopologySpreadConstraint};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::schema::{self, rule};
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Components {
+    /// The Karmada API server: kube-apiserver.
+    pub api_server: Option<ComponentSettings>,
+
+    /// Garbage collection, namespaces, tokens and certificate signing inside Karmada.
+    pub kube_controller_manager: Option<ComponentSettings>,
+
+    /// Serves Cluster objects, and the proxy to member clusters.
+    #[serde(rename = "aggregatedAPIServer")]
+    pub aggregated_api_server: Option<ComponentSettings>,
+
+    /// Karmada's controllers, which propagate workloads.
+    pub controller_manager: Option<ComponentSettings>,
+
+    /// Places workloads on member clusters.
+    pub scheduler: Option<ComponentSettings>,
+
+    /// Karmada's admission and conversion webhooks.
+    pub webhook: Option<ComponentSettings>,
+
+    /// Add-on: moves replicas that cannot be scheduled in a member.
+    #[schemars(transform = rule("!has(self.featureGates)", "karmada-descheduler has no feature gates: remove featureGates"))]
+    pub descheduler: Option<AddOn>,
+
+    /// Add-on: search and a proxy across members.
+    pub search: Option<AddOn>,
+
+    /// Add-on: the metrics APIs across members, which FederatedHPAs need.
+    #[schemars(transform = rule("!has(self.featureGates)", "karmada-metrics-adapter has no feature gates: remove featureGates"))]
+    pub metrics_adapter: Option<AddOn>,
+
+    /// The estimator of a member. The operator starts none; the image is reported in `status.memberImages`.
+    pub scheduler_estimator: Option<MemberComponent>,
+
+    /// The agent of a pull member. The operator starts none; the image is reported in `status.memberImages`.
+    pub agent: Option<MemberComponent>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct AddOn {
+    /// Runs the add-on. Default: false. Turning it off removes it.
+    pub enabled: Option<bool>,
+
+    #[serde(flatten)]
+    pub settings: ComponentSettings,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct MemberComponent {
+    /// Full image reference, with a tag or a digest. It beats every registry and tag setting.
+    #[schemars(transform = schema::image)]
+    pub image: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ComponentSettings {
+    /// Number of pods. Default: 1. More than one get a disruption budget.
+    #[schemars(range(min = 1, max = 100))]
+    pub replicas: Option<i32>,
+
+    /// Feature gates to turn on or off, such as `Failover: true`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(transform = schema::feature_gates)]
+    pub feature_gates: BTreeMap<String, bool>,
+
+    #[serde(flatten)]
+    pub pods: PodSettings,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PodSettings {
+    /// Full image reference, with a tag or a digest. It beats every registry and tag setting.
+    #[schemars(transform = schema::image)]
+    pub image: Option<String>,
+
+    /// Requests and limits of the container, in place of the default requests.
+    #[schemars(transform = schema::resources)]
+    pub resources: Option<ResourceRequirements>,
+
+    /// More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
+    /// wire the components together (files, ports, addresses) are refused.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(transform = schema::extra_args)]
+    pub extra_args: BTreeMap<String, String>,
+
+    /// Labels that a node must have, as in a Pod.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 64))]
+    pub node_selector: BTreeMap<String, String>,
+
+    /// Tolerations, as in a Pod.
+    #[schemars(length(max = 64), transform = schema::as_in_a_pod)]
+    pub tolerations: Option<Vec<Toleration>>,
+
+    /// Affinity, as in a Pod.
+    #[schemars(transform = schema::as_in_a_pod)]
+    pub affinity: Option<Affinity>,
+
+    /// Spreading, as in a Pod. Default: across nodes and zones where possible.
+    #[schemars(length(max = 16), transform = schema::as_in_a_pod)]
+    pub topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>,
+
+    /// PriorityClass of the pods.
+    #[schemars(transform = schema::object_name)]
+    pub priority_class_name: Option<String>,
+
+    /// More labels for the pods.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(transform = schema::pod_metadata)]
+    pub pod_labels: BTreeMap<String, String>,
+
+    /// More annotations for the pods.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(transform = schema::pod_metadata)]
+    pub pod_annotations: BTreeMap<String, String>,
+}

@@ -1,0 +1,221 @@
+//! What the API server checks at admission, and the CRD that carries it.
+//!
+//! Formats are CEL rules rather than OpenAPI patterns, because a rule can name the remedy.
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+use schemars::Schema;
+use schemars::transform::{Transform, transform_subschemas};
+use serde_json::{Value, json};
+
+use super::{INSTANCE_LABEL, KarmadaInstall, MANAGED_BY_LABEL, NAME_LABEL};
+
+/// The longest name that leaves room for `-karmada-aggregated-apiserver` in a Service's 63 characters.
+pub const MAX_NAME: usize = 34;
+
+const DNS_LABEL: &str = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
+const PORT: &str = ":[1-9][0-9]{0,4}";
+const PATH_PART: &str = "[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*";
+const TAG: &str = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}";
+const RELEASE: &str = "^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)";
+const SUPPORTED_RELEASE: &str = "^v?1[.](16|17|18)[.]";
+
+/// The CRD, as it is shipped.
+pub fn crd() -> CustomResourceDefinition {
+    let mut crd = KarmadaInstall::crd();
+    let schemas =
+        crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
+    for root in schemas {
+        let name = Rule {
+            rule: format!("self.metadata.name.matches('^[a-z]([a-z0-9-]{{0,{}}}[a-z0-9])?$')", MAX_NAME - 2),
+            message: format!(
+                "metadata.name must begin with a letter and have at most {MAX_NAME} lower-case letters, digits and \
+                 dashes, because Service names are made from it"
+            ),
+        };
+        root.x_kubernetes_validations = serde_json::from_value(json!([name])).ok();
+        // Without a status, kstatus would take a new resource for a finished one.
+        if let Some(status) = root.properties.as_mut().and_then(|fields| fields.get_mut("status")) {
+            status.default = serde_json::from_value(json!({"observedGeneration": -1})).ok();
+        }
+    }
+    crd
+}
+
+#[derive(serde::Serialize)]
+pub struct Rule {
+    rule: String,
+    message: String,
+}
+
+pub fn rule(rule: impl Into<String>, message: impl Into<String>) -> Rule {
+    Rule { rule: rule.into(), message: message.into() }
+}
+
+impl Transform for Rule {
+    fn transform(&mut self, schema: &mut Schema) {
+        let rules = schema.ensure_object().entry("x-kubernetes-validations").or_insert(json!([]));
+        if let Value::Array(rules) = rules {
+            rules.push(json!(self));
+        }
+    }
+}
+
+fn text(schema: &mut Schema, max_length: usize, pattern: &str, message: &str) {
+    schema.insert("maxLength".into(), max_length.into());
+    rule(format!("self.matches(r'^({pattern})$')"), message).transform(schema);
+}
+
+fn nested<'a>(schema: &'a mut Schema, pointer: &str) -> Option<&'a mut Schema> {
+    schema.pointer_mut(pointer)?.try_into().ok()
+}
+
+fn keys(schema: &mut Schema, test: &str, message: &str) {
+    schema.insert("maxProperties".into(), 64.into());
+    rule(format!("self.all(key, {test})"), message).transform(schema);
+}
+
+fn dns_name() -> String {
+    format!("{DNS_LABEL}([.]{DNS_LABEL})*")
+}
+
+fn host() -> String {
+    format!(r"({}|\[[0-9A-Fa-f:.]+\])", dns_name())
+}
+
+pub fn release_rules(schema: &mut Schema) {
+    rule(
+        format!("has(self.version) || self.tag.matches('{RELEASE}')"),
+        "tag does not begin with a Karmada release: set version to the release behind it, such as v1.18.2",
+    )
+    .transform(schema);
+    rule(
+        format!(
+            "has(self.version) ? self.version.matches('{SUPPORTED_RELEASE}') \
+             : !self.tag.matches('{RELEASE}') || self.tag.matches('{SUPPORTED_RELEASE}')"
+        ),
+        "this Karmada release is not supported: set tag, or version, to a v1.16, v1.17 or v1.18 release",
+    )
+    .transform(schema);
+}
+
+pub fn tag(schema: &mut Schema) {
+    text(schema, 128, TAG, "must be an image tag: letters, digits, '_', '.' and '-', not beginning with '.' or '-'");
+}
+
+pub fn registry(schema: &mut Schema) {
+    text(
+        schema,
+        200,
+        &format!("{}({PORT})?(/{PATH_PART})*/?", host()),
+        "must be host[:port][/path] with a lower-case path, and without https:// or a tag",
+    );
+    // Container runtimes read any other first part as an account on Docker Hub.
+    rule(
+        "self.matches('^(localhost(/|$)|[^/]*[.:])')",
+        "must begin with a host that has a dot or a port, or with localhost; for Docker Hub write docker.io/NAME",
+    )
+    .transform(schema);
+}
+
+pub fn image(schema: &mut Schema) {
+    let digest = "@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})";
+    text(
+        schema,
+        512,
+        &format!("({}({PORT})?/)?{PATH_PART}(/{PATH_PART})*(:{TAG}({digest})?|{digest})", host()),
+        "must be a full reference with a tag or a digest, such as registry.example.com/karmada-webhook:v1.18.2",
+    );
+}
+
+pub fn object_name(schema: &mut Schema) {
+    let label = "[a-z0-9]([a-z0-9-]*[a-z0-9])?";
+    text(
+        schema,
+        253,
+        &format!("{label}([.]{label})*"),
+        "must be an object's name: lower-case letters, digits, '-' and '.'",
+    );
+}
+
+pub fn address(schema: &mut Schema) {
+    text(
+        schema,
+        260,
+        &format!("{}({PORT})?", host()),
+        "must be host or host:port without https://; write an IPv6 address in brackets",
+    );
+}
+
+pub fn etcd_endpoints(schema: &mut Schema) {
+    if let Some(endpoint) = nested(schema, "/items") {
+        text(endpoint, 270, &format!("https://{}{PORT}", host()), "must be https://host:port");
+    }
+}
+
+pub fn subject_names(schema: &mut Schema) {
+    if let Some(name) = nested(schema, "/items") {
+        let pattern = format!("([*][.])?{}|[0-9A-Fa-f:.]+", dns_name());
+        text(name, 253, &pattern, "must be a DNS name or an IP address, without a scheme or brackets");
+    }
+}
+
+pub fn storage_size(schema: &mut Schema) {
+    schema.remove("x-kubernetes-int-or-string");
+    schema.insert("type".into(), "string".into());
+    text(schema, 32, "[1-9][0-9]{0,6}([.][0-9]{1,3})?[MGT]i?", "must be a size with a unit, such as 8Gi");
+}
+
+pub fn external_stands_alone(schema: &mut Schema) {
+    let fields = schema.get("properties").and_then(Value::as_object).into_iter().flat_map(|fields| fields.keys());
+    let others: Vec<_> =
+        fields.filter(|field| *field != "external").map(|field| format!("has(self.{field})")).collect();
+    rule(
+        format!("!has(self.external) || !({})", others.join(" || ")),
+        "with external, the operator runs no etcd: remove the other fields of etcd",
+    )
+    .transform(schema);
+}
+
+pub fn extra_args(schema: &mut Schema) {
+    keys(schema, "key.matches('^[a-z][a-z0-9_-]*$')", "write flag names without dashes in front, as in v: \"4\"");
+    rule("!('feature-gates' in self)", "set feature gates in featureGates").transform(schema);
+}
+
+pub fn feature_gates(schema: &mut Schema) {
+    keys(
+        schema,
+        "key.matches('^[A-Za-z0-9:]+$')",
+        "a feature gate's name has only letters and digits, as in Failover: true",
+    );
+}
+
+pub fn pod_metadata(schema: &mut Schema) {
+    keys(
+        schema,
+        &format!(
+            "!(key in ['{NAME_LABEL}', '{INSTANCE_LABEL}', '{MANAGED_BY_LABEL}']) && !key.startsWith('karmada-install.io/')"
+        ),
+        "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: use another key",
+    );
+}
+
+pub fn resources(schema: &mut Schema) {
+    as_in_a_pod(schema);
+    // Claims name entries of a pod field that users cannot set here.
+    if let Some(Value::Object(fields)) = schema.get_mut("properties") {
+        fields.remove("claims");
+    }
+}
+
+/// Drops Kubernetes' own field docs. Repeated for every component, they would make the CRD too large for
+/// `kubectl apply`.
+pub fn as_in_a_pod(schema: &mut Schema) {
+    transform_subschemas(
+        &mut |inner: &mut Schema| {
+            inner.remove("description");
+            as_in_a_pod(inner);
+        },
+        schema,
+    );
+}

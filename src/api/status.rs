@@ -1,0 +1,86 @@
+//! The status of a `KarmadaInstall`, and the reasons in its conditions.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// What the operator last saw.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KarmadaInstallStatus {
+    /// The generation that this status describes. It is -1 until the operator has seen the resource.
+    #[schemars(extend("default" = -1))]
+    pub observed_generation: Option<i64>,
+
+    /// `Ready`, `Reconciling` and `Stalled` as kstatus reads them; `PullSecretsFound` where the spec names pull
+    /// Secrets; `Suspended` while it is.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+
+    /// The Karmada release that runs. It changes when a rollout has finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+
+    /// The state of each component.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub components: Vec<ComponentStatus>,
+
+    /// The images that match this install, for what runs per member cluster.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member_images: Option<MemberImages>,
+
+    /// Digest of the last spec that was rolled out in full. It tells whether a suspended install lags its spec.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolled_out_spec: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ComponentStatus {
+    /// The component, as in the label `app.kubernetes.io/name`.
+    pub name: String,
+    /// The image that its pods are told to run.
+    pub image: String,
+    /// Number of pods wanted.
+    pub replicas: i32,
+    /// Number of pods that are ready.
+    pub ready_replicas: i32,
+    /// Whether every pod is up to date and ready.
+    pub ready: bool,
+    /// What is wrong, if anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MemberImages {
+    /// Image of karmada-agent, for `karmadactl register --karmada-agent-image`.
+    pub agent: String,
+    /// Image of karmada-scheduler-estimator.
+    pub scheduler_estimator: String,
+}
+
+/// The reason of a condition. The names are part of the API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+pub enum Reason {
+    Ready,
+    RollingOut,
+    Suspended,
+    NotAnswering,
+    RequestFailed,
+    SecretMissing,
+    CrdsUnavailable,
+    ImagePullFailed,
+    CrashLooping,
+    VolumeUnbound,
+    PodBlocked,
+    InvalidSpec,
+    InvalidSecret,
+    InvalidCrds,
+    UnsupportedChange,
+    KeysLost,
+    NameTaken,
+}

@@ -1,0 +1,139 @@
+//! `karmada-install run`: the operator's process.
+
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use clap::{ArgAction, ValueEnum};
+use futures::FutureExt;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::api::PRODUCT;
+use crate::cluster::Cluster;
+use crate::cluster::lease::Lease;
+use crate::controller::install::{self, Settings};
+use crate::object::Kind;
+use crate::telemetry::{self, Metrics};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Namespaces to serve, separated by commas. Empty or unset: all.
+    #[arg(long, env = "WATCH_NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    namespaces: Vec<String>,
+
+    /// Folder that holds <minor>/crds.tar.gz, such as v1.18/crds.tar.gz.
+    #[arg(long, env = "KARMADA_INSTALL_CRDS_DIR", default_value = "/crds")]
+    crds_dir: PathBuf,
+
+    /// Address of /healthz, /readyz and /metrics. Unset: port 8080 on every address.
+    #[arg(long, env = "KARMADA_INSTALL_LISTEN", value_name = "IP:PORT")]
+    listen: Option<SocketAddr>,
+
+    /// Act only while holding the Lease, so that several replicas can run.
+    #[arg(long, env = "KARMADA_INSTALL_LEADER_ELECT", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    leader_elect: bool,
+
+    /// Namespace of the Lease. Unset: the operator's own.
+    #[arg(long, env = "KARMADA_INSTALL_LEASE_NAMESPACE", value_parser = namespace)]
+    lease_namespace: Option<String>,
+
+    /// Form of the log lines.
+    #[arg(long, env = "KARMADA_INSTALL_LOG_FORMAT", default_value = "text")]
+    log_format: LogFormat,
+
+    /// Least level that is logged: error, warn, info or debug.
+    #[arg(long, env = "KARMADA_INSTALL_LOG_LEVEL", default_value = "info")]
+    log_level: tracing::Level,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+fn namespace(text: &str) -> Result<String, &'static str> {
+    let name = text.trim();
+    let is_label = name.len() <= 63 && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    is_label.then(|| name.to_owned()).ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(mut arguments: Arguments) -> Result<()> {
+    start_logging(arguments.log_format, arguments.log_level);
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = async move {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        tracing::info!("stopping");
+    }
+    .shared();
+
+    let host = Cluster::ambient().await?;
+    let metrics = Arc::new(Metrics::new());
+    let listener = listen(arguments.listen)
+        .await
+        .context("cannot listen for health checks; choose another address with --listen")?;
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "started");
+    tokio::spawn(telemetry::serve(listener, metrics.clone()));
+
+    arguments.namespaces.retain(|namespace| !namespace.is_empty());
+    arguments.namespaces.sort();
+    arguments.namespaces.dedup();
+    let identity = identity()?;
+    let settings =
+        Settings { namespaces: arguments.namespaces, crds_dir: arguments.crds_dir, identity: identity.clone() };
+    let work = async {
+        tracing::info!(namespaces = ?settings.namespaces, "leading");
+        metrics.became_leader();
+        install::run(&host, settings, &metrics, stop.clone()).await;
+    };
+    if !arguments.leader_elect {
+        work.await;
+        return Ok(());
+    }
+
+    let namespace = arguments
+        .lease_namespace
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| host.client().default_namespace().into());
+    let mut lease = tokio::select! {
+        lease = Lease::acquire(host.clone(), Kind::Lease.within(&namespace, PRODUCT), identity) => lease,
+        () = stop.clone() => return Ok(()),
+    };
+    tokio::select! {
+        biased;
+        // Dropping the work here ends its writes before a standby can begin.
+        () = lease.hold() => bail!("lost the lease; another replica may be leading"),
+        () = work => {}
+    }
+    lease.vacate().await;
+    Ok(())
+}
+
+async fn listen(address: Option<SocketAddr>) -> std::io::Result<TcpListener> {
+    // The IPv6 wildcard takes both families; the second is for nodes without IPv6.
+    let everywhere = vec![(Ipv6Addr::UNSPECIFIED, 8080).into(), (Ipv4Addr::UNSPECIFIED, 8080).into()];
+    TcpListener::bind(address.map_or(everywhere, |address| vec![address]).as_slice()).await
+}
+
+/// The pod's name, made unique for processes that share a host.
+fn identity() -> Result<String> {
+    let mut random = [0; 4];
+    aws_lc_rs::rand::fill(&mut random).ok().context("cannot get random bytes")?;
+    Ok(format!("{}_{:08x}", std::env::var("HOSTNAME").unwrap_or_else(|_| PRODUCT.into()), u32::from_be_bytes(random)))
+}
+
+/// Libraries stay silent at every level: what they log can include the content of a Secret.
+fn start_logging(format: LogFormat, level: tracing::Level) {
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = match format {
+        LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+    };
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)).init();
+}

@@ -1,0 +1,187 @@
+//! Watches, and the little that is remembered of each watched object.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{self, BoxStream, StreamExt};
+use kube::core::{ApiResource, DynamicObject, PartialObjectMeta};
+use kube::{Api, Resource};
+use kube_runtime::watcher::{self, Event};
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+
+use super::{Cluster, stamp};
+use crate::object::{Digest, Id, Kind};
+
+pub struct Seen<S> {
+    pub stamp: Digest,
+    pub state: S,
+}
+
+/// The objects of one group, as last seen.
+pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
+
+/// Objects by group `G`, each boiled down to a state `S`.
+pub struct Cache<G, S> {
+    summarize: fn(Kind, &DynamicObject) -> Option<(G, S)>,
+    contents: Mutex<Contents<G, S>>,
+}
+
+struct Contents<G, S> {
+    groups: HashMap<G, View<S>>,
+    group_of: HashMap<Id, G>,
+    /// What a list under way has not shown yet.
+    unlisted: HashMap<Kind, HashSet<Id>>,
+    listed: BTreeSet<Kind>,
+}
+
+impl<G: Clone + Eq + Hash, S> Cache<G, S> {
+    pub fn new(summarize: fn(Kind, &DynamicObject) -> Option<(G, S)>) -> Self {
+        let contents = Contents {
+            groups: HashMap::new(),
+            group_of: HashMap::new(),
+            unlisted: HashMap::new(),
+            listed: BTreeSet::new(),
+        };
+        Self { summarize, contents: Mutex::new(contents) }
+    }
+
+    pub fn view(&self, group: &G) -> View<S> {
+        self.contents.lock().groups.get(group).cloned().unwrap_or_default()
+    }
+
+    /// Until a kind has been listed, a view that lacks an object says nothing.
+    pub fn has_listed(&self, kinds: &[Kind]) -> bool {
+        let contents = self.contents.lock();
+        kinds.iter().all(|kind| contents.listed.contains(kind))
+    }
+
+    /// Returns the groups that the event touched.
+    pub fn record(&self, kind: Kind, event: Event<DynamicObject>) -> Vec<G> {
+        let id = |object: &DynamicObject| Id {
+            kind,
+            namespace: object.metadata.namespace.clone(),
+            name: object.metadata.name.clone().unwrap_or_default(),
+        };
+        let mut contents = self.contents.lock();
+        match event {
+            Event::Apply(object) | Event::InitApply(object) => {
+                let id = id(&object);
+                let mut touched = Vec::from_iter(contents.remove(&id));
+                if let Some((group, state)) = (self.summarize)(kind, &object) {
+                    let seen = Arc::new(Seen { stamp: stamp(&object.metadata), state });
+                    contents.groups.entry(group.clone()).or_default().insert(id.clone(), seen);
+                    contents.group_of.insert(id, group.clone());
+                    touched.push(group);
+                }
+                touched.dedup();
+                touched
+            }
+            Event::Delete(object) => Vec::from_iter(contents.remove(&id(&object))),
+            Event::Init => {
+                let known = contents.group_of.keys().filter(|id| id.kind == kind).cloned().collect();
+                contents.unlisted.insert(kind, known);
+                Vec::new()
+            }
+            Event::InitDone => {
+                contents.listed.insert(kind);
+                let gone = contents.unlisted.remove(&kind).unwrap_or_default();
+                gone.iter().filter_map(|id| contents.remove(id)).collect()
+            }
+        }
+    }
+}
+
+impl<G: Eq + Hash, S> Contents<G, S> {
+    fn remove(&mut self, id: &Id) -> Option<G> {
+        self.unlisted.get_mut(&id.kind).map(|unlisted| unlisted.remove(id));
+        let group = self.group_of.remove(id)?;
+        let view = self.groups.get_mut(&group)?;
+        view.remove(id);
+        if view.is_empty() {
+            self.groups.remove(&group);
+        }
+        Some(group)
+    }
+}
+
+type Events = BoxStream<'static, Event<DynamicObject>>;
+
+pub fn watch_objects(cluster: &Cluster, kind: Kind, namespace: Option<&str>, labels: &str) -> Events {
+    watch(cluster, kind, namespace, labels, |object: DynamicObject| object)
+}
+
+pub fn watch_metadata(cluster: &Cluster, kind: Kind, namespace: Option<&str>, labels: &str) -> Events {
+    watch(cluster, kind, namespace, labels, |object: PartialObjectMeta<DynamicObject>| DynamicObject {
+        types: None,
+        metadata: object.metadata,
+        data: serde_json::Value::Null,
+    })
+}
+
+/// Never ends. It retries within seconds, not with the usual long back-off, because repairs wait on it.
+fn watch<K>(
+    cluster: &Cluster,
+    kind: Kind,
+    namespace: Option<&str>,
+    labels: &str,
+    convert: fn(K) -> DynamicObject,
+) -> Events
+where
+    K: Resource<DynamicType = ApiResource> + Clone + Debug + DeserializeOwned + Send + 'static,
+    K: Resource<Scope = kube::core::DynamicResourceScope>,
+{
+    let api: Api<K> = match namespace {
+        Some(namespace) => Api::namespaced_with(cluster.client(), namespace, &kind.resource()),
+        None => Api::all_with(cluster.client(), &kind.resource()),
+    };
+    let events = watcher::watcher(api, watcher::Config::default().labels(labels).page_size(100)).boxed();
+    let next = move |(mut events, mut failures): (BoxStream<'static, watcher::Result<Event<K>>>, u64)| async move {
+        let event = loop {
+            match events.next().await? {
+                Ok(Event::Init) => break Event::Init,
+                Ok(Event::InitDone) => break Event::InitDone,
+                Ok(Event::InitApply(object)) => break Event::InitApply(convert(object)),
+                Ok(Event::Apply(object)) => break Event::Apply(convert(object)),
+                Ok(Event::Delete(object)) => break Event::Delete(convert(object)),
+                Err(error) => {
+                    failures += 1;
+                    if failures >= 4 && failures.is_power_of_two() {
+                        tracing::warn!(%error, "cannot watch {}", kind.resource().plural);
+                    }
+                    tokio::time::sleep(Duration::from_millis(250 * failures.min(12))).await;
+                }
+            }
+        };
+        // Every retry of a list begins with `Init`, so that is no sign of success.
+        let failures = if matches!(event, Event::Init) { failures } else { 0 };
+        Some((event, (events, failures)))
+    };
+    stream::unfold((events, 0), next).boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn object(name: &str, group: &str) -> DynamicObject {
+        DynamicObject::new(name, &Kind::Service.resource()).data(group.into())
+    }
+
+    #[test]
+    fn a_relist_drops_what_vanished_unseen_and_a_moved_object_leaves_its_old_group() {
+        let cache = Cache::new(|_, object| Some((object.data.as_str()?.to_owned(), ())));
+        let record = |event| cache.record(Kind::Service, event);
+        let names = |group: &str| cache.view(&group.into()).into_keys().map(|id| id.name).collect::<Vec<_>>();
+        record(Event::Apply(object("kept", "a")));
+        record(Event::Apply(object("gone", "a")));
+        record(Event::Init);
+        assert_eq!(record(Event::InitApply(object("kept", "b"))), ["a", "b"]);
+        assert!(!cache.has_listed(&[Kind::Service]));
+        assert_eq!(record(Event::InitDone), ["a"]);
+        assert_eq!((names("a"), names("b")), (vec![], vec!["kept".to_owned()]));
+    }
+}

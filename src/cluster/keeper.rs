@@ -1,0 +1,129 @@
+//! Keeps objects as they were rendered, and writes only when one has drifted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures::{StreamExt, stream};
+use kube::core::ObjectMeta;
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::ownership::{self, Owner, stamp};
+use super::{Cluster, Error, View};
+use crate::object::{Digest, Id, Kind, Object};
+
+const PARALLEL_WRITES: usize = 6;
+
+pub struct Keeper {
+    pub cluster: Cluster,
+    pub owner: Owner,
+    /// Only ever saves a write: after a restart, each object is applied once more, to no effect.
+    applied: Mutex<BTreeMap<Id, Applied>>,
+    repaired: Mutex<Vec<Id>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Applied {
+    content: Digest,
+    stamp: Digest,
+}
+
+impl Keeper {
+    pub fn new(cluster: Cluster, owner: Owner) -> Self {
+        Self { cluster, owner, applied: Mutex::default(), repaired: Mutex::default() }
+    }
+
+    /// The objects that had drifted and were put back, since the last call.
+    pub fn take_repaired(&self) -> Vec<Id> {
+        std::mem::take(&mut self.repaired.lock())
+    }
+
+    /// Keeps every object, even if one fails, and returns the first failure.
+    pub fn keep_all<'a, S>(
+        &self,
+        objects: impl IntoIterator<Item = &'a Object>,
+        view: &View<S>,
+    ) -> impl Future<Output = Result<(), Error>> {
+        let writes: Vec<_> = objects.into_iter().map(|object| self.keep(object, view)).collect();
+        async { stream::iter(writes).buffered(PARALLEL_WRITES).collect::<Vec<_>>().await.into_iter().collect() }
+    }
+
+    pub async fn keep<S>(&self, object: &Object, view: &View<S>) -> Result<(), Error> {
+        let id = &object.id;
+        let content = Digest::of_bytes(&object.json);
+        let is_kept = |stamp| self.applied.lock().get(id) == Some(&Applied { content, stamp });
+        if view.get(id).is_some_and(|seen| is_kept(seen.stamp)) {
+            return Ok(());
+        }
+        // The view may lag, so only a live read leads to a write.
+        let live = self.read_own(id).await?;
+        if live.as_ref().is_some_and(|live| is_kept(stamp(live))) {
+            return Ok(());
+        }
+        let written = self.apply(object, live).await?;
+        let before = self.applied.lock().insert(id.clone(), Applied { content, stamp: stamp(&written) });
+        if before.is_some_and(|before| before.content == content) {
+            self.repaired.lock().push(id.clone());
+        }
+        tracing::info!(object = %id, "applied");
+        Ok(())
+    }
+
+    /// Whether the view shows the object as it was last applied, so that its status describes that version.
+    pub fn is_current<S>(&self, id: &Id, view: &View<S>) -> bool {
+        view.get(id).is_some_and(|seen| self.applied.lock().get(id).is_some_and(|applied| applied.stamp == seen.stamp))
+    }
+
+    /// Finds out, without changing anything, whether the object could be kept.
+    pub async fn vet(&self, object: &Object) -> Result<(), Error> {
+        // Another's edits can make a good object invalid, and `keep` will undo them.
+        let edited = self.read_own(&object.id).await?.is_some_and(|live| ownership::has_edits(&live, |_| true));
+        // Nothing in a Secret comes from the spec.
+        if !edited && object.id.kind != Kind::Secret {
+            self.cluster.apply(object, true).await?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the objects of `kinds` that are no longer wanted.
+    pub async fn prune<S>(&self, kinds: &[Kind], wanted: &BTreeSet<Id>, view: &View<S>) -> Result<(), Error> {
+        let known: BTreeSet<Id> = self.applied.lock().keys().chain(view.keys()).cloned().collect();
+        for id in known.difference(wanted).filter(|id| kinds.contains(&id.kind)) {
+            let live = self.cluster.metadata(id).await?;
+            if let Some(live) = live.filter(|live| self.owner.may_prune(live) && live.deletion_timestamp.is_none()) {
+                self.cluster.delete(id, &live).await?;
+            }
+            self.applied.lock().remove(id);
+        }
+        Ok(())
+    }
+
+    /// The live object, unless it is someone else's or on its way out.
+    pub async fn read_own(&self, id: &Id) -> Result<Option<ObjectMeta>, Error> {
+        match self.cluster.metadata(id).await? {
+            Some(live) if !self.owner.owns(&live) => Err(Error::Foreign(id.clone())),
+            Some(live) if live.deletion_timestamp.is_some() => Err(Error::Terminating(id.clone())),
+            live => Ok(live),
+        }
+    }
+
+    async fn apply(&self, object: &Object, live: Option<ObjectMeta>) -> Result<ObjectMeta, Error> {
+        let Some(live) = live else { return self.cluster.apply(object, false).await };
+        let live = self.take_over(&object.id, live, ownership::is_by_hand).await?;
+        match self.cluster.apply(object, false).await {
+            // A field that anyone added can clash with ours, as a second handler in a probe does.
+            Err(error) if error.is("Invalid") && ownership::has_edits(&live, |_| true) => {
+                self.take_over(&object.id, live, |_| true).await?;
+                self.cluster.apply(object, false).await
+            }
+            result => result,
+        }
+    }
+
+    async fn take_over(&self, id: &Id, live: ObjectMeta, from: fn(&str) -> bool) -> Result<ObjectMeta, Error> {
+        if !ownership::has_edits(&live, from) {
+            return Ok(live);
+        }
+        let managed_fields = ownership::taken_over(&live, &id.kind.resource().api_version, from);
+        self.cluster.amend(id, &live, json!({"metadata": {"managedFields": managed_fields}})).await
+    }
+}

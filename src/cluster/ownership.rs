@@ -1,0 +1,151 @@
+//! What an object's metadata tells: whose it is, and whether someone has changed it.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry};
+use kube::core::ObjectMeta;
+use serde_json::{Map, Value};
+
+use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
+use crate::object::{Digest, Kind};
+
+/// Who asks whether an object is theirs.
+#[derive(Clone)]
+pub enum Owner {
+    /// An install, on the host. It goes by name, so that it inherits from a deleted namesake.
+    Install(String),
+    /// Inside Karmada, where there is only one install.
+    Karmada,
+}
+
+impl Owner {
+    /// Any one mark is enough, because an edit may have removed the others.
+    pub fn owns(&self, meta: &ObjectMeta) -> bool {
+        let label = |key| meta.labels.as_ref().and_then(|labels| labels.get(key));
+        let managed = label(MANAGED_BY_LABEL).is_some_and(|manager| manager == PRODUCT);
+        let controller = meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
+        match (self, controller) {
+            (Self::Install(name), Some(owner)) => owner.kind == Kind::Install.resource().kind && owner.name == *name,
+            (Self::Install(name), None) => is_applied(meta) || (managed && label(INSTANCE_LABEL) == Some(name)),
+            (Self::Karmada, _) => is_applied(meta) || managed,
+        }
+    }
+
+    /// Labels alone justify no deletion: people copy them onto objects of their own.
+    pub fn may_prune(&self, meta: &ObjectMeta) -> bool {
+        self.owns(meta) && is_applied(meta)
+    }
+}
+
+/// Changes when someone alters a field that the operator set, or adds one by hand, but not when the status does.
+///
+/// The API server moves a changed field to its new manager, so the set of our fields shrinks. That makes drift
+/// visible from metadata alone, with no need to know how the server defaults or normalises a value.
+pub fn stamp(meta: &ObjectMeta) -> Digest {
+    let ours = entries(meta).find(|entry| is_ours(entry)).map(|entry| &entry.fields_v1);
+    Digest::of(&(&meta.uid, meta.generation, &meta.deletion_timestamp, ours, has_edits(meta, is_by_hand)))
+}
+
+/// Controllers have their reasons to add fields, and reverting those would start a fight. `rollout restart` is left
+/// alone too, since undoing it would restart the pods again.
+pub fn is_by_hand(manager: &str) -> bool {
+    manager.starts_with("kubectl") && manager != "kubectl-rollout"
+}
+
+pub fn has_edits(meta: &ObjectMeta, by: fn(&str) -> bool) -> bool {
+    entries(meta).any(|entry| !edits(entry, by).is_empty())
+}
+
+/// The managed fields with the edits made ours, so that the next apply removes what they added. Labels and
+/// annotations stay their authors'.
+pub fn taken_over(meta: &ObjectMeta, api_version: &str, from: fn(&str) -> bool) -> Vec<ManagedFieldsEntry> {
+    let (ours, mut others): (Vec<_>, Vec<_>) = entries(meta).cloned().partition(is_ours);
+    let mut fields = ours.first().and_then(|entry| entry.fields_v1.clone()).map_or(Value::Null, |fields| fields.0);
+    for entry in &mut others {
+        let taken = edits(entry, from);
+        if let Some(FieldsV1(Value::Object(left))) = &mut entry.fields_v1 {
+            left.retain(|key, _| !taken.contains_key(key));
+        }
+        unite(&mut fields, taken);
+    }
+    others.push(ManagedFieldsEntry {
+        manager: Some(PRODUCT.into()),
+        operation: Some("Apply".into()),
+        api_version: Some(api_version.into()),
+        fields_type: Some("FieldsV1".into()),
+        fields_v1: Some(FieldsV1(fields)),
+        ..ManagedFieldsEntry::default()
+    });
+    others
+}
+
+fn entries(meta: &ObjectMeta) -> impl Iterator<Item = &ManagedFieldsEntry> {
+    meta.managed_fields.iter().flatten()
+}
+
+fn is_ours(entry: &ManagedFieldsEntry) -> bool {
+    entry.manager.as_deref() == Some(PRODUCT) && entry.operation.as_deref() == Some("Apply")
+}
+
+fn is_applied(meta: &ObjectMeta) -> bool {
+    entries(meta).any(is_ours)
+}
+
+fn edits(entry: &ManagedFieldsEntry, by: fn(&str) -> bool) -> Map<String, Value> {
+    let counts = !is_ours(entry) && entry.subresource.is_none() && entry.manager.as_deref().is_some_and(by);
+    let fields = entry.fields_v1.as_ref().filter(|_| counts).and_then(|fields| fields.0.as_object());
+    let content = fields.into_iter().flatten().filter(|(key, _)| !matches!(key.as_str(), "f:metadata" | "f:status"));
+    content.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+fn unite(fields: &mut Value, more: Map<String, Value>) {
+    if !fields.is_object() {
+        *fields = Map::new().into();
+    }
+    for (key, value) in more {
+        unite(&mut fields[key], if let Value::Object(below) = value { below } else { Map::new() });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn meta(value: Value) -> ObjectMeta {
+        serde_json::from_value(value).unwrap()
+    }
+
+    fn entry(manager: &str, fields: Value) -> Value {
+        json!({"manager": manager, "operation": if manager == PRODUCT { "Apply" } else { "Update" }, "fieldsV1": fields})
+    }
+
+    #[test]
+    fn an_object_is_ours_by_any_mark_unless_it_has_another_controller() {
+        let owned =
+            |kind, name| json!([{"apiVersion": "v", "kind": kind, "name": name, "uid": "1", "controller": true}]);
+        let labels = |instance| json!({MANAGED_BY_LABEL: PRODUCT, INSTANCE_LABEL: instance});
+        let applied = json!([entry(PRODUCT, json!({}))]);
+        for (metadata, owns, may_prune) in [
+            (json!({}), false, false),
+            (json!({"labels": labels("other")}), false, false),
+            (json!({"labels": labels("demo")}), true, false),
+            (json!({"managedFields": applied}), true, true),
+            (json!({"ownerReferences": owned("KarmadaInstall", "demo")}), true, false),
+            (json!({"ownerReferences": owned("KarmadaInstall", "other"), "managedFields": applied}), false, false),
+            (json!({"ownerReferences": owned("Karmada", "demo"), "labels": labels("demo")}), false, false),
+        ] {
+            let (demo, object) = (Owner::Install("demo".into()), meta(metadata.clone()));
+            assert_eq!((demo.owns(&object), demo.may_prune(&object)), (owns, may_prune), "{metadata}");
+        }
+    }
+
+    #[test]
+    fn only_edits_by_hand_outside_the_metadata_count_as_drift() {
+        let ours = entry(PRODUCT, json!({"f:spec": {"f:type": {}}}));
+        let with = |other: Value| stamp(&meta(json!({"managedFields": [ours, other]})));
+        let clean = stamp(&meta(json!({"managedFields": [ours]})));
+        assert_eq!(with(entry("kubectl-label", json!({"f:metadata": {"f:labels": {}}}))), clean);
+        assert_eq!(with(entry("load-balancer", json!({"f:spec": {"f:loadBalancerIP": {}}}))), clean);
+        assert_ne!(with(entry("kubectl-edit", json!({"f:spec": {"f:externalIPs": {}}}))), clean);
+    }
+}

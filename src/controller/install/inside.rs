@@ -1,0 +1,219 @@
+//! The part of a pass that talks to the Karmada API server.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::join_all;
+use futures::stream::{self, StreamExt};
+use tokio::task::JoinSet;
+
+use super::Memory;
+use super::converge::Pass;
+use super::error::Error;
+use crate::api::{MANAGED_BY_LABEL, PRODUCT};
+use crate::cluster::{self, Cache, Cluster, Keeper, Owner, watch_metadata};
+use crate::object::{Digest, Id, Kind, Object};
+use crate::pki::Signer;
+use crate::plan::SYSTEM_NAMESPACE;
+use crate::release::Component::{self, AggregatedApiServer, ApiServer, Webhook};
+use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
+use crate::status::Health;
+
+/// CRDs and the namespace are not among them: deleting either would delete users' objects.
+const PRUNABLE: [Kind; 6] = [
+    Kind::ApiService,
+    Kind::Service,
+    Kind::MutatingWebhooks,
+    Kind::ValidatingWebhooks,
+    Kind::ClusterRoleBinding,
+    Kind::ClusterRole,
+];
+
+/// Stands for all of the CRDs in discovery.
+const WORK_API: &str = "work.karmada.io/v1alpha2";
+
+/// How far a pass got.
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    /// The namespace, CRDs, roles and admission are in place.
+    pub founded: bool,
+    /// The Cluster API and the webhook answer.
+    pub serves_clusters: bool,
+    /// Nothing is left of add-ons that are off.
+    pub pruned: bool,
+}
+
+/// Clients and watches for one control plane, for as long as its API server is up under one CA.
+pub struct Session {
+    pub keeper: Keeper,
+    webhook: Cluster,
+    cache: Arc<Cache<(), ()>>,
+    ca: Digest,
+    data_is_ours: bool,
+    /// Ends the watches when dropped.
+    _watches: JoinSet<()>,
+}
+
+type Healths = BTreeMap<Component, Health>;
+
+impl Pass<'_> {
+    pub async fn converge_inside(
+        &self,
+        memory: &mut Memory,
+        signer: &Signer<'_>,
+        health: &Healths,
+        progress: &mut Progress,
+    ) -> Result<(), Error> {
+        // Even while the API server starts, so that a bad source shows early and a good one is ready in time.
+        let crds = self.context.crds.load(&self.context.host, self.plan, &mut memory.crds).await;
+        let Some(session) = self.session(&mut memory.inside, signer, health).await? else { return crds.map(drop) };
+        let karmada = Karmada {
+            plan: self.plan,
+            ca_certificate: &signer.keys.karmada.certificate,
+            keys_fingerprint: signer.keys.fingerprint(),
+        };
+        self.ensure_own_data(session, karmada).await?;
+
+        let view = session.cache.view(&());
+        let mut objects = karmada.foundation();
+        objects.extend(crds.iter().flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
+        session.keeper.keep(&karmada.namespace(), &view).await.map_err(Error::Inside)?;
+        session.keeper.keep_all(&objects, &view).await.map_err(Error::Inside)?;
+        crds?;
+        progress.founded = true;
+
+        // An APIService without a backend breaks discovery for every client, so it waits for a ready pod.
+        let api_services: Vec<(bool, Object)> = (self.plan.components())
+            .flat_map(|backend| {
+                karmada.api_services(backend).into_iter().map(move |object| (health[&backend].ready > 0, object))
+            })
+            .collect();
+        let due = api_services
+            .iter()
+            .filter(|(ready, object)| *ready || view.contains_key(&object.id))
+            .map(|(_, object)| object);
+        session.keeper.keep_all(due, &view).await.map_err(Error::Inside)?;
+
+        if session.cache.has_listed(&PRUNABLE) {
+            let wanted: BTreeSet<Id> = objects
+                .iter()
+                .chain(api_services.iter().map(|(_, object)| object))
+                .map(|object| object.id.clone())
+                .collect();
+            session.keeper.prune(&PRUNABLE, &wanted, &session.cache.view(&())).await.map_err(Error::Inside)?;
+            progress.pruned = true;
+        }
+        self.probe(session, health, progress).await
+    }
+
+    /// Changes nothing.
+    pub async fn look_inside(
+        &self,
+        session: &mut Option<Session>,
+        signer: &Signer<'_>,
+        health: &Healths,
+    ) -> Result<(), Error> {
+        match self.session(session, signer, health).await? {
+            Some(session) => self.probe(session, health, &mut Progress::default()).await,
+            None => Ok(()),
+        }
+    }
+
+    /// A session whose API server answers now, or `None` while that has no ready pod.
+    async fn session<'s>(
+        &self,
+        slot: &'s mut Option<Session>,
+        signer: &Signer<'_>,
+        health: &Healths,
+    ) -> Result<Option<&'s mut Session>, Error> {
+        let ca = Digest::of(&signer.keys.karmada.certificate);
+        let is_up = health[&ApiServer].ready > 0;
+        slot.take_if(|session| !is_up || session.ca != ca);
+        if !is_up {
+            return Ok(None);
+        }
+        let api = match slot {
+            Some(session) => session.keeper.cluster.clone(),
+            None => Cluster::from_kubeconfig(&signer.operator(ApiServer)?).await?,
+        };
+        api.probe("/readyz").await.map_err(|error| silent(ApiServer, &error))?;
+        if slot.is_none() {
+            *slot = Some(self.open(api, Cluster::from_kubeconfig(&signer.operator(Webhook)?).await?, ca));
+        }
+        Ok(slot.as_mut())
+    }
+
+    fn open(&self, api: Cluster, webhook: Cluster, ca: Digest) -> Session {
+        let cache = Arc::new(Cache::new(|_, _| Some(((), ()))));
+        let labels = format!("{MANAGED_BY_LABEL}={PRODUCT}");
+        let kinds = PRUNABLE.into_iter().chain([Kind::Crd, Kind::Namespace]);
+        // Users' Services elsewhere are templates, whatever their labels.
+        let watch = |kind| {
+            watch_metadata(&api, kind, (kind == Kind::Service).then_some(SYSTEM_NAMESPACE), &labels)
+                .map(move |event| (kind, event))
+        };
+        let mut events = stream::select_all(kinds.map(watch));
+        let (shared, wake, key) = (cache.clone(), self.context.wake.clone(), self.key.clone());
+        let mut watches = JoinSet::new();
+        watches.spawn(async move {
+            while let Some((kind, event)) = events.next().await {
+                shared.record(kind, event);
+                if wake.unbounded_send(key.clone()).is_err() {
+                    return;
+                }
+            }
+        });
+        Session { keeper: Keeper::new(api, Owner::Karmada), webhook, cache, ca, data_is_ours: false, _watches: watches }
+    }
+
+    /// An external etcd gives no sign on the host that it has data, so the data itself names its keys.
+    async fn ensure_own_data(&self, session: &mut Session, karmada: Karmada<'_>) -> Result<(), Error> {
+        if !session.data_is_ours {
+            let namespace = session.keeper.cluster.metadata(&karmada.namespace().id).await.map_err(Error::Inside)?;
+            let keys = namespace.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION));
+            if keys.is_some_and(|keys| keys != karmada.keys_fingerprint.to_string()) {
+                return Err(Error::OtherKeys(self.plan.names.keys_secret()));
+            }
+            session.data_is_ours = true;
+        }
+        Ok(())
+    }
+
+    /// Asks every server that has a ready pod, in the way that its clients do.
+    async fn probe(&self, session: &Session, health: &Healths, progress: &mut Progress) -> Result<(), Error> {
+        let api = &session.keeper.cluster;
+        let up: Vec<_> = self.plan.components().filter(|component| health[component].ready > 0).collect();
+        if !up.contains(&AggregatedApiServer) {
+            return Ok(());
+        }
+        let discovered = api.discovered().await.map_err(|error| silent(ApiServer, &error))?;
+        let listed = |component: Component, path: &str| {
+            let missing = || Error::NotAnswering {
+                what: component.name().into(),
+                cause: format!("discovery does not list {path}"),
+            };
+            discovered.iter().any(|found| found == path).then_some(()).ok_or_else(missing)
+        };
+        listed(ApiServer, WORK_API)?;
+        let ask = async |component: Component| {
+            if component == Webhook {
+                session.webhook.probe(Webhook.health().ready).await.map_err(|error| silent(component, &error))?;
+            }
+            for served in component.aggregated_apis() {
+                let path = format!("{}/{}", served.group, served.version);
+                api.probe(&format!("/apis/{path}")).await.map_err(|error| silent(component, &error))?;
+                listed(component, &path)?;
+            }
+            Ok(())
+        };
+        let answers: BTreeMap<_, Result<(), Error>> =
+            up.iter().copied().zip(join_all(up.iter().copied().map(ask)).await).collect();
+        progress.serves_clusters =
+            [AggregatedApiServer, Webhook].iter().all(|component| answers.get(component).is_some_and(Result::is_ok));
+        answers.into_values().collect()
+    }
+}
+
+fn silent(component: Component, error: &cluster::Error) -> Error {
+    Error::NotAnswering { what: component.name().into(), cause: error.to_string() }
+}

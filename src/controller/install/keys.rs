@@ -1,0 +1,150 @@
+//! The keys Secret, and the guards around the data that it belongs to.
+//!
+//! The Secret is created once and never applied. After that only its metadata changes.
+
+use futures::future::try_join_all;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use kube::ResourceExt;
+use kube::core::ObjectMeta;
+use serde_json::json;
+
+use super::converge::Pass;
+use super::error::Error;
+use super::secrets::Secrets;
+use crate::cluster::{self, Cluster, Keeper, Owner};
+use crate::object::{Id, Kind};
+use crate::pki::{self, Authority, Keys};
+use crate::plan::{MAX_ETCD_MEMBERS, Names, Record};
+use crate::release::Component;
+use crate::render::host::{FORMAT, FORMAT_ANNOTATION, Host, RECORD_ANNOTATION};
+
+pub struct Vault {
+    pub keys: Keys,
+    pub record: Record,
+    metadata: ObjectMeta,
+}
+
+impl Vault {
+    /// Stores the record, and puts back any label that was removed.
+    pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), Error> {
+        let wanted = host.keys_metadata(&record);
+        let has = |(key, value)| self.metadata.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value);
+        if record != self.record || !wanted.labels.iter().flatten().all(has) {
+            let id = host.id(Kind::Secret, host.plan.names.keys_secret());
+            self.metadata = cluster.amend(&id, &self.metadata, json!({"metadata": wanted})).await?;
+            self.record = record;
+        }
+        Ok(())
+    }
+}
+
+impl Pass<'_> {
+    /// `None` only when it is safe to make new keys.
+    pub async fn find_vault(&self, host: Host<'_>, secrets: &Secrets) -> Result<Option<Vault>, Error> {
+        let name = self.plan.names.keys_secret();
+        let Some(secret) = secrets.get(&name) else {
+            self.ensure_no_data(host, secrets, name).await?;
+            return self.own_ca(host, secrets).await.map(|_| None);
+        };
+        let id = host.id(Kind::Secret, &name);
+        let unusable = |cause: String| Error::InvalidSecret { name: name.clone(), cause };
+        match secret.annotations().get(FORMAT_ANNOTATION).map(String::as_str) {
+            _ if secret.metadata.deletion_timestamp.is_some() => return Err(cluster::Error::Terminating(id).into()),
+            Some(FORMAT) => {}
+            Some(other) => {
+                return Err(unusable(format!("it has format {other}, which only a newer operator can read")));
+            }
+            None if Owner::Install(self.plan.names.install.clone()).owns(&secret.metadata) => {
+                return Err(unusable(format!("it has no annotation {FORMAT_ANNOTATION}")));
+            }
+            None => return Err(cluster::Error::Foreign(id).into()),
+        }
+        let record = secret.annotations().get(RECORD_ANNOTATION).and_then(|text| serde_json::from_str(text).ok());
+        let record =
+            record.ok_or_else(|| unusable(format!("its annotation {RECORD_ANNOTATION} is missing or damaged")))?;
+        let keys = Keys::load(&secrets.stored(&name), self.own_ca(host, secrets).await?, self.now);
+        Ok(Some(Vault {
+            keys: keys.map_err(|error| unusable(error.to_string()))?,
+            record,
+            metadata: secret.metadata.clone(),
+        }))
+    }
+
+    pub async fn create_vault(&self, host: Host<'_>, secrets: &Secrets, record: Record) -> Result<Vault, Error> {
+        let files = Keys::generate(self.now)?;
+        let keys = Keys::load(&files, self.own_ca(host, secrets).await?, self.now)?;
+        let metadata = self.context.host.create(&host.keys_secret(&files, &record)).await?;
+        tracing::info!("made new keys");
+        Ok(Vault { keys, record, metadata })
+    }
+
+    /// The record that holds under this plan, unless existing data rules the plan out.
+    pub async fn admit(&self, vault: Option<&Vault>) -> Result<Record, Error> {
+        let Some(vault) = vault else { return Ok(Record::new(self.plan)) };
+        // The volumes need a look only if the plan would not fit their data.
+        if let Ok(record) = vault.record.admit(self.plan, true) {
+            return Ok(record);
+        }
+        let claims = claims(&self.context.host, &self.plan.names).await?;
+        vault.record.admit(self.plan, claims.iter().any(|(_, claim)| is_bound(claim))).map_err(Error::Change)
+    }
+
+    /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.
+    pub async fn discard_unused_store(&self, host: Host<'_>, keeper: &Keeper) -> Result<(), Error> {
+        let id = host.workload_id(Component::Etcd);
+        if let Some(stateful_set) = keeper.read_own(&id).await? {
+            keeper.cluster.delete(&id, &stateful_set).await?;
+            // Its controller may yet make a claim, so the claims wait for the next pass.
+            return Err(cluster::Error::Terminating(id).into());
+        }
+        let claims = claims(&keeper.cluster, &self.plan.names).await?;
+        match claims.iter().find(|(_, claim)| !is_bound(claim) && keeper.owner.owns(&claim.metadata)) {
+            Some((id, claim)) => {
+                keeper.cluster.delete(id, &claim.metadata).await?;
+                Err(cluster::Error::Terminating(id.clone()).into())
+            }
+            None => Ok(()),
+        }
+    }
+
+    async fn own_ca(&self, host: Host<'_>, secrets: &Secrets) -> Result<Option<Authority>, Error> {
+        let Some(name) = self.plan.ca_secret.clone() else { return Ok(None) };
+        if secrets.get(&name).is_none() {
+            self.ensure_no_data(host, secrets, name.clone()).await?;
+            return Err(Error::SecretMissing { name, field: "certificates.caSecretRef" });
+        }
+        let loaded = Authority::load(&secrets.stored(&name), "tls", self.now);
+        loaded.map(Some).map_err(|error: pki::Error| Error::InvalidSecret { name, cause: error.to_string() })
+    }
+
+    /// Fails if anything shows that the missing Secret `name` once had data depending on it.
+    async fn ensure_no_data(&self, host: Host<'_>, secrets: &Secrets, name: String) -> Result<(), Error> {
+        let claims = claims(&self.context.host, &self.plan.names).await?;
+        if let Some((id, _)) = claims.iter().find(|(_, claim)| claim.metadata.deletion_timestamp.is_some()) {
+            return Err(cluster::Error::Terminating(id.clone()).into());
+        }
+        let volume = claims.iter().find(|(_, claim)| is_bound(claim)).map(|(id, _)| id.to_string());
+        let admin = self.plan.names.admin_secret();
+        let issued = secrets.get(&admin).map(|_| host.id(Kind::Secret, &admin).to_string());
+        let ran = self
+            .install
+            .status
+            .as_ref()
+            .and_then(|status| status.version.as_ref())
+            .map(|_| "status.version".to_owned());
+        volume.or(issued).or(ran).map_or(Ok(()), |evidence| Err(Error::KeysLost { name, evidence }))
+    }
+}
+
+/// Live and by name: a label can be lost, and a cache can lag.
+pub async fn claims(host: &Cluster, names: &Names) -> Result<Vec<(Id, PersistentVolumeClaim)>, Error> {
+    let read = async |ordinal| {
+        let id = Kind::Claim.within(&names.namespace, names.etcd_claim(ordinal));
+        Ok::<_, Error>(host.get(&id).await?.map(|claim| (id, claim)))
+    };
+    Ok(try_join_all((0..MAX_ETCD_MEMBERS).map(read)).await?.into_iter().flatten().collect())
+}
+
+fn is_bound(claim: &PersistentVolumeClaim) -> bool {
+    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
+}

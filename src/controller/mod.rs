@@ -1,0 +1,3 @@
+//! The only place that sequences effects.
+
+pub mod install;

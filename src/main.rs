@@ -1,0 +1,19 @@
+//! A Kubernetes operator that installs Karmada from a private registry and keeps it running.
+
+mod api;
+mod cli;
+mod cluster;
+mod controller;
+mod object;
+mod pki;
+mod plan;
+mod release;
+mod render;
+mod status;
+mod telemetry;
+
+fn main() -> std::process::ExitCode {
+    // It fails only if a provider is installed already.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    cli::main()
+}

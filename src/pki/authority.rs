@@ -1,0 +1,296 @@
+//! A certificate authority: loading it, issuing leaves, and judging the leaves that it issued.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+use rcgen::{
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData,
+};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use time::OffsetDateTime;
+use x509_parser::prelude::{GeneralName, X509Certificate};
+
+use super::{Error, Files};
+
+pub const CA_VALIDITY: Duration = Duration::from_hours(10 * 8760);
+
+/// Seconds by which certificates start early, for nodes whose clocks lag.
+const BACKDATE: i64 = 300;
+
+/// A certificate and its private key, in PEM.
+#[derive(Clone)]
+pub struct Pair {
+    pub certificate: String,
+    pub key: String,
+}
+
+impl Pair {
+    pub fn store(self, stem: &str, files: &mut Files) {
+        files.insert(format!("{stem}.crt"), self.certificate);
+        files.insert(format!("{stem}.key"), self.key);
+    }
+}
+
+/// What a leaf certificate must say.
+#[derive(Clone, Default)]
+pub struct Leaf {
+    pub common_name: String,
+    pub group: Option<&'static str>,
+    /// DNS names and IP addresses. A leaf that has some is a server's.
+    pub hosts: Vec<String>,
+    pub client: bool,
+}
+
+pub struct Authority {
+    /// The CA alone, without a chain: trusting its parent would let all of the parent's clients into Karmada.
+    pub certificate: String,
+    der: CertificateDer<'static>,
+    issuer: Issuer<'static, KeyPair>,
+}
+
+impl Authority {
+    pub(super) fn generate(name: &str, now: Timestamp) -> Result<Pair, Error> {
+        let mut params = params(&Leaf { common_name: name.into(), ..Leaf::default() }, CA_VALIDITY, now)?;
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages.extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
+        let key = new_key()?;
+        Ok(Pair { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
+    }
+
+    /// Reads `<stem>.crt` and `<stem>.key`. Of a chain, it takes the certificate that belongs to the key.
+    pub fn load(files: &Files, stem: &str, now: Timestamp) -> Result<Self, Error> {
+        let name = format!("{stem}.crt");
+        let (der, key) = load_pair(files, stem)?;
+        let x509 = parse(&der).ok_or_else(|| Error::NotACertificate(name.clone()))?;
+        if !x509.is_ca() || matches!(x509.key_usage(), Ok(Some(usage)) if !usage.value.key_cert_sign()) {
+            return Err(Error::NotACa(name));
+        }
+        let validity = x509.validity();
+        if !(validity.not_before.timestamp() - BACKDATE..validity.not_after.timestamp()).contains(&now.as_second()) {
+            return Err(Error::OutOfDate(name));
+        }
+        // rcgen keeps one value per attribute, so the leaves of any other CA would name an issuer that nobody knows.
+        let subject = x509.subject();
+        let kinds: BTreeSet<_> = subject.iter_attributes().map(|attribute| attribute.attr_type().as_bytes()).collect();
+        if subject.iter().any(|part| part.iter().count() != 1) || kinds.len() != subject.iter().count() {
+            return Err(Error::UnusualSubject(name));
+        }
+        Ok(Self { certificate: to_pem("CERTIFICATE", &der), issuer: Issuer::from_ca_cert_der(&der, key)?, der })
+    }
+
+    pub(super) fn key_pem(&self) -> String {
+        let label = match PrivateKeyDer::try_from(self.issuer.key().serialized_der()) {
+            Ok(PrivateKeyDer::Pkcs1(_)) => "RSA PRIVATE KEY",
+            Ok(PrivateKeyDer::Sec1(_)) => "EC PRIVATE KEY",
+            _ => "PRIVATE KEY",
+        };
+        to_pem(label, self.issuer.key().serialized_der())
+    }
+
+    pub(super) fn issue(&self, leaf: &Leaf, validity: Duration, now: Timestamp) -> Result<Pair, Error> {
+        let mut params = params(leaf, validity, now)?;
+        params.use_authority_key_identifier_extension = true;
+        params.extended_key_usages.extend((!leaf.hosts.is_empty()).then_some(ExtendedKeyUsagePurpose::ServerAuth));
+        params.extended_key_usages.extend(leaf.client.then_some(ExtendedKeyUsagePurpose::ClientAuth));
+        let key = new_key()?;
+        Ok(Pair { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
+    }
+
+    /// The stored pair, if this CA signed it, it says what `leaf` says, and a third of its life is left.
+    pub(super) fn reusable(
+        &self,
+        files: &Files,
+        stem: &str,
+        leaf: &Leaf,
+        validity: Duration,
+        now: Timestamp,
+    ) -> Option<Pair> {
+        let (der, key) = load_pair(files, stem).ok()?;
+        let (x509, ca) = (parse(&der)?, parse(&self.der)?);
+        let issued = x509.validity().not_before.timestamp() + BACKDATE;
+        let life = x509.validity().not_after.timestamp() - issued;
+        let subject = x509.subject();
+        let fits = x509.issuer() == ca.subject()
+            && x509.verify_signature(Some(ca.public_key())).is_ok()
+            && u64::try_from(life) == Ok(validity.as_secs())
+            && (issued - BACKDATE..issued + life * 2 / 3).contains(&now.as_second())
+            && subject.iter_common_name().filter_map(|name| name.as_str().ok()).eq([leaf.common_name.as_str()])
+            && subject.iter_organization().filter_map(|name| name.as_str().ok()).eq(leaf.group)
+            && hosts(&x509) == leaf.hosts.iter().map(|host| canonical(host)).collect();
+        fits.then(|| Pair { certificate: to_pem("CERTIFICATE", &der), key: key.serialize_pem() })
+    }
+}
+
+/// P-256 takes microseconds to make, where RSA would take seconds for a whole install.
+pub fn new_key() -> Result<KeyPair, Error> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
+}
+
+pub fn load_key(files: &Files, name: &str) -> Result<KeyPair, Error> {
+    let der = PrivateKeyDer::from_pem_slice(file(files, name)?).ok();
+    der.and_then(|der| KeyPair::try_from(&der).ok()).ok_or_else(|| Error::NotAKey(name.into()))
+}
+
+fn load_pair(files: &Files, stem: &str) -> Result<(CertificateDer<'static>, KeyPair), Error> {
+    let name = format!("{stem}.crt");
+    let chain: Vec<_> = CertificateDer::pem_slice_iter(file(files, &name)?).map_while(Result::ok).collect();
+    if chain.is_empty() {
+        return Err(Error::NotACertificate(name));
+    }
+    let key = load_key(files, &format!("{stem}.key"))?;
+    let belongs = |der: &CertificateDer| {
+        parse(der).is_some_and(|x509| x509.public_key().subject_public_key.data == key.der_bytes())
+    };
+    Ok((chain.into_iter().find(belongs).ok_or(Error::Mismatch(name))?, key))
+}
+
+fn file<'a>(files: &'a Files, name: &str) -> Result<&'a [u8], Error> {
+    files
+        .get(name)
+        .map(|text| text.trim_start_matches('\u{feff}').as_bytes())
+        .ok_or_else(|| Error::Missing(name.into()))
+}
+
+fn params(leaf: &Leaf, validity: Duration, now: Timestamp) -> Result<CertificateParams, Error> {
+    let now = OffsetDateTime::UNIX_EPOCH + time::Duration::seconds(now.as_second());
+    let mut params = CertificateParams::new(leaf.hosts.clone())?;
+    params.not_before = now - time::Duration::seconds(BACKDATE);
+    params.not_after = now + validity;
+    params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+    params.distinguished_name = DistinguishedName::new();
+    if let Some(group) = leaf.group {
+        params.distinguished_name.push(DnType::OrganizationName, group);
+    }
+    params.distinguished_name.push(DnType::CommonName, &leaf.common_name);
+    // The default serial is derived from the key, which is new for every certificate.
+    Ok(params)
+}
+
+fn parse(der: &[u8]) -> Option<X509Certificate<'_>> {
+    x509_parser::parse_x509_certificate(der).ok().map(|(_, x509)| x509)
+}
+
+fn to_pem(label: &str, der: &[u8]) -> String {
+    pem::encode_config(&pem::Pem::new(label, der), pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
+}
+
+fn hosts(x509: &X509Certificate) -> BTreeSet<String> {
+    let names = x509.subject_alternative_name().ok().flatten().into_iter().flat_map(|names| &names.value.general_names);
+    let text = |name: &GeneralName| match *name {
+        GeneralName::DNSName(name) => Some(name.to_owned()),
+        GeneralName::IPAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+            Some(v4.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()?.to_string())
+        }
+        _ => None,
+    };
+    names.filter_map(text).collect()
+}
+
+fn canonical(host: &str) -> String {
+    host.parse::<IpAddr>().map_or_else(|_| host.to_owned(), |ip| ip.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    const DAY: Duration = Duration::from_hours(24);
+
+    fn new_authority(now: Timestamp) -> Authority {
+        let mut files = Files::new();
+        Authority::generate("ca", now).unwrap().store("ca", &mut files);
+        Authority::load(&files, "ca", now).unwrap()
+    }
+
+    /// A self-signed certificate as users make them.
+    fn from_openssl(arguments: &str) -> Files {
+        let made = Command::new("openssl")
+            .args(format!("req -x509 -nodes -keyout - {arguments}").split(' '))
+            .output()
+            .unwrap();
+        assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+        let both = String::from_utf8(made.stdout).unwrap();
+        Files::from([("tls.crt".into(), both.clone()), ("tls.key".into(), both)])
+    }
+
+    #[test]
+    fn a_leaf_is_kept_until_something_about_it_is_wrong() {
+        let now = Timestamp::now();
+        let ca = new_authority(now);
+        let leaf = Leaf {
+            common_name: "a".into(),
+            hosts: vec!["A.io".into(), "fd00:0::1".into(), "10.0.0.1".into()],
+            ..Leaf::default()
+        };
+        let mut files = Files::new();
+        let issued = ca.issue(&leaf, 3 * DAY, now).unwrap();
+        issued.clone().store("tls", &mut files);
+        let kept = |ca: &Authority, files: &Files, leaf: &Leaf, validity, age| {
+            ca.reusable(files, "tls", leaf, validity, now + age)
+        };
+
+        let same = kept(&ca, &files, &leaf, 3 * DAY, 2 * DAY - Duration::from_secs(1)).unwrap();
+        assert_eq!((same.certificate, same.key), (issued.certificate, issued.key));
+        assert!(kept(&ca, &files, &leaf, 3 * DAY, 2 * DAY).is_none(), "two thirds of its life");
+        assert!(kept(&ca, &files, &leaf, 4 * DAY, DAY).is_none(), "another lifetime");
+        assert!(kept(&new_authority(now), &files, &leaf, 3 * DAY, DAY).is_none(), "another CA");
+        assert!(
+            kept(&ca, &files, &Leaf { hosts: vec!["A.io".into()], ..leaf.clone() }, 3 * DAY, DAY).is_none(),
+            "fewer names"
+        );
+        assert!(kept(&ca, &files, &Leaf { group: Some("g"), ..leaf.clone() }, 3 * DAY, DAY).is_none(), "another group");
+        files.insert("tls.key".into(), new_key().unwrap().serialize_pem());
+        assert!(kept(&ca, &files, &leaf, 3 * DAY, DAY).is_none(), "another key");
+    }
+
+    #[test]
+    fn a_ca_from_openssl_is_read_in_a_chain_with_a_bom_and_crlf() {
+        let now = Timestamp::now();
+        for kind in ["rsa:2048", "ec -pkeyopt ec_paramgen_curve:P-384", "ed25519"] {
+            let mut files =
+                from_openssl(&format!("-newkey {kind} -subj /O=Acme/CN=acme -addext basicConstraints=CA:TRUE"));
+            let clean = Authority::load(&files, "tls", now).unwrap();
+            for text in files.values_mut() {
+                *text = format!("\u{feff}{}# comment\n{text}", new_authority(now).certificate).replace('\n', "\r\n");
+            }
+            let untidy = Authority::load(&files, "tls", now).unwrap();
+            assert_eq!((&untidy.certificate, untidy.key_pem()), (&clean.certificate, clean.key_pem()));
+
+            let leaf = Leaf { common_name: "a".into(), client: true, ..Leaf::default() };
+            untidy.issue(&leaf, DAY, now).unwrap().store("leaf", &mut files);
+            assert!(clean.reusable(&files, "leaf", &leaf, DAY, now).is_some(), "{kind}");
+        }
+    }
+
+    #[test]
+    fn an_unusable_ca_is_refused_with_the_cause() {
+        let now = Timestamp::now();
+        let made = |subject: &str, ca: &str| {
+            from_openssl(&format!("-newkey ed25519 -days 1 -subj {subject} -addext basicConstraints=CA:{ca}"))
+        };
+        let good = made("/CN=a", "TRUE");
+        let with =
+            |name: &str, text: &str| good.clone().into_iter().chain([(name.into(), text.into())]).collect::<Files>();
+        let mut not_a_ca = Files::new();
+        new_authority(now).issue(&Leaf::default(), DAY, now).unwrap().store("tls", &mut not_a_ca);
+        for (files, at, cause) in [
+            (Files::new(), now, "it has no key tls.crt"),
+            (with("tls.crt", "junk"), now, "not a PEM certificate"),
+            (with("tls.key", "junk"), now, "not an unencrypted"),
+            (with("tls.key", &new_key().unwrap().serialize_pem()), now, "does not belong"),
+            (not_a_ca, now, "not a CA"),
+            (good.clone(), now + 2 * DAY, "has expired"),
+            (made("/DC=com/DC=acme/CN=a", "TRUE"), now, "repeats an attribute"),
+        ] {
+            let error = Authority::load(&files, "tls", at).err().unwrap().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

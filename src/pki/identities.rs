@@ -1,0 +1,203 @@
+//! Who gets which certificates. Each component's files are only those that its flags name.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::authority::{Leaf, Pair};
+use super::{Authority, Error, Files, Keys, MOUNT, SERVICE_ACCOUNT_KEY};
+use crate::api::PRODUCT;
+use crate::plan::{MAX_ETCD_MEMBERS, Plan, SYSTEM_NAMESPACE, ServiceAddresses};
+use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
+
+const MASTERS: Option<&str> = Some("system:masters");
+
+/// The name under which a component logs in to the Karmada API server.
+pub fn user(component: Component) -> String {
+    match component {
+        // Kubernetes has built-in roles for this name.
+        KubeControllerManager => "system:kube-controller-manager".into(),
+        _ => format!("system:karmada:{}", component.name()),
+    }
+}
+
+pub struct Signer<'a> {
+    pub keys: &'a Keys,
+    pub plan: &'a Plan,
+    pub assigned: &'a ServiceAddresses,
+    pub now: Timestamp,
+}
+
+impl Signer<'_> {
+    /// The files of a component. Leaves in `stored` that still fit are kept, so that its pods do not roll.
+    pub fn identity(&self, component: Component, stored: &Files) -> Result<Files, Error> {
+        let Keys { karmada, front_proxy, etcd, service_account } = self.keys;
+        let client = |name: &str| Leaf { common_name: name.into(), client: true, ..Leaf::default() };
+        let server = Leaf { common_name: component.name().into(), hosts: self.hosts(component), ..Leaf::default() };
+        let mut leaves = Vec::new();
+        let mut files = Files::new();
+        let mut add = |name: &str, text: &str| files.insert(name.into(), text.into());
+
+        if component == Etcd {
+            add("etcd-ca.crt", &etcd.certificate);
+            // A member is also a client: of its peers, and of itself for its JSON gateway.
+            leaves.push(("tls", etcd, Leaf { client: true, ..server }));
+        } else if component.serves().is_some() {
+            leaves.push(("tls", karmada, server));
+        }
+        if !matches!(component, Etcd | ApiServer) {
+            let user = json!({"client-certificate": format!("{MOUNT}/client.crt"), "client-key": format!("{MOUNT}/client.key")});
+            add("kubeconfig", &self.kubeconfig(&self.plan.names.url(ApiServer), component.name(), user));
+            leaves.push(("client", karmada, client(&self::user(component))));
+        }
+        if component.stores_in_etcd() && self.plan.external_etcd.is_none() {
+            add("etcd-ca.crt", &etcd.certificate);
+            leaves.push(("etcd-client", etcd, client(component.name())));
+        }
+        if component == ApiServer || !component.aggregated_apis().is_empty() {
+            add("ca.crt", &karmada.certificate);
+            add("front-proxy-ca.crt", &front_proxy.certificate);
+        }
+        if component == ApiServer {
+            add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
+            add("service-account.pub", &service_account.public_key_pem());
+            leaves.push(("front-proxy-client", front_proxy, client("front-proxy-client")));
+        }
+        if component == KubeControllerManager {
+            add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
+            // It signs the certificate requests of pull members.
+            add("ca.crt", &karmada.certificate);
+            add("ca.key", &karmada.key_pem());
+        }
+
+        for (stem, authority, leaf) in leaves {
+            self.leaf(authority, stored, stem, &leaf)?.store(stem, &mut files);
+        }
+        Ok(files)
+    }
+
+    /// The data of the admin Secret.
+    pub fn admin(&self, stored: &Files) -> Result<Files, Error> {
+        let leaf = Leaf { common_name: "system:admin".into(), group: MASTERS, client: true, ..Leaf::default() };
+        let pair = self.leaf(&self.keys.karmada, stored, "tls", &leaf)?;
+        let kubeconfig = |server: &str| self.kubeconfig(server, "admin", inline(&pair));
+        let mut files = Files::from([
+            ("value".into(), kubeconfig(&self.plan.names.url(ApiServer))),
+            ("ca.crt".into(), self.keys.karmada.certificate.clone()),
+        ]);
+        let external =
+            ApiServer.serves().and_then(|ports| self.plan.exposure.external_url(self.assigned, ports.service_port));
+        files.extend(external.map(|url| ("external".into(), kubeconfig(&url))));
+        pair.store("tls", &mut files);
+        Ok(files)
+    }
+
+    /// The operator's own kubeconfig for one server. It is never stored, and lives no longer than the process, so
+    /// it needs no renewal.
+    pub fn operator(&self, server: Component) -> Result<String, Error> {
+        let leaf = Leaf { common_name: PRODUCT.into(), group: MASTERS, client: true, ..Leaf::default() };
+        let pair = self.keys.karmada.issue(&leaf, super::authority::CA_VALIDITY, self.now)?;
+        Ok(self.kubeconfig(&self.plan.names.url(server), PRODUCT, inline(&pair)))
+    }
+
+    fn leaf(&self, authority: &Authority, stored: &Files, stem: &str, leaf: &Leaf) -> Result<Pair, Error> {
+        let kept = authority.reusable(stored, stem, leaf, self.plan.validity, self.now);
+        kept.map_or_else(|| authority.issue(leaf, self.plan.validity, self.now), Ok)
+    }
+
+    fn hosts(&self, component: Component) -> Vec<String> {
+        let names = &self.plan.names;
+        let mut hosts = vec![names.host(component)];
+        // Loopback serves `kubectl port-forward`.
+        let loopback = ["localhost", "127.0.0.1", "::1"].map(String::from);
+        match component {
+            Etcd => {
+                // Peers look these names up to check a caller's address; a wildcard would need reverse DNS.
+                hosts.extend((0..MAX_ETCD_MEMBERS).map(|ordinal| names.etcd_host(&names.etcd_member(ordinal))));
+                hosts.extend(loopback);
+            }
+            ApiServer => {
+                hosts.extend([
+                    names.component(component),
+                    format!("{}.{}", names.component(component), names.namespace),
+                ]);
+                hosts.extend(loopback);
+                hosts.extend(self.plan.exposure.names(self.assigned));
+            }
+            // The aggregator checks the name of the Service inside Karmada, not that of its target.
+            _ if !component.aggregated_apis().is_empty() => {
+                hosts.push(format!("{}.{SYSTEM_NAMESPACE}.svc", component.name()))
+            }
+            _ => {}
+        }
+        hosts
+    }
+
+    fn kubeconfig(&self, server: &str, user: &str, credentials: Value) -> String {
+        let cluster = &self.plan.names.install;
+        let user = format!("{cluster}-{user}");
+        let ca = BASE64_STANDARD.encode(&self.keys.karmada.certificate);
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": cluster, "cluster": {"server": server, "certificate-authority-data": ca}}],
+            "users": [{"name": user, "user": credentials}],
+            "contexts": [{"name": cluster, "context": {"cluster": cluster, "user": user}}],
+            "current-context": cluster,
+        });
+        // JSON is YAML too, and its form does not shift with a library's version, which would roll every pod.
+        format!("{config:#}\n")
+    }
+}
+
+fn inline(pair: &Pair) -> Value {
+    json!({
+        "client-certificate-data": BASE64_STANDARD.encode(&pair.certificate),
+        "client-key-data": BASE64_STANDARD.encode(&pair.key),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::tests::{add_ons, plan};
+    use crate::render;
+
+    fn identities(keys: &Files, spec: Value, stored: &[Files]) -> Vec<Files> {
+        let now = Timestamp::now();
+        let (keys, plan) = (Keys::load(keys, None, now).unwrap(), plan(spec));
+        let signer = Signer { keys: &keys, plan: &plan, assigned: &ServiceAddresses::default(), now };
+        let stored = stored.iter().cloned().chain(std::iter::repeat(Files::new()));
+        plan.components().zip(stored).map(|(component, stored)| signer.identity(component, &stored).unwrap()).collect()
+    }
+
+    #[test]
+    fn a_component_gets_exactly_the_files_that_it_is_told_about() {
+        let plan = plan(add_ons());
+        let all = identities(&Keys::generate(Timestamp::now()).unwrap(), add_ons(), &[]);
+        for (component, files) in plan.components().zip(all) {
+            let told = render::flags::arguments(&plan, component).unwrap().join("\"")
+                + "\""
+                + files.get("kubeconfig").map_or("", |text| text);
+            let mut named: Vec<_> =
+                told.split(&format!("{MOUNT}/")).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+            if component == Component::Webhook {
+                named.extend(["tls.crt", "tls.key"]);
+            }
+            named.sort_unstable();
+            named.dedup();
+            assert_eq!(files.keys().collect::<Vec<_>>(), named, "{component:?}");
+        }
+    }
+
+    #[test]
+    fn a_new_outside_name_changes_only_the_api_servers_certificate() {
+        let keys = Keys::generate(Timestamp::now()).unwrap();
+        let before = identities(&keys, json!({}), &[]);
+        let after = identities(&keys, json!({"expose": {"extraSANs": ["k.io"]}}), &before);
+        let changed = Component::all().zip(before.iter().zip(&after)).flat_map(|(component, (old, new))| {
+            new.iter().filter(|(name, text)| old[*name] != **text).map(move |(name, _)| (component, name.as_str()))
+        });
+        assert_eq!(changed.collect::<Vec<_>>(), [(ApiServer, "tls.crt"), (ApiServer, "tls.key")]);
+    }
+}

@@ -1,0 +1,93 @@
+//! The one rule that decides every image reference.
+
+use crate::api::{Components, ImageSource, KarmadaInstallSpec, MemberComponent, MemberImages, RegistryLayout};
+use crate::release::{Minor, Origin};
+
+pub struct Rule<'a> {
+    spec: &'a KarmadaInstallSpec,
+    minor: &'a Minor,
+}
+
+impl<'a> Rule<'a> {
+    pub fn new(spec: &'a KarmadaInstallSpec, minor: &'a Minor) -> Self {
+        Self { spec, minor }
+    }
+
+    /// The component's own `image`; else the registry of its project, of the install, or upstream's, in that order.
+    pub fn reference(&self, origin: Origin, program: &str, own: Option<&str>) -> String {
+        if let Some(own) = own {
+            return own.to_owned();
+        }
+        let spec = self.spec;
+        let (source, home, default_tag): (Option<&ImageSource>, _, _) = match origin {
+            Origin::Karmada => (None, "docker.io", spec.tag.as_str()),
+            Origin::Kubernetes => (spec.kubernetes.as_ref(), "registry.k8s.io", self.minor.kubernetes_tag),
+            Origin::Etcd => (spec.etcd.as_ref().map(|etcd| &etcd.source), "registry.k8s.io", self.minor.etcd_tag),
+        };
+        let registry = source.and_then(|source| source.registry.as_deref()).or(spec.registry.as_deref());
+        let tag = source.and_then(|source| source.tag.as_deref()).unwrap_or(default_tag);
+        let upstream_layout = registry.is_none() || spec.registry_layout == Some(RegistryLayout::Upstream);
+        let folder = if origin == Origin::Karmada && upstream_layout { "karmada/" } else { "" };
+        format!("{}/{folder}{program}:{tag}", registry.unwrap_or(home).trim_end_matches('/'))
+    }
+
+    pub fn for_members(&self, components: &Components) -> MemberImages {
+        let reference = |program, settings: &Option<MemberComponent>| {
+            self.reference(Origin::Karmada, program, settings.as_ref().and_then(|settings| settings.image.as_deref()))
+        };
+        MemberImages {
+            agent: reference("karmada-agent", &components.agent),
+            scheduler_estimator: reference("karmada-scheduler-estimator", &components.scheduler_estimator),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::plan::tests::plan;
+    use crate::release::Component::{ApiServer, Etcd, Webhook};
+
+    #[test]
+    fn one_rule_decides_every_reference() {
+        let pinned = format!("other.io/hook@sha256:{}", "a".repeat(64));
+        for (spec, expected) in [
+            (
+                json!({}),
+                [
+                    "docker.io/karmada/karmada-webhook:v1.18.2",
+                    "registry.k8s.io/kube-apiserver:v1.35.2",
+                    "registry.k8s.io/etcd:3.6.6-0",
+                ],
+            ),
+            (
+                json!({"registry": "r.io:5000/a/b/", "tag": "m1", "version": "v1.16.3"}),
+                [
+                    "r.io:5000/a/b/karmada-webhook:m1",
+                    "r.io:5000/a/b/kube-apiserver:v1.34.1",
+                    "r.io:5000/a/b/etcd:3.6.0-0",
+                ],
+            ),
+            (
+                json!({"registry": "[fd00::1]:5000", "registryLayout": "Upstream"}),
+                [
+                    "[fd00::1]:5000/karmada/karmada-webhook:v1.18.2",
+                    "[fd00::1]:5000/kube-apiserver:v1.35.2",
+                    "[fd00::1]:5000/etcd:3.6.6-0",
+                ],
+            ),
+            (
+                json!({"registry": "r.io", "kubernetes": {"registry": "k.io/k8s", "tag": "k1"}, "etcd": {"registry": "e.io", "tag": "e1"}}),
+                ["r.io/karmada-webhook:v1.18.2", "k.io/k8s/kube-apiserver:k1", "e.io/etcd:e1"],
+            ),
+            (
+                json!({"registry": "r.io", "components": {"webhook": {"image": pinned}}, "etcd": {"tag": "e1", "image": "q.io/etcd:v3"}}),
+                [&pinned, "r.io/kube-apiserver:v1.35.2", "q.io/etcd:v3"],
+            ),
+        ] {
+            let plan = plan(spec);
+            assert_eq!([Webhook, ApiServer, Etcd].map(|component| plan.workloads[&component].image.as_str()), expected);
+        }
+    }
+}

@@ -1,0 +1,266 @@
+//! Spec to `Plan`: every name, image and default, decided once.
+//!
+//! The CRD's rules have already checked the formats. What is refused here is what a schema cannot tell.
+
+mod expose;
+mod images;
+mod record;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use expose::{Exposure, ServiceAddresses};
+pub use record::{Record, Store};
+
+use crate::api::{
+    AddOn, ComponentSettings, CrdSource, ExternalEtcd, KarmadaInstall, KarmadaInstallSpec, MemberImages, PullPolicy,
+};
+use crate::release::{Component, Release};
+
+const DEFAULT_VALIDITY: Duration = Duration::from_hours(8760);
+
+/// A spec that cannot be installed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("spec.{field}: {remedy}")]
+pub struct Invalid {
+    pub field: String,
+    pub remedy: String,
+}
+
+impl Invalid {
+    pub fn new(field: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { field: field.into(), remedy: remedy.into() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub names: Names,
+    pub release: Release,
+    /// Only the components that run.
+    pub workloads: BTreeMap<Component, Workload>,
+    pub member_images: MemberImages,
+    pub pull_secrets: Vec<String>,
+    pub pull_policy: PullPolicy,
+    pub store: Store,
+    pub external_etcd: Option<ExternalEtcd>,
+    pub crds: Option<CrdSource>,
+    pub exposure: Exposure,
+    pub validity: Duration,
+    pub ca_secret: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub image: String,
+    pub replicas: i32,
+    /// Where its settings are below `spec`, for messages.
+    pub field: &'static str,
+    pub settings: ComponentSettings,
+}
+
+impl Plan {
+    pub fn new(install: &KarmadaInstall) -> Result<Self, Invalid> {
+        let spec = &install.spec;
+        let release = release(spec)?;
+        let images = images::Rule::new(spec, release.minor);
+        let components = spec.components.clone().unwrap_or_default();
+        let certificates = spec.certificates.clone().unwrap_or_default();
+        let workloads = Component::all().filter_map(|component| {
+            let (field, settings) = settings(spec, component);
+            let settings = settings?;
+            let image = images.reference(component.origin(), component.program(), settings.pods.image.as_deref());
+            Some((component, Workload { image, replicas: settings.replicas.unwrap_or(1), field, settings }))
+        });
+        Ok(Self {
+            names: Names::of(install),
+            release,
+            workloads: workloads.collect(),
+            member_images: images.for_members(&components),
+            pull_secrets: spec.image_pull_secrets.iter().map(|secret| secret.name.clone()).collect(),
+            pull_policy: spec.image_pull_policy.unwrap_or_default(),
+            store: Store::of(&spec.etcd.clone().unwrap_or_default()),
+            external_etcd: spec.etcd.as_ref().and_then(|etcd| etcd.external.clone()),
+            crds: spec.crds.clone(),
+            exposure: Exposure::new(spec.expose.clone().unwrap_or_default())?,
+            validity: certificates.validity.as_deref().map_or(Ok(DEFAULT_VALIDITY), validity)?,
+            ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
+        })
+    }
+
+    pub fn components(&self) -> impl Iterator<Item = Component> {
+        self.workloads.keys().copied()
+    }
+
+    /// The Secrets of the user's that this install reads or passes on.
+    pub fn referenced_secrets(&self) -> Vec<String> {
+        let etcd = self.external_etcd.iter().map(|etcd| &etcd.secret_ref.name);
+        self.pull_secrets.iter().chain(&self.ca_secret).chain(etcd).cloned().collect()
+    }
+}
+
+fn release(spec: &KarmadaInstallSpec) -> Result<Release, Invalid> {
+    let tagged = Release::at_start_of(&spec.tag);
+    let Some(version) = &spec.version else {
+        return tagged
+            .ok_or_else(|| Invalid::new("tag", "it does not begin with a supported Karmada release; set version"));
+    };
+    let stated = Release::at_start_of(version)
+        .ok_or_else(|| Invalid::new("version", "this Karmada release is not supported"))?;
+    match tagged {
+        Some(tagged) if tagged != stated => {
+            Err(Invalid::new("version", format!("it says {stated}, but the tag says {tagged}; correct or remove it")))
+        }
+        _ => Ok(stated),
+    }
+}
+
+fn validity(text: &str) -> Result<Duration, Invalid> {
+    let parsed = text.parse::<kube::core::Duration>();
+    parsed.map(Duration::from).map_err(|_| Invalid::new("certificates.validity", "write a duration such as 8760h"))
+}
+
+/// A component's place in the spec, and its settings unless it is off.
+fn settings(spec: &KarmadaInstallSpec, component: Component) -> (&'static str, Option<ComponentSettings>) {
+    let all = spec.components.as_ref();
+    let core = |settings: Option<&Option<ComponentSettings>>| Some(settings.cloned().flatten().unwrap_or_default());
+    let add_on = |add_on: Option<&Option<AddOn>>| {
+        add_on?.as_ref().filter(|add_on| add_on.enabled == Some(true)).map(|add_on| add_on.settings.clone())
+    };
+    match component {
+        Component::Etcd => {
+            let etcd = spec.etcd.clone().unwrap_or_default();
+            let settings = ComponentSettings { replicas: etcd.replicas, pods: etcd.pods, ..Default::default() };
+            ("etcd", etcd.external.is_none().then_some(settings))
+        }
+        Component::ApiServer => ("components.apiServer", core(all.map(|c| &c.api_server))),
+        Component::KubeControllerManager => {
+            ("components.kubeControllerManager", core(all.map(|c| &c.kube_controller_manager)))
+        }
+        Component::AggregatedApiServer => {
+            ("components.aggregatedAPIServer", core(all.map(|c| &c.aggregated_api_server)))
+        }
+        Component::Webhook => ("components.webhook", core(all.map(|c| &c.webhook))),
+        Component::ControllerManager => ("components.controllerManager", core(all.map(|c| &c.controller_manager))),
+        Component::Scheduler => ("components.scheduler", core(all.map(|c| &c.scheduler))),
+        Component::Descheduler => ("components.descheduler", add_on(all.map(|c| &c.descheduler))),
+        Component::Search => ("components.search", add_on(all.map(|c| &c.search))),
+        Component::MetricsAdapter => ("components.metricsAdapter", add_on(all.map(|c| &c.metrics_adapter))),
+    }
+}
+
+/// The names of an install's objects.
+///
+/// No suffix ends another, so two installs in a namespace never want the same name. Host names stop at `.svc`
+/// and rely on the pods' DNS search path, so that the cluster domain need not be known.
+#[derive(Clone, Debug)]
+pub struct Names {
+    pub install: String,
+    pub namespace: String,
+}
+
+impl Names {
+    pub fn of(install: &KarmadaInstall) -> Self {
+        let meta = &install.metadata;
+        Self { install: meta.name.clone().unwrap_or_default(), namespace: meta.namespace.clone().unwrap_or_default() }
+    }
+
+    /// Of the workload, and of its Service and disruption budget.
+    pub fn component(&self, component: Component) -> String {
+        format!("{}-{}", self.install, component.name())
+    }
+
+    pub fn identity_secret(&self, component: Component) -> String {
+        format!("{}-identity", self.component(component))
+    }
+
+    pub fn keys_secret(&self) -> String {
+        format!("{}-karmada-keys", self.install)
+    }
+
+    pub fn admin_secret(&self) -> String {
+        format!("{}-karmada-admin", self.install)
+    }
+
+    pub fn host(&self, component: Component) -> String {
+        format!("{}.{}.svc", self.component(component), self.namespace)
+    }
+
+    pub fn url(&self, component: Component) -> String {
+        format!("https://{}:{}", self.host(component), component.serves().map_or(443, |ports| ports.service_port))
+    }
+
+    pub fn etcd_member(&self, ordinal: i32) -> String {
+        format!("{}-{ordinal}", self.component(Component::Etcd))
+    }
+
+    /// The host name of the member whose pod is `pod`.
+    pub fn etcd_host(&self, pod: &str) -> String {
+        format!("{pod}.{}", self.host(Component::Etcd))
+    }
+
+    /// The claim that the StatefulSet makes for a member.
+    pub fn etcd_claim(&self, ordinal: i32) -> String {
+        format!("{ETCD_VOLUME}-{}", self.etcd_member(ordinal))
+    }
+}
+
+pub const ETCD_VOLUME: &str = "data";
+pub const MAX_ETCD_MEMBERS: i32 = 5;
+
+/// The namespace inside Karmada that holds leases and the Services of aggregated APIs.
+pub const SYSTEM_NAMESPACE: &str = "karmada-system";
+
+#[cfg(test)]
+pub mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The install `demo` in `karmada`, with `spec` laid over a minimal one.
+    pub fn install(spec: Value) -> KarmadaInstall {
+        let mut whole = json!({"tag": "v1.18.2"});
+        whole.as_object_mut().unwrap().extend(spec.as_object().unwrap().clone());
+        let mut install = KarmadaInstall::new("demo", serde_json::from_value(whole).unwrap());
+        install.metadata.namespace = Some("karmada".into());
+        install.metadata.generation = Some(1);
+        install
+    }
+
+    pub fn plan(spec: Value) -> Plan {
+        Plan::new(&install(spec)).unwrap()
+    }
+
+    pub fn add_ons() -> Value {
+        json!({"components": {"descheduler": {"enabled": true}, "search": {"enabled": true}, "metricsAdapter": {"enabled": true}}})
+    }
+
+    #[test]
+    fn add_ons_run_only_when_enabled_and_etcd_only_when_local() {
+        assert_eq!(plan(json!({"components": {"search": {"replicas": 2}}})).workloads.len(), 7);
+        assert_eq!(plan(add_ons()).workloads.len(), 10);
+        let external = json!({"etcd": {"external": {"endpoints": ["https://e:2379"], "secretRef": {"name": "e"}}}});
+        assert!(!plan(external).workloads.contains_key(&Component::Etcd));
+    }
+
+    #[test]
+    fn version_explains_a_tag_but_cannot_contradict_it() {
+        assert_eq!(plan(json!({"tag": "m1", "version": "1.17.5"})).release.to_string(), "v1.17.5");
+        assert_eq!(plan(json!({"tag": "2026.1.0", "version": "v1.18.0"})).release.to_string(), "v1.18.0");
+        let error = Plan::new(&install(json!({"version": "v1.17.5"}))).unwrap_err();
+        assert_eq!(error.to_string(), "spec.version: it says v1.17.5, but the tag says v1.18.2; correct or remove it");
+    }
+
+    #[test]
+    fn two_installs_never_want_the_same_name() {
+        let names = Names { install: String::new(), namespace: String::new() };
+        let workloads: Vec<_> = Component::all().map(|c| names.component(c)).collect();
+        let secrets =
+            Component::all().map(|c| names.identity_secret(c)).chain([names.keys_secret(), names.admin_secret()]);
+        for suffixes in [workloads, secrets.collect()] {
+            for suffix in &suffixes {
+                assert_eq!(suffixes.iter().filter(|other| other.ends_with(suffix)).count(), 1, "{suffix}");
+            }
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The programs of a control plane: one row each. Their flags are in `render::flags`.
+
+use strum::IntoEnumIterator;
+
+/// In the order in which they start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
+pub enum Component {
+    Etcd,
+    ApiServer,
+    KubeControllerManager,
+    AggregatedApiServer,
+    Webhook,
+    ControllerManager,
+    Scheduler,
+    Descheduler,
+    Search,
+    MetricsAdapter,
+}
+
+/// Which project publishes a component's image.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Etcd,
+    Kubernetes,
+    Karmada,
+}
+
+/// A TLS port behind a Service.
+#[derive(Clone, Copy)]
+pub struct Serves {
+    pub service_port: u16,
+    pub pod_port: u16,
+}
+
+pub struct Health {
+    pub scheme: &'static str,
+    pub port: u16,
+    pub live: &'static str,
+    pub ready: &'static str,
+}
+
+/// A group that a component adds to the Karmada API server.
+pub struct AggregatedApi {
+    pub group: &'static str,
+    pub version: &'static str,
+    pub group_priority: u32,
+    pub version_priority: u32,
+}
+
+use Component::*;
+
+impl Component {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::iter()
+    }
+
+    /// The value of `app.kubernetes.io/name`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Etcd => "etcd",
+            ApiServer => "karmada-apiserver",
+            KubeControllerManager => "kube-controller-manager",
+            AggregatedApiServer => "karmada-aggregated-apiserver",
+            Webhook => "karmada-webhook",
+            ControllerManager => "karmada-controller-manager",
+            Scheduler => "karmada-scheduler",
+            Descheduler => "karmada-descheduler",
+            Search => "karmada-search",
+            MetricsAdapter => "karmada-metrics-adapter",
+        }
+    }
+
+    /// The name of both the image and the program in it.
+    pub fn program(self) -> &'static str {
+        if self == ApiServer { "kube-apiserver" } else { self.name() }
+    }
+
+    pub fn origin(self) -> Origin {
+        match self {
+            Etcd => Origin::Etcd,
+            ApiServer | KubeControllerManager => Origin::Kubernetes,
+            _ => Origin::Karmada,
+        }
+    }
+
+    pub fn serves(self) -> Option<Serves> {
+        let (service_port, pod_port) = match self {
+            Etcd => (2379, 2379),
+            ApiServer => (5443, 5443),
+            // Karmada's default of 443 would need root.
+            AggregatedApiServer | Webhook | Search | MetricsAdapter => (443, 8443),
+            KubeControllerManager | ControllerManager | Scheduler | Descheduler => return None,
+        };
+        Some(Serves { service_port, pod_port })
+    }
+
+    pub fn health(self) -> Health {
+        let (scheme, port, live, ready) = match self {
+            Etcd => ("HTTP", 2381, "/livez", "/readyz"),
+            // An etcd outage is no reason to restart its clients.
+            ApiServer => ("HTTPS", 5443, "/livez?exclude=etcd", "/readyz"),
+            AggregatedApiServer | Search => ("HTTPS", 8443, "/livez?exclude=etcd", "/readyz"),
+            MetricsAdapter => ("HTTPS", 8443, "/livez", "/readyz"),
+            Webhook => ("HTTPS", 8443, "/readyz/", "/readyz/"),
+            KubeControllerManager => ("HTTPS", 10257, "/healthz", "/healthz"),
+            ControllerManager => ("HTTP", 10357, "/healthz", "/healthz"),
+            Scheduler => ("HTTP", 10351, "/healthz", "/healthz"),
+            Descheduler => ("HTTP", 10358, "/healthz", "/healthz"),
+        };
+        Health { scheme, port, live, ready }
+    }
+
+    /// The plain-HTTP port of `/metrics`, where there is one.
+    pub fn metrics_port(self) -> Option<u16> {
+        match self {
+            Etcd => Some(2381),
+            Webhook | ControllerManager | Scheduler | Descheduler | MetricsAdapter => Some(8080),
+            ApiServer | KubeControllerManager | AggregatedApiServer | Search => None,
+        }
+    }
+
+    /// Default CPU and memory requests.
+    pub fn requests(self) -> (&'static str, &'static str) {
+        match self {
+            ApiServer => ("200m", "512Mi"),
+            Etcd | ControllerManager => ("100m", "128Mi"),
+            _ => ("25m", "64Mi"),
+        }
+    }
+
+    pub fn stores_in_etcd(self) -> bool {
+        matches!(self, ApiServer | AggregatedApiServer | Search)
+    }
+
+    pub fn aggregated_apis(self) -> Vec<AggregatedApi> {
+        let api = |group, version, group_priority, version_priority| AggregatedApi {
+            group,
+            version,
+            group_priority,
+            version_priority,
+        };
+        match self {
+            AggregatedApiServer => vec![api("cluster.karmada.io", "v1alpha1", 2000, 10)],
+            Search => vec![api("search.karmada.io", "v1alpha1", 2000, 10)],
+            MetricsAdapter => vec![
+                api("metrics.k8s.io", "v1beta1", 100, 200),
+                api("custom.metrics.k8s.io", "v1beta1", 100, 200),
+                api("custom.metrics.k8s.io", "v1beta2", 100, 200),
+            ],
+            _ => vec![],
+        }
+    }
+}

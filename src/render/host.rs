@@ -1,0 +1,124 @@
+//! The objects beside the workloads in the host cluster: Services, Secrets and disruption budgets.
+
+use std::collections::BTreeMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use kube::core::ObjectMeta;
+use serde_json::{Value, json};
+
+use super::flags::ETCD_PEER_PORT;
+use super::{text_map, without_nulls};
+use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
+use crate::object::{Id, Kind, Object};
+use crate::pki::Files;
+use crate::plan::{Plan, Record};
+use crate::release::Component;
+
+/// On the keys Secret: the version of its layout, and the [`Record`].
+pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
+pub const FORMAT: &str = "1";
+pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
+
+#[derive(Clone, Copy)]
+pub struct Host<'a> {
+    pub plan: &'a Plan,
+    pub owner: Option<&'a OwnerReference>,
+}
+
+impl Host<'_> {
+    /// Services and disruption budgets: what depends on the plan alone.
+    pub fn surroundings(self) -> Vec<Object> {
+        self.plan
+            .components()
+            .flat_map(|component| [self.service(component), self.disruption_budget(component)])
+            .flatten()
+            .collect()
+    }
+
+    pub fn identity_secret(self, component: Component, files: &Files) -> Object {
+        Object::new(
+            self.id(Kind::Secret, self.plan.names.identity_secret(component)),
+            self.metadata(component.name()),
+            data(files),
+        )
+    }
+
+    pub fn admin_secret(self, files: &Files) -> Object {
+        Object::new(self.id(Kind::Secret, self.plan.names.admin_secret()), self.metadata("karmada-admin"), data(files))
+    }
+
+    pub fn keys_secret(self, files: &Files, record: &Record) -> Object {
+        Object::new(self.id(Kind::Secret, self.plan.names.keys_secret()), self.keys_metadata(record), data(files))
+    }
+
+    /// It names no owner, so that the keys outlive the resource.
+    pub fn keys_metadata(self, record: &Record) -> ObjectMeta {
+        ObjectMeta {
+            labels: Some(self.labels("karmada-keys")),
+            annotations: Some(text_map([(FORMAT_ANNOTATION, FORMAT), (RECORD_ANNOTATION, &json!(record).to_string())])),
+            ..ObjectMeta::default()
+        }
+    }
+
+    fn service(self, component: Component) -> Option<Object> {
+        let ports = component.serves()?;
+        let mut metadata = self.metadata(component.name());
+        let mut spec = json!({
+            "type": "ClusterIP",
+            "selector": self.labels(component.name()),
+            "ports": [{"name": "https", "port": ports.service_port, "targetPort": ports.pod_port}],
+        });
+        match component {
+            Component::Etcd => {
+                spec["clusterIP"] = json!("None");
+                // Members must find each other before any of them can be ready.
+                spec["publishNotReadyAddresses"] = json!(true);
+                spec["ports"] = json!([spec["ports"][0], {"name": "peer", "port": ETCD_PEER_PORT}]);
+            }
+            Component::ApiServer => {
+                let expose = &self.plan.exposure.spec;
+                metadata.annotations = (!expose.annotations.is_empty()).then(|| expose.annotations.clone());
+                spec["type"] = json!(expose.service_type.unwrap_or_default());
+                spec["ports"][0]["nodePort"] = json!(expose.node_port);
+            }
+            _ => {}
+        }
+        Some(Object::new(self.component_id(Kind::Service, component), metadata, json!({"spec": without_nulls(spec)})))
+    }
+
+    /// A budget for a single pod would only block the draining of its node.
+    fn disruption_budget(self, component: Component) -> Option<Object> {
+        let spec = json!({
+            "maxUnavailable": 1,
+            "selector": {"matchLabels": self.labels(component.name())},
+            // An unready etcd member may be the one that the quorum is waiting for.
+            "unhealthyPodEvictionPolicy": if component == Component::Etcd { "IfHealthyBudget" } else { "AlwaysAllow" },
+        });
+        let id = self.component_id(Kind::DisruptionBudget, component);
+        (self.plan.workloads[&component].replicas > 1)
+            .then(|| Object::new(id, self.metadata(component.name()), json!({"spec": spec})))
+    }
+
+    pub fn id(self, kind: Kind, name: impl Into<String>) -> Id {
+        kind.within(&self.plan.names.namespace, name)
+    }
+
+    pub fn component_id(self, kind: Kind, component: Component) -> Id {
+        self.id(kind, self.plan.names.component(component))
+    }
+
+    pub(super) fn labels(self, name: &str) -> BTreeMap<String, String> {
+        text_map([(NAME_LABEL, name), (INSTANCE_LABEL, &self.plan.names.install), (MANAGED_BY_LABEL, PRODUCT)])
+    }
+
+    pub(super) fn metadata(self, name: &str) -> ObjectMeta {
+        let owner_references = self.owner.map(|owner| vec![owner.clone()]);
+        ObjectMeta { labels: Some(self.labels(name)), owner_references, ..ObjectMeta::default() }
+    }
+}
+
+fn data(files: &Files) -> Value {
+    let encoded: BTreeMap<_, _> = files.iter().map(|(name, text)| (name, BASE64_STANDARD.encode(text))).collect();
+    json!({"data": encoded})
+}

@@ -1,0 +1,196 @@
+//! What a pass found, and the previous status, to the next status.
+
+mod observe;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+pub use observe::{Detail, Pod, Rollout, State, Trouble};
+
+use crate::api::{ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason};
+use crate::object::Digest;
+use crate::plan::Plan;
+use crate::release::Component;
+
+/// Every pod and claim waits a moment for its turn.
+const GRACE: SignedDuration = SignedDuration::from_secs(5);
+/// After this long, a pod's trouble is taken to need a person.
+const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+
+/// Why an install is not Ready.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub reason: Reason,
+    pub message: String,
+    /// A person must act.
+    pub stalled: bool,
+}
+
+impl Obstacle {
+    pub fn waiting(reason: Reason, message: impl ToString) -> Self {
+        Self { reason, message: message.to_string(), stalled: false }
+    }
+
+    pub fn stalled(reason: Reason, message: impl ToString) -> Self {
+        Self { stalled: true, ..Self::waiting(reason, message) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Health {
+    pub ready: i32,
+    pub rolled_out: bool,
+    pub trouble: Option<Trouble>,
+}
+
+/// What one pass over an install found.
+#[derive(Default)]
+pub struct Report<'a> {
+    /// `None` if the spec could not be planned.
+    pub plan: Option<&'a Plan>,
+    pub health: BTreeMap<Component, Health>,
+    /// `None` if the pass did not get as far as reading them.
+    pub missing_pull_secrets: Option<Vec<String>>,
+    /// What ended the pass early.
+    pub obstacle: Option<Obstacle>,
+}
+
+pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> KarmadaInstallStatus {
+    let previous = install.status.clone().unwrap_or_default();
+    let suspended = install.spec.suspend == Some(true);
+    let spec = Digest::of(&KarmadaInstallSpec { suspend: None, ..install.spec.clone() }).to_string();
+    let obstacle = match obstacle(install, report, now) {
+        _ if suspended && previous.rolled_out_spec.as_ref() != Some(&spec) => {
+            Some(Obstacle::waiting(Reason::Suspended, "the spec has not been rolled out, because spec.suspend is set"))
+        }
+        found => found,
+    };
+
+    let (reason, message) = obstacle
+        .as_ref()
+        .map_or(("Ready".into(), "Karmada is running"), |found| (found.reason.to_string(), &found.message));
+    let stalled = obstacle.as_ref().is_some_and(|obstacle| obstacle.stalled);
+    let condition = |type_: &str, holds: bool, reason: &str, message: &str| {
+        let status = if holds { "True" } else { "False" };
+        let unchanged = find(&previous, type_).filter(|before| before.status == status);
+        Condition {
+            type_: type_.into(),
+            status: status.into(),
+            reason: reason.into(),
+            message: message[..message.floor_char_boundary(8192)].into(),
+            observed_generation: install.metadata.generation,
+            last_transition_time: unchanged.map_or(Time(now), |before| before.last_transition_time.clone()),
+        }
+    };
+    let flag = |type_, holds| condition(type_, holds, &reason, if holds { message } else { "" });
+    let mut conditions = vec![
+        condition("Ready", obstacle.is_none(), &reason, message),
+        flag("Reconciling", obstacle.is_some() && !stalled && !suspended),
+        flag("Stalled", stalled),
+    ];
+    conditions.extend(match report.missing_pull_secrets.as_deref() {
+        _ if install.spec.image_pull_secrets.is_empty() => None,
+        None => find(&previous, PULL_SECRETS_FOUND).cloned(),
+        Some([]) => Some(condition(PULL_SECRETS_FOUND, true, "Found", "")),
+        Some(missing) => {
+            Some(condition(PULL_SECRETS_FOUND, false, &Reason::SecretMissing.to_string(), &missing_message(missing)))
+        }
+    });
+    conditions.extend(
+        suspended.then(|| condition("Suspended", true, "Suspended", "spec.suspend stops every change and repair")),
+    );
+
+    let mut status = KarmadaInstallStatus { observed_generation: install.metadata.generation, conditions, ..previous };
+    // A refused spec is not what runs, so it must not be what the components show.
+    if let Some(plan) = report.plan.filter(|_| !report.health.is_empty() && status.conditions[0].reason != "Suspended")
+    {
+        status.components =
+            report.health.iter().map(|(component, health)| component_status(plan, *component, health)).collect();
+        status.member_images = Some(plan.member_images.clone());
+        if obstacle.is_none() {
+            status.version = Some(plan.release.to_string());
+            status.rolled_out_spec = Some(spec);
+        }
+    }
+    status
+}
+
+pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
+
+pub fn find<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Condition> {
+    status.conditions.iter().find(|condition| condition.type_ == type_)
+}
+
+/// When to look again if no event comes. The longer an install has been unready, the less often.
+pub fn recheck(status: &KarmadaInstallStatus, now: Timestamp) -> Duration {
+    let longest = Duration::from_secs(30);
+    let Some(ready) = find(status, "Ready").filter(|ready| ready.status != "True") else { return longest };
+    let unready_for = Duration::try_from(now.duration_since(ready.last_transition_time.0)).unwrap_or_default();
+    // No event tells when a server begins to answer.
+    let shortest = if ready.reason == Reason::NotAnswering.to_string() {
+        Duration::from_millis(100)
+    } else {
+        Duration::from_secs(1)
+    };
+    (unready_for / 50).clamp(shortest, longest)
+}
+
+/// The most useful thing to say: what a person must fix, then what ails a pod, then what is awaited.
+fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
+    let pending: Vec<_> = report.health.iter().filter(|(_, health)| !health.rolled_out).collect();
+    let rolling_out = (!pending.is_empty()).then(|| {
+        let names: Vec<_> = pending.iter().map(|(component, _)| component.name()).collect();
+        Obstacle::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
+    });
+    let found = report.obstacle.clone();
+    found.clone().filter(|found| found.stalled).or_else(|| trouble(install, report, now)).or(found).or(rolling_out)
+}
+
+fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
+    let is_news = |trouble: &Trouble| {
+        matches!(trouble.reason, Reason::ImagePullFailed | Reason::CrashLooping) || trouble.since + GRACE <= now
+    };
+    let troubles: Vec<_> = (report.health.iter())
+        .filter_map(|(component, health)| {
+            Some((component.name(), health.trouble.as_ref().filter(|trouble| is_news(trouble))?))
+        })
+        .collect();
+    let (name, first) = troubles.first()?;
+    let mut message = format!("{name}: {}", first.message);
+    if troubles.len() > 1 {
+        message += &format!(" (and {} more in status.components)", troubles.len() - 1);
+    }
+    // A Secret that is yet to come, perhaps with the same sync, is no failure.
+    if let Some(missing @ [_, ..]) =
+        report.missing_pull_secrets.as_deref().filter(|_| first.reason == Reason::ImagePullFailed)
+    {
+        return Some(Obstacle::waiting(first.reason, format!("{}; {message}", missing_message(missing))));
+    }
+    // A new generation gets the full patience, even while the pods of the old one are still failing.
+    let previous = install.status.as_ref().filter(|status| status.observed_generation == install.metadata.generation);
+    let holds = |type_| previous.and_then(|status| find(status, type_)).filter(|condition| condition.status == "True");
+    let waited = holds("Stalled").is_some()
+        || holds("Reconciling").is_some_and(|since| since.last_transition_time.0 + PATIENCE <= now);
+    Some(Obstacle { reason: first.reason, message, stalled: waited && first.since + PATIENCE <= now })
+}
+
+fn missing_message(missing: &[String]) -> String {
+    format!("pull Secret {} does not exist in this namespace", missing.join(", "))
+}
+
+fn component_status(plan: &Plan, component: Component, health: &Health) -> ComponentStatus {
+    let workload = &plan.workloads[&component];
+    ComponentStatus {
+        name: component.name().into(),
+        image: workload.image.clone(),
+        replicas: workload.replicas,
+        ready_replicas: health.ready,
+        ready: health.rolled_out,
+        message: health.trouble.as_ref().map(|trouble| trouble.message.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,236 @@
+//! Boils a watched host object down to what decisions and status need.
+
+use k8s_openapi::api::core::v1::{ContainerStatus, PodStatus};
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+use kube::core::DynamicObject;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::api::{NAME_LABEL, Reason};
+use crate::object::Kind;
+use crate::plan::ServiceAddresses;
+use crate::release::Component;
+
+#[derive(Clone, Debug, Default)]
+pub struct State {
+    pub component: Option<Component>,
+    pub trouble: Option<Trouble>,
+    pub detail: Detail,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Detail {
+    Workload(Rollout),
+    Pod(Pod),
+    Service(ServiceAddresses),
+    #[default]
+    None,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rollout {
+    pub ready: i32,
+    /// Every pod is of the current template and ready, and no old one is left.
+    pub complete: bool,
+    /// Of a StatefulSet: the revision that its pods should have.
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pod {
+    pub created: Timestamp,
+    pub running: bool,
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trouble {
+    pub reason: Reason,
+    pub message: String,
+    pub since: Timestamp,
+}
+
+impl State {
+    pub fn of(kind: Kind, object: &DynamicObject) -> Self {
+        let name = object.labels().get(NAME_LABEL);
+        let component = Component::all().find(|component| name.is_some_and(|name| name == component.name()));
+        let (detail, trouble) = match kind {
+            _ if object.metadata.deletion_timestamp.is_some() => (Detail::None, None),
+            Kind::Deployment | Kind::StatefulSet => (Detail::Workload(rollout(object)), refused_pods(object)),
+            Kind::Pod => pod(object),
+            Kind::Service => (Detail::Service(addresses(&object.data)), None),
+            Kind::Claim => (Detail::None, unbound(object)),
+            _ => (Detail::None, None),
+        };
+        Self { component, trouble, detail }
+    }
+}
+
+fn rollout(workload: &DynamicObject) -> Rollout {
+    let status = &workload.data["status"];
+    let count = |field| i32::deserialize(&status[field]).unwrap_or(0);
+    let wanted = i32::deserialize(&workload.data["spec"]["replicas"]).unwrap_or(1);
+    let observed = status["observedGeneration"].as_i64() == workload.metadata.generation;
+    Rollout {
+        ready: count("readyReplicas"),
+        complete: observed
+            && ["replicas", "updatedReplicas", "readyReplicas"].into_iter().all(|field| count(field) == wanted),
+        revision: status["updateRevision"].as_str().filter(|_| observed).map(str::to_owned),
+    }
+}
+
+/// A quota or an admission policy stands in the way, so there is no pod to ask.
+fn refused_pods(deployment: &DynamicObject) -> Option<Trouble> {
+    let conditions = deployment.data["status"]["conditions"].as_array()?;
+    let failure =
+        conditions.iter().find(|condition| condition["type"] == "ReplicaFailure" && condition["status"] == "True")?;
+    Some(Trouble {
+        reason: Reason::PodBlocked,
+        message: format!("cannot create a pod: {}", one_line(failure["message"].as_str()?)),
+        since: failure["lastTransitionTime"].as_str()?.parse().ok()?,
+    })
+}
+
+fn unbound(claim: &DynamicObject) -> Option<Trouble> {
+    let class = match claim.data["spec"]["storageClassName"].as_str() {
+        Some(class) => format!("StorageClass {class:?}"),
+        None => "no StorageClass, and no default one".into(),
+    };
+    (claim.data["status"]["phase"] != "Bound").then(|| Trouble {
+        reason: Reason::VolumeUnbound,
+        message: format!(
+            "PersistentVolumeClaim {} is not bound ({class}); provide a volume, or change spec.etcd.storage",
+            claim.name_any()
+        ),
+        since: created(claim),
+    })
+}
+
+fn addresses(service: &Value) -> ServiceAddresses {
+    let ingress = service["status"]["loadBalancer"]["ingress"].as_array().into_iter().flatten();
+    ServiceAddresses {
+        node_port: u16::deserialize(&service["spec"]["ports"][0]["nodePort"]).ok(),
+        load_balancer: ingress
+            .flat_map(|entry| [&entry["hostname"], &entry["ip"]])
+            .filter_map(Value::as_str)
+            .map(str::to_owned)
+            .collect(),
+    }
+}
+
+fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
+    let status = PodStatus::deserialize(&object.data["status"]).unwrap_or_default();
+    // An evicted pod stays behind, and says nothing about its replacement.
+    if matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) {
+        return (Detail::None, None);
+    }
+    let containers = status.container_statuses.unwrap_or_default();
+    let condition = |name: &str| {
+        status.conditions.iter().flatten().find(|condition| condition.type_ == name && condition.status == "False")
+    };
+    let unscheduled = condition("PodScheduled").map(|condition| {
+        (
+            Reason::PodBlocked,
+            format!("cannot be scheduled: {}", one_line(condition.message.as_deref().unwrap_or_default())),
+        )
+    });
+    let since = condition("Ready")
+        .and_then(|condition| condition.last_transition_time.as_ref())
+        .map_or(created(object), |time| time.0);
+    let trouble = containers.iter().find_map(container_trouble).or(unscheduled);
+    let pod = Pod {
+        created: created(object),
+        running: containers
+            .iter()
+            .any(|container| container.state.as_ref().is_some_and(|state| state.running.is_some())),
+        revision: object.labels().get("controller-revision-hash").cloned(),
+    };
+    (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
+}
+
+fn container_trouble(container: &ContainerStatus) -> Option<(Reason, String)> {
+    let state = container.state.as_ref().filter(|_| !container.ready)?;
+    let waiting = state.waiting.as_ref();
+    let why = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
+    let said = waiting.and_then(|waiting| waiting.message.as_deref()).unwrap_or_default();
+    if why.contains("Image") || why == "RegistryUnavailable" {
+        // While it backs off, the kubelet wraps the same cause. Unwrapped, the status stays still.
+        let cause = said.split_once("ErrImagePull: ").map_or(said, |(_, cause)| cause);
+        return Some((Reason::ImagePullFailed, format!("cannot pull {}: {}", container.image, one_line(cause))));
+    }
+    if why.starts_with("CreateContainer") {
+        return Some((Reason::PodBlocked, format!("cannot start: {}", one_line(said))));
+    }
+    // One restart is no loop: the program may only have been early.
+    let looping = why == "CrashLoopBackOff" || container.restart_count > i32::from(state.running.is_some());
+    let exit = state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()).filter(|_| looping)?;
+    let last_line = exit.message.iter().flat_map(|log| log.lines()).rfind(|line| !line.trim().is_empty());
+    let words = last_line.or(exit.reason.as_deref()).unwrap_or_default();
+    Some((Reason::CrashLooping, format!("keeps exiting with code {}: {}", exit.exit_code, one_line(words))))
+}
+
+fn created(object: &DynamicObject) -> Timestamp {
+    object.creation_timestamp().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
+}
+
+fn one_line(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    line[..line.floor_char_boundary(600)].to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn state(kind: Kind, data: Value) -> State {
+        let mut object = DynamicObject::new("x", &kind.resource()).data(data);
+        object.metadata.generation = Some(2);
+        State::of(kind, &object)
+    }
+
+    #[test]
+    fn a_rollout_is_complete_only_when_no_old_or_unready_pod_is_left() {
+        for (generation, all, updated, ready, complete) in
+            [(2, 2, 2, 2, true), (1, 2, 2, 2, false), (2, 3, 2, 2, false), (2, 2, 1, 2, false), (2, 2, 2, 1, false)]
+        {
+            let status = json!({"observedGeneration": generation, "replicas": all, "updatedReplicas": updated, "readyReplicas": ready});
+            let seen = state(Kind::Deployment, json!({"spec": {"replicas": 2}, "status": status})).detail;
+            assert!(matches!(seen, Detail::Workload(rollout) if rollout.complete == complete), "{status}");
+        }
+    }
+
+    #[test]
+    fn a_container_explains_itself_in_one_line() {
+        let waiting = |reason, message| json!({"waiting": {"reason": reason, "message": message}});
+        let crash = json!({"terminated": {"exitCode": 1, "message": "starting\nError: unknown flag: --x\n\n"}});
+        let killed = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}});
+        let running = json!({"running": {}});
+        for (now, before, restarts, expected) in [
+            (waiting("ContainerCreating", ""), json!({}), 0, None),
+            (waiting("ErrImagePull", "401"), json!({}), 0, Some("cannot pull r.io/a:1: 401")),
+            (
+                waiting("ImagePullBackOff", "Back-off pulling image: ErrImagePull: 401"),
+                json!({}),
+                0,
+                Some("cannot pull r.io/a:1: 401"),
+            ),
+            (
+                waiting("CrashLoopBackOff", ""),
+                crash.clone(),
+                1,
+                Some("keeps exiting with code 1: Error: unknown flag: --x"),
+            ),
+            (killed, crash.clone(), 1, Some("keeps exiting with code 137: OOMKilled")),
+            (running.clone(), crash.clone(), 1, None),
+            (running, crash, 2, Some("keeps exiting with code 1: Error: unknown flag: --x")),
+        ] {
+            let container =
+                json!({"name": "a", "image": "r.io/a:1", "state": now, "lastState": before, "restartCount": restarts});
+            let trouble = state(Kind::Pod, json!({"status": {"containerStatuses": [container]}})).trouble;
+            assert_eq!(trouble.map(|trouble| trouble.message).as_deref(), expected);
+        }
+    }
+}

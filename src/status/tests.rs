@@ -1,0 +1,98 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use super::*;
+use crate::plan::tests::{install, plan};
+
+fn at(minutes: i64) -> Timestamp {
+    Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minutes)
+}
+
+fn healthy(plan: &Plan) -> Report<'_> {
+    let health = plan.components().map(|component| (component, Health { ready: 1, rolled_out: true, trouble: None }));
+    Report { plan: Some(plan), health: health.collect(), missing_pull_secrets: Some(vec![]), obstacle: None }
+}
+
+fn unpullable(plan: &Plan) -> Report<'_> {
+    let trouble = Some(Trouble { reason: Reason::ImagePullFailed, message: "cannot pull".into(), since: at(0) });
+    let mut report = healthy(plan);
+    report.health.insert(Component::Scheduler, Health { trouble, ..Health::default() });
+    report
+}
+
+/// Stores the next status, and returns the conditions that hold.
+fn step(install: &mut KarmadaInstall, report: &Report, minutes: i64) -> String {
+    let status = install.status.insert(next(&install.clone(), report, at(minutes)));
+    let holding: Vec<_> = status.conditions.iter().filter(|c| c.status == "True").map(|c| c.type_.as_str()).collect();
+    holding.join(" ")
+}
+
+#[test]
+fn a_failing_pod_stalls_after_five_minutes_and_a_new_spec_starts_afresh() {
+    let (mut install, plan) = (install(json!({})), plan(json!({})));
+    assert_eq!(step(&mut install, &unpullable(&plan), 0), "Reconciling");
+    assert_eq!(step(&mut install, &unpullable(&plan), 4), "Reconciling");
+    assert_eq!(step(&mut install, &unpullable(&plan), 5), "Stalled");
+    assert_eq!(step(&mut install, &unpullable(&plan), 6), "Stalled");
+    assert_eq!(install.status.as_ref().unwrap().version, None);
+    install.metadata.generation = Some(2);
+    assert_eq!(step(&mut install, &unpullable(&plan), 7), "Reconciling");
+    assert_eq!(step(&mut install, &unpullable(&plan), 8), "Reconciling");
+    assert_eq!(step(&mut install, &healthy(&plan), 9), "Ready");
+    assert_eq!(install.status.unwrap().version.unwrap(), "v1.18.2");
+}
+
+#[test]
+fn a_missing_pull_secret_is_a_warning_and_never_a_failure() {
+    let spec = json!({"imagePullSecrets": [{"name": "regcred"}]});
+    let (mut install, plan) = (install(spec.clone()), plan(spec));
+    let without_secret = |report| Report { missing_pull_secrets: Some(vec!["regcred".into()]), ..report };
+    for minutes in [0, 60] {
+        assert_eq!(step(&mut install, &without_secret(unpullable(&plan)), minutes), "Reconciling");
+    }
+    assert_eq!(step(&mut install, &without_secret(healthy(&plan)), 61), "Ready");
+    assert!(find(install.status.as_ref().unwrap(), PULL_SECRETS_FOUND).unwrap().message.contains("regcred"));
+    assert_eq!(step(&mut install, &healthy(&plan), 62), "Ready PullSecretsFound");
+}
+
+#[test]
+fn a_suspended_install_is_ready_only_while_it_matches_its_spec() {
+    let (mut install, plan) = (install(json!({})), plan(json!({})));
+    step(&mut install, &healthy(&plan), 0);
+    install.spec.suspend = Some(true);
+    assert_eq!(step(&mut install, &healthy(&plan), 1), "Ready Suspended");
+    assert_eq!(step(&mut install, &unpullable(&plan), 2), "Suspended");
+    install.spec.tag = "v1.18.3".into();
+    assert_eq!(step(&mut install, &healthy(&plan), 3), "Suspended");
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_history_gives_exactly_one_verdict_and_then_rests(history in prop::collection::vec((0..5, 0..7i64, any::<bool>()), 1..12)) {
+        let (mut install, plan) = (install(json!({})), plan(json!({})));
+        let mut minutes = 0;
+        for (kind, elapsed, edited) in history {
+            minutes += elapsed;
+            install.metadata.generation = install.metadata.generation.map(|generation| generation + i64::from(edited));
+            let report = match kind {
+                0 => healthy(&plan),
+                1 => unpullable(&plan),
+                2 => Report { obstacle: Some(Obstacle::waiting(Reason::NotAnswering, "503")), ..healthy(&plan) },
+                3 => Report { obstacle: Some(Obstacle::stalled(Reason::KeysLost, "gone")), ..unpullable(&plan) },
+                _ => Report { obstacle: Some(Obstacle::stalled(Reason::InvalidSpec, "bad")), ..Report::default() },
+            };
+            let verdict = step(&mut install, &report, minutes);
+            prop_assert!(["Ready", "Reconciling", "Stalled"].contains(&verdict.as_str()), "{verdict}");
+            prop_assert_eq!(verdict == "Ready", kind == 0);
+            prop_assert_eq!(install.status.as_ref().unwrap().observed_generation, install.metadata.generation);
+
+            step(&mut install, &report, minutes);
+            let settled = install.status.clone();
+            step(&mut install, &report, minutes);
+            prop_assert_eq!(&install.status, &settled);
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Stands in for Karmada's programs where they cannot be had. Its file name says which one it is.
+//!
+//! It rejects unknown flags, serves TLS with what is mounted, logs in with its kubeconfig, and answers health,
+//! discovery and admission. Whatever needs more is tested on real Karmada.
+
+mod flags;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use axum::Router;
+use axum::extract::Path;
+use axum::routing::{get, post};
+use k8s_openapi::api::authentication::v1::SelfSubjectReview;
+use kube::config::Kubeconfig;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use serde_json::{Value, json};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let mut arguments = std::env::args();
+    let component = arguments
+        .next()
+        .and_then(|path| Some(path.rsplit_once("karmada-")?.1.to_owned()))
+        .context("unknown program")?;
+    let accepted = flags::accepted(std::fs::read_to_string("/release")?.trim(), &component);
+    let mut given = BTreeMap::new();
+    for argument in arguments {
+        let (name, value) = argument.trim_start_matches("--").split_once('=').context("a flag without a value")?;
+        ensure!(accepted.contains(&name), "unknown flag: --{name}");
+        if name.ends_with("file") || name.ends_with("kubeconfig") {
+            std::fs::read(value).with_context(|| format!("--{name}={value}"))?;
+        }
+        given.insert(name.to_owned(), value.to_owned());
+    }
+    // Process 1 of a container ignores a signal that it does not handle.
+    let mut terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
+    tokio::select! {
+        result = run(&component, &given) => result,
+        _ = terminate.recv() => Ok(()),
+    }
+}
+
+async fn run(component: &str, given: &BTreeMap<String, String>) -> Result<()> {
+    let flag = |name: &str| given.get(name).with_context(|| format!("--{name} is required"));
+    log_in(flag("kubeconfig")?).await?;
+
+    let health = Router::new().route("/healthz", get("ok"));
+    let (routes, certificate, key) = match component {
+        "controller-manager" | "scheduler" | "descheduler" => {
+            let listener = listen(flag("health-probe-bind-address")?.trim_start_matches(':')).await?;
+            return Ok(axum::serve(listener, health).await?);
+        }
+        "webhook" => {
+            let routes = Router::new()
+                .route("/readyz/", get("ok"))
+                .route("/convert", post(convert))
+                .route("/{hook}", post(admit));
+            (routes, format!("{}/tls.crt", flag("cert-dir")?), format!("{}/tls.key", flag("cert-dir")?))
+        }
+        _ => {
+            let routes = health
+                .route("/livez", get("ok"))
+                .route("/readyz", get("ok"))
+                .route("/apis/{group}/{version}", get(discover));
+            (routes, flag("tls-cert-file")?.clone(), flag("tls-private-key-file")?.clone())
+        }
+    };
+    let chain = vec![CertificateDer::from_pem_file(certificate)?];
+    let tls = rustls::ServerConfig::builder()
+        .with_no_client_auth()
+        .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?;
+    Ok(axum::serve(Tls(listen(flag("secure-port")?).await?, Arc::new(tls).into()), routes).await?)
+}
+
+async fn log_in(kubeconfig: &str) -> Result<()> {
+    let config = kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &Default::default()).await?;
+    let reviews = kube::Api::<SelfSubjectReview>::all(config.try_into()?);
+    for _ in 0..60 {
+        // An anonymous client may not ask who it is.
+        match tokio::time::timeout(Duration::from_secs(2), reviews.create(&Default::default(), &Default::default()))
+            .await
+        {
+            Ok(Ok(_)) => return Ok(()),
+            failure => eprintln!("cannot log in: {failure:?}"),
+        }
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+    bail!("cannot log in")
+}
+
+async fn listen(port: &str) -> Result<TcpListener> {
+    Ok(TcpListener::bind((Ipv6Addr::UNSPECIFIED, port.parse()?)).await?)
+}
+
+async fn discover(Path((group, version)): Path<(String, String)>) -> axum::Json<Value> {
+    json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": format!("{group}/{version}"), "resources": []}).into()
+}
+
+async fn admit(axum::Json(review): axum::Json<Value>) -> axum::Json<Value> {
+    answer(&review, json!({"allowed": true}))
+}
+
+async fn convert(axum::Json(mut review): axum::Json<Value>) -> axum::Json<Value> {
+    let mut objects = review["request"]["objects"].take();
+    for object in objects.as_array_mut().into_iter().flatten() {
+        object["apiVersion"] = review["request"]["desiredAPIVersion"].clone();
+    }
+    answer(&review, json!({"convertedObjects": objects, "result": {"status": "Success"}}))
+}
+
+fn answer(review: &Value, mut response: Value) -> axum::Json<Value> {
+    response["uid"] = review["request"]["uid"].clone();
+    json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}).into()
+}
+
+struct Tls(TcpListener, TlsAcceptor);
+
+impl axum::serve::Listener for Tls {
+    type Io = TlsStream<TcpStream>;
+    type Addr = SocketAddr;
+
+    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
+        loop {
+            if let Ok((stream, address)) = self.0.accept().await
+                && let Ok(Ok(stream)) = tokio::time::timeout(Duration::from_secs(2), self.1.accept(stream)).await
+            {
+                return (stream, address);
+            }
+        }
+    }
+
+    fn local_addr(&self) -> std::io::Result<SocketAddr> {
+        self.0.local_addr()
+    }
+}
