@@ -99,7 +99,14 @@ impl Component {
             Etcd => ("HTTP", 2381, "/livez", "/readyz"),
             // An etcd outage is no reason to restart its clients.
             ApiServer => ("HTTPS", 5443, "/livez?exclude=etcd", "/readyz"),
-            AggregatedApiServer | Search => ("HTTPS", 8443, "/livez?exclude=etcd", "/readyz"),
+            AggregatedApiServer => ("HTTPS", 8443, "/livez?exclude=etcd", "/readyz"),
+            // These two hooks read the search API through the Service, which serves only pods that are ready.
+            Search => (
+                "HTTPS",
+                8443,
+                "/livez?exclude=etcd",
+                "/readyz?exclude=poststarthook/start-karmada-informers&exclude=poststarthook/start-karmada-search-controller",
+            ),
             MetricsAdapter => ("HTTPS", 8443, "/livez", "/readyz"),
             Webhook => ("HTTPS", 8443, "/readyz/", "/readyz/"),
             KubeControllerManager => ("HTTPS", 10257, "/healthz", "/healthz"),

@@ -74,7 +74,8 @@ async fn run(component: &str, given: &BTreeMap<String, String>) -> Result<()> {
         }
     };
     let chain = vec![CertificateDer::from_pem_file(certificate)?];
-    let tls = rustls::ServerConfig::builder()
+    let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?;
     Ok(axum::serve(Tls(listen(flag("secure-port")?).await?, Arc::new(tls).into()), routes).await?)

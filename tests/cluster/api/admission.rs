@@ -1,0 +1,93 @@
+use serde_json::json;
+
+use crate::site::{Site, manifest};
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn bad_input_is_refused_at_apply_with_the_field_and_the_remedy() {
+    let site = Site::new("refused");
+    let component = |settings| json!({"components": {"webhook": settings}});
+    let external = json!({"endpoints": ["https://e.io:2379"], "secretRef": {"name": "e"}});
+    let long = "a".repeat(35);
+    for (name, spec, field, remedy) in [
+        (long.as_str(), json!({}), "metadata.name", "at most 34"),
+        ("a.b", json!({}), "metadata.name", "letters, digits and dashes"),
+        ("1st", json!({}), "metadata.name", "begin with a letter"),
+        ("a", json!({"registry": "https://r.io"}), "spec.registry", "without https://"),
+        ("a", json!({"registry": "r.io/Team"}), "spec.registry", "lower-case path"),
+        ("a", json!({"registry": "team/mirror"}), "spec.registry", "docker.io/NAME"),
+        ("a", json!({"tag": "v1.18.2+acme"}), "spec.tag", "must be an image tag"),
+        ("a", json!({"tag": 1.18}), "spec.tag", "string"),
+        ("a", json!({"tag": "m1"}), "spec", "set version"),
+        ("a", json!({"tag": "v1.15.0"}), "spec", "v1.16, v1.17 or v1.18"),
+        ("a", json!({"tag": "m1", "version": "v1.19.0"}), "spec", "v1.16, v1.17 or v1.18"),
+        ("a", json!({"tag": "m1", "version": "v1.18"}), "spec.version", "such as v1.18.2"),
+        ("a", json!({"imagePullSecrets": [{"name": "../x"}]}), "spec.imagePullSecrets[0].name", "an object's name"),
+        ("a", json!({"etcd": {"replicas": 2}}), "spec.etcd.replicas", "1, 3 or 5"),
+        ("a", json!({"etcd": {"storage": {"size": "8"}}}), "spec.etcd.storage.size", "such as 8Gi"),
+        ("a", json!({"etcd": {"replicas": 3, "external": external}}), "spec.etcd", "remove the other fields"),
+        (
+            "a",
+            json!({"etcd": {"external": {"endpoints": ["http://e:1"], "secretRef": {"name": "e"}}}}),
+            "endpoints[0]",
+            "https://host:port",
+        ),
+        ("a", component(json!({"image": "r.io/hook"})), "spec.components.webhook.image", "a tag or a digest"),
+        ("a", component(json!({"extraArgs": {"--v": "4"}})), "webhook.extraArgs", "without dashes"),
+        ("a", component(json!({"extraArgs": {"feature-gates": "A=true"}})), "webhook.extraArgs", "featureGates"),
+        ("a", component(json!({"podLabels": {"app.kubernetes.io/name": "x"}})), "webhook.podLabels", "use another key"),
+        (
+            "a",
+            json!({"components": {"descheduler": {"featureGates": {"A": true}}}}),
+            "descheduler",
+            "remove featureGates",
+        ),
+        ("a", json!({"crds": {"url": "https://f.io/crds.tar.gz"}}), "spec.crds", "needs sha256"),
+        (
+            "a",
+            json!({"crds": {"url": "https://me:pw@f.io/c", "sha256": "0".repeat(64)}}),
+            "spec.crds.url",
+            "without a user name",
+        ),
+        ("a", json!({"expose": {"nodePort": 30000}}), "spec.expose", "needs serviceType"),
+        (
+            "a",
+            json!({"expose": {"externalAddress": "https://k.io"}}),
+            "spec.expose.externalAddress",
+            "host or host:port",
+        ),
+        ("a", json!({"certificates": {"validity": "90d"}}), "spec.certificates.validity", "2160h"),
+        ("a", json!({"certificates": {"validity": "1s"}}), "spec.certificates.validity", "from 5m"),
+    ] {
+        let error = site
+            .attempt("create --dry-run=server -f -", &[], &manifest(name, spec.clone()).to_string())
+            .expect_err(&spec.to_string());
+        assert!(error.contains(field) && error.contains(remedy), "{spec}: {error}");
+    }
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn the_examples_and_unusual_but_good_input_are_accepted() {
+    let site = Site::new("accepted");
+    site.run("create namespace karmada");
+    site.run("create --dry-run=server --namespace karmada -f examples");
+    let pinned = format!("localhost:5001/a/hook:v1@sha256:{}", "0".repeat(64));
+    for spec in [
+        json!({"registry": "[fd00::1]:5000/a_b/c-d/", "tag": "1.17.5-acme.1"}),
+        json!({"registry": "localhost", "tag": "2026.1.0", "version": "1.16.0"}),
+        json!({"components": {"webhook": {"image": pinned, "resources": {"limits": {"cpu": 1}}}}}),
+        json!({"expose": {"extraSANs": ["*.k.io", "fd00::1"], "externalAddress": "[fd00::1]:443"}, "certificates": {"validity": "1h30m"}}),
+    ] {
+        site.attempt("create --dry-run=server -f -", &[], &manifest(&"a".repeat(34), spec).to_string()).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn a_new_resource_says_that_no_operator_has_seen_it_and_explains_itself() {
+    let site = Site::new("unseen");
+    site.install("demo", json!({}));
+    assert_eq!(site.get("kmi/demo")["status"], json!({"observedGeneration": -1}));
+    assert!(site.run("explain karmadainstall.spec.etcd.replicas").contains("1 (the default), 3 or 5"));
+}

@@ -1,0 +1,70 @@
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{Operator, settle};
+use crate::kubectl::output;
+use crate::site::Site;
+
+/// Serves `archive` at `/crds`, with a redirect to it at `/near` and one to another origin at `/far`.
+fn serve(archive: Vec<u8>) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let request: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let (head, body) = match request[0].split([' ', '?']).nth(1).unwrap() {
+                "/crds" => ("200 OK".into(), archive.clone()),
+                "/huge" => ("200 OK".into(), vec![0; 5 << 20]),
+                "/near" => ("302 Found\r\nLocation: /crds".into(), vec![]),
+                "/far" => (format!("302 Found\r\nLocation: http://localhost:{port}/crds"), vec![]),
+                _ => ("404 Not Found".into(), vec![]),
+            };
+            let _ = stream.write_all(&[format!("HTTP/1.0 {head}\r\n\r\n").into_bytes(), body].concat());
+        }
+    });
+    format!("http://127.0.0.1:{port}")
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn an_archive_from_a_url_must_come_from_that_host_and_match_its_checksum() {
+    let site = Site::new("crds-url");
+    let operator = Operator::start(&[&site]);
+    let archive = site.pack_crds("served.tar.gz");
+    let sum = &output(Command::new("sha256sum").arg(&archive), "").unwrap()[..64];
+    let server = serve(std::fs::read(archive).unwrap());
+    let use_url = |path: &str, sum: &str| {
+        site.install("demo", json!({"crds": {"url": format!("{server}{path}"), "sha256": sum}}))
+    };
+
+    use_url("/crds", &"0".repeat(64));
+    site.expect("demo", "Stalled", "InvalidCrds", &format!("its SHA-256 is {sum}"));
+    use_url("/huge", sum);
+    site.expect("demo", "Stalled", "InvalidCrds", "larger than 4 MiB");
+    use_url("/far", sum);
+    site.expect("demo", "Reconciling", "CrdsUnavailable", "it redirects to http://localhost");
+    use_url("/missing?token=hunter2", sum);
+    site.expect("demo", "Reconciling", "CrdsUnavailable", "404");
+    assert!(!(site.get("kmi/demo")["status"].to_string() + &operator.log()).contains("hunter2"));
+    use_url("/near", &sum.to_uppercase());
+    settle(&site);
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn an_archive_that_the_image_lacks_can_come_from_a_config_map() {
+    let site = Site::new("crds-map");
+    let _operator = Operator::start(&[&site]);
+    site.install("demo", json!({"tag": "v1.17.5"}));
+    site.expect("demo", "Stalled", "InvalidCrds", "set spec.crds");
+    site.change("demo", json!({"crds": {"configMapRef": {"name": "crds"}}}));
+    site.expect("demo", "Reconciling", "CrdsUnavailable", "ConfigMap crds: it does not exist");
+    site.run(&format!("create configmap crds --from-file {}", site.pack_crds("other.tgz").display()));
+    site.expect("demo", "Stalled", "InvalidCrds", "no key crds.tar.gz");
+    site.change("demo", json!({"crds": {"configMapRef": {"key": "other.tgz"}}}));
+    settle(&site);
+}

@@ -1,0 +1,129 @@
+use serde_json::json;
+
+use super::{CHILDREN, Operator, settle};
+use crate::kubectl::eventually;
+use crate::site::{Site, manifest};
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn a_foreign_namesake_stalls_the_install_and_stays_untouched() {
+    let site = Site::new("foreign");
+    let _operator = Operator::start(&[&site]);
+    site.run("create service clusterip demo-karmada-webhook --tcp 80");
+    let foreign = site.get("service/demo-karmada-webhook");
+    site.install("demo", json!({}));
+    site.expect("demo", "Stalled", "NameTaken", "Service demo-karmada-webhook");
+    assert_eq!(site.get("service/demo-karmada-webhook"), foreign);
+    assert_eq!(site.versions(CHILDREN), [""; 0]);
+
+    site.run("delete service demo-karmada-webhook");
+    settle(&site);
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn a_spec_that_the_schema_cannot_judge_stalls_with_nothing_changed() {
+    let site = Site::new("invalid");
+    let _operator = Operator::start(&[&site]);
+    site.install("demo", json!({}));
+    settle(&site);
+    let before = site.versions(CHILDREN);
+    for (scheduler, words) in [
+        (json!({"extraArgs": {"kubeconfig": "/mine"}}), "spec.components.scheduler.extraArgs.kubeconfig"),
+        (
+            json!({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}),
+            "must be less than or equal to cpu limit",
+        ),
+        (json!({"podLabels": {"team": "a b"}}), "a valid label"),
+    ] {
+        site.install("demo", json!({"registry": "other.example.com", "components": {"scheduler": scheduler}}));
+        site.expect("demo", "Stalled", "InvalidSpec", words);
+        assert_eq!(site.versions(CHILDREN), before);
+    }
+    site.install("demo", json!({}));
+    settle(&site);
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn edits_are_undone_but_other_peoples_metadata_stays() {
+    let site = Site::new("edited");
+    let _operator = Operator::start(&[&site]);
+    let mut install = manifest("demo", json!({}));
+    install["metadata"]["labels"] = json!({"from-git": "x"});
+    install["metadata"]["annotations"] = json!({"from-git": "x"});
+    site.apply(&install);
+    settle(&site);
+    assert!(!site.get(CHILDREN).to_string().contains("from-git"));
+    assert_eq!(site.get("kmi/demo")["spec"], install["spec"]);
+
+    let (etcd, service, admin) =
+        ("statefulset/demo-etcd", "service/demo-karmada-apiserver", "secret/demo-karmada-admin");
+    let content = || {
+        [etcd, service, admin].map(|what| site.get(what)).map(|object| [object["spec"].clone(), object["data"].clone()])
+    };
+    let rendered = content();
+    site.run(&format!("annotate {service} note=kept"));
+    for edit in [
+        format!("scale {etcd} --replicas 0"),
+        format!("set env {etcd} ETCD_DEBUG=true"),
+        format!("set image {etcd} etcd=other"),
+        format!(r#"patch {service} --type merge -p {{"spec":{{"externalIPs":["192.0.2.1"]}}}}"#),
+        format!(
+            r#"patch {service} --field-manager dashboard --type json -p [{{"op":"replace","path":"/spec/ports/0/port","value":1}}]"#
+        ),
+        format!(r#"patch {admin} -p {{"stringData":{{"value":"x"}}}}"#),
+    ] {
+        site.run(&edit);
+        eventually(&format!("`{edit}` is undone"), || content() == rendered);
+    }
+    site.run(&format!("label {service} app.kubernetes.io/managed-by-"));
+    eventually("the label is back", || {
+        site.get(service)["metadata"]["labels"]["app.kubernetes.io/managed-by"].is_string()
+    });
+    assert_eq!(site.get(service)["metadata"]["annotations"]["note"], "kept");
+    assert!(site.run("get events").contains("put back StatefulSet demo-etcd"));
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn suspending_stops_repairs_but_not_deletion() {
+    let site = Site::new("suspended");
+    let _operator = Operator::start(&[&site]);
+    site.install("demo", json!({"deletionPolicy": "Delete"}));
+    settle(&site);
+    site.change("demo", json!({"suspend": true}));
+    site.expect("demo", "Suspended", "Suspended", "");
+    site.run("delete service demo-etcd");
+    // Once this generation is in the status, a pass has seen the Service gone.
+    site.change("demo", json!({"registry": "other.example.com"}));
+    site.expect("demo", "Suspended", "Suspended", "");
+    assert!(site.get("service/demo-etcd").is_null());
+    assert!(!site.get("statefulset/demo-etcd").to_string().contains("other.example.com"));
+
+    site.run("delete kmi/demo --timeout 120s");
+    eventually("nothing is left", || site.versions(CHILDREN).is_empty() && site.versions("pvc").is_empty());
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn a_load_balancers_address_reaches_the_kubeconfig_and_leaves_with_the_field() {
+    let site = Site::new("exposed");
+    let _operator = Operator::start(&[&site]);
+    site.install("demo", json!({"expose": {"serviceType": "LoadBalancer", "annotations": {"pool": "a"}}}));
+    settle(&site);
+    let service = "service/demo-karmada-apiserver";
+    site.patch(
+        &format!("{service} --subresource status"),
+        json!({"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.7"}]}}}),
+    );
+    eventually("the address is there", || {
+        site.secret("demo-karmada-admin", "external").contains("https://192.0.2.7:5443")
+    });
+    assert_eq!(site.get(service)["metadata"]["annotations"]["pool"], "a");
+
+    site.install("demo", json!({}));
+    eventually("the address is gone", || site.secret("demo-karmada-admin", "external").is_empty());
+    eventually("the Service is plain again", || site.get(service)["spec"]["type"] == "ClusterIP");
+    assert!(site.get(service)["metadata"]["annotations"].is_null());
+}

@@ -1,0 +1,126 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::{policy, ready, running, state_file, with_add_ons};
+use crate::kubectl::eventually;
+
+#[test]
+#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+fn what_is_deleted_or_edited_comes_back_and_an_idle_minute_has_no_write() {
+    let (site, karmada) = running("drift", with_add_ons());
+    for (cluster, what) in [
+        (&*site, "deployment/demo-karmada-scheduler"),
+        (&*site, "secret/demo-karmada-webhook-identity"),
+        (&karmada, "mutatingwebhookconfiguration/mutating-config"),
+        (&karmada, "apiservice/v1beta1.metrics.k8s.io"),
+        (&karmada, "clusterrolebinding/cluster-proxy-admin"),
+    ] {
+        cluster.run(&format!("delete {what} --wait=false"));
+        eventually(&format!("{what} is back"), || !cluster.get(what).is_null());
+    }
+    let validating = "validatingwebhookconfiguration/validating-config";
+    let hooks = karmada.get(validating)["webhooks"].take();
+    karmada.run(&format!(r#"patch {validating} --type json -p [{{"op":"add","path":"/webhooks/0/namespaceSelector","value":{{"matchLabels":{{"a":"b"}}}}}}]"#));
+    eventually("the webhook applies everywhere again", || karmada.get(validating)["webhooks"] == hooks);
+
+    site.change("demo", json!({"components": {"search": {"enabled": false}}}));
+    eventually("nothing is left of search", || {
+        site.list("deployments,services,secrets -l app.kubernetes.io/name=karmada-search").is_empty()
+    });
+    assert!(!karmada.run("get apiservices,clusterroles,services --all-namespaces").contains("search"));
+    let log = site.run("logs --namespace karmada-install-system deployment/karmada-install");
+    let deleted: Vec<_> =
+        log.lines().filter(|line| line.contains(&site.namespace) && line.contains(r#""deleted""#)).collect();
+    assert!(deleted[0].contains("APIService v1alpha1.search.karmada.io"), "{deleted:?}");
+
+    ready(&site, "demo");
+    super::pods(&site);
+    let writes = || {
+        let audit = state_file("log/audit.jsonl");
+        let entries = audit
+            .lines()
+            .filter(|line| line.contains(&site.namespace))
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let on_host =
+            entries.filter(|entry| !["get", "list", "watch"].contains(&entry["verb"].as_str().unwrap())).count();
+        let metrics = karmada.run("get --raw /metrics");
+        let inside = metrics
+            .lines()
+            .filter(|line| line.starts_with("apiserver_request_total") && line.contains(r#"verb="APPLY""#));
+        // Kubernetes applies some objects of its own: flow schemas and aggregated roles.
+        (on_host, inside.filter(|line| !line.contains("flowcontrol")).collect::<String>())
+    };
+    let before = writes();
+    assert!(before.0 > 0 && !before.1.is_empty(), "the install's own writes must show");
+    std::thread::sleep(Duration::from_secs(60));
+    assert_eq!(writes(), before);
+}
+
+#[test]
+#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
+    let (site, karmada) = running("resumed", json!({}));
+    karmada.apply(&policy("web"));
+    let stored = || karmada.get("propagationpolicies.policy.karmada.io/web")["metadata"]["uid"].take();
+    let ca = || site.secret("demo-karmada-admin", "ca.crt");
+    let (before, spec) = ((stored(), ca()), site.get("kmi/demo")["spec"].take());
+
+    site.run("delete kmi/demo");
+    eventually("the pods are gone", || site.list("pods").is_empty());
+    site.install("demo", spec.clone());
+    site.expect("demo", "Ready", "Ready", "");
+    // This client still has the kubeconfig from before.
+    assert_eq!((stored(), ca()), before);
+
+    site.change("demo", json!({"deletionPolicy": "Delete"}));
+    site.expect("demo", "Ready", "Ready", "");
+    site.run("delete kmi/demo");
+    site.install("demo", spec);
+    assert!(ready(&site, "demo").get("propagationpolicies.policy.karmada.io/web").is_null());
+    assert_ne!(ca(), before.1);
+}
+
+#[test]
+#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+fn each_bad_spec_is_explained_and_reverting_it_heals() {
+    let (site, karmada) = running("reverted", json!({"tag": "v1.16.3"}));
+    karmada.run("create configmap kept");
+    let good = site.get("kmi/demo")["spec"].take();
+    for (bad, condition, reason, words) in [
+        (json!({"tag": "v1.17.5"}), "Stalled", "UnsupportedChange", "go back to a v1.16 release"),
+        (
+            json!({"components": {"search": {"enabled": true, "extraArgs": {"cluster-api-qps": "1"}}}}),
+            "Reconciling",
+            "CrashLooping",
+            "unknown flag: --cluster-api-qps",
+        ),
+        (
+            json!({"components": {"scheduler": {"nodeSelector": {"no": "node"}}}}),
+            "Reconciling",
+            "PodBlocked",
+            "cannot be scheduled",
+        ),
+        (
+            json!({"etcd": {"extraArgs": {"heartbeat-interval": "0"}}}),
+            "Reconciling",
+            "CrashLooping",
+            "etcd: keeps exiting",
+        ),
+    ] {
+        site.change("demo", bad);
+        site.expect("demo", condition, reason, words);
+        site.patch("kmi/demo", json!({"spec": {"tag": good["tag"], "components": null, "etcd": {"extraArgs": null}}}));
+        ready(&site, "demo");
+    }
+    assert!(!karmada.get("configmap/kept").is_null());
+
+    site.change("demo", json!({"suspend": true}));
+    site.expect("demo", "Suspended", "Suspended", "");
+    assert_eq!(site.condition("demo", "Ready")["status"], "True");
+    // Every pod stays ready, so only asking the Cluster API can show that it is gone.
+    karmada.run("delete apiservice v1alpha1.cluster.karmada.io");
+    eventually("the silence shows", || site.condition("demo", "Ready")["reason"] == "NotAnswering");
+    site.change("demo", json!({"suspend": null}));
+    ready(&site, "demo");
+}

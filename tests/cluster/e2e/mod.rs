@@ -1,0 +1,81 @@
+//! The operator as a pod under its shipped RBAC, on the testbed. Every image comes from the authenticated registry.
+
+mod installing;
+mod keeping;
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::kubectl::{Kubectl, eventually, output};
+use crate::site::Site;
+
+/// Offers the images under a path that the node has never pulled from, and returns that registry.
+pub fn fresh_registry(path: &str) -> String {
+    output(Command::new("tests/testbed/copy-images").arg(path), "").unwrap();
+    format!("localhost:5002/{path}")
+}
+
+/// Adds a registry, a pull Secret's name, and the tags of the Kubernetes and etcd that really run here.
+pub fn on_testbed(site: &Site, mut spec: Value) -> Value {
+    let tags: Value = serde_json::from_str(&state_file("tags.json")).unwrap();
+    spec["registry"] = json!(fresh_registry(&format!("{}/platform", site.namespace)));
+    spec["imagePullSecrets"] = json!([{"name": "regcred"}]);
+    spec["kubernetes"] = tags["kubernetes"].clone();
+    if spec["etcd"]["external"].is_null() {
+        spec["etcd"]["tag"] = tags["etcd"]["tag"].clone();
+    }
+    spec
+}
+
+pub fn with_add_ons() -> Value {
+    json!({"components": {"descheduler": {"enabled": true}, "search": {"enabled": true}, "metricsAdapter": {"enabled": true}}})
+}
+
+pub fn create_pull_secret(site: &Site) {
+    site.run("create secret docker-registry regcred --docker-server localhost:5002 --docker-username tester --docker-password secret");
+}
+
+/// A new namespace with the install `demo` Ready in it, and a client of its Karmada.
+pub fn running(purpose: &str, spec: Value) -> (Site, Kubectl) {
+    let site = Site::new(purpose);
+    create_pull_secret(&site);
+    site.install("demo", on_testbed(&site, spec));
+    let karmada = ready(&site, "demo");
+    (site, karmada)
+}
+
+#[track_caller]
+pub fn ready(site: &Site, name: &str) -> Kubectl {
+    site.expect(name, "Ready", "Ready", "");
+    admin(site, name, "value")
+}
+
+pub fn admin(site: &Site, name: &str, key: &str) -> Kubectl {
+    let kubeconfig = site.file(&format!("{name}-{key}"));
+    std::fs::write(&kubeconfig, site.secret(&format!("{name}-karmada-admin"), key)).unwrap();
+    Kubectl { kubeconfig, namespace: "default".into() }
+}
+
+/// A policy that sends the Deployment `name` to the member `host`.
+pub fn policy(name: &str) -> Value {
+    let spec = json!({
+        "resourceSelectors": [{"apiVersion": "apps/v1", "kind": "Deployment", "name": name}],
+        "placement": {"clusterAffinity": {"clusterNames": ["host"]}},
+    });
+    json!({"apiVersion": "policy.karmada.io/v1alpha1", "kind": "PropagationPolicy", "metadata": {"name": name}, "spec": spec})
+}
+
+/// The pods, once none is on its way out.
+pub fn pods(site: &Site) -> Vec<Value> {
+    let mut pods = Vec::new();
+    eventually("the old pods are gone", || {
+        pods = site.list("pods");
+        pods.iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_null())
+    });
+    pods
+}
+
+pub fn state_file(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/{name}", std::env::var("STATE").unwrap())).unwrap()
+}

@@ -1,0 +1,78 @@
+//! Drives a cluster the way users do.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
+#[derive(Clone)]
+pub struct Kubectl {
+    pub kubeconfig: PathBuf,
+    pub namespace: String,
+}
+
+impl Kubectl {
+    /// `words` are split at spaces; `whole` are passed as they are.
+    pub fn attempt(&self, words: &str, whole: &[&str], input: &str) -> Result<String, String> {
+        let mut kubectl = Command::new("kubectl");
+        kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.kubeconfig.with_extension("cache"));
+        kubectl.args(["--namespace", &self.namespace]).args(words.split(' ')).args(whole);
+        output(&mut kubectl, input)
+    }
+
+    #[track_caller]
+    pub fn run(&self, words: &str) -> String {
+        self.attempt(words, &[], "").unwrap()
+    }
+
+    #[track_caller]
+    pub fn apply(&self, object: &Value) {
+        self.attempt("apply --server-side --force-conflicts -f -", &[], &object.to_string()).unwrap();
+    }
+
+    /// A merge patch.
+    #[track_caller]
+    pub fn patch(&self, what: &str, patch: Value) {
+        self.attempt(&format!("patch {what} --type merge -p"), &[&patch.to_string()], "").unwrap();
+    }
+
+    /// Null if there is no such object.
+    #[track_caller]
+    pub fn get(&self, what: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("get {what} --ignore-not-found -o json"))).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn list(&self, what: &str) -> Vec<Value> {
+        self.get(what)["items"].as_array().cloned().unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn secret(&self, name: &str, key: &str) -> String {
+        let encoded = self.get(&format!("secret/{name}"))["data"][key].take();
+        String::from_utf8(BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap()).unwrap()
+    }
+}
+
+/// Standard output on success, and otherwise standard error.
+pub fn output(command: &mut Command, input: &str) -> Result<String, String> {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    // A program that fails early does not read its input.
+    let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+    let ended = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    if ended.status.success() { Ok(text(&ended.stdout)) } else { Err(text(&ended.stderr)) }
+}
+
+/// The limit only ends a test that hangs; it measures nothing.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(std::env::var("LIMIT").map_or(240, |l| l.parse().unwrap()));
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(400));
+    }
+}

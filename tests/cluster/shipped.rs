@@ -1,0 +1,35 @@
+//! What is shipped matches the program. These tests need no server.
+
+use std::process::Command;
+
+use crate::PROGRAM;
+use crate::kubectl::output;
+
+#[test]
+fn the_shipped_crd_is_the_generated_one() {
+    let generated = output(Command::new(PROGRAM).arg("crds"), "").unwrap();
+    assert!(std::fs::read_to_string("crds/karmadainstalls.yaml").unwrap() == generated, "run `make crds`");
+}
+
+#[test]
+fn every_flag_of_the_operator_has_a_variable_and_both_are_in_the_manual() {
+    let help = output(Command::new(PROGRAM).args(["run", "--help"]), "").unwrap();
+    let manual = std::fs::read_to_string("docs/operator.md").unwrap();
+    let flags: Vec<_> = help.lines().filter_map(|line| line.trim().strip_prefix("--")?.split(' ').next()).collect();
+    let variables: Vec<_> = help.split("[env: ").skip(1).filter_map(|rest| rest.split('=').next()).collect();
+    assert!(!flags.is_empty() && flags.len() == variables.len(), "{flags:?} {variables:?}");
+    for name in flags.iter().chain(&variables) {
+        assert!(manual.contains(&format!("{name}`")), "{name}");
+    }
+}
+
+#[test]
+fn the_stand_ins_archive_cannot_enter_an_image() {
+    let folder = tempfile::TempDir::new().unwrap();
+    std::fs::create_dir(folder.path().join("v1.16.3")).unwrap();
+    let archive = folder.path().join("v1.16.3/crds.tar.gz");
+    output(Command::new("tar").arg("-czf").arg(archive).args(["-C", "tests/stand-in", "crds"]), "").unwrap();
+    let mut build = Command::new("hack/image");
+    build.arg("localhost:1/never-built").env("ENGINE", "false").env("KARMADA_CRDS", folder.path()).env_remove("CRDS");
+    assert!(output(&mut build, "").unwrap_err().contains("does not hold the CRDs of Karmada v1.16.3"));
+}

@@ -1,0 +1,113 @@
+//! A throwaway `restricted` namespace, and the installs in it.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::kubectl::{Kubectl, eventually, output};
+
+pub struct Site {
+    kubectl: Kubectl,
+    pub folder: TempDir,
+}
+
+impl Site {
+    pub fn new(purpose: &str) -> Self {
+        let kubeconfig =
+            std::env::var("KUBECONFIG").expect("`make test` starts the cluster that this test needs").into();
+        let kubectl = Kubectl { kubeconfig, namespace: format!("{purpose}-{}", std::process::id()) };
+        // Keeps a test away from whatever cluster a developer's shell points at.
+        assert!(std::env::var("TEST_CLUSTER").is_ok(), "this test runs only in a cluster that `make test` has started");
+        let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
+        kubectl.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": kubectl.namespace, "labels": labels}}));
+        Self { kubectl, folder: TempDir::new().unwrap() }
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    #[track_caller]
+    pub fn install(&self, name: &str, spec: Value) {
+        self.apply(&manifest(name, spec));
+    }
+
+    #[track_caller]
+    pub fn change(&self, name: &str, spec: Value) {
+        self.patch(&format!("karmadainstall/{name}"), json!({"spec": spec}));
+    }
+
+    /// Null unless the status describes the current generation.
+    pub fn condition(&self, name: &str, type_: &str) -> Value {
+        let install = self.get(&format!("karmadainstall/{name}"));
+        let conditions = install["status"]["conditions"].as_array().into_iter().flatten();
+        let mut current =
+            conditions.filter(|_| install["status"]["observedGeneration"] == install["metadata"]["generation"]);
+        current.find(|condition| condition["type"] == type_).cloned().unwrap_or_default()
+    }
+
+    /// Waits until the condition holds for `reason`, with a message that contains `words`.
+    #[track_caller]
+    pub fn expect(&self, name: &str, type_: &str, reason: &str, words: &str) {
+        eventually(&format!("{name} is {type_} for the reason {reason} and says {words:?}"), || {
+            let condition = self.condition(name, type_);
+            condition["status"] == "True"
+                && condition["reason"] == reason
+                && condition["message"].as_str().unwrap().contains(words)
+        });
+    }
+
+    /// The name and UID of each object, with the generation where it has one.
+    pub fn versions(&self, what: &str) -> Vec<String> {
+        let version =
+            |meta: &Value| format!("{} {} {}", meta["name"].as_str().unwrap(), meta["uid"], meta["generation"]);
+        self.list(what).iter().map(|object| version(&object["metadata"])).collect()
+    }
+
+    /// Makes an RSA CA as a company would have it, and returns its certificate.
+    pub fn create_ca(&self, name: &str) -> String {
+        let request =
+            "req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.crt -subj /O=Example/CN=example-ca -days 2";
+        output(Command::new("openssl").args(request.split(' ')).current_dir(&self.folder), "").unwrap();
+        self.run(&format!(
+            "create secret tls {name} --cert {} --key {}",
+            self.file("ca.crt").display(),
+            self.file("ca.key").display()
+        ));
+        self.secret(name, "tls.crt")
+    }
+
+    /// Packs the stand-in's CRDs.
+    pub fn pack_crds(&self, name: &str) -> PathBuf {
+        let archive = self.file(name);
+        std::fs::create_dir_all(archive.parent().unwrap()).unwrap();
+        output(Command::new("tar").arg("-czf").arg(&archive).args(["-C", "tests/stand-in", "crds"]), "").unwrap();
+        archive
+    }
+}
+
+pub fn manifest(name: &str, mut spec: Value) -> Value {
+    spec.as_object_mut().unwrap().entry("tag").or_insert("v1.18.2".into());
+    json!({"apiVersion": "karmada-install.io/v1alpha1", "kind": "KarmadaInstall", "metadata": {"name": name}, "spec": spec})
+}
+
+impl Deref for Site {
+    type Target = Kubectl;
+
+    fn deref(&self) -> &Kubectl {
+        &self.kubectl
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let state = self.attempt("get karmadainstalls,pods,persistentvolumeclaims", &[], "");
+            eprintln!("{}", state.unwrap_or_else(|error| error));
+        }
+        let _ = self.attempt(&format!("delete namespace {} --wait=false", self.namespace), &[], "");
+    }
+}
