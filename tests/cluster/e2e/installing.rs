@@ -103,7 +103,7 @@ fn a_second_install_shares_the_namespace_and_uses_the_firsts_etcd_as_external() 
     assert_eq!(rolled(), ["demo-karmada-karmada-aggregated-apiserver", "demo-karmada-karmada-apiserver"]);
 
     // The host now has no sign of this install's data, but the data knows its keys.
-    site.run("delete --cascade foreground kmi/demo-karmada secret/demo-karmada-karmada-keys");
+    site.run("delete --cascade=foreground kmi/demo-karmada secret/demo-karmada-karmada-keys");
     site.install("demo-karmada", spec);
     site.expect("demo-karmada", "Stalled", "KeysLost", "an install with other keys");
     ready(&site, "demo");
