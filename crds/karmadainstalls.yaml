@@ -6023,6 +6023,22 @@ spec:
             description: What the operator last saw.
             nullable: true
             properties:
+              certificates:
+                description: When the certificates end.
+                nullable: true
+                properties:
+                  caExpiry:
+                    description: When the first of the CAs expires.
+                    format: date-time
+                    type: string
+                  leafExpiry:
+                    description: When the first of the leaf certificates would expire. It is renewed before that.
+                    format: date-time
+                    type: string
+                required:
+                - caExpiry
+                - leafExpiry
+                type: object
               components:
                 description: The state of each component.
                 items:

@@ -25,9 +25,13 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  # delete is for pods that are stuck, and for claims that never bound or fall under deletionPolicy: Delete.
+  # create is for the pods that check images; delete is for those, and for pods that are stuck.
   - apiGroups: [""]
-    resources: [pods, persistentvolumeclaims]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  # delete is for claims that never bound, and for deletionPolicy: Delete.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
     verbs: [get, list, watch, delete]
   # spec.crds.configMapRef, and the user ids that OpenShift notes on a namespace.
   - apiGroups: [""]

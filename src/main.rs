@@ -4,13 +4,16 @@ mod api;
 mod cli;
 mod cluster;
 mod controller;
+mod manifest;
 mod object;
 mod pki;
 mod plan;
+mod registry;
 mod release;
 mod render;
 mod status;
 mod telemetry;
+mod web;
 
 fn main() -> std::process::ExitCode {
     // It fails only if a provider is installed already.

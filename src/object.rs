@@ -106,9 +106,8 @@ impl Object {
         Self { id, json: to_json(&Whole { api_version, kind, metadata, fields }) }
     }
 
-    #[cfg(test)]
     pub fn value(&self) -> serde_json::Value {
-        serde_json::from_slice(&self.json).unwrap()
+        serde_json::from_slice(&self.json).unwrap_or_default()
     }
 }
 
@@ -122,13 +121,17 @@ pub struct Digest([u8; 32]);
 
 impl Digest {
     pub fn of_bytes(bytes: &[u8]) -> Self {
-        let mut sum = [0; 32];
-        sum.copy_from_slice(digest(&SHA256, bytes).as_ref());
-        Self(sum)
+        digest(&SHA256, bytes).into()
     }
 
     pub fn of(value: &impl Serialize) -> Self {
         Self::of_bytes(&to_json(value))
+    }
+}
+
+impl From<aws_lc_rs::digest::Digest> for Digest {
+    fn from(sha256: aws_lc_rs::digest::Digest) -> Self {
+        Self(sha256.as_ref().try_into().unwrap_or_default())
     }
 }
 

@@ -1,6 +1,6 @@
 //! The status of a `KarmadaInstall`, and the reasons in its conditions.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,10 @@ pub struct KarmadaInstallStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub components: Vec<ComponentStatus>,
+
+    /// When the certificates end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificates: Option<CertificateStatus>,
 
     /// The images that match this install, for what runs per member cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +60,15 @@ pub struct ComponentStatus {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+pub struct CertificateStatus {
+    /// When the first of the CAs expires.
+    pub ca_expiry: Time,
+    /// When the first of the leaf certificates would expire. It is renewed before that.
+    pub leaf_expiry: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct MemberImages {
     /// Image of karmada-agent, for `karmadactl register --karmada-agent-image`.
     pub agent: String,
@@ -64,16 +77,18 @@ pub struct MemberImages {
 }
 
 /// The reason of a condition. The names are part of the API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Reason {
     Ready,
     RollingOut,
+    CheckingImages,
     Suspended,
     NotAnswering,
     RequestFailed,
     SecretMissing,
     CrdsUnavailable,
     ImagePullFailed,
+    ImageUnusable,
     CrashLooping,
     VolumeUnbound,
     PodBlocked,

@@ -1,37 +1,102 @@
-//! The command line: one file for each command.
+//! The command line: one file for each command, and three for what they share.
 
+mod connection;
+mod files;
+mod images;
+mod kubeconfig;
+mod mirror;
+mod progress;
+mod render;
 mod run;
+mod status;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser, ValueEnum};
 
 /// Installs Karmada from a private registry and keeps it running.
 #[derive(Parser)]
 #[command(name = "karmada-install", version)]
 enum Command {
-    /// Run the operator.
+    /// List every image that the installs in a file can start
+    Images(images::Arguments),
+    /// Copy those images to their registry, directly or through an archive
+    Mirror(mirror::Arguments),
+    /// Check a file offline, and print the objects that it leads to
+    Render(render::Arguments),
+    /// Show an install at a glance, or follow it until it is Ready
+    Status(status::Arguments),
+    /// Print the admin kubeconfig of an install
+    Kubeconfig(kubeconfig::Arguments),
+    /// Run the operator
     Run(run::Arguments),
-    /// Print the CustomResourceDefinitions.
+    /// Print the CustomResourceDefinitions
     Crds,
+    /// Print a script that completes commands in a shell
+    Completion { shell: clap_complete::Shell },
+}
+
+/// The command worked, and its answer is no. 1 is a failure, and 2 a wrong command line.
+const NOT_YET: u8 = 3;
+const STALLED: u8 = 4;
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
+}
+
+impl Format {
+    fn write(self, value: &impl serde::Serialize) -> Result<String> {
+        Ok(match self {
+            Self::Yaml => serde_saphyr::to_string(value)?,
+            Self::Json => serde_json::to_string_pretty(value)? + "\n",
+        })
+    }
 }
 
 pub fn main() -> ExitCode {
     let result = match Command::parse() {
-        Command::Run(arguments) => run::run(arguments),
-        Command::Crds => print_crds(),
-    };
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+        Command::Images(arguments) => images::run(&arguments).and_then(print),
+        Command::Mirror(arguments) => mirror::run(arguments),
+        Command::Render(arguments) => render::run(&arguments).and_then(print),
+        Command::Status(arguments) => status::run(arguments),
+        Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
+        Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Crds => Format::Yaml.write(&crate::api::crd()).and_then(print),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), crate::api::PRODUCT, &mut script);
+            print(script)
         }
+    };
+    result.unwrap_or_else(|error| {
+        complain(&format!("error: {error:#}"));
+        ExitCode::FAILURE
+    })
+}
+
+/// A reader that has seen enough, as `head` does, is no failure.
+fn print(text: impl AsRef<[u8]>) -> Result<ExitCode> {
+    match std::io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
     }
 }
 
-fn print_crds() -> Result<()> {
-    Ok(std::io::stdout().write_all(serde_saphyr::to_string(&crate::api::crd())?.as_bytes())?)
+/// Unlike `eprintln!`, it does not panic when nobody listens.
+fn complain(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Pads the cells of each column to one width.
+fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect::<Vec<_>>().join("  ")
+    };
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
 }

@@ -18,6 +18,7 @@ use crate::cluster::Cluster;
 use crate::cluster::lease::Lease;
 use crate::controller::install::{self, Settings};
 use crate::object::Kind;
+use crate::plan::is_dns_label;
 use crate::telemetry::{self, Metrics};
 
 #[derive(clap::Args)]
@@ -59,8 +60,9 @@ enum LogFormat {
 
 fn namespace(text: &str) -> Result<String, &'static str> {
     let name = text.trim();
-    let is_label = name.len() <= 63 && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
-    is_label.then(|| name.to_owned()).ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
+    (name.is_empty() || is_dns_label(name))
+        .then(|| name.to_owned())
+        .ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -12,6 +12,7 @@ use serde_json::value::RawValue;
 
 use crate::api::PRODUCT;
 use crate::object::{Id, Kind, Object};
+use crate::web;
 
 const DEADLINE: Duration = Duration::from_secs(15);
 const PROBE_DEADLINE: Duration = Duration::from_secs(3);
@@ -33,10 +34,8 @@ impl Error {
         matches!(self, Self::Refused { reason, .. } if reason == wanted)
     }
 
-    /// kube hides the cause that matters, such as "connection refused", at the end of a chain.
     fn unanswered(action: String, error: &(dyn std::error::Error + 'static)) -> Self {
-        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Self::Unanswered { action, cause: root.to_string() }
+        Self::Unanswered { action, cause: web::cause(error) }
     }
 }
 
@@ -71,11 +70,8 @@ impl Cluster {
         Self::new(config)
     }
 
-    fn new(mut config: kube::Config) -> Result<Self, Error> {
-        config.headers.push((
-            http::header::USER_AGENT,
-            http::HeaderValue::from_static(concat!("karmada-install/", env!("CARGO_PKG_VERSION"))),
-        ));
+    pub fn new(mut config: kube::Config) -> Result<Self, Error> {
+        config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(web::USER_AGENT)));
         config.connect_timeout = Some(DEADLINE);
         // The deadline of the lists that watches begin with. It must outlast a quiet watch, which ends after 290 s.
         config.read_timeout = Some(Duration::from_secs(320));

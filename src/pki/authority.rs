@@ -15,6 +15,7 @@ use time::OffsetDateTime;
 use x509_parser::prelude::{GeneralName, X509Certificate};
 
 use super::{Error, Files};
+use crate::api::CertificateStatus;
 
 pub const CA_VALIDITY: Duration = Duration::from_hours(10 * 8760);
 
@@ -128,6 +129,19 @@ impl Authority {
 /// P-256 takes microseconds to make, where RSA would take seconds for a whole install.
 pub fn new_key() -> Result<KeyPair, Error> {
     Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
+}
+
+/// When the first of the CAs among the files expires, and the first of the leaves.
+pub fn expiry<'a>(files: impl IntoIterator<Item = &'a Files>) -> Option<CertificateStatus> {
+    let certificates = files.into_iter().flatten().filter(|(name, _)| name.ends_with(".crt"));
+    let end = |(_, pem): (_, &String)| {
+        let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok()?;
+        parse(&der)
+            .and_then(|x509| Some((x509.is_ca(), Timestamp::from_second(x509.validity().not_after.timestamp()).ok()?)))
+    };
+    let ends: Vec<_> = certificates.filter_map(end).collect();
+    let first = |of_cas| ends.iter().filter(|(is_ca, _)| *is_ca == of_cas).map(|(_, end)| *end).min().map(Into::into);
+    Some(CertificateStatus { ca_expiry: first(true)?, leaf_expiry: first(false)? })
 }
 
 pub fn load_key(files: &Files, name: &str) -> Result<KeyPair, Error> {

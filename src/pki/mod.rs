@@ -5,7 +5,7 @@ mod identities;
 
 use std::collections::BTreeMap;
 
-pub use authority::Authority;
+pub use authority::{Authority, expiry};
 pub use identities::{Signer, user};
 use k8s_openapi::jiff::Timestamp;
 use rcgen::KeyPair;
@@ -69,5 +69,18 @@ impl Keys {
     /// Tells one install's keys from another's. The token key serves, because no change of CA touches it.
     pub fn fingerprint(&self) -> crate::object::Digest {
         crate::object::Digest::of_bytes(self.service_account.public_key_raw())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn format_1_of_the_keys_has_these_files() {
+        let files = Keys::generate(Timestamp::now()).unwrap();
+        let names = "etcd-ca.crt etcd-ca.key front-proxy-ca.crt front-proxy-ca.key karmada-ca.crt karmada-ca.key service-account.key";
+        assert!(files.keys().eq(names.split(' ')));
+        assert!(Keys::load(&files, None, Timestamp::now()).is_ok());
     }
 }

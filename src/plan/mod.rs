@@ -4,13 +4,17 @@
 
 mod expose;
 mod images;
+mod pods;
 mod record;
+mod sources;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use expose::{Exposure, ServiceAddresses};
+pub use pods::is_dns_label;
 pub use record::{Record, Store};
+pub use sources::{Origins, Transfer, transfers};
 
 use crate::api::{
     AddOn, ComponentSettings, CrdSource, ExternalEtcd, KarmadaInstall, KarmadaInstallSpec, MemberImages, PullPolicy,
@@ -72,10 +76,12 @@ impl Plan {
             let image = images.reference(component.origin(), component.program(), settings.pods.image.as_deref());
             Some((component, Workload { image, replicas: settings.replicas.unwrap_or(1), field, settings }))
         });
+        let workloads: BTreeMap<_, _> = workloads.collect();
+        workloads.values().try_for_each(|workload| pods::check(workload.field, &workload.settings.pods))?;
         Ok(Self {
             names: Names::of(install),
             release,
-            workloads: workloads.collect(),
+            workloads,
             member_images: images.for_members(&components),
             pull_secrets: spec.image_pull_secrets.iter().map(|secret| secret.name.clone()).collect(),
             pull_policy: spec.image_pull_policy.unwrap_or_default(),
@@ -178,6 +184,10 @@ impl Names {
         format!("{}-karmada-keys", self.install)
     }
 
+    pub fn spec_secret(&self) -> String {
+        format!("{}-karmada-spec", self.install)
+    }
+
     pub fn admin_secret(&self) -> String {
         format!("{}-karmada-admin", self.install)
     }
@@ -255,8 +265,11 @@ pub mod tests {
     fn two_installs_never_want_the_same_name() {
         let names = Names { install: String::new(), namespace: String::new() };
         let workloads: Vec<_> = Component::all().map(|c| names.component(c)).collect();
-        let secrets =
-            Component::all().map(|c| names.identity_secret(c)).chain([names.keys_secret(), names.admin_secret()]);
+        let secrets = Component::all().map(|c| names.identity_secret(c)).chain([
+            names.keys_secret(),
+            names.spec_secret(),
+            names.admin_secret(),
+        ]);
         for suffixes in [workloads, secrets.collect()] {
             for suffix in &suffixes {
                 assert_eq!(suffixes.iter().filter(|other| other.ends_with(suffix)).count(), 1, "{suffix}");

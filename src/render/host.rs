@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::flags::ETCD_PEER_PORT;
 use super::{text_map, without_nulls};
-use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
+use crate::api::{INSTANCE_LABEL, KarmadaInstallSpec, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::object::{Id, Kind, Object};
 use crate::pki::Files;
 use crate::plan::{Plan, Record};
@@ -19,6 +19,9 @@ use crate::release::Component;
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 pub const FORMAT: &str = "1";
 pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
+
+/// The name carries the version of the format.
+pub const SPEC_FILE: &str = "v1alpha1.json";
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -46,6 +49,12 @@ impl Host<'_> {
 
     pub fn admin_secret(self, files: &Files) -> Object {
         Object::new(self.id(Kind::Secret, self.plan.names.admin_secret()), self.metadata("karmada-admin"), data(files))
+    }
+
+    /// The last spec that passed every check. It is what is kept up while a newer one is held back.
+    pub fn spec_secret(self, spec: &KarmadaInstallSpec) -> Object {
+        let files = Files::from([(SPEC_FILE.into(), without_nulls(json!(spec)).to_string())]);
+        Object::new(self.id(Kind::Secret, self.plan.names.spec_secret()), self.metadata("karmada-spec"), data(&files))
     }
 
     pub fn keys_secret(self, files: &Files, record: &Record) -> Object {

@@ -2,6 +2,7 @@
 
 pub mod flags;
 pub mod host;
+pub mod image_check;
 pub mod karmada;
 mod roles;
 pub mod workload;
@@ -15,7 +16,7 @@ fn text_map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String
 }
 
 /// Leaves out what is unset. In an apply, a null would claim the field.
-fn without_nulls(mut value: Value) -> Value {
+pub fn without_nulls(mut value: Value) -> Value {
     match &mut value {
         Value::Object(fields) => fields.retain(|_, field| {
             *field = without_nulls(field.take());

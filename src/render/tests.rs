@@ -15,8 +15,7 @@ use crate::release::crds;
 fn outcome(resource: &Value) -> Option<String> {
     let plan = Plan::new(&serde_json::from_value(resource.clone()).ok()?).ok()?;
     let host = Host { plan: &plan, owner: None };
-    let workloads =
-        plan.components().map(|c| host.workload(c, RunAs::in_namespace(&text_map([])), Digest::default()).unwrap());
+    let workloads = plan.components().map(|c| host.workload(c, RunAs::in_namespace(&text_map([])), None).unwrap());
     let objects: Vec<_> = host.surroundings().into_iter().chain(workloads).map(|object| object.value()).collect();
     let outside_names = plan.exposure.names(&ServiceAddresses::default());
     Some(json!([objects, outside_names, plan.member_images, plan.validity, plan.ca_secret, plan.crds]).to_string())

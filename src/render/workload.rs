@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::flags::{self, ETCD_DATA, ETCD_PEER_PORT, EXTERNAL_ETCD_MOUNT};
 use super::host::Host;
 use super::without_nulls;
+use crate::api::KarmadaInstallSpec;
 use crate::object::{Digest, Id, Kind, Object};
-use crate::pki::MOUNT;
+use crate::pki::{Files, MOUNT};
 use crate::plan::{ETCD_VOLUME, Invalid, Store};
 use crate::release::{Component, Origin};
 
@@ -39,7 +40,18 @@ impl Host<'_> {
         self.component_id(if component == Component::Etcd { Kind::StatefulSet } else { Kind::Deployment }, component)
     }
 
-    pub fn workload(self, component: Component, run_as: RunAs, credentials: Digest) -> Result<Object, Invalid> {
+    /// Every object of the install on the host, without key material.
+    pub fn outline(self, spec: &KarmadaInstallSpec, run_as: RunAs) -> Result<Vec<Object>, Invalid> {
+        let mut objects = vec![self.spec_secret(spec), self.admin_secret(&Files::new())];
+        objects.extend(self.plan.components().map(|component| self.identity_secret(component, &Files::new())));
+        objects.extend(self.surroundings());
+        for component in self.plan.components() {
+            objects.push(self.workload(component, run_as, None)?);
+        }
+        Ok(objects)
+    }
+
+    pub fn workload(self, component: Component, run_as: RunAs, credentials: Option<Digest>) -> Result<Object, Invalid> {
         let mut spec = json!({
             "replicas": self.plan.workloads[&component].replicas,
             "revisionHistoryLimit": 2,
@@ -72,20 +84,24 @@ impl Host<'_> {
         ))
     }
 
-    fn pod(self, component: Component, run_as: RunAs, credentials: Digest) -> Result<Value, Invalid> {
+    pub(super) fn pod(
+        self,
+        component: Component,
+        run_as: RunAs,
+        credentials: Option<Digest>,
+    ) -> Result<Value, Invalid> {
         let settings = &self.plan.workloads[&component].settings.pods;
         let mut labels = settings.pod_labels.clone();
         labels.extend(self.labels(component.name()));
         let mut annotations = settings.pod_annotations.clone();
-        annotations.insert(CREDENTIALS_ANNOTATION.into(), credentials.to_string());
-        let pull_secrets: Vec<_> = self.plan.pull_secrets.iter().map(|name| json!({"name": name})).collect();
+        annotations.extend(credentials.map(|digest| (CREDENTIALS_ANNOTATION.into(), digest.to_string())));
         let (volumes, mounts) = self.volumes(component);
         Ok(json!({
-            "metadata": {"labels": labels, "annotations": annotations},
+            "metadata": {"labels": labels, "annotations": (!annotations.is_empty()).then_some(annotations)},
             "spec": {
                 "containers": [self.container(component, mounts)?],
                 "volumes": volumes,
-                "imagePullSecrets": (!pull_secrets.is_empty()).then_some(pull_secrets),
+                "imagePullSecrets": self.pull_secrets(),
                 "automountServiceAccountToken": false,
                 // etcd reads ETCD_* variables as flags, and a Service named etcd would set some.
                 "enableServiceLinks": false,
@@ -143,6 +159,11 @@ impl Host<'_> {
                 "capabilities": {"drop": ["ALL"], "add": (component == Component::ApiServer).then_some(["NET_BIND_SERVICE"])},
             },
         }))
+    }
+
+    fn pull_secrets(self) -> Option<Value> {
+        (!self.plan.pull_secrets.is_empty())
+            .then(|| self.plan.pull_secrets.iter().map(|name| json!({"name": name})).collect())
     }
 
     fn volumes(self, component: Component) -> (Value, Value) {
@@ -207,11 +228,8 @@ mod tests {
         spec["imagePullSecrets"] = json!([{"name": "b"}, {"name": "a"}]);
         let plan = plan(spec.clone());
         for component in Component::all() {
-            let workload = Host { plan: &plan, owner: None }.workload(
-                component,
-                RunAs::in_namespace(&text_map([])),
-                Digest::default(),
-            );
+            let workload =
+                Host { plan: &plan, owner: None }.workload(component, RunAs::in_namespace(&text_map([])), None);
             assert_eq!(
                 workload.unwrap().value()["spec"]["template"]["spec"]["imagePullSecrets"],
                 spec["imagePullSecrets"]

@@ -9,10 +9,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 pub use observe::{Detail, Pod, Rollout, State, Trouble};
 
-use crate::api::{ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason};
+use crate::api::{
+    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason,
+};
 use crate::object::Digest;
 use crate::plan::Plan;
 use crate::release::Component;
+use crate::render::without_nulls;
 
 /// Every pod and claim waits a moment for its turn.
 const GRACE: SignedDuration = SignedDuration::from_secs(5);
@@ -47,12 +50,17 @@ pub struct Health {
 
 /// What one pass over an install found.
 #[derive(Default)]
-pub struct Report<'a> {
+pub struct Report {
     /// `None` if the spec could not be planned.
-    pub plan: Option<&'a Plan>,
+    pub plan: Option<Plan>,
     pub health: BTreeMap<Component, Health>,
     /// `None` if the pass did not get as far as reading them.
     pub missing_pull_secrets: Option<Vec<String>>,
+    pub certificates: Option<CertificateStatus>,
+    /// Why the spec is held back. `plan` and `health` then describe the last one that was accepted.
+    pub held: Option<Obstacle>,
+    /// Every image that fails its check, in one message.
+    pub failing_images: Option<Trouble>,
     /// What ended the pass early.
     pub obstacle: Option<Obstacle>,
 }
@@ -60,7 +68,7 @@ pub struct Report<'a> {
 pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> KarmadaInstallStatus {
     let previous = install.status.clone().unwrap_or_default();
     let suspended = install.spec.suspend == Some(true);
-    let spec = Digest::of(&KarmadaInstallSpec { suspend: None, ..install.spec.clone() }).to_string();
+    let spec = spec_digest(&install.spec);
     let obstacle = match obstacle(install, report, now) {
         _ if suspended && previous.rolled_out_spec.as_ref() != Some(&spec) => {
             Some(Obstacle::waiting(Reason::Suspended, "the spec has not been rolled out, because spec.suspend is set"))
@@ -103,8 +111,10 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
     );
 
     let mut status = KarmadaInstallStatus { observed_generation: install.metadata.generation, conditions, ..previous };
-    // A refused spec is not what runs, so it must not be what the components show.
-    if let Some(plan) = report.plan.filter(|_| !report.health.is_empty() && status.conditions[0].reason != "Suspended")
+    status.certificates = report.certificates.clone().or(status.certificates);
+    // A spec that was never rolled out must not be what the components show.
+    if let Some(plan) =
+        report.plan.as_ref().filter(|_| !report.health.is_empty() && status.conditions[0].reason != "Suspended")
     {
         status.components =
             report.health.iter().map(|(component, health)| component_status(plan, *component, health)).collect();
@@ -115,6 +125,11 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
         }
     }
     status
+}
+
+/// Of what the spec says should run. Unset fields are left out, so that a field added later changes nothing.
+pub fn spec_digest(spec: &KarmadaInstallSpec) -> String {
+    Digest::of(&without_nulls(serde_json::json!(KarmadaInstallSpec { suspend: None, ..spec.clone() }))).to_string()
 }
 
 pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
@@ -144,24 +159,28 @@ fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option
         let names: Vec<_> = pending.iter().map(|(component, _)| component.name()).collect();
         Obstacle::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
     });
-    let found = report.obstacle.clone();
+    let found = report.held.clone().or(report.obstacle.clone());
     found.clone().filter(|found| found.stalled).or_else(|| trouble(install, report, now)).or(found).or(rolling_out)
 }
 
 fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
-    let is_news = |trouble: &Trouble| {
-        matches!(trouble.reason, Reason::ImagePullFailed | Reason::CrashLooping) || trouble.since + GRACE <= now
+    let is_news = |trouble: &&Trouble| {
+        !matches!(trouble.reason, Reason::PodBlocked | Reason::VolumeUnbound) || trouble.since + GRACE <= now
     };
-    let troubles: Vec<_> = (report.health.iter())
-        .filter_map(|(component, health)| {
-            Some((component.name(), health.trouble.as_ref().filter(|trouble| is_news(trouble))?))
-        })
+    // While a spec is held, the pods are not its pods, and their trouble is not the news.
+    let ailing = report.health.iter().filter(|_| report.held.is_none());
+    let troubles: Vec<_> = ailing
+        .filter_map(|(component, health)| Some((component.name(), health.trouble.as_ref().filter(is_news)?)))
         .collect();
-    let (name, first) = troubles.first()?;
-    let mut message = format!("{name}: {}", first.message);
-    if troubles.len() > 1 {
-        message += &format!(" (and {} more in status.components)", troubles.len() - 1);
-    }
+    let (first, message) = match (report.failing_images.as_ref().filter(is_news), troubles.as_slice()) {
+        (Some(images), _) if report.held.is_some() => (images, format!("nothing was changed: {}", images.message)),
+        (Some(images), _) => (images, images.message.clone()),
+        (None, []) => return None,
+        (None, [(name, only)]) => (*only, format!("{name}: {}", only.message)),
+        (None, [(name, first), more @ ..]) => {
+            (*first, format!("{name}: {} (and {} more in status.components)", first.message, more.len()))
+        }
+    };
     // A Secret that is yet to come, perhaps with the same sync, is no failure.
     if let Some(missing @ [_, ..]) =
         report.missing_pull_secrets.as_deref().filter(|_| first.reason == Reason::ImagePullFailed)

@@ -11,6 +11,7 @@ use crate::api::{NAME_LABEL, Reason};
 use crate::object::Kind;
 use crate::plan::ServiceAddresses;
 use crate::release::Component;
+use crate::render::image_check::IMAGE_CHECK;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -23,6 +24,10 @@ pub struct State {
 pub enum Detail {
     Workload(Rollout),
     Pod(Pod),
+    ImageCheck {
+        created: Timestamp,
+        passed: bool,
+    },
     Service(ServiceAddresses),
     #[default]
     None,
@@ -58,6 +63,7 @@ impl State {
         let (detail, trouble) = match kind {
             _ if object.metadata.deletion_timestamp.is_some() => (Detail::None, None),
             Kind::Deployment | Kind::StatefulSet => (Detail::Workload(rollout(object)), refused_pods(object)),
+            Kind::Pod if name.is_some_and(|name| name == IMAGE_CHECK) => image_check(object),
             Kind::Pod => pod(object),
             Kind::Service => (Detail::Service(addresses(&object.data)), None),
             Kind::Claim => (Detail::None, unbound(object)),
@@ -149,6 +155,25 @@ fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
 }
 
+fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
+    let mut containers = object.data["status"]["containerStatuses"].as_array().into_iter().flatten();
+    let container = containers.find(|container| container["name"] == IMAGE_CHECK).unwrap_or(&Value::Null);
+    let exit = &container["state"]["terminated"];
+    let trouble = match exit["exitCode"].as_i64() {
+        None => pod(object).1,
+        Some(0) => None,
+        Some(code) => {
+            let words = last_line(exit["message"].as_str().unwrap_or_default());
+            let message = format!(
+                "cannot run the program in {}: exit code {code}: {words}",
+                object.data["spec"]["containers"][0]["image"].as_str().unwrap_or_default()
+            );
+            Some(Trouble { reason: Reason::ImageUnusable, message, since: created(object) })
+        }
+    };
+    (Detail::ImageCheck { created: created(object), passed: exit["exitCode"] == 0 }, trouble)
+}
+
 fn container_trouble(container: &ContainerStatus) -> Option<(Reason, String)> {
     let state = container.state.as_ref().filter(|_| !container.ready)?;
     let waiting = state.waiting.as_ref();
@@ -165,9 +190,12 @@ fn container_trouble(container: &ContainerStatus) -> Option<(Reason, String)> {
     // One restart is no loop: the program may only have been early.
     let looping = why == "CrashLoopBackOff" || container.restart_count > i32::from(state.running.is_some());
     let exit = state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()).filter(|_| looping)?;
-    let last_line = exit.message.iter().flat_map(|log| log.lines()).rfind(|line| !line.trim().is_empty());
-    let words = last_line.or(exit.reason.as_deref()).unwrap_or_default();
-    Some((Reason::CrashLooping, format!("keeps exiting with code {}: {}", exit.exit_code, one_line(words))))
+    let words = last_line(exit.message.as_deref().or(exit.reason.as_deref()).unwrap_or_default());
+    Some((Reason::CrashLooping, format!("keeps exiting with code {}: {words}", exit.exit_code)))
+}
+
+fn last_line(log: &str) -> String {
+    one_line(log.trim_end().lines().last().unwrap_or_default())
 }
 
 fn created(object: &DynamicObject) -> Timestamp {

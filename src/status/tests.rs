@@ -9,12 +9,17 @@ fn at(minutes: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minutes)
 }
 
-fn healthy(plan: &Plan) -> Report<'_> {
+fn healthy(plan: &Plan) -> Report {
     let health = plan.components().map(|component| (component, Health { ready: 1, rolled_out: true, trouble: None }));
-    Report { plan: Some(plan), health: health.collect(), missing_pull_secrets: Some(vec![]), obstacle: None }
+    Report {
+        plan: Some(plan.clone()),
+        health: health.collect(),
+        missing_pull_secrets: Some(vec![]),
+        ..Report::default()
+    }
 }
 
-fn unpullable(plan: &Plan) -> Report<'_> {
+fn unpullable(plan: &Plan) -> Report {
     let trouble = Some(Trouble { reason: Reason::ImagePullFailed, message: "cannot pull".into(), since: at(0) });
     let mut report = healthy(plan);
     report.health.insert(Component::Scheduler, Health { trouble, ..Health::default() });

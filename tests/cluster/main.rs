@@ -3,8 +3,11 @@
 mod api;
 mod e2e;
 mod kubectl;
+mod mirror;
+mod offline;
 mod real_karmada;
 mod shipped;
 mod site;
+mod web;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_karmada-install");

@@ -96,6 +96,7 @@ fn the_stand_in_accepts_no_flag_that_karmada_lacks() {
                     "--{flag}={}",
                     match flag {
                         "feature-gates" => "AllAlpha=false",
+                        "bind-address" => "127.0.0.1",
                         _ => "0",
                     }
                 ));

@@ -33,6 +33,10 @@ async fn main() -> Result<()> {
     let accepted = flags::accepted(std::fs::read_to_string("/release")?.trim(), &component);
     let mut given = BTreeMap::new();
     for argument in arguments {
+        if argument == "--help" {
+            println!("a stand-in for karmada-{component}, with the flags {accepted:?}");
+            return Ok(());
+        }
         let (name, value) = argument.trim_start_matches("--").split_once('=').context("a flag without a value")?;
         ensure!(accepted.contains(&name), "unknown flag: --{name}");
         if name.ends_with("file") || name.ends_with("kubeconfig") {

@@ -15,6 +15,7 @@ use crate::cluster::Cluster;
 use crate::object::{Digest, Id, Kind};
 use crate::plan::Plan;
 use crate::release::crds::{self, Crd, MAX_PACKED};
+use crate::web;
 
 const ARCHIVE: &str = "crds.tar.gz";
 const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
@@ -108,11 +109,7 @@ impl Source {
                     })?
                     .0)
             }
-            Self::Url(url) => download(url).await.map_err(|error| {
-                let error = error.without_url();
-                let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-                self.unavailable(causes.last().unwrap_or(&error))
-            }),
+            Self::Url(url) => download(url).await.map_err(|error| self.unavailable(web::cause(&error.without_url()))),
         }
     }
 
@@ -144,11 +141,7 @@ async fn download(url: &str) -> reqwest::Result<Vec<u8>> {
         previous if previous.len() > 5 => attempt.error("it redirects too often"),
         _ => attempt.follow(),
     });
-    // The image has no trust store of its own. `SSL_CERT_FILE` adds a private CA to these.
-    let roots =
-        webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| reqwest::Certificate::from_der(root).ok());
-    let client =
-        reqwest::Client::builder().tls_certs_merge(roots).redirect(same_origin).timeout(DOWNLOAD_DEADLINE).build()?;
+    let client = web::client().redirect(same_origin).timeout(DOWNLOAD_DEADLINE).build()?;
     let mut response = client.get(url).send().await?.error_for_status()?;
     let mut packed = Vec::new();
     while let Some(chunk) = response.chunk().await?.filter(|_| packed.len() <= MAX_PACKED) {

@@ -12,6 +12,8 @@ pub enum Error {
     Inside(cluster::Error),
     #[error("{what} does not answer: {cause}")]
     NotAnswering { what: String, cause: String },
+    #[error("the change waits until a node has pulled {}", .0.join(", "))]
+    ImagesUnproven(Vec<String>),
     #[error(transparent)]
     Spec(#[from] plan::Invalid),
     #[error("{0}")]
@@ -53,6 +55,7 @@ impl Error {
                 _ => Obstacle::waiting(Reason::RequestFailed, self),
             },
             Self::NotAnswering { .. } => Obstacle::waiting(Reason::NotAnswering, self),
+            Self::ImagesUnproven(_) => Obstacle::waiting(Reason::CheckingImages, self),
             Self::Spec(_) => Obstacle::stalled(Reason::InvalidSpec, self),
             Self::Change(_) => Obstacle::stalled(Reason::UnsupportedChange, self),
             Self::SecretMissing { .. } => Obstacle::waiting(Reason::SecretMissing, self),

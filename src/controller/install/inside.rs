@@ -65,10 +65,10 @@ impl Pass<'_> {
         progress: &mut Progress,
     ) -> Result<(), Error> {
         // Even while the API server starts, so that a bad source shows early and a good one is ready in time.
-        let crds = self.context.crds.load(&self.context.host, self.plan, &mut memory.crds).await;
+        let crds = self.context.crds.load(&self.context.host, &self.plan, &mut memory.crds).await;
         let Some(session) = self.session(&mut memory.inside, signer, health).await? else { return crds.map(drop) };
         let karmada = Karmada {
-            plan: self.plan,
+            plan: &self.plan,
             ca_certificate: &signer.keys.karmada.certificate,
             keys_fingerprint: signer.keys.fingerprint(),
         };

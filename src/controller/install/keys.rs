@@ -10,7 +10,6 @@ use serde_json::json;
 
 use super::converge::Pass;
 use super::error::Error;
-use super::secrets::Secrets;
 use crate::cluster::{self, Cluster, Keeper, Owner};
 use crate::object::{Id, Kind};
 use crate::pki::{self, Authority, Keys};
@@ -40,13 +39,13 @@ impl Vault {
 
 impl Pass<'_> {
     /// `None` only when it is safe to make new keys.
-    pub async fn find_vault(&self, host: Host<'_>, secrets: &Secrets) -> Result<Option<Vault>, Error> {
+    pub async fn find_vault(&self) -> Result<Option<Vault>, Error> {
         let name = self.plan.names.keys_secret();
-        let Some(secret) = secrets.get(&name) else {
-            self.ensure_no_data(host, secrets, name).await?;
-            return self.own_ca(host, secrets).await.map(|_| None);
+        let Some(secret) = self.secrets.get(&name) else {
+            self.ensure_no_data(name).await?;
+            return self.own_ca().await.map(|_| None);
         };
-        let id = host.id(Kind::Secret, &name);
+        let id = self.host().id(Kind::Secret, &name);
         let unusable = |cause: String| Error::InvalidSecret { name: name.clone(), cause };
         match secret.annotations().get(FORMAT_ANNOTATION).map(String::as_str) {
             _ if secret.metadata.deletion_timestamp.is_some() => return Err(cluster::Error::Terminating(id).into()),
@@ -62,7 +61,7 @@ impl Pass<'_> {
         let record = secret.annotations().get(RECORD_ANNOTATION).and_then(|text| serde_json::from_str(text).ok());
         let record =
             record.ok_or_else(|| unusable(format!("its annotation {RECORD_ANNOTATION} is missing or damaged")))?;
-        let keys = Keys::load(&secrets.stored(&name), self.own_ca(host, secrets).await?, self.now);
+        let keys = Keys::load(&self.secrets.stored(&name), self.own_ca().await?, self.now);
         Ok(Some(Vault {
             keys: keys.map_err(|error| unusable(error.to_string()))?,
             record,
@@ -70,28 +69,28 @@ impl Pass<'_> {
         }))
     }
 
-    pub async fn create_vault(&self, host: Host<'_>, secrets: &Secrets, record: Record) -> Result<Vault, Error> {
+    pub async fn create_vault(&self, record: Record) -> Result<Vault, Error> {
         let files = Keys::generate(self.now)?;
-        let keys = Keys::load(&files, self.own_ca(host, secrets).await?, self.now)?;
-        let metadata = self.context.host.create(&host.keys_secret(&files, &record)).await?;
+        let keys = Keys::load(&files, self.own_ca().await?, self.now)?;
+        let metadata = self.context.host.create(&self.host().keys_secret(&files, &record)).await?;
         tracing::info!("made new keys");
         Ok(Vault { keys, record, metadata })
     }
 
     /// The record that holds under this plan, unless existing data rules the plan out.
-    pub async fn admit(&self, vault: Option<&Vault>) -> Result<Record, Error> {
-        let Some(vault) = vault else { return Ok(Record::new(self.plan)) };
+    pub async fn record_under_plan(&self, vault: Option<&Vault>) -> Result<Record, Error> {
+        let Some(vault) = vault else { return Ok(Record::new(&self.plan)) };
         // The volumes need a look only if the plan would not fit their data.
-        if let Ok(record) = vault.record.admit(self.plan, true) {
+        if let Ok(record) = vault.record.admit(&self.plan, true) {
             return Ok(record);
         }
         let claims = claims(&self.context.host, &self.plan.names).await?;
-        vault.record.admit(self.plan, claims.iter().any(|(_, claim)| is_bound(claim))).map_err(Error::Change)
+        vault.record.admit(&self.plan, claims.iter().any(|(_, claim)| is_bound(claim))).map_err(Error::Change)
     }
 
     /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.
-    pub async fn discard_unused_store(&self, host: Host<'_>, keeper: &Keeper) -> Result<(), Error> {
-        let id = host.workload_id(Component::Etcd);
+    pub async fn discard_unused_store(&self, keeper: &Keeper) -> Result<(), Error> {
+        let id = self.host().workload_id(Component::Etcd);
         if let Some(stateful_set) = keeper.read_own(&id).await? {
             keeper.cluster.delete(&id, &stateful_set).await?;
             // Its controller may yet make a claim, so the claims wait for the next pass.
@@ -107,25 +106,25 @@ impl Pass<'_> {
         }
     }
 
-    async fn own_ca(&self, host: Host<'_>, secrets: &Secrets) -> Result<Option<Authority>, Error> {
+    async fn own_ca(&self) -> Result<Option<Authority>, Error> {
         let Some(name) = self.plan.ca_secret.clone() else { return Ok(None) };
-        if secrets.get(&name).is_none() {
-            self.ensure_no_data(host, secrets, name.clone()).await?;
+        if self.secrets.get(&name).is_none() {
+            self.ensure_no_data(name.clone()).await?;
             return Err(Error::SecretMissing { name, field: "certificates.caSecretRef" });
         }
-        let loaded = Authority::load(&secrets.stored(&name), "tls", self.now);
+        let loaded = Authority::load(&self.secrets.stored(&name), "tls", self.now);
         loaded.map(Some).map_err(|error: pki::Error| Error::InvalidSecret { name, cause: error.to_string() })
     }
 
     /// Fails if anything shows that the missing Secret `name` once had data depending on it.
-    async fn ensure_no_data(&self, host: Host<'_>, secrets: &Secrets, name: String) -> Result<(), Error> {
+    async fn ensure_no_data(&self, name: String) -> Result<(), Error> {
         let claims = claims(&self.context.host, &self.plan.names).await?;
         if let Some((id, _)) = claims.iter().find(|(_, claim)| claim.metadata.deletion_timestamp.is_some()) {
             return Err(cluster::Error::Terminating(id.clone()).into());
         }
         let volume = claims.iter().find(|(_, claim)| is_bound(claim)).map(|(id, _)| id.to_string());
         let admin = self.plan.names.admin_secret();
-        let issued = secrets.get(&admin).map(|_| host.id(Kind::Secret, &admin).to_string());
+        let issued = self.secrets.get(&admin).map(|_| self.host().id(Kind::Secret, &admin).to_string());
         let ran = self
             .install
             .status

@@ -4,7 +4,9 @@ mod converge;
 mod crds;
 mod deletion;
 mod error;
+mod images;
 mod inside;
+mod judge;
 mod keys;
 mod pods;
 mod reconcile;
@@ -63,6 +65,7 @@ struct Memory {
     keeper: Keeper,
     /// The resource's UID and generation whose objects the API server has accepted in a dry run.
     vetted: Option<(Option<String>, Option<i64>)>,
+    image_failures: images::Failures,
     crds: Option<crds::Loaded>,
     inside: Option<inside::Session>,
 }
@@ -196,7 +199,8 @@ impl Context {
     fn remember(&self, key: &Key) -> Arc<Remembered> {
         let fresh = || {
             let keeper = Keeper::new(self.host.clone(), Owner::Install(key.name.clone()));
-            let memory = Memory { keeper, vetted: None, crds: None, inside: None };
+            let memory =
+                Memory { keeper, vetted: None, image_failures: images::Failures::new(), crds: None, inside: None };
             Arc::new(Remembered { referenced_secrets: Mutex::default(), memory: memory.into() })
         };
         self.installs.lock().entry(key.clone()).or_insert_with(fresh).clone()

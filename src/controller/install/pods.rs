@@ -21,12 +21,17 @@ pub async fn replace_stuck(
     etcd_revision: Option<&str>,
 ) -> Result<(), Error> {
     for id in stuck(view, pull_secrets_changed, etcd_revision) {
-        // A StatefulSet reuses names, so the live pod may already be the replacement.
-        if let Some(live) = host.metadata(id).await?.filter(|live| stamp(live) == view[id].stamp) {
-            host.delete(id, &live).await?;
-        }
+        delete_as_seen(host, id, view).await?;
     }
     Ok(())
+}
+
+/// Names are reused, so the live pod may already be the replacement of the one in the view.
+pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<State>) -> Result<(), Error> {
+    match host.metadata(id).await?.filter(|live| stamp(live) == view[id].stamp) {
+        Some(live) => Ok(host.delete(id, &live).await?),
+        None => Ok(()),
+    }
 }
 
 fn stuck<'a>(

@@ -8,12 +8,10 @@ use kube::core::DeserializeGuard;
 use kube_runtime::controller::Action;
 use kube_runtime::events::{Event, EventType};
 
-use super::converge::Pass;
 use super::error::Error;
-use super::{Context, Key, Memory, Remembered, deletion};
+use super::{Context, Key, Memory, Remembered, deletion, judge};
 use crate::api::{KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason};
 use crate::object::{Id, Kind};
-use crate::plan::Plan;
 use crate::status::{self, Obstacle, Report};
 
 pub async fn reconcile(context: &Context, key: &Key, remembered: &Remembered) -> Action {
@@ -59,17 +57,8 @@ async fn visit(context: &Context, key: &Key, id: &Id, remembered: &Remembered) -
     }
     install.metadata = deletion::prepare(&context.host, id, &install).await?;
 
-    let plan = Plan::new(&install);
-    let mut report = Report { plan: plan.as_ref().ok(), ..Report::default() };
-    let outcome = match &plan {
-        Ok(plan) => {
-            *remembered.referenced_secrets.lock() = plan.referenced_secrets();
-            Pass { context, key, install: &install, plan, view: &view, now: Timestamp::now() }
-                .run(memory, &mut report)
-                .await
-        }
-        Err(invalid) => Err(invalid.clone().into()),
-    };
+    let mut report = Report::default();
+    let outcome = judge::run(context, key, &install, &view, &remembered.referenced_secrets, memory, &mut report).await;
     announce_repairs(context, &install, memory).await;
     match outcome {
         Err(error) if error.is_lost_race() => return Err(error),
@@ -78,7 +67,7 @@ async fn visit(context: &Context, key: &Key, id: &Id, remembered: &Remembered) -
     publish(context, id, &install, &report).await
 }
 
-async fn publish(context: &Context, id: &Id, install: &KarmadaInstall, report: &Report<'_>) -> Result<Action, Error> {
+async fn publish(context: &Context, id: &Id, install: &KarmadaInstall, report: &Report) -> Result<Action, Error> {
     let now = Timestamp::now();
     let status = status::next(install, report, now);
     if install.status.as_ref() != Some(&status) {
@@ -92,8 +81,8 @@ async fn publish(context: &Context, id: &Id, install: &KarmadaInstall, report: &
 
 async fn announce_changes(context: &Context, install: &KarmadaInstall, status: &KarmadaInstallStatus) {
     // A server that is still starting does not answer either, so that alone is no warning.
-    let routine =
-        [Reason::Ready, Reason::RollingOut, Reason::NotAnswering, Reason::Suspended].map(|reason| reason.to_string());
+    let routine = [Reason::Ready, Reason::RollingOut, Reason::CheckingImages, Reason::NotAnswering, Reason::Suspended]
+        .map(|reason| reason.to_string());
     for condition in ["Ready", status::PULL_SECRETS_FOUND].into_iter().filter_map(|type_| status::find(status, type_)) {
         let before = install.status.as_ref().and_then(|before| status::find(before, &condition.type_));
         if !condition.message.is_empty() && before.is_none_or(|before| before.reason != condition.reason) {

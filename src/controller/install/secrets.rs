@@ -49,8 +49,7 @@ impl Secrets {
 
     /// Empty if the Secret does not exist.
     pub fn stored(&self, name: &str) -> Files {
-        let data = self.get(name).into_iter().flat_map(|secret| secret.data.iter().flatten());
-        data.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
+        files(self.get(name))
     }
 
     /// The files that pods mount to reach an external etcd.
@@ -79,4 +78,9 @@ impl Secrets {
         });
         times.flatten().map(|time| time.0).max()
     }
+}
+
+pub fn files(secret: Option<&Secret>) -> Files {
+    let data = secret.into_iter().flat_map(|secret| secret.data.iter().flatten());
+    data.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
 }

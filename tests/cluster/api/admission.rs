@@ -1,6 +1,11 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::offline::run;
 use crate::site::{Site, manifest};
+
+fn render(install: &Value) -> Result<String, String> {
+    run("render -f - -o json", &install.to_string())
+}
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
@@ -63,6 +68,8 @@ fn bad_input_is_refused_at_apply_with_the_field_and_the_remedy() {
             .attempt("create --dry-run=server -f -", &[], &manifest(name, spec.clone()).to_string())
             .expect_err(&spec.to_string());
         assert!(error.contains(field) && error.contains(remedy), "{spec}: {error}");
+        let offline = render(&manifest(name, spec.clone())).expect_err(&spec.to_string());
+        assert!(offline.contains(field) && (offline.contains(remedy) || remedy == "string"), "{spec}: {offline}");
     }
 }
 
@@ -79,7 +86,9 @@ fn the_examples_and_unusual_but_good_input_are_accepted() {
         json!({"components": {"webhook": {"image": pinned, "resources": {"limits": {"cpu": 1}}}}}),
         json!({"expose": {"extraSANs": ["*.k.io", "fd00::1"], "externalAddress": "[fd00::1]:443"}, "certificates": {"validity": "1h30m"}}),
     ] {
-        site.attempt("create --dry-run=server -f -", &[], &manifest(&"a".repeat(34), spec).to_string()).unwrap();
+        let install = manifest(&"a".repeat(34), spec);
+        site.attempt("create --dry-run=server -f -", &[], &install.to_string()).unwrap();
+        render(&install).unwrap();
     }
 }
 
@@ -90,4 +99,48 @@ fn a_new_resource_says_that_no_operator_has_seen_it_and_explains_itself() {
     site.install("demo", json!({}));
     assert_eq!(site.get("kmi/demo")["status"], json!({"observedGeneration": -1}));
     assert!(site.run("explain karmadainstall.spec.etcd.replicas").contains("1 (the default), 3 or 5"));
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn render_judges_pod_settings_as_the_api_server_does() {
+    let site = Site::new("judged");
+    let spread = |skew, otherwise| json!([{"maxSkew": skew, "topologyKey": "zone", "whenUnsatisfiable": otherwise}]);
+    let nodes = |expression| json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}}});
+    let plain: Value = serde_json::from_str(&render(&manifest("demo", json!({}))).unwrap()).unwrap();
+    let deployment = plain["items"].as_array().unwrap().last().unwrap();
+    let mut verdicts = Vec::new();
+    for (field, value) in [
+        ("resources", json!({"requests": {"cpu": "0.1", "memory": "1e3"}, "limits": {"cpu": "100m", "memory": "1Ki"}})),
+        ("resources", json!({"requests": {"memory": "1Gi"}, "limits": {"memory": "1G"}})),
+        ("resources", json!({"requests": {"memory": "512MB"}})),
+        ("resources", json!({"requests": {"cpu": "-1"}})),
+        ("resources", json!({"requests": {"mem": "1"}})),
+        ("nodeSelector", json!({"example.com/a": ""})),
+        ("nodeSelector", json!({"a/b/c": "d"})),
+        ("nodeSelector", json!({"a": "b c"})),
+        (
+            "tolerations",
+            json!([{"operator": "Exists"}, {"key": "a", "value": "b", "effect": "NoExecute", "tolerationSeconds": 1}]),
+        ),
+        ("tolerations", json!([{"value": "b"}])),
+        ("tolerations", json!([{"key": "a", "operator": "Exists", "value": "b"}])),
+        ("tolerations", json!([{"key": "a", "effect": "Never"}])),
+        ("tolerations", json!([{"key": "a", "tolerationSeconds": 1}])),
+        ("topologySpreadConstraints", spread(1, "DoNotSchedule")),
+        ("topologySpreadConstraints", spread(0, "DoNotSchedule")),
+        ("topologySpreadConstraints", spread(1, "Never")),
+        ("affinity", nodes(json!({"key": "a", "operator": "DoesNotExist"}))),
+        ("affinity", nodes(json!({"key": "a", "operator": "In"}))),
+        ("affinity", nodes(json!({"key": "a", "operator": "Is", "values": ["b"]}))),
+    ] {
+        let mut deployment = deployment.clone();
+        let pod = &mut deployment["spec"]["template"]["spec"];
+        (if field == "resources" { &mut pod["containers"][0] } else { pod })[field] = value.clone();
+        let online = site.attempt("create --dry-run=server --namespace default -f -", &[], &deployment.to_string());
+        let offline = render(&manifest("demo", json!({"components": {"scheduler": {field: value}}})));
+        assert_eq!(offline.is_ok(), online.is_ok(), "{value}: {:?}", offline.as_ref().and(online.as_ref()));
+        verdicts.push(online.is_ok());
+    }
+    assert_eq!(verdicts.iter().filter(|accepted| **accepted).count(), 5);
 }

@@ -1,5 +1,3 @@
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::process::Command;
 
 use serde_json::json;
@@ -7,26 +5,18 @@ use serde_json::json;
 use super::{Operator, settle};
 use crate::kubectl::output;
 use crate::site::Site;
+use crate::web;
 
 /// Serves `archive` at `/crds`, with a redirect to it at `/near` and one to another origin at `/far`.
 fn serve(archive: Vec<u8>) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let request: Vec<_> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-            let (head, body) = match request[0].split([' ', '?']).nth(1).unwrap() {
-                "/crds" => ("200 OK".into(), archive.clone()),
-                "/huge" => ("200 OK".into(), vec![0; 5 << 20]),
-                "/near" => ("302 Found\r\nLocation: /crds".into(), vec![]),
-                "/far" => (format!("302 Found\r\nLocation: http://localhost:{port}/crds"), vec![]),
-                _ => ("404 Not Found".into(), vec![]),
-            };
-            let _ = stream.write_all(&[format!("HTTP/1.0 {head}\r\n\r\n").into_bytes(), body].concat());
-        }
+    let server = web::serve(move |request| match request.path() {
+        "/crds" => request.answer("200 OK", &archive),
+        "/huge" => request.answer("200 OK", &vec![0; 5 << 20]),
+        "/near" => request.answer("302 Found\r\nLocation: /crds", b""),
+        "/far" => request.answer("302 Found\r\nLocation: http://localhost:1/crds", b""),
+        _ => request.answer("404 Not Found", b""),
     });
-    format!("http://127.0.0.1:{port}")
+    format!("http://{server}")
 }
 
 #[test]

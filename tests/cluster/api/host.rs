@@ -32,14 +32,20 @@ fn a_spec_that_the_schema_cannot_judge_stalls_with_nothing_changed() {
         (json!({"extraArgs": {"kubeconfig": "/mine"}}), "spec.components.scheduler.extraArgs.kubeconfig"),
         (
             json!({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}),
-            "must be less than or equal to cpu limit",
+            "spec.components.scheduler.resources.requests.cpu",
         ),
-        (json!({"podLabels": {"team": "a b"}}), "a valid label"),
+        // Only the API server knows that this needs a limit.
+        (json!({"resources": {"requests": {"example.com/gpu": 1}}}), "Limit must be set"),
     ] {
         site.install("demo", json!({"registry": "other.example.com", "components": {"scheduler": scheduler}}));
         site.expect("demo", "Stalled", "InvalidSpec", words);
         assert_eq!(site.versions(CHILDREN), before);
     }
+    // Meanwhile the last good spec is kept up.
+    site.run("delete statefulset demo-etcd");
+    eventually("etcd is back as it was", || {
+        site.get("statefulset/demo-etcd").to_string().contains("registry.k8s.io/etcd")
+    });
     site.install("demo", json!({}));
     settle(&site);
 }

@@ -1,6 +1,7 @@
 //! The operator as a process, beside a real API server and controller manager. No pod runs.
 
 mod admission;
+mod commands;
 mod crds;
 mod data;
 mod host;

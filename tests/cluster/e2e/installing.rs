@@ -4,7 +4,7 @@ use super::{admin, create_pull_secret, fresh_registry, on_testbed, pods, policy,
 use crate::kubectl::eventually;
 use crate::site::Site;
 
-fn images(site: &Site) -> Vec<String> {
+pub fn images(site: &Site) -> Vec<String> {
     pods(site).iter().map(|pod| pod["spec"]["containers"][0]["image"].as_str().unwrap().to_owned()).collect()
 }
 
@@ -17,6 +17,7 @@ fn a_missing_pull_secret_is_reported_and_creating_it_completes_the_install() {
     site.install("demo", spec.clone());
     site.expect("demo", "Reconciling", "ImagePullFailed", &format!("cannot pull {registry}/etcd:"));
     site.expect("demo", "Reconciling", "ImagePullFailed", "no basic auth credentials");
+    site.expect("demo", "Reconciling", "ImagePullFailed", "10 images fail their check");
     assert_eq!(site.condition("demo", "PullSecretsFound")["status"], "False");
 
     create_pull_secret(&site);

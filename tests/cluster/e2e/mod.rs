@@ -1,5 +1,6 @@
 //! The operator as a pod under its shipped RBAC, on the testbed. Every image comes from the authenticated registry.
 
+mod air_gap;
 mod installing;
 mod keeping;
 
@@ -70,7 +71,7 @@ pub fn policy(name: &str) -> Value {
 pub fn pods(site: &Site) -> Vec<Value> {
     let mut pods = Vec::new();
     eventually("the old pods are gone", || {
-        pods = site.list("pods");
+        pods = site.list("pods -l app.kubernetes.io/name!=image-check");
         pods.iter().all(|pod| pod["metadata"]["deletionTimestamp"].is_null())
     });
     pods

@@ -1,0 +1,76 @@
+//! kubectl's flags for choosing a cluster, and the choice of an install in it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use kube::ResourceExt;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::core::DynamicObject;
+
+use crate::cluster::Cluster;
+use crate::object::{Id, Kind};
+use crate::plan::is_dns_label;
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// Name of the KarmadaInstall. It can be left out if the namespace has only one
+    name: Option<String>,
+
+    /// Its namespace [default: the context's]
+    #[arg(short, long)]
+    namespace: Option<String>,
+
+    /// Context in the kubeconfig [default: the current one]
+    #[arg(long)]
+    context: Option<String>,
+
+    /// Kubeconfig of the host cluster [default: $KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+impl Connection {
+    pub async fn open(&self) -> Result<(Cluster, Id)> {
+        let cluster = self.cluster().await?;
+        let namespace = self.namespace.clone().unwrap_or_else(|| cluster.client().default_namespace().into());
+        for name in self.name.iter().chain([&namespace]) {
+            ensure!(is_dns_label(name), "{name:?} is not a name: write lower-case letters, digits and dashes");
+        }
+        if let Some(name) = &self.name {
+            return Ok((cluster, Kind::Install.within(&namespace, name)));
+        }
+        let installs = match cluster.list::<DynamicObject>(Kind::Install, &namespace, "").await {
+            Err(crate::cluster::Error::Refused { code: 404, .. }) => {
+                bail!("this cluster has no KarmadaInstall CRD; deploy the operator, or choose another --context")
+            }
+            listed => listed?,
+        };
+        match installs.iter().map(ResourceExt::name_any).collect::<Vec<_>>().as_slice() {
+            [] => bail!("the namespace {namespace} has no KarmadaInstall; choose another with -n"),
+            [name] => Ok((cluster, Kind::Install.within(&namespace, name))),
+            names => bail!("the namespace {namespace} has several installs; name one of {}", names.join(", ")),
+        }
+    }
+
+    async fn cluster(&self) -> Result<Cluster> {
+        // The parser's own message would quote the file, credentials and all.
+        let quiet = |error| match error {
+            kube::config::KubeconfigError::Parse(_) => anyhow::anyhow!("it is not a valid kubeconfig"),
+            other => anyhow::anyhow!("{other}"),
+        };
+        let in_a_pod = std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+            && self.kubeconfig.is_none()
+            && self.context.is_none();
+        let kubeconfig = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
+            Err(_) if in_a_pod => return Ok(Cluster::ambient().await?),
+            read => read.map_err(quiet).context("cannot read the kubeconfig")?,
+        };
+        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        Ok(Cluster::new(
+            kube::Config::from_custom_kubeconfig(kubeconfig, &options)
+                .await
+                .map_err(quiet)
+                .context("cannot use the kubeconfig")?,
+        )?)
+    }
+}

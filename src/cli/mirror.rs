@@ -1,0 +1,181 @@
+//! `karmada-install mirror`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures::future::join_all;
+use indicatif::DecimalBytes;
+
+use super::files::{self, Sources};
+use super::{NOT_YET, complain, print, progress, table};
+use crate::plan::Transfer;
+use crate::registry::archive::{self, Archive};
+use crate::registry::copy::{self, Job};
+use crate::registry::{self, Platform, Reference, Registries, Source};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  karmada-install mirror -f karmada.yaml                      copy to the manifest's registry
+  karmada-install mirror -f karmada.yaml --save images.tar    before the gap
+  karmada-install mirror --load images.tar                    behind it
+  karmada-install mirror -f karmada.yaml --check              list what is missing")]
+pub struct Arguments {
+    #[arg(short, long, required_unless_present = "load", value_name = "FILE", help = files::HELP)]
+    filename: Vec<PathBuf>,
+
+    /// Write the images to this archive, and contact no target
+    #[arg(long, value_name = "ARCHIVE", conflicts_with_all = ["load", "check", "overwrite"])]
+    save: Option<PathBuf>,
+
+    /// Take the images from this archive. They go where the manifest that saved them said, or where -f says
+    #[arg(long, value_name = "ARCHIVE", conflicts_with = "platform")]
+    load: Option<PathBuf>,
+
+    /// Copy nothing; list what the target lacks. The exit code is 3 if it lacks anything
+    #[arg(long, conflicts_with_all = ["overwrite", "platform"])]
+    check: bool,
+
+    /// Keep only these platforms, such as linux/amd64. This changes the digest of an index
+    #[arg(long, value_delimiter = ',', value_name = "OS/ARCH")]
+    platform: Vec<Platform>,
+
+    /// Replace a tag that the target has with other content
+    #[arg(long)]
+    overwrite: bool,
+
+    /// Use plain HTTP for this registry. Can be repeated
+    #[arg(long, value_delimiter = ',', value_name = "HOST[:PORT]")]
+    plain_http: Vec<String>,
+
+    /// Also trust the CAs in this PEM file. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    ca_file: Vec<PathBuf>,
+
+    /// Number of blobs in flight
+    #[arg(long, default_value_t = 6, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
+    parallel: u8,
+
+    #[command(flatten)]
+    sources: Sources,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let wanted = (!arguments.filename.is_empty())
+        .then(|| arguments.sources.transfers(&files::read(&arguments.filename, "default")?))
+        .transpose()?;
+    let progress = progress::display();
+    let connection =
+        registry::Connection { plain_http: arguments.plain_http.clone(), ca_files: arguments.ca_file.clone() };
+    let registries = Registries::new(connection, progress.clone())?;
+
+    let jobs = match (&arguments.load, &wanted) {
+        (_, Some(wanted)) if arguments.check => {
+            return check(&registries, wanted.iter().map(|one| parse(&one.target)).collect::<Result<_>>()?).await;
+        }
+        (Some(path), _) => from_archive(path, wanted.as_deref()).await?,
+        (None, _) => from_registries(&registries, wanted.as_deref().unwrap_or_default(), &arguments.platform).await?,
+    };
+    if arguments.check {
+        return check(&registries, jobs.into_iter().map(|job| job.target).collect()).await;
+    }
+    let moved = match &arguments.save {
+        Some(path) => archive::save(path, &jobs, arguments.parallel.into(), &progress)
+            .await
+            .context("the archive is not finished; the same command resumes it")?,
+        None => {
+            let homes = jobs.iter().filter(|job| {
+                job.target.host == "registry.k8s.io" || job.target.to_string().starts_with("docker.io/karmada/")
+            });
+            ensure!(
+                homes.count() == 0,
+                "some images would go to their upstream home; set spec.registry in the manifest that you give to -f"
+            );
+            copy::push(&registries, &jobs, arguments.parallel.into(), arguments.overwrite).await?
+        }
+    };
+    for job in &jobs {
+        job.image.was.iter().for_each(|was| {
+            complain(&format!("note: --platform changed the index digest of {}; at the source it is {was}", job.target))
+        });
+    }
+    print(table(&jobs.iter().map(|job| [job.target.to_string(), job.image.digest().into()]).collect::<Vec<_>>()))?;
+    let place = arguments.save.map_or("in their registry".into(), |path| format!("in {}", path.display()));
+    complain(&format!(
+        "{} images are {place}; {} blobs ({}) had to be copied",
+        jobs.len(),
+        moved.blobs,
+        DecimalBytes(moved.bytes)
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Reads every manifest before anything is copied, so that all that is missing is reported at once.
+async fn from_registries(
+    registries: &Arc<Registries>,
+    wanted: &[Transfer],
+    platforms: &[Platform],
+) -> Result<Vec<Job>> {
+    let read = async |transfer: &Transfer| {
+        let target = parse(&transfer.target)?;
+        let Some(origin) = transfer.source.clone() else { return Ok(own(transfer)) };
+        let from = parse(&origin)?;
+        let source = Source::Registry(registries.repository(&from, false)?);
+        // A digest in the spec must still be the image's afterwards.
+        match source.image(from.version(), if target.digest.is_some() { &[] } else { platforms }).await {
+            Ok(image) => Ok(Some(Job { target, origin, source, image })),
+            Err(registry::Error::Missing(_)) if from.tag.is_none() => Ok(own(transfer)),
+            Err(error @ registry::Error::Missing(_)) => Err(error.into()),
+            Err(error) => Err(anyhow!("{origin}: {error}")),
+        }
+    };
+    Ok(all(join_all(wanted.iter().map(read)).await)?.into_iter().flatten().collect())
+}
+
+async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Job>> {
+    let saved = Archive::load(path).await.with_context(|| format!("cannot load {}", path.display()))?;
+    let Some(wanted) = wanted else { return Ok(saved) };
+    let find = |transfer: &Transfer| {
+        let target = parse(&transfer.target)?;
+        let Some(origin) = &transfer.source else { return Ok(own(transfer)) };
+        // The registries may differ on the two sides, so an image is known by its name and its version at the source.
+        let from = parse(origin)?;
+        let is_it = |job: &&Job| {
+            parse(&job.origin)
+                .is_ok_and(|saved| (saved.short_name(), saved.version()) == (from.short_name(), from.version()))
+        };
+        match saved.iter().find(is_it).or(saved.iter().find(|job| job.target == target)) {
+            Some(job) => Ok(Some(Job { target, ..job.clone() })),
+            None if from.tag.is_none() => Ok(own(transfer)),
+            None => Err(anyhow!("{} has no image for {target}; save it again from this manifest", path.display())),
+        }
+    };
+    Ok(all(wanted.iter().map(find).collect())?.into_iter().flatten().collect())
+}
+
+async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<ExitCode> {
+    let ask = async |image| Ok(copy::lacking(registries, image).await?.map(|cause| [image.to_string(), cause]));
+    let missing: Vec<_> = all(join_all(images.iter().map(ask)).await)?.into_iter().flatten().collect();
+    print(table(&missing))?;
+    complain(&format!("{} of {} images are in their registry", images.len() - missing.len(), images.len()));
+    Ok(if missing.is_empty() { ExitCode::SUCCESS } else { NOT_YET.into() })
+}
+
+fn own(transfer: &Transfer) -> Option<Job> {
+    complain(&format!("note: not copying {}, which the spec names in full; provide it yourself", transfer.target));
+    None
+}
+
+fn parse(reference: &str) -> Result<Reference> {
+    reference.parse().map_err(anyhow::Error::msg)
+}
+
+/// Every value, or else every distinct error.
+fn all<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let mut errors: Vec<_> = results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())).collect();
+    errors.dedup();
+    ensure!(errors.is_empty(), "{}", errors.join("\nerror: "));
+    Ok(results.into_iter().flatten().collect())
+}

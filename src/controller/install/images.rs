@@ -1,0 +1,116 @@
+//! Proves that images can be pulled, with the kubelet as the judge: the operator's pod may not see the registry,
+//! the mirrors or the CAs that a node sees.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::jiff::SignedDuration;
+
+use super::converge::Pass;
+use super::error::Error;
+use super::pods::delete_as_seen;
+use crate::api::Reason;
+use crate::object::Id;
+use crate::plan::Plan;
+use crate::release::Component;
+use crate::status::{Detail, Trouble};
+
+/// A failed check is made anew after this long. Left alone, the kubelet would back off for up to five minutes.
+const RETRY: SignedDuration = SignedDuration::from_secs(30);
+
+/// The last failure of each check, so that the status stays still while one is made anew.
+pub type Failures = BTreeMap<Id, Trouble>;
+
+pub struct Verdict {
+    pub unproven: Vec<String>,
+    pub trouble: Option<Trouble>,
+}
+
+/// The components that would pull something else, or in another way, under `after`.
+pub fn changed(before: Option<&Plan>, after: &Plan) -> Vec<Component> {
+    let pull = |plan: &Plan, component| {
+        Some((plan.workloads.get(&component)?.image.clone(), plan.pull_secrets.clone(), plan.pull_policy))
+    };
+    after
+        .components()
+        .filter(|component| before.and_then(|before| pull(before, *component)) != pull(after, *component))
+        .collect()
+}
+
+impl Pass<'_> {
+    /// Starts a check for each of `components`, and removes every other.
+    pub async fn check_images(&self, components: &[Component], failures: &mut Failures) -> Result<Verdict, Error> {
+        let (mut wanted, mut unproven, mut failing) = (BTreeSet::new(), Vec::new(), Vec::new());
+        for component in components {
+            let check = self.host().image_check(*component, self.run_as)?;
+            let state = self.view.get(&check.id).map(|seen| &seen.state);
+            wanted.insert(check.id.clone());
+            match state.map(|state| (&state.detail, &state.trouble)) {
+                Some((Detail::ImageCheck { passed: true, .. }, _)) => {
+                    failures.remove(&check.id);
+                    continue;
+                }
+                Some((Detail::ImageCheck { created, .. }, Some(trouble))) => {
+                    let since = failures.get(&check.id).map_or(trouble.since, |first| first.since);
+                    failures.insert(check.id.clone(), Trouble { since, ..trouble.clone() });
+                    if *created + RETRY <= self.now || self.secrets.pull_secrets_changed() >= Some(*created) {
+                        delete_as_seen(&self.context.host, &check.id, self.view).await?;
+                    }
+                }
+                Some(_) => {}
+                None => match self.context.host.create(&check).await {
+                    // The view lags.
+                    Err(error) if error.is("AlreadyExists") => {}
+                    created => drop(created?),
+                },
+            }
+            let image = &self.plan.workloads[component].image;
+            unproven.push(image.clone());
+            failing.extend(failures.get(&check.id).map(|trouble| (image.as_str(), trouble.clone())));
+        }
+        failures.retain(|id, _| wanted.contains(id));
+        for (id, _) in self
+            .view
+            .iter()
+            .filter(|(id, seen)| matches!(seen.state.detail, Detail::ImageCheck { .. }) && !wanted.contains(id))
+        {
+            delete_as_seen(&self.context.host, id, self.view).await?;
+        }
+        Ok(Verdict { unproven, trouble: summary(&failing) })
+    }
+}
+
+/// Names every image, but gives only one cause, since they mostly share it.
+fn summary(failing: &[(&str, Trouble)]) -> Option<Trouble> {
+    let (_, first) = failing.iter().min_by_key(|(_, trouble)| trouble.reason == Reason::PodBlocked)?;
+    let images: Vec<_> = failing.iter().map(|(image, _)| *image).collect();
+    let message = match images.as_slice() {
+        [image] if first.reason == Reason::PodBlocked => format!("the pod that checks {image} {}", first.message),
+        [_] => first.message.clone(),
+        _ => format!("{} images fail their check: {}; the first {}", images.len(), images.join(", "), first.message),
+    };
+    Some(Trouble { message, ..first.clone() })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::plan::tests::plan;
+
+    #[test]
+    fn only_what_would_pull_differently_is_checked() {
+        for (after, count) in [
+            (json!({"components": {"webhook": {"replicas": 2}}}), 0),
+            (json!({"etcd": {"tag": "3.6.7-0"}}), 1),
+            (json!({"components": {"search": {"enabled": true}}}), 1),
+            (json!({"tag": "v1.18.3"}), 4),
+            (json!({"registry": "r.io"}), 7),
+            (json!({"imagePullSecrets": [{"name": "other"}]}), 7),
+            (json!({"imagePullPolicy": "Always"}), 7),
+        ] {
+            assert_eq!(changed(Some(&plan(json!({}))), &plan(after.clone())).len(), count, "{after}");
+        }
+        assert_eq!(changed(None, &plan(json!({}))).len(), 7);
+    }
+}

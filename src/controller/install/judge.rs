@@ -1,0 +1,153 @@
+//! Decides which spec a pass works on: the resource's if it passes every check, and otherwise the last one that did.
+//!
+//! So a bad spec changes nothing, and the install is still repaired and renewed while it is refused.
+
+use futures::future::join_all;
+use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use parking_lot::Mutex;
+
+use super::converge::Pass;
+use super::error::Error;
+use super::keys::Vault;
+use super::secrets::files;
+use super::{Context, Key, Memory, images};
+use crate::api::{KarmadaInstall, KarmadaInstallSpec, Reason};
+use crate::cluster::View;
+use crate::object::Kind;
+use crate::pki::Files;
+use crate::plan::{Names, Plan, Record};
+use crate::release::Component;
+use crate::render::host::SPEC_FILE;
+use crate::status::{Report, State, spec_digest};
+
+/// The keys and the record under which a spec may go ahead.
+pub struct Admitted {
+    /// `None` if there is no data yet, so that keys may be made.
+    pub vault: Option<Vault>,
+    pub record: Record,
+}
+
+pub async fn run(
+    context: &Context,
+    key: &Key,
+    install: &KarmadaInstall,
+    view: &View<State>,
+    referenced_secrets: &Mutex<Vec<String>>,
+    memory: &mut Memory,
+    report: &mut Report,
+) -> Result<(), Error> {
+    let suspended = install.spec.suspend == Some(true);
+    let refusal = match Plan::new(install) {
+        Err(invalid) => invalid.into(),
+        Ok(plan) => {
+            // Before they are read, so that no change to one falls between the read and the watch.
+            *referenced_secrets.lock() = plan.referenced_secrets();
+            let pass = Pass::begin(context, key, install, view, plan).await?;
+            report.missing_pull_secrets = Some(pass.secrets.missing_pull_secrets());
+            if suspended {
+                return pass.observe(memory, report).await;
+            }
+            match pass.judge(memory, report).await {
+                Ok(admitted) => return pass.go_ahead(admitted, memory, report).await,
+                Err(refusal) => refusal,
+            }
+        }
+    };
+    if suspended || refusal.is_lost_race() {
+        return Err(refusal);
+    }
+
+    let names = Names::of(install);
+    let stored: Option<Secret> = context.host.get(&Kind::Secret.within(&names.namespace, names.spec_secret())).await?;
+    // That of a deleted namesake may not have been collected yet.
+    let stored = stored.filter(|secret| {
+        secret.owner_references().iter().any(|owner| Some(&owner.uid) == install.metadata.uid.as_ref())
+    });
+    let differs = |spec: &KarmadaInstallSpec| spec_digest(spec) != spec_digest(&install.spec);
+    let Some(spec) = accepted(&files(stored.as_ref())).filter(differs) else { return Err(refusal) };
+    report.held = Some(refusal.obstacle());
+    let earlier = KarmadaInstall { spec, ..install.clone() };
+    let pass = Pass::begin(context, key, &earlier, view, Plan::new(&earlier)?).await?;
+    referenced_secrets.lock().extend(pass.plan.referenced_secrets());
+    pass.converge(pass.admit().await?, memory, report).await
+}
+
+fn accepted(stored: &Files) -> Option<KarmadaInstallSpec> {
+    serde_json::from_str(stored.get(SPEC_FILE)?).ok()
+}
+
+impl Pass<'_> {
+    /// Changes nothing but the pods that check images.
+    async fn judge(&self, memory: &mut Memory, report: &mut Report) -> Result<Admitted, Error> {
+        let admitted = self.admit().await?;
+        self.vet(&admitted, memory).await?;
+        let doubtful = self.doubtful();
+        if !doubtful.is_empty() {
+            let verdict = self.check_images(&doubtful, &mut memory.image_failures).await?;
+            report.failing_images = verdict.trouble;
+            if !verdict.unproven.is_empty() {
+                return Err(Error::ImagesUnproven(verdict.unproven));
+            }
+        }
+        Ok(admitted)
+    }
+
+    async fn go_ahead(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {
+        // Noted before any workload changes, so that a crash cannot bring the earlier spec back over them.
+        memory.keeper.keep(&self.host().spec_secret(&self.install.spec), self.view).await?;
+        let outcome = self.converge(admitted, memory, report).await;
+
+        // A first install waits for no check. But once one pull has failed, it pays to hear of all that would.
+        let fails_to_pull = report
+            .health
+            .values()
+            .any(|health| health.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::ImagePullFailed));
+        let is_first = self.install.status.as_ref().is_none_or(|status| status.version.is_none());
+        let keep_asking = is_first && (fails_to_pull || !memory.image_failures.is_empty());
+        let awaited: Vec<_> = report
+            .health
+            .iter()
+            .filter(|(_, health)| keep_asking && health.ready == 0)
+            .map(|(component, _)| *component)
+            .collect();
+        report.failing_images = self.check_images(&awaited, &mut memory.image_failures).await?.trouble;
+        outcome
+    }
+
+    async fn admit(&self) -> Result<Admitted, Error> {
+        let vault = self.find_vault().await?;
+        let record = self.record_under_plan(vault.as_ref()).await?;
+        self.secrets.external_etcd(&self.plan)?;
+        Ok(Admitted { vault, record })
+    }
+
+    /// Once for each generation, lets the API server judge every object in a dry run.
+    async fn vet(&self, admitted: &Admitted, memory: &mut Memory) -> Result<(), Error> {
+        let version = Some((self.install.metadata.uid.clone(), self.install.metadata.generation));
+        if memory.vetted == version {
+            return Ok(());
+        }
+        let mut objects = self.host().outline(&self.install.spec, self.run_as)?;
+        // A StatefulSet whose volumes change is made anew, so a dry run on the old one says nothing.
+        let keeps_store = admitted.vault.as_ref().is_none_or(|vault| vault.record.store == admitted.record.store);
+        objects.retain(|object| keeps_store || object.id.kind != Kind::StatefulSet);
+        join_all(objects.iter().map(|object| memory.keeper.vet(object)))
+            .await
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+        memory.vetted = version;
+        Ok(())
+    }
+
+    /// The components whose images must be proven before this spec may touch what runs.
+    fn doubtful(&self) -> Vec<Component> {
+        let rolled_out = self.install.status.as_ref().and_then(|status| status.rolled_out_spec.as_ref());
+        let before = match accepted(&self.secrets.stored(&self.plan.names.spec_secret())) {
+            Some(spec) => Plan::new(&KarmadaInstall { spec, ..self.install.clone() }).ok(),
+            None => (rolled_out == Some(&spec_digest(&self.install.spec))).then(|| self.plan.clone()),
+        };
+        let runs = Component::all().any(|component| super::pods::any_running(self.view, component));
+        if runs { images::changed(before.as_ref(), &self.plan) } else { Vec::new() }
+    }
+}

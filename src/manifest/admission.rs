@@ -1,0 +1,148 @@
+//! The API server's verdict on a resource, offline and from the same CRD.
+
+use serde_json::{Map, Value, json};
+
+use super::document::child_path;
+use crate::api::{self, KarmadaInstall};
+use crate::object::Kind;
+use crate::plan::is_dns_label;
+
+/// A field's path, and what is wrong there.
+pub type Refusal = (String, String);
+
+pub fn admit(resource: &Value) -> Result<KarmadaInstall, Vec<Refusal>> {
+    let ours = Kind::Install.resource();
+    let mut schema = json!(api::crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
+    // What the API server knows without a CRD.
+    schema["required"] = json!(["apiVersion", "kind", "metadata", "spec"]);
+    schema["properties"]["apiVersion"] = json!({"type": "string", "enum": [ours.api_version]});
+    schema["properties"]["kind"] = json!({"type": "string", "enum": [ours.kind]});
+    schema["properties"]["metadata"] = metadata_schema();
+    let mut resource = resource.clone();
+    resource.as_object_mut().map(|fields| fields.remove("status"));
+
+    let mut refusals = Vec::new();
+    check(&schema, &resource, "", &mut refusals);
+    // Like the API server, run the rules only on an object of the right shape.
+    if refusals.is_empty() {
+        let broken = kube_cel::Validator::new().validate(&schema, &resource, None).err();
+        refusals.extend(
+            broken
+                .into_iter()
+                .flat_map(kube_cel::ValidationErrors::into_vec)
+                .map(|error| (error.field_path, error.message)),
+        );
+        // As in the API server's answer, the first broken rule of a field says the most.
+        refusals.dedup_by(|later, first| later.0 == first.0);
+    }
+    if resource["metadata"]["namespace"].as_str().is_some_and(|namespace| !is_dns_label(namespace)) {
+        refusals
+            .push(("metadata.namespace".into(), "must have at most 63 lower-case letters, digits and dashes".into()));
+    }
+    if !refusals.is_empty() {
+        return Err(refusals);
+    }
+    serde_json::from_value(resource).map_err(|error| vec![("metadata".into(), error.to_string())])
+}
+
+fn metadata_schema() -> Value {
+    let (text, texts) =
+        (json!({"type": "string"}), json!({"type": "object", "additionalProperties": {"type": "string"}}));
+    let mut fields = json!({"name": text, "namespace": text, "labels": texts, "annotations": texts});
+    let stored = "uid resourceVersion generation generateName selfLink creationTimestamp deletionTimestamp \
+                  deletionGracePeriodSeconds finalizers ownerReferences managedFields";
+    stored.split(' ').for_each(|name| fields[name] = json!({}));
+    json!({"type": "object", "required": ["name"], "properties": fields})
+}
+
+fn check(schema: &Value, value: &Value, path: &str, refusals: &mut Vec<Refusal>) {
+    if let Some(message) = wrong_type(schema, value).or_else(|| out_of_bounds(schema, value)) {
+        return refusals.push((path.into(), message));
+    }
+    match value {
+        Value::Array(items) => {
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| check(&schema["items"], item, &format!("{path}[{index}]"), refusals));
+        }
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                match schema["properties"].as_object() {
+                    Some(known) if !known.contains_key(name) => {
+                        refusals.push((child_path(path, name), unknown(name, known)))
+                    }
+                    Some(known) => check(&known[name], field, &child_path(path, name), refusals),
+                    None => check(&schema["additionalProperties"], field, &child_path(path, name), refusals),
+                }
+            }
+            let missing = texts(&schema["required"]).filter(|name| !fields.contains_key(*name));
+            refusals.extend(missing.map(|name| (child_path(path, name), "this field is required".into())));
+        }
+        _ => {}
+    }
+}
+
+fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
+    let int_or_string = schema["x-kubernetes-int-or-string"] == true;
+    let message = match (schema["type"].as_str().or(int_or_string.then_some("string"))?, value) {
+        ("string", Value::String(_))
+        | ("boolean", Value::Bool(_))
+        | ("array", Value::Array(_))
+        | ("object", Value::Object(_)) => return None,
+        (wanted, _) if value.is_i64() && (int_or_string || wanted == "integer") => return None,
+        ("string", Value::Number(_)) => "YAML reads this as a number; put it in quotes",
+        ("string", Value::Bool(_)) => "YAML reads this as true or false; put it in quotes",
+        ("string", _) => "must be text",
+        ("boolean", _) => "must be true or false, without quotes",
+        ("integer", _) => "must be a whole number, without quotes",
+        ("array", _) => "must be a list",
+        _ => {
+            let fields = schema["properties"]
+                .as_object()
+                .map(|known| known.keys().map(String::as_str).collect::<Vec<_>>().join(", "));
+            return Some(
+                fields.map_or("must be a map".into(), |fields| format!("must be a map with the fields {fields}")),
+            );
+        }
+    };
+    Some(message.into())
+}
+
+fn out_of_bounds(schema: &Value, value: &Value) -> Option<String> {
+    if schema["enum"].as_array().is_some_and(|allowed| !allowed.contains(value)) {
+        let allowed: Vec<_> = texts(&schema["enum"]).collect();
+        return Some(format!("must be {}{}", if allowed.len() > 1 { "one of " } else { "" }, allowed.join(", ")));
+    }
+    let (size, least, most, unit) = match value {
+        Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters"),
+        Value::Array(items) => (items.len() as f64, "minItems", "maxItems", " items"),
+        Value::Object(fields) => (fields.len() as f64, "minProperties", "maxProperties", " entries"),
+        _ => (value.as_f64()?, "minimum", "maximum", ""),
+    };
+    let verb = if unit.is_empty() { "be" } else { "have" };
+    let int32 = (schema["format"] == "int32").then_some(f64::from(i32::MAX));
+    let too_small =
+        schema[least].as_f64().filter(|least| size < *least).map(|least| format!("must {verb} at least {least}{unit}"));
+    too_small.or(schema[most]
+        .as_f64()
+        .or(int32)
+        .filter(|most| size > *most)
+        .map(|most| format!("must {verb} at most {most}{unit}")))
+}
+
+fn unknown(name: &str, known: &Map<String, Value>) -> String {
+    let likeness =
+        |field: &String| strsim::jaro(&name[..name.floor_char_boundary(64)].to_lowercase(), &field.to_lowercase());
+    match known.keys().filter(|field| likeness(field) > 0.75).max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(field) => format!("unknown field; did you mean {field}?"),
+        None => format!(
+            "unknown field; the fields here are {}",
+            known.keys().map(String::as_str).collect::<Vec<_>>().join(", ")
+        ),
+    }
+}
+
+fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
+}

@@ -1,0 +1,141 @@
+//! Kubernetes' rules for the parts of a pod that users set.
+//!
+//! The API server has the last word, in the operator's dry run. These checks work offline, and name the field of the
+//! install rather than that of a Deployment.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
+use serde_json::{Value, json};
+
+use super::Invalid;
+use crate::api::PodSettings;
+
+type Checked = Result<(), Invalid>;
+
+pub fn check(field: &str, pods: &PodSettings) -> Checked {
+    labels(&format!("{field}.podLabels"), &pods.pod_labels)?;
+    labels(&format!("{field}.nodeSelector"), &pods.node_selector)?;
+    keys(&format!("{field}.podAnnotations"), &pods.pod_annotations)?;
+    pods.resources.iter().try_for_each(|wanted| resources(&format!("{field}.resources"), wanted))?;
+    for (index, one) in pods.tolerations.iter().flatten().enumerate() {
+        toleration(&format!("{field}.tolerations[{index}]"), one)?;
+    }
+    placement(&format!("{field}.affinity"), &json!(pods.affinity))?;
+    placement(&format!("{field}.topologySpreadConstraints"), &json!(pods.topology_spread_constraints))
+}
+
+pub fn is_dns_label(text: &str) -> bool {
+    is_name(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "._".contains(c))
+}
+
+pub fn keys(field: &str, map: &BTreeMap<String, String>) -> Checked {
+    map.keys().try_for_each(|name| key(&format!("{field}.{name}"), name))
+}
+
+fn require(holds: bool, field: &str, remedy: &str) -> Checked {
+    if holds { Ok(()) } else { Err(Invalid::new(field, remedy)) }
+}
+
+fn is_name(text: &str) -> bool {
+    let ends_well =
+        text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.ends_with(|c: char| c.is_ascii_alphanumeric());
+    ends_well && text.len() <= 63 && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
+fn key(field: &str, text: &str) -> Checked {
+    let (prefix, name) = text.split_once('/').unwrap_or(("none", text));
+    let holds = is_name(name) && prefix.split('.').all(is_name);
+    require(
+        holds,
+        field,
+        "a key is a name of at most 63 letters, digits, '-', '_' and '.', optionally after a domain and '/'",
+    )
+}
+
+fn labels(field: &str, map: &BTreeMap<String, String>) -> Checked {
+    keys(field, map)?;
+    let remedy = "a valid label value has at most 63 letters, digits, '-', '_' and '.', and begins and ends with a letter or digit";
+    map.iter()
+        .try_for_each(|(name, value)| require(value.is_empty() || is_name(value), &format!("{field}.{name}"), remedy))
+}
+
+fn resources(field: &str, wanted: &ResourceRequirements) -> Checked {
+    let mut amounts = BTreeMap::new();
+    for (bound, map) in [("limits", &wanted.limits), ("requests", &wanted.requests)] {
+        for (name, quantity) in map.iter().flatten() {
+            let field = format!("{field}.{bound}.{name}");
+            let is_known = ["cpu", "memory", "ephemeral-storage"].contains(&name.as_str())
+                || name.starts_with("hugepages-")
+                || name.contains('/');
+            require(is_known, &field, "unknown resource; write cpu, memory or ephemeral-storage")?;
+            let amount = amount(&quantity.0)
+                .ok_or_else(|| Invalid::new(&field, "must be a quantity such as 500m, 2 or 512Mi"))?;
+            // The tolerance keeps 0.1 and 100m equal.
+            let within_limit = amounts.insert(name, amount).is_none_or(|limit| amount <= limit * (1.0 + 1e-12));
+            require(within_limit, &field, "must not be more than the limit")?;
+        }
+    }
+    Ok(())
+}
+
+fn amount(quantity: &str) -> Option<f64> {
+    let number = quantity.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let power = |suffixes: &[&str]| {
+        suffixes.iter().position(|suffix| *suffix == &quantity[number.len()..]).map(|index| index as i32)
+    };
+    let decimal = power(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|index| 1000f64.powi(index - 3));
+    let binary = power(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|index| 1024f64.powi(index + 1));
+    Some(number.parse::<f64>().ok().filter(|number| *number >= 0.0)? * decimal.or(binary)?)
+}
+
+fn toleration(field: &str, toleration: &Toleration) -> Checked {
+    let text = |value: &Option<String>| value.clone().unwrap_or_default();
+    let (name, operator, effect) = (text(&toleration.key), text(&toleration.operator), text(&toleration.effect));
+    one_of(&format!("{field}.operator"), &operator, &["Equal", "Exists", "Lt", "Gt"])?;
+    one_of(&format!("{field}.effect"), &effect, &["NoSchedule", "PreferNoSchedule", "NoExecute"])?;
+    require(!name.is_empty() || operator == "Exists", field, "without a key, the operator must be Exists")?;
+    require(
+        operator != "Exists" || text(&toleration.value).is_empty(),
+        field,
+        "with the operator Exists, remove the value",
+    )?;
+    require(
+        toleration.toleration_seconds.is_none() || effect == "NoExecute",
+        field,
+        "tolerationSeconds needs the effect NoExecute",
+    )?;
+    if name.is_empty() { Ok(()) } else { key(&format!("{field}.key"), &name) }
+}
+
+fn one_of(field: &str, text: &str, allowed: &[&str]) -> Checked {
+    require(text.is_empty() || allowed.contains(&text), field, &format!("must be one of {}", allowed.join(", ")))
+}
+
+/// Affinity and spreading use the same few fields at every depth.
+fn placement(field: &str, value: &Value) -> Checked {
+    let mut items = value.as_array().into_iter().flatten().enumerate();
+    items.try_for_each(|(index, item)| placement(&format!("{field}[{index}]"), item))?;
+    value.as_object().into_iter().flatten().try_for_each(|(name, inner)| {
+        let (field, text) = (&format!("{field}.{name}"), inner.as_str().unwrap_or_default());
+        let number = inner.as_i64().unwrap_or_default();
+        match name.as_str() {
+            "key" | "topologyKey" => key(field, text),
+            "matchLabels" => labels(field, &serde_json::from_value(inner.clone()).unwrap_or_default()),
+            "weight" => require((1..=100).contains(&number), field, "must be from 1 to 100"),
+            "maxSkew" | "minDomains" => require(number > 0, field, "must be at least 1"),
+            "whenUnsatisfiable" => one_of(field, text, &["DoNotSchedule", "ScheduleAnyway"]),
+            "nodeAffinityPolicy" | "nodeTaintsPolicy" => one_of(field, text, &["Honor", "Ignore"]),
+            "operator" => {
+                one_of(field, text, &["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"])?;
+                let has_values = value["values"].as_array().is_some_and(|values| !values.is_empty());
+                require(
+                    has_values != text.contains("Exist"),
+                    field,
+                    "Exists and DoesNotExist take no values, and the others need some",
+                )
+            }
+            _ => placement(field, inner),
+        }
+    })
+}

@@ -1,0 +1,210 @@
+//! Manifests and indexes. They are kept as the bytes that arrived, since any rewriting changes their digest.
+
+use std::fmt;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Error;
+use crate::object::{Digest, to_json};
+
+/// What the distribution specification asks registries to accept.
+pub const MAX_MANIFEST: u64 = 4 << 20;
+
+pub const OCI_INDEX: &str = "application/vnd.oci.image.index.v1+json";
+const OCI_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+pub const MANIFEST_TYPES: [&str; 4] = [
+    OCI_INDEX,
+    OCI_MANIFEST,
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+];
+
+/// A descriptor: content, by digest and size.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Blob {
+    #[serde(default)]
+    pub media_type: String,
+    pub digest: String,
+    pub size: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub blob: Blob,
+    pub bytes: Bytes,
+    /// Of an index.
+    pub children: Vec<Blob>,
+    /// Of an image: its configuration and layers.
+    pub contents: Vec<Blob>,
+}
+
+/// A manifest or index, with every manifest below it.
+#[derive(Clone)]
+pub struct Image {
+    pub root: Manifest,
+    /// Each comes before any index that names it, which is the order that a registry needs.
+    pub below: Vec<Manifest>,
+    /// The root's digest at the source, if leaving out platforms has changed it.
+    pub was: Option<String>,
+}
+
+impl Image {
+    pub fn digest(&self) -> &str {
+        &self.root.blob.digest
+    }
+
+    pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
+        self.below.iter().chain([&self.root])
+    }
+
+    pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        self.manifests().flat_map(|manifest| &manifest.contents)
+    }
+}
+
+pub fn is_digest(text: &str) -> bool {
+    text.strip_prefix("sha256:")
+        .is_some_and(|hex| hex.len() == 64 && hex.bytes().all(|c| matches!(c, b'0'..=b'9' | b'a'..=b'f')))
+}
+
+pub fn digest_of(bytes: &[u8]) -> String {
+    format!("sha256:{}", Digest::of_bytes(bytes))
+}
+
+impl Manifest {
+    pub fn parse(bytes: Bytes) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Fields {
+            schema_version: u32,
+            media_type: Option<String>,
+            manifests: Option<Vec<Blob>>,
+            config: Option<Blob>,
+            layers: Option<Vec<Blob>>,
+        }
+        let digest = digest_of(&bytes);
+        let invalid =
+            |cause: &dyn fmt::Display| Error::Refused(format!("the manifest {digest} cannot be used: {cause}"));
+        let fields: Fields = serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
+        // Docker's types always name themselves; OCI's may not.
+        let media_type = fields
+            .media_type
+            .unwrap_or_else(|| if fields.manifests.is_some() { OCI_INDEX } else { OCI_MANIFEST }.into());
+        if fields.schema_version != 2 || !MANIFEST_TYPES.contains(&media_type.as_str()) {
+            return Err(invalid(&"it is neither OCI nor Docker schema 2"));
+        }
+        // Registries do not hold Windows' foreign layers; nodes fetch those from the URLs in the manifest.
+        let is_held =
+            |layer: &Blob| !layer.media_type.contains("foreign") && !layer.media_type.contains("nondistributable");
+        let contents: Vec<_> =
+            fields.config.into_iter().chain(fields.layers.into_iter().flatten().filter(is_held)).collect();
+        let children = fields.manifests.unwrap_or_default();
+        if !children.iter().chain(&contents).all(|blob| is_digest(&blob.digest) && blob.size < 1 << 40) {
+            return Err(invalid(&"it names a digest that is not SHA-256, or a size of 1 TiB or more"));
+        }
+        Ok(Self { blob: Blob { media_type, digest, size: bytes.len() as u64 }, bytes, children, contents })
+    }
+
+    /// The index with only `platforms` and their attestations, or `None` if that leaves nothing out.
+    pub fn keeping(&self, platforms: &[Platform]) -> Result<Option<Self>, Error> {
+        let mut index: Value = serde_json::from_slice(&self.bytes).unwrap_or_default();
+        let Some(entries) = index.get_mut("manifests").and_then(Value::as_array_mut).filter(|_| !platforms.is_empty())
+        else {
+            return Ok(None);
+        };
+        if let Some(absent) = platforms.iter().find(|platform| !entries.iter().any(|entry| platform.matches(entry))) {
+            return Err(Error::Refused(format!("it has no image for {absent}")));
+        }
+        let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(entry));
+        let kept: Vec<_> = entries.iter().filter(wanted).map(|entry| entry["digest"].clone()).collect();
+        entries.retain(|entry| {
+            kept.contains(&entry["digest"]) || kept.contains(&entry["annotations"]["vnd.docker.reference.digest"])
+        });
+        (entries.len() < self.children.len()).then(|| Self::parse(to_json(&index).into())).transpose()
+    }
+}
+
+/// `os/architecture`, with a variant if only that one is wanted.
+#[derive(Clone, Debug)]
+pub struct Platform(Vec<String>);
+
+impl Platform {
+    fn matches(&self, entry: &Value) -> bool {
+        let stated = ["os", "architecture", "variant"].map(|field| entry["platform"][field].as_str());
+        // arm64 has one variant, which most indexes leave out.
+        self.0.iter().zip(stated).all(|(wanted, stated)| stated.unwrap_or("v8") == wanted)
+    }
+}
+
+impl FromStr for Platform {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts: Vec<_> = text.split('/').map(String::from).collect();
+        (2..=3)
+            .contains(&parts.len())
+            .then_some(Self(parts))
+            .ok_or("write os/architecture or os/architecture/variant, such as linux/amd64")
+    }
+}
+
+impl fmt::Display for Platform {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join("/"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn digest(n: u8) -> String {
+        digest_of(&[n])
+    }
+
+    #[test]
+    fn an_index_keeps_the_chosen_platforms_with_their_attestations() {
+        let entry = |n, architecture: &str, attests: Option<u8>| {
+            let annotations = json!({"vnd.docker.reference.digest": attests.map(digest)});
+            json!({"digest": digest(n), "size": 1, "platform": {"os": "linux", "architecture": architecture}, "annotations": annotations})
+        };
+        let entries = [
+            entry(0, "amd64", None),
+            entry(1, "arm64", None),
+            entry(2, "unknown", Some(0)),
+            entry(3, "unknown", Some(1)),
+        ];
+        let index = Manifest::parse(to_json(&json!({"schemaVersion": 2, "manifests": entries})).into()).unwrap();
+        let keeping =
+            |platforms: &[&str]| index.keeping(&platforms.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>());
+
+        let kept = keeping(&["linux/arm64/v8"]).unwrap().unwrap();
+        assert_eq!(kept.children.into_iter().map(|child| child.digest).collect::<Vec<_>>(), [digest(1), digest(3)]);
+        assert!(
+            keeping(&["linux/arm64", "linux/amd64"]).unwrap().is_none(),
+            "nothing is left out, so the bytes must stay"
+        );
+        assert_eq!(
+            keeping(&["linux/amd64", "linux/s390x"]).unwrap_err().to_string(),
+            "it has no image for linux/s390x"
+        );
+    }
+
+    #[test]
+    fn a_manifest_that_cannot_be_copied_faithfully_is_refused() {
+        for (manifest, cause) in [
+            (json!({"schemaVersion": 1}), "neither OCI nor Docker schema 2"),
+            (json!({"schemaVersion": 2, "config": {"digest": "sha256:../../x", "size": 1}}), "not SHA-256"),
+            (json!({"schemaVersion": 2, "config": {"digest": digest(0), "size": u64::MAX}}), "1 TiB"),
+            (json!("<html>"), "cannot be used"),
+        ] {
+            assert!(Manifest::parse(to_json(&manifest).into()).unwrap_err().to_string().contains(cause), "{manifest}");
+        }
+    }
+}

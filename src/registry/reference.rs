@@ -1,0 +1,109 @@
+//! An image reference, read as container runtimes read it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::image::is_digest;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Reference {
+    /// With its port, if it has one.
+    pub host: String,
+    pub repository: String,
+    pub tag: Option<String>,
+    pub digest: Option<String>,
+}
+
+impl Reference {
+    /// What to ask a registry for. A digest beats a tag, as it does for the kubelet.
+    pub fn version(&self) -> &str {
+        self.digest.as_deref().or(self.tag.as_deref()).unwrap_or_default()
+    }
+
+    /// The last part of the repository, for narrow columns.
+    pub fn short_name(&self) -> &str {
+        self.repository.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+impl FromStr for Reference {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (rest, digest) = text.split_once('@').map_or((text, None), |(rest, digest)| (rest, Some(digest)));
+        let (name, tag) = rest
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .map_or((rest, None), |(name, tag)| (name, Some(tag)));
+        let is_host = |first: &str| first == "localhost" || first.contains(['.', ':']);
+        let (host, path) = name.split_once('/').filter(|(first, _)| is_host(first)).unwrap_or(("docker.io", name));
+        let repository =
+            if host == "docker.io" && !path.contains('/') { format!("library/{path}") } else { path.into() };
+
+        // Each of these becomes part of a URL.
+        let is_word = |word: &str, more: &str| {
+            word.starts_with(|c: char| !".-".contains(c))
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c) || more.contains(c))
+        };
+        let is_valid = is_word(host, ":[]")
+            && repository.split('/').all(|part| is_word(part, "") && part == part.to_lowercase())
+            && tag.is_none_or(|tag| is_word(tag, "") && tag.len() <= 128)
+            && digest.is_none_or(is_digest)
+            && tag.or(digest).is_some();
+        let reference =
+            Self { host: host.into(), repository, tag: tag.map(Into::into), digest: digest.map(Into::into) };
+        is_valid.then_some(reference).ok_or_else(|| {
+            format!("{text} is not an image reference: write host[:port]/path:tag or host[:port]/path@sha256:digest")
+        })
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.host, self.repository)?;
+        self.tag.iter().try_for_each(|tag| write!(f, ":{tag}"))?;
+        self.digest.iter().try_for_each(|digest| write!(f, "@{digest}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_is_split_as_a_runtime_splits_it() {
+        let pinned = format!("r.io/a:1@sha256:{}", "0".repeat(64));
+        for (text, host, repository, version) in [
+            ("r.io:5000/a/b:m1", "r.io:5000", "a/b", "m1"),
+            ("[fd00::1]:5000/a:1", "[fd00::1]:5000", "a", "1"),
+            ("localhost/a:1", "localhost", "a", "1"),
+            ("karmada/a:1", "docker.io", "karmada/a", "1"),
+            ("a:1", "docker.io", "library/a", "1"),
+            (&pinned, "r.io", "a", &pinned[9..]),
+        ] {
+            let reference: Reference = text.parse().unwrap();
+            assert_eq!(
+                (reference.host.as_str(), reference.repository.as_str(), reference.version()),
+                (host, repository, version)
+            );
+            assert_eq!(reference.to_string().parse(), Ok(reference));
+        }
+    }
+
+    #[test]
+    fn nothing_that_could_leave_its_place_in_a_url_is_a_reference() {
+        for text in [
+            "",
+            "r.io/a",
+            "r.io:5000/a",
+            "https://r.io/a:1",
+            "r.io/../a:1",
+            "r.io/a:1?x",
+            "r.io/A:1",
+            "me@r.io/a:1",
+            "r.io/a@sha256:../x",
+        ] {
+            assert!(text.parse::<Reference>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The commands that need no cluster and no network.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::PROGRAM;
+use crate::kubectl::output;
+use crate::site::manifest;
+
+pub fn run(words: &str, input: &str) -> Result<String, String> {
+    output(Command::new(PROGRAM).args(words.split(' ')), input)
+}
+
+#[test]
+fn images_lists_exactly_what_render_would_start() {
+    let rendered: Value = serde_json::from_str(&run("render -f examples -o json", "").unwrap()).unwrap();
+    let pods = rendered["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|object| object.pointer("/spec/template/spec/containers/0/image"));
+    let started: std::collections::BTreeSet<_> = pods.map(|image| image.as_str().unwrap()).collect();
+    assert!(started.len() > 10);
+    assert_eq!(run("images -f examples", "").unwrap().lines().collect::<Vec<_>>(), Vec::from_iter(started));
+}
+
+#[test]
+fn images_gives_sources_and_the_operator_on_request() {
+    let install = manifest("demo", json!({"registry": "r.io:5000/a", "tag": "m1", "version": "v1.16.3"})).to_string();
+    let pairs = run("images -f - -o pairs --operator-image ci.io/build/operator:7", &install).unwrap();
+    for pair in [
+        "docker.io/karmada/karmada-webhook:v1.16.3 r.io:5000/a/karmada-webhook:m1\n",
+        "registry.k8s.io/etcd:3.6.0-0 r.io:5000/a/etcd:3.6.0-0\n",
+        "ci.io/build/operator:7 r.io:5000/a/karmada-install:7\n",
+    ] {
+        assert!(pairs.contains(pair), "{pairs}");
+    }
+    let listed: Value =
+        serde_json::from_str(&run("images -f - -o json --from s.io --from-layout Upstream", &install).unwrap())
+            .unwrap();
+    assert_eq!(
+        listed[4],
+        json!({"source": "s.io/karmada/karmada-webhook:v1.16.3", "target": "r.io:5000/a/karmada-webhook:m1"})
+    );
+
+    let other = install.replace("v1.16.3", "v1.16.4");
+    assert!(run("images -f -", &format!("{install}\n{other}")).unwrap_err().contains("different content"));
+}
+
+#[test]
+fn render_prints_no_key_material_and_its_yaml_says_what_its_json_says() {
+    let yaml = run("render -f examples/tuned.yaml", "").unwrap();
+    let documents: Vec<Value> = serde_saphyr::from_str_multiple(&yaml).unwrap();
+    let list: Value = serde_json::from_str(&run("render -f examples/tuned.yaml -o json", "").unwrap()).unwrap();
+    assert_eq!(json!(documents), list["items"]);
+    let secrets: Vec<_> = documents.iter().filter(|object| object["kind"] == "Secret").collect();
+    assert!(secrets.len() == 12 && secrets.iter().all(|secret| secret.get("data").is_none()));
+}
+
+#[test]
+fn every_mistake_is_reported_with_its_place_and_no_secret_is_quoted() {
+    let file = "kind: Secret\nstringData: {password: hunter2}\n---\napiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstall\n\
+                metadata: {name: demo}\nspec:\n  tag: 1.18\n  regisrty: r.io\n";
+    let expected = "error: <stdin>:8: spec.tag: YAML reads this as a number; put it in quotes\n\
+                    error: <stdin>:9: spec.regisrty: unknown field; did you mean registry?\n";
+    assert_eq!(run("render -f -", file).unwrap_err(), expected);
+    let broken = run("images -f -", &file.replace("hunter2}", "hunter2")).unwrap_err();
+    assert!(broken.contains("not valid YAML") && !broken.contains("hunter2"), "{broken}");
+    assert!(run("images -f -", "kind: Secret").unwrap_err().contains("no KarmadaInstall"));
+}
+
+#[test]
+fn the_completion_script_is_valid_bash_that_knows_the_commands() {
+    let script = run("completion bash", "").unwrap();
+    let ask = "\nCOMP_WORDS=(karmada-install mi) COMP_CWORD=1\n$(complete -p karmada-install | grep -o '_karmada[a-z_-]*') karmada-install mi karmada-install\necho $COMPREPLY";
+    assert_eq!(output(&mut Command::new("bash"), &(script + ask)).unwrap(), "mirror\n");
+}

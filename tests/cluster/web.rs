@@ -1,0 +1,74 @@
+//! A small HTTP server on loopback, for answers that no real server gives on demand.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::Arc;
+
+pub struct Request {
+    /// The request line and the headers.
+    pub head: Vec<String>,
+    pub body: Vec<u8>,
+    stream: TcpStream,
+}
+
+/// Returns `host:port`.
+pub fn serve(handle: impl Fn(Request) + Send + Sync + 'static) -> String {
+    let (listener, handle) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(handle));
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let handle = handle.clone();
+            std::thread::spawn(move || Request::read(stream).map(&*handle));
+        }
+    });
+    address
+}
+
+impl Request {
+    fn read(stream: TcpStream) -> Option<Self> {
+        let mut reader = BufReader::new(stream.try_clone().ok()?);
+        let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        let mut request = Self { head, body: Vec::new(), stream };
+        request.head.first()?;
+        request.body.resize(request.header("content-length").map_or(0, |length| length.parse().unwrap()), 0);
+        reader.read_exact(&mut request.body).ok().map(|()| request)
+    }
+
+    pub fn path(&self) -> &str {
+        self.head[0].split([' ', '?']).nth(1).unwrap()
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.head
+            .iter()
+            .filter_map(|line| line.split_once(": "))
+            .find(|(key, _)| key.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value)
+    }
+
+    /// `status` may be followed by header lines.
+    pub fn answer(self, status: &str, body: &[u8]) {
+        self.send(
+            &[
+                format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(),
+                body,
+            ]
+            .concat(),
+        );
+    }
+
+    /// The whole answer of the server at `address`.
+    pub fn ask(&self, address: &str) -> Vec<u8> {
+        let mut server = TcpStream::connect(address).unwrap();
+        let head = format!("{}\r\nConnection: close\r\n\r\n", self.head.join("\r\n"));
+        server.write_all(&[head.as_bytes(), &self.body].concat()).unwrap();
+        let mut answer = Vec::new();
+        server.read_to_end(&mut answer).unwrap();
+        answer
+    }
+
+    pub fn send(mut self, bytes: &[u8]) {
+        let _ = self.stream.write_all(bytes);
+        let _ = self.stream.shutdown(Shutdown::Write);
+    }
+}
