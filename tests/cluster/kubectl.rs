@@ -70,7 +70,7 @@ pub fn output(command: &mut Command, input: &str) -> Result<String, String> {
 /// The limit only ends a test that hangs; it measures nothing.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(std::env::var("LIMIT").map_or(240, |l| l.parse().unwrap()));
+    let deadline = Instant::now() + Duration::from_secs(240);
     while !holds() {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(400));

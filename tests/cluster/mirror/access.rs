@@ -1,7 +1,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
+use aws_lc_rs::signature::{ECDSA_P384_SHA384_FIXED_SIGNING, EcdsaKeyPair};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
@@ -82,11 +82,11 @@ fn token_service(laptop: &Laptop) -> Value {
                 |parts| json!({"type": parts[0], "name": parts[1], "actions": parts[2].split(',').collect::<Vec<_>>()}),
             )
             .collect();
-        let header = json!({"typ": "JWT", "alg": "ES256", "x5c": [BASE64_STANDARD.encode(signer.cert.der())]});
+        let header = json!({"typ": "JWT", "alg": "ES384", "x5c": [BASE64_STANDARD.encode(signer.cert.der())]});
         let claims = json!({"iss": "tests", "aud": field("service").next(), "exp": u32::MAX, "access": access});
         let signed = [header, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         let key =
-            EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, signer.signing_key.serialized_der()).unwrap();
+            EcdsaKeyPair::from_pkcs8(&ECDSA_P384_SHA384_FIXED_SIGNING, signer.signing_key.serialized_der()).unwrap();
         let signature = key.sign(&aws_lc_rs::rand::SystemRandom::new(), signed.as_bytes()).unwrap();
         let name = if request.body.is_empty() { "token" } else { "access_token" };
         request.answer(
