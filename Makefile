@@ -1,10 +1,8 @@
-# Variables reach the scripts through the environment, so that their text stays text.
-export IMG PULL_SECRET
-
-.PHONY: help demo demo-down test lint bench image deploy crds
+# Variables such as IMG reach the scripts through the environment, so that their text stays text.
+.PHONY: help demo demo-down test lint bench image deploy bundle-image bundle-run catalog-image generate
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
 
 demo: ## From a fresh machine to a Ready install on a local cluster
 	@hack/demo up
@@ -22,11 +20,21 @@ bench: ## Measure the figures in docs/benchmarks.md; PEER=folder adds another op
 	@hack/bench
 
 image: ## Build the operator's image and push it as IMG
-	@hack/image "$$IMG"
+	@hack/image
 
 deploy: ## Install the operator from IMG on the current context
-	@hack/deploy "$$IMG" "$$PULL_SECRET"
+	@hack/deploy
 
-crds: ## Generate crds/ from the Rust types
-	cargo run --locked --quiet -- crds >crds/karmadainstalls.yaml.new
-	mv crds/karmadainstalls.yaml.new crds/karmadainstalls.yaml
+bundle-image: ## Build the OLM bundle for IMG and push it as BUNDLE_IMG
+	@hack/olm/run bundle-image
+
+bundle-run: ## Install BUNDLE_IMG on the current context with operator-sdk
+	@hack/olm/run bundle-run
+
+catalog-image: ## Build an OLM catalog that offers BUNDLE_IMG and push it as CATALOG_IMG
+	@hack/olm/run catalog-image
+
+generate: ## Write crds/ and bundle/ anew from the Rust types and deploy/
+	cargo build --locked --quiet
+	cargo run --locked --quiet -- crds >crds/karmadainstalls.yaml
+	@hack/olm/run bundle bundle

@@ -3,11 +3,14 @@ kind: CustomResourceDefinition
 metadata:
   name: karmadainstalls.karmada-install.io
 spec:
+  conversion:
+    strategy: None
   group: karmada-install.io
   names:
     categories:
     - karmada-install
     kind: KarmadaInstall
+    listKind: KarmadaInstallList
     plural: karmadainstalls
     shortNames:
     - kmi
@@ -5882,7 +5885,7 @@ spec:
                     type: array
                   nodePort:
                     description: "A fixed node port. Unset: the cluster picks one."
-                    format: uint16
+                    format: int32
                     maximum: 65535.0
                     minimum: 1.0
                     nullable: true

@@ -38,3 +38,32 @@ testbed_obstacle() {
   elif [ ! -d /sys/fs/cgroup/memory ]; then echo "it needs cgroup v1"
   fi
 }
+
+# Sets VERSION without its v, and the image names that are not set.
+name_images() {
+  VERSION=${VERSION:-$(sed -n 's/^version = "\(.*\)"$/\1/p' "$ROOT/Cargo.toml")}
+  VERSION=${VERSION#v}
+  [[ $VERSION =~ ^[0-9]+\.[0-9]+\.[0-9]+(-[a-z0-9.]+)?$ ]] || die "VERSION must be like 0.1.0 or v0.1.0"
+  local stem=${REGISTRY:-localhost:5001}/karmada-install name
+  : "${IMG:=$stem:v$VERSION}" "${BUNDLE_IMG:=$stem-bundle:v$VERSION}" "${CATALOG_IMG:=$stem-catalog:v$VERSION}"
+  for name in IMG BUNDLE_IMG CATALOG_IMG; do
+    [[ ${!name} =~ ^[][A-Za-z0-9][][A-Za-z0-9._:/@-]*$ ]] || die "$name is not an image reference: ${!name}"
+  done
+  [[ ${PULL_SECRET:-} =~ ^[a-z0-9.-]*$ ]] || die "PULL_SECRET is not the name of a Secret: $PULL_SECRET"
+  export VERSION IMG BUNDLE_IMG CATALOG_IMG
+}
+
+is_local() { [[ $1 =~ ^(localhost|127\.0\.0\.1)[:/] ]]; }
+
+choose_engine() {
+  ENGINE=${ENGINE:-$(container_engine)}
+  have "${ENGINE:=buildah}" || die "no Docker or Podman answers, and $ENGINE is not installed"
+}
+
+build_and_push() { # image, arguments of the build...
+  local image=$1 plain=; shift
+  # Docker already takes localhost for a plain-HTTP registry.
+  if [ "$ENGINE" != docker ] && is_local "$image"; then plain=--tls-verify=false; fi
+  "$ENGINE" build ${PLATFORM:+--platform "$PLATFORM"} --tag "$image" "$@"
+  "$ENGINE" push ${plain:+"$plain"} "$image"
+}

@@ -6,7 +6,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use k8s_openapi::api::{admissionregistration, apps, coordination, core, policy, rbac};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions;
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration;
-use kube::core::{ApiResource, ObjectMeta};
+use kube::core::{ApiResource, GroupVersionKind, ObjectMeta};
 use serde::Serialize;
 
 use crate::api::KarmadaInstall;
@@ -32,6 +32,7 @@ pub enum Kind {
     ConfigMap,
     Lease,
     Install,
+    OperatorCondition,
 }
 
 impl Kind {
@@ -58,6 +59,9 @@ impl Kind {
             Self::ConfigMap => ApiResource::erase::<core::v1::ConfigMap>(&()),
             Self::Lease => ApiResource::erase::<coordination::v1::Lease>(&()),
             Self::Install => ApiResource::erase::<KarmadaInstall>(&()),
+            Self::OperatorCondition => {
+                ApiResource::from_gvk(&GroupVersionKind::gvk("operators.coreos.com", "v2", "OperatorCondition"))
+            }
         }
     }
 

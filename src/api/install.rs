@@ -220,7 +220,7 @@ pub struct Expose {
     pub service_type: Option<ServiceType>,
 
     /// A fixed node port. Unset: the cluster picks one.
-    #[schemars(range(min = 1, max = 65535))]
+    #[schemars(range(min = 1, max = 65535), extend("format" = "int32"))]
     pub node_port: Option<u16>,
 
     /// Annotations of the Service, such as those that configure a load balancer.

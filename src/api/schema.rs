@@ -2,7 +2,9 @@
 //!
 //! Formats are CEL rules rather than OpenAPI patterns, because a rule can name the remedy.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
+    CustomResourceConversion, CustomResourceDefinition,
+};
 use kube::CustomResourceExt;
 use schemars::Schema;
 use schemars::transform::{Transform, transform_subschemas};
@@ -23,6 +25,9 @@ const SUPPORTED_RELEASE: &str = "^v?1[.](16|17|18)[.]";
 /// The CRD, as it is shipped.
 pub fn crd() -> CustomResourceDefinition {
     let mut crd = KarmadaInstall::crd();
+    // What the API server would add, so that a GitOps tool sees no difference between the file and the cluster.
+    crd.spec.names.list_kind = Some(format!("{}List", crd.spec.names.kind));
+    crd.spec.conversion = Some(CustomResourceConversion { strategy: "None".into(), webhook: None });
     let schemas =
         crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
     for root in schemas {

@@ -71,6 +71,10 @@ pub struct Sources {
     /// Add the operator's own image, from where `make image` pushed it. Its target is REGISTRY/karmada-install
     #[arg(long, value_name = "IMAGE")]
     operator_image: Option<Reference>,
+
+    /// Add any other image, such as an OLM bundle or catalog. Its target is REGISTRY/NAME. Can be repeated
+    #[arg(long, value_name = "IMAGE")]
+    extra_image: Vec<Reference>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -96,24 +100,25 @@ impl Sources {
         let mut all = Vec::new();
         for Planned { install, plan } in installs {
             all.extend(plan::transfers(&install.spec, plan, &origins));
-            all.extend(self.operator_image.as_ref().map(|source| Transfer {
-                target: operator_target(source, install.spec.registry.as_deref()),
-                source: Some(source.to_string()),
-            }));
+            let operator = self.operator_image.iter().map(|source| (source, PRODUCT));
+            let added = operator.chain(self.extra_image.iter().map(|source| (source, source.short_name())));
+            all.extend(added.map(|(source, name)| beside(install.spec.registry.as_deref(), source, name)));
         }
         all.sort();
         all.dedup();
         if let Some([one, other]) = all.array_windows().find(|[one, other]| one.target == other.target) {
             let [one_source, other_source] =
                 [one, other].map(|transfer| transfer.source.as_deref().unwrap_or("an image of your own"));
-            bail!("two installs give {} different content: {one_source} and {other_source}", one.target);
+            bail!("{} would get different content from two sources: {one_source} and {other_source}", one.target);
         }
         Ok(all)
     }
 }
 
-fn operator_target(source: &Reference, registry: Option<&str>) -> String {
+/// The image under `name` in the install's registry, with its tag or digest unchanged.
+fn beside(registry: Option<&str>, source: &Reference, name: &str) -> Transfer {
     let version = source.to_string().split_off(source.host.len() + 1 + source.repository.len());
-    registry
-        .map_or_else(|| source.to_string(), |registry| format!("{}/{PRODUCT}{version}", registry.trim_end_matches('/')))
+    let target =
+        registry.map_or(source.to_string(), |registry| format!("{}/{name}{version}", registry.trim_end_matches('/')));
+    Transfer { target, source: Some(source.to_string()) }
 }

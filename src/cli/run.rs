@@ -17,6 +17,7 @@ use crate::api::PRODUCT;
 use crate::cluster::Cluster;
 use crate::cluster::lease::Lease;
 use crate::controller::install::{self, Settings};
+use crate::controller::upgradeable::Changing;
 use crate::object::Kind;
 use crate::plan::is_dns_label;
 use crate::telemetry::{self, Metrics};
@@ -42,6 +43,10 @@ pub struct Arguments {
     /// Namespace of the Lease. Unset: the operator's own.
     #[arg(long, env = "KARMADA_INSTALL_LEASE_NAMESPACE", value_parser = namespace)]
     lease_namespace: Option<String>,
+
+    /// Name of the OperatorCondition in which to tell OLM whether an upgrade is safe. OLM sets it.
+    #[arg(long, env = "OPERATOR_CONDITION_NAME", value_name = "NAME")]
+    operator_condition: Option<String>,
 
     /// Form of the log lines.
     #[arg(long, env = "KARMADA_INSTALL_LOG_FORMAT", default_value = "text")]
@@ -87,22 +92,32 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     arguments.namespaces.sort();
     arguments.namespaces.dedup();
     let identity = identity()?;
-    let settings =
-        Settings { namespaces: arguments.namespaces, crds_dir: arguments.crds_dir, identity: identity.clone() };
+    let changing = Changing::default();
+    let own_namespace = host.client().default_namespace().to_owned();
+    let condition = arguments
+        .operator_condition
+        .filter(|name| !name.is_empty())
+        .map(|name| Kind::OperatorCondition.within(&own_namespace, name));
+    let settings = Settings {
+        namespaces: arguments.namespaces,
+        crds_dir: arguments.crds_dir,
+        identity: identity.clone(),
+        changing: changing.clone(),
+    };
     let work = async {
         tracing::info!(namespaces = ?settings.namespaces, "leading");
         metrics.became_leader();
-        install::run(&host, settings, &metrics, stop.clone()).await;
+        tokio::select! {
+            () = install::run(&host, settings, &metrics, stop.clone()) => {}
+            never = changing.report(&host, condition) => match never {},
+        }
     };
     if !arguments.leader_elect {
         work.await;
         return Ok(());
     }
 
-    let namespace = arguments
-        .lease_namespace
-        .filter(|name| !name.is_empty())
-        .unwrap_or_else(|| host.client().default_namespace().into());
+    let namespace = arguments.lease_namespace.filter(|name| !name.is_empty()).unwrap_or(own_namespace);
     let mut lease = tokio::select! {
         lease = Lease::acquire(host.clone(), Kind::Lease.within(&namespace, PRODUCT), identity) => lease,
         () = stop.clone() => return Ok(()),

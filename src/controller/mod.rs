@@ -1,3 +1,4 @@
 //! The only place that sequences effects.
 
 pub mod install;
+pub mod upgradeable;

@@ -138,6 +138,14 @@ pub fn find<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Con
     status.conditions.iter().find(|condition| condition.type_ == type_)
 }
 
+/// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret does
+/// not count: it could stay so for good, and a newer operator may be its cure.
+pub fn is_mid_change(status: &KarmadaInstallStatus) -> bool {
+    let is = |type_, value| find(status, type_).is_some_and(|condition| condition.status == value);
+    let is_rolling = status.components.iter().any(|component| !component.ready);
+    status.version.is_some() && is_rolling && is("Reconciling", "True") && !is(PULL_SECRETS_FOUND, "False")
+}
+
 /// When to look again if no event comes. The longer an install has been unready, the less often.
 pub fn recheck(status: &KarmadaInstallStatus, now: Timestamp) -> Duration {
     let longest = Duration::from_secs(30);

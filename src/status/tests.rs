@@ -72,6 +72,22 @@ fn a_suspended_install_is_ready_only_while_it_matches_its_spec() {
     assert_eq!(step(&mut install, &healthy(&plan), 3), "Suspended");
 }
 
+#[test]
+fn only_a_change_to_a_serving_install_that_can_still_end_is_mid_change() {
+    let (mut install, plan) = (install(json!({})), plan(json!({})));
+    let held = Report { held: Some(Obstacle::waiting(Reason::CheckingImages, "")), ..healthy(&plan) };
+    for (minutes, report, expected) in [
+        (0, unpullable(&plan), false),
+        (1, healthy(&plan), false),
+        (2, held, false),
+        (3, unpullable(&plan), true),
+        (9, unpullable(&plan), false),
+    ] {
+        step(&mut install, &report, minutes);
+        assert_eq!(is_mid_change(install.status.as_ref().unwrap()), expected, "at minute {minutes}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -1,7 +1,9 @@
 //! Tests of the built program, against real servers. `make test` starts what each module needs.
 
 mod api;
+mod bundle;
 mod e2e;
+mod kstatus;
 mod kubectl;
 mod mirror;
 mod offline;

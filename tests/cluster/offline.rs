@@ -28,11 +28,14 @@ fn images_lists_exactly_what_render_would_start() {
 #[test]
 fn images_gives_sources_and_the_operator_on_request() {
     let install = manifest("demo", json!({"registry": "r.io:5000/a", "tag": "m1", "version": "v1.16.3"})).to_string();
-    let pairs = run("images -f - -o pairs --operator-image ci.io/build/operator:7", &install).unwrap();
+    let pairs =
+        run("images -f - -o pairs --operator-image ci.io/build/operator:7 --extra-image ci.io/a-bundle:v7", &install)
+            .unwrap();
     for pair in [
         "docker.io/karmada/karmada-webhook:v1.16.3 r.io:5000/a/karmada-webhook:m1\n",
         "registry.k8s.io/etcd:3.6.0-0 r.io:5000/a/etcd:3.6.0-0\n",
         "ci.io/build/operator:7 r.io:5000/a/karmada-install:7\n",
+        "ci.io/a-bundle:v7 r.io:5000/a/a-bundle:v7\n",
     ] {
         assert!(pairs.contains(pair), "{pairs}");
     }
@@ -75,4 +78,24 @@ fn the_completion_script_is_valid_bash_that_knows_the_commands() {
     let script = run("completion bash", "").unwrap();
     let ask = "\nCOMP_WORDS=(karmada-install mi) COMP_CWORD=1\n$(complete -p karmada-install | grep -o '_karmada[a-z_-]*') karmada-install mi karmada-install\necho $COMPREPLY";
     assert_eq!(output(&mut Command::new("bash"), &(script + ask)).unwrap(), "mirror\n");
+}
+
+/// A newer operator must leave running pods alone. A change to this file restarts them for every user.
+#[test]
+fn what_is_rendered_is_what_earlier_releases_rendered() {
+    let now = run(
+        "render -f examples/highly-available.yaml -f examples/tuned.yaml -f examples/external-etcd.yaml -o json",
+        "",
+    )
+    .unwrap();
+    let list: Value = serde_json::from_str(&now).unwrap();
+    let templates = list["items"].as_array().unwrap().iter().filter_map(|object| {
+        let digest = crate::mirror::sha256(&object.pointer("/spec/template")?.to_string());
+        Some(format!("{digest} {}\n", object["metadata"]["name"].as_str()?))
+    });
+    let templates: String = templates.collect();
+    assert!(
+        templates == std::fs::read_to_string("tests/fixtures/pod-templates.txt").unwrap(),
+        "the digests are now:\n{templates}"
+    );
 }

@@ -8,7 +8,7 @@ use crate::kubectl::output;
 #[test]
 fn the_shipped_crd_is_the_generated_one() {
     let generated = output(Command::new(PROGRAM).arg("crds"), "").unwrap();
-    assert!(std::fs::read_to_string("crds/karmadainstalls.yaml").unwrap() == generated, "run `make crds`");
+    assert!(std::fs::read_to_string("crds/karmadainstalls.yaml").unwrap() == generated, "run `make generate`");
 }
 
 #[test]
@@ -30,6 +30,10 @@ fn the_stand_ins_archive_cannot_enter_an_image() {
     let archive = folder.path().join("v1.16.3/crds.tar.gz");
     output(Command::new("tar").arg("-czf").arg(archive).args(["-C", "tests/stand-in", "crds"]), "").unwrap();
     let mut build = Command::new("hack/image");
-    build.arg("localhost:1/never-built").env("ENGINE", "false").env("KARMADA_CRDS", folder.path()).env_remove("CRDS");
+    build
+        .env("IMG", "localhost:1/never:built")
+        .env("ENGINE", "false")
+        .env("KARMADA_CRDS", folder.path())
+        .env_remove("CRDS");
     assert!(output(&mut build, "").unwrap_err().contains("does not hold the CRDs of Karmada v1.16.3"));
 }

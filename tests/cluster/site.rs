@@ -7,11 +7,13 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::kstatus::Recorder;
 use crate::kubectl::{Kubectl, eventually, output};
 
 pub struct Site {
     kubectl: Kubectl,
     pub folder: TempDir,
+    pub recorder: Recorder,
 }
 
 impl Site {
@@ -23,7 +25,8 @@ impl Site {
         assert!(std::env::var("TEST_CLUSTER").is_ok(), "this test runs only in a cluster that `make test` has started");
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         kubectl.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": kubectl.namespace, "labels": labels}}));
-        Self { kubectl, folder: TempDir::new().unwrap() }
+        let folder = TempDir::new().unwrap();
+        Self { recorder: Recorder::start(&kubectl, folder.path().join("statuses")), kubectl, folder }
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -109,5 +112,6 @@ impl Drop for Site {
             eprintln!("{}", state.unwrap_or_else(|error| error));
         }
         let _ = self.attempt(&format!("delete namespace {} --wait=false", self.namespace), &[], "");
+        self.recorder.finish();
     }
 }

@@ -86,7 +86,7 @@ fn summary(failing: &[(&str, Trouble)]) -> Option<Trouble> {
     let message = match images.as_slice() {
         [image] if first.reason == Reason::PodBlocked => format!("the pod that checks {image} {}", first.message),
         [_] => first.message.clone(),
-        _ => format!("{} images fail their check: {}; the first {}", images.len(), images.join(", "), first.message),
+        _ => format!("{} images fail their check: {}. For one: {}", images.len(), images.join(", "), first.message),
     };
     Some(Trouble { message, ..first.clone() })
 }

@@ -140,13 +140,18 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// The plan of the last spec that went ahead.
+    pub fn accepted(&self) -> Option<Plan> {
+        let spec = accepted(&self.secrets.stored(&self.plan.names.spec_secret()))?;
+        Plan::new(&KarmadaInstall { spec, ..self.install.clone() }).ok()
+    }
+
     /// The components whose images must be proven before this spec may touch what runs.
     fn doubtful(&self) -> Vec<Component> {
         let rolled_out = self.install.status.as_ref().and_then(|status| status.rolled_out_spec.as_ref());
-        let before = match accepted(&self.secrets.stored(&self.plan.names.spec_secret())) {
-            Some(spec) => Plan::new(&KarmadaInstall { spec, ..self.install.clone() }).ok(),
-            None => (rolled_out == Some(&spec_digest(&self.install.spec))).then(|| self.plan.clone()),
-        };
+        let before = self
+            .accepted()
+            .or_else(|| (rolled_out == Some(&spec_digest(&self.install.spec))).then(|| self.plan.clone()));
         let runs = Component::all().any(|component| super::pods::any_running(self.view, component));
         if runs { images::changed(before.as_ref(), &self.plan) } else { Vec::new() }
     }

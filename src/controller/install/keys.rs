@@ -109,7 +109,10 @@ impl Pass<'_> {
     async fn own_ca(&self) -> Result<Option<Authority>, Error> {
         let Some(name) = self.plan.ca_secret.clone() else { return Ok(None) };
         if self.secrets.get(&name).is_none() {
-            self.ensure_no_data(name.clone()).await?;
+            // One that a change names for the first time has signed nothing yet, and may come with the same sync.
+            if self.accepted().is_none_or(|accepted| accepted.ca_secret == self.plan.ca_secret) {
+                self.ensure_no_data(name.clone()).await?;
+            }
             return Err(Error::SecretMissing { name, field: "certificates.caSecretRef" });
         }
         let loaded = Authority::load(&self.secrets.stored(&name), "tls", self.now);

@@ -30,6 +30,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tracing::Instrument;
 
+use super::upgradeable::Changing;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
 use crate::cluster::{Cache, Cluster, Keeper, Owner, watch_metadata, watch_objects};
 use crate::object::Kind;
@@ -50,6 +51,7 @@ struct Context {
     crds: Arc<crds::Library>,
     metrics: Arc<Metrics>,
     recorder: Recorder,
+    changing: Changing,
     /// Lets a watch inside Karmada ask for a pass.
     wake: mpsc::UnboundedSender<Key>,
     installs: Mutex<HashMap<Key, Arc<Remembered>>>,
@@ -75,6 +77,7 @@ pub struct Settings {
     pub namespaces: Vec<String>,
     pub crds_dir: PathBuf,
     pub identity: String,
+    pub changing: Changing,
 }
 
 /// Runs until `stop` is done and the passes under way have ended.
@@ -103,6 +106,7 @@ pub async fn run(
             crds: crds.clone(),
             metrics: metrics.clone(),
             recorder: recorder.clone(),
+            changing: settings.changing.clone(),
             wake,
             installs: Mutex::default(),
         };
@@ -208,6 +212,7 @@ impl Context {
 
     fn forget(&self, is_gone: impl Fn(&Key) -> bool) {
         for (key, _) in self.installs.lock().extract_if(|key, _| is_gone(key)) {
+            self.changing.set(key.namespace.as_deref().unwrap_or_default(), &key.name, false);
             self.metrics.forget(key.namespace.as_deref().unwrap_or_default(), &key.name);
         }
     }

@@ -127,6 +127,9 @@ fn a_users_ca_is_awaited_at_first_and_missed_once_there_is_data() {
     assert_eq!(site.secret("demo-karmada-admin", "ca.crt"), certificate);
     assert_eq!(site.get("secret/company"), untouched);
 
+    site.change("demo", json!({"certificates": {"caSecretRef": {"name": "next"}}}));
+    site.expect("demo", "Reconciling", "SecretMissing", "Secret next");
+    site.change("demo", json!({"certificates": {"caSecretRef": {"name": "company"}}}));
     site.run("delete secret company");
     site.expect("demo", "Stalled", "KeysLost", "Secret company is missing");
     assert_eq!(site.secret("demo-karmada-admin", "ca.crt"), certificate);

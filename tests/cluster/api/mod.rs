@@ -4,6 +4,7 @@ mod admission;
 mod commands;
 mod crds;
 mod data;
+mod gitops;
 mod host;
 mod process;
 
@@ -25,6 +26,10 @@ pub struct Operator {
 
 impl Operator {
     pub fn start(sites: &[&Site]) -> Self {
+        Self::start_with(sites, &[])
+    }
+
+    pub fn start_with(sites: &[&Site], variables: &[(&str, &str)]) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let (home, number) = (sites[0], STARTED.fetch_add(1, Ordering::Relaxed));
         home.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "operator"}}));
@@ -46,7 +51,7 @@ impl Operator {
         run.args(["run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug", "--crds-dir"])
             .arg(home.file("crds"));
         run.env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", config).stderr(File::create(&log).unwrap());
-        Self { process: run.spawn().unwrap(), log }
+        Self { process: run.envs(variables.iter().copied()).spawn().unwrap(), log }
     }
 
     pub fn log(&self) -> String {

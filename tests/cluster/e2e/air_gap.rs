@@ -110,7 +110,7 @@ fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() 
             ),
             (json!({"tag": "v1.18.3"}), "ImagePullFailed", "4 images fail".into()),
         ] {
-            site.install("demo", good.clone());
+            site.change("demo", json!({"imagePullSecrets": good["imagePullSecrets"], "etcd": {"tag": good["etcd"]["tag"], "image": null}}));
             site.change("demo", bad);
             site.expect("demo", "Reconciling", reason, &words);
         }

@@ -79,6 +79,7 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     site.install("demo", spec);
     assert!(ready(&site, "demo").get("propagationpolicies.policy.karmada.io/web").is_null());
     assert_ne!(ca(), before.1);
+    site.run(&format!("delete namespace {} --timeout 240s", site.namespace));
 }
 
 #[test]

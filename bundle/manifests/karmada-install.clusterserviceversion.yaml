@@ -1,0 +1,399 @@
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata:
+  annotations:
+    alm-examples: |-
+      [
+        {
+          "apiVersion": "karmada-install.io/v1alpha1",
+          "kind": "KarmadaInstall",
+          "metadata": {
+            "name": "demo"
+          },
+          "spec": {
+            "imagePullSecrets": [
+              {
+                "name": "regcred"
+              }
+            ],
+            "registry": "registry.example.com:5000/platform",
+            "tag": "v1.18.2"
+          }
+        }
+      ]
+    capabilities: Basic Install
+    categories: Integration & Delivery
+    containerImage: localhost:5001/karmada-install:v0.1.0
+    description: Installs Karmada from a private registry and keeps it running.
+    features.operators.openshift.io/disconnected: "true"
+    features.operators.openshift.io/fips-compliant: "false"
+    features.operators.openshift.io/proxy-aware: "false"
+    features.operators.openshift.io/tls-profiles: "false"
+    features.operators.openshift.io/token-auth-aws: "false"
+    features.operators.openshift.io/token-auth-azure: "false"
+    features.operators.openshift.io/token-auth-gcp: "false"
+    olm.skipRange: <0.1.0
+    operatorframework.io/suggested-namespace: karmada-install
+  name: karmada-install.v0.1.0
+spec:
+  customresourcedefinitions:
+    owned:
+    - description: A Karmada control plane that runs in this namespace.
+      displayName: Karmada Install
+      kind: KarmadaInstall
+      name: karmadainstalls.karmada-install.io
+      resources:
+      - kind: Deployment
+        name: ""
+        version: v1
+      - kind: StatefulSet
+        name: ""
+        version: v1
+      - kind: Service
+        name: ""
+        version: v1
+      - kind: Secret
+        name: ""
+        version: v1
+      - kind: PodDisruptionBudget
+        name: ""
+        version: v1
+      - kind: Pod
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: Lifetime and signer of the certificates.
+        displayName: Certificates
+        path: certificates
+      - description: Settings of single components, and the switches of the add-ons.
+        displayName: Components
+        path: components
+      - description: Another source for Karmada's `crds.tar.gz` than the operator's image.
+        displayName: Crds
+        path: crds
+      - description: >-
+          What happens to volumes and keys when this resource is deleted. `Retain` (the
+          default) keeps them, so that the same manifest resumes the control plane. `Delete`
+          removes them for good.
+        displayName: Deletion Policy
+        path: deletionPolicy
+      - description: "The store of the control plane. Default: one member on a PersistentVolumeClaim."
+        displayName: Etcd
+        path: etcd
+      - description: How the Karmada API server is reached from outside the cluster.
+        displayName: Expose
+        path: expose
+      - description: "Pull policy of every container. Default: `IfNotPresent`."
+        displayName: Image Pull Policy
+        path: imagePullPolicy
+      - description: >-
+          Pull Secrets for every pod, in this order. A missing one is a warning; only a
+          failed pull blocks.
+        displayName: Image Pull Secrets
+        path: imagePullSecrets
+      - description: Images of kube-apiserver and kube-controller-manager.
+        displayName: Kubernetes
+        path: kubernetes
+      - description: "Host, optional port and optional path from which every image is pulled, such as `registry.example.com:5000/platform`. Unset: each image's upstream home."
+        displayName: Registry
+        path: registry
+      - description: "Where the Karmada images are below `registry`: `Flat` (the default) for `REGISTRY/karmada-webhook`, `Upstream` for `REGISTRY/karmada/karmada-webhook`."
+        displayName: Registry Layout
+        path: registryLayout
+      - description: >-
+          Stops every change and repair. Status is still reported, and deletion still
+          works.
+        displayName: Suspend
+        path: suspend
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: >-
+          Tag of the Karmada images, such as `v1.18.2`. Kubernetes and etcd have tags of
+          their own.
+        displayName: Tag
+        path: tag
+      - description: >-
+          The Karmada release behind `tag`, such as `v1.18.2`. Needed only when the tag
+          does not begin with one.
+        displayName: Version
+        path: version
+      statusDescriptors:
+      - description: When the certificates end.
+        displayName: Certificates
+        path: certificates
+      - description: The state of each component.
+        displayName: Components
+        path: components
+      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them; `PullSecretsFound` where the spec names pull Secrets; `Suspended` while it is."
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: The images that match this install, for what runs per member cluster.
+        displayName: Member Images
+        path: memberImages
+      - description: >-
+          The generation that this status describes. It is -1 until the operator has seen
+          the resource.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: >-
+          Digest of the last spec that was rolled out in full. It tells whether a
+          suspended install lags its spec.
+        displayName: Rolled Out Spec
+        path: rolledOutSpec
+      - description: The Karmada release that runs. It changes when a rollout has finished.
+        displayName: Version
+        path: version
+      version: v1alpha1
+  description: |
+    One `KarmadaInstall` becomes a running Karmada control plane, with every image pulled from your private registry.
+    The operator repairs drift, renews certificates, and proves that an image can be pulled before it reaches a pod.
+
+    Removing the operator leaves every Karmada running. Removing its CRDs deletes them, though not their data.
+
+    This project is independent of Karmada's maintainers.
+  displayName: Karmada Install
+  icon:
+  - base64data: >-
+      PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA5NiA5NiI+CiAgPHJlY3Qgd2lkdGg9Ijk2IiBoZWlnaHQ9Ijk2IiByeD0iMTgiIGZpbGw9IiMxMjM1NWIiLz4KICA8cGF0aCBkPSJNNDggMzh2MjBNMjIgNjhWNTRoNTJ2MTQiIGZpbGw9Im5vbmUiIHN0cm9rZT0iIzlmZDNlNiIgc3Ryb2tlLXdpZHRoPSI0IiBzdHJva2UtbGluZWpvaW49InJvdW5kIi8+CiAgPHBhdGggZD0iTTQ4IDU0djE0IiBzdHJva2U9IiM5ZmQzZTYiIHN0cm9rZS13aWR0aD0iNCIvPgogIDxwYXRoIGQ9Ik00MiAxMmgxMnYxNGgxMEw0OCA0MyAzMiAyNmgxMHoiIGZpbGw9IiNmZmM4NTciLz4KICA8cGF0aCBkPSJNMTQgNjZoMTZ2MTZIMTR6TTQwIDY2aDE2djE2SDQwek02NiA2NmgxNnYxNkg2NnoiIGZpbGw9IiNmZmYiLz4KPC9zdmc+Cg==
+    mediatype: image/svg+xml
+  install:
+    spec:
+      deployments:
+      - label:
+          app.kubernetes.io/name: karmada-install
+        name: karmada-install
+        spec:
+          replicas: 1
+          selector:
+            matchLabels:
+              app.kubernetes.io/name: karmada-install
+          template:
+            metadata:
+              labels:
+                app.kubernetes.io/name: karmada-install
+            spec:
+              containers:
+              - args:
+                - run
+                env:
+                - name: KARMADA_INSTALL_LOG_FORMAT
+                  value: json
+                - name: WATCH_NAMESPACE
+                  valueFrom:
+                    fieldRef:
+                      fieldPath: metadata.annotations['olm.targetNamespaces']
+                image: localhost:5001/karmada-install:v0.1.0
+                imagePullPolicy: Always
+                livenessProbe:
+                  httpGet:
+                    path: /healthz
+                    port: http
+                  timeoutSeconds: 5
+                name: operator
+                ports:
+                - containerPort: 8080
+                  name: http
+                readinessProbe:
+                  httpGet:
+                    path: /readyz
+                    port: http
+                  periodSeconds: 5
+                resources:
+                  requests:
+                    cpu: 50m
+                    memory: 32Mi
+                securityContext:
+                  allowPrivilegeEscalation: false
+                  capabilities:
+                    drop:
+                    - ALL
+                  readOnlyRootFilesystem: true
+                terminationMessagePolicy: FallbackToLogsOnError
+              enableServiceLinks: false
+              securityContext:
+                runAsNonRoot: true
+                seccompProfile:
+                  type: RuntimeDefault
+              serviceAccountName: karmada-install
+      permissions:
+      - rules:
+        - apiGroups:
+          - karmada-install.io
+          resources:
+          - karmadainstalls
+          verbs:
+          - get
+          - list
+          - watch
+          - patch
+        - apiGroups:
+          - karmada-install.io
+          resources:
+          - karmadainstalls/status
+          verbs:
+          - update
+        - apiGroups:
+          - apps
+          resources:
+          - deployments
+          - statefulsets
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - secrets
+          - services
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - policy
+          resources:
+          - poddisruptionbudgets
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - pods
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - persistentvolumeclaims
+          verbs:
+          - get
+          - list
+          - watch
+          - delete
+        - apiGroups:
+          - ""
+          resources:
+          - configmaps
+          - namespaces
+          verbs:
+          - get
+        - apiGroups:
+          - events.k8s.io
+          resources:
+          - events
+          verbs:
+          - create
+          - patch
+        - apiGroups:
+          - coordination.k8s.io
+          resources:
+          - leases
+          verbs:
+          - create
+        - apiGroups:
+          - coordination.k8s.io
+          resourceNames:
+          - karmada-install
+          resources:
+          - leases
+          verbs:
+          - get
+          - patch
+        serviceAccountName: karmada-install
+    strategy: deployment
+  installModes:
+  - supported: true
+    type: OwnNamespace
+  - supported: true
+    type: SingleNamespace
+  - supported: true
+    type: MultiNamespace
+  - supported: true
+    type: AllNamespaces
+  keywords:
+  - karmada
+  - multi-cluster
+  - air-gap
+  links:
+  - name: Karmada
+    url: https://karmada.io
+  maturity: alpha
+  minKubeVersion: "1.29.0"
+  provider:
+    name: karmada-install
+  relatedImages:
+  - image: localhost:5001/karmada-install:v0.1.0
+    name: operator
+  - image: docker.io/karmada/karmada-aggregated-apiserver:v1.16.3
+    name: karmada-aggregated-apiserver-v1-16-3
+  - image: docker.io/karmada/karmada-aggregated-apiserver:v1.17.5
+    name: karmada-aggregated-apiserver-v1-17-5
+  - image: docker.io/karmada/karmada-aggregated-apiserver:v1.18.2
+    name: karmada-aggregated-apiserver-v1-18-2
+  - image: docker.io/karmada/karmada-controller-manager:v1.16.3
+    name: karmada-controller-manager-v1-16-3
+  - image: docker.io/karmada/karmada-controller-manager:v1.17.5
+    name: karmada-controller-manager-v1-17-5
+  - image: docker.io/karmada/karmada-controller-manager:v1.18.2
+    name: karmada-controller-manager-v1-18-2
+  - image: docker.io/karmada/karmada-descheduler:v1.16.3
+    name: karmada-descheduler-v1-16-3
+  - image: docker.io/karmada/karmada-descheduler:v1.17.5
+    name: karmada-descheduler-v1-17-5
+  - image: docker.io/karmada/karmada-descheduler:v1.18.2
+    name: karmada-descheduler-v1-18-2
+  - image: docker.io/karmada/karmada-metrics-adapter:v1.16.3
+    name: karmada-metrics-adapter-v1-16-3
+  - image: docker.io/karmada/karmada-metrics-adapter:v1.17.5
+    name: karmada-metrics-adapter-v1-17-5
+  - image: docker.io/karmada/karmada-metrics-adapter:v1.18.2
+    name: karmada-metrics-adapter-v1-18-2
+  - image: docker.io/karmada/karmada-scheduler:v1.16.3
+    name: karmada-scheduler-v1-16-3
+  - image: docker.io/karmada/karmada-scheduler:v1.17.5
+    name: karmada-scheduler-v1-17-5
+  - image: docker.io/karmada/karmada-scheduler:v1.18.2
+    name: karmada-scheduler-v1-18-2
+  - image: docker.io/karmada/karmada-search:v1.16.3
+    name: karmada-search-v1-16-3
+  - image: docker.io/karmada/karmada-search:v1.17.5
+    name: karmada-search-v1-17-5
+  - image: docker.io/karmada/karmada-search:v1.18.2
+    name: karmada-search-v1-18-2
+  - image: docker.io/karmada/karmada-webhook:v1.16.3
+    name: karmada-webhook-v1-16-3
+  - image: docker.io/karmada/karmada-webhook:v1.17.5
+    name: karmada-webhook-v1-17-5
+  - image: docker.io/karmada/karmada-webhook:v1.18.2
+    name: karmada-webhook-v1-18-2
+  - image: registry.k8s.io/etcd:3.6.0-0
+    name: etcd-3-6-0-0
+  - image: registry.k8s.io/etcd:3.6.6-0
+    name: etcd-3-6-6-0
+  - image: registry.k8s.io/kube-apiserver:v1.34.1
+    name: kube-apiserver-v1-34-1
+  - image: registry.k8s.io/kube-apiserver:v1.35.2
+    name: kube-apiserver-v1-35-2
+  - image: registry.k8s.io/kube-controller-manager:v1.34.1
+    name: kube-controller-manager-v1-34-1
+  - image: registry.k8s.io/kube-controller-manager:v1.35.2
+    name: kube-controller-manager-v1-35-2
+  version: "0.1.0"

@@ -1,0 +1,39 @@
+# The part of the ClusterServiceVersion that is written by hand. The rest comes from crds/, deploy/ and examples/.
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata:
+  annotations:
+    # The next level needs upgrades of Karmada from one minor to the next.
+    capabilities: Basic Install
+    categories: Integration & Delivery
+    description: Installs Karmada from a private registry and keeps it running.
+    operatorframework.io/suggested-namespace: karmada-install
+    features.operators.openshift.io/disconnected: "true"
+    features.operators.openshift.io/fips-compliant: "false"
+    features.operators.openshift.io/proxy-aware: "false"
+    features.operators.openshift.io/tls-profiles: "false"
+    features.operators.openshift.io/token-auth-aws: "false"
+    features.operators.openshift.io/token-auth-azure: "false"
+    features.operators.openshift.io/token-auth-gcp: "false"
+spec:
+  displayName: Karmada Install
+  description: |
+    One `KarmadaInstall` becomes a running Karmada control plane, with every image pulled from your private registry.
+    The operator repairs drift, renews certificates, and proves that an image can be pulled before it reaches a pod.
+
+    Removing the operator leaves every Karmada running. Removing its CRDs deletes them, though not their data.
+
+    This project is independent of Karmada's maintainers.
+  keywords: [karmada, multi-cluster, air-gap]
+  maturity: alpha
+  minKubeVersion: 1.29.0
+  provider:
+    name: karmada-install
+  links:
+    - name: Karmada
+      url: https://karmada.io
+  installModes:
+    - {type: OwnNamespace, supported: true}
+    - {type: SingleNamespace, supported: true}
+    - {type: MultiNamespace, supported: true}
+    - {type: AllNamespaces, supported: true}

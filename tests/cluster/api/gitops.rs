@@ -1,0 +1,108 @@
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{CHILDREN, Operator, bind, settle};
+use crate::kstatus::verdict;
+use crate::kubectl::{eventually, output};
+use crate::site::{Site, manifest};
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn the_shipped_crd_is_what_the_server_stores_and_applying_it_again_changes_nothing() {
+    let site = Site::new("no-fight");
+    let mut shipped: Value = serde_json::from_str(&site.run("create --dry-run=client -o json -f crds")).unwrap();
+    assert!(shipped["spec"].take() == site.get("crd/karmadainstalls.karmada-install.io")["spec"]);
+    assert!(
+        site.run("apply --dry-run=server --namespace karmada-install-system -k deploy")
+            .lines()
+            .all(|line| line.contains("unchanged"))
+    );
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn neither_a_syncs_own_annotations_nor_a_new_operator_process_change_a_child() {
+    let site = Site::new("resynced");
+    let mut operator = Operator::start(&[&site]);
+    let commit = |token: &str, spec| {
+        let mut install = manifest("demo", spec);
+        install["metadata"]["annotations"] = json!({"configmanagement.gke.io/token": token});
+        install["metadata"]["labels"] = json!({"app.kubernetes.io/managed-by": "configmanagement.gke.io"});
+        site.apply(&install);
+    };
+    let children = || [site.versions(CHILDREN), site.list("secrets").iter().map(Value::to_string).collect()];
+    commit("one", json!({}));
+    settle(&site);
+    let before = children();
+
+    commit("two", json!({}));
+    operator.terminate();
+    let operator = Operator::start(&[&site]);
+    eventually("the new process has been through everything", || operator.log().contains("StatefulSet demo-etcd"));
+    assert_eq!((children(), site.get("kmi/demo")["metadata"]["generation"].take()), (before, json!(1)));
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn olm_is_told_to_wait_while_a_serving_install_rolls_out() {
+    let site = Site::new("upgradeable");
+    let version = json!({"name": "v2", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
+    let spec = json!({"group": "operators.coreos.com", "scope": "Namespaced", "names": {"kind": "OperatorCondition", "plural": "operatorconditions"}, "versions": [version]});
+    site.apply(&json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "operatorconditions.operators.coreos.com"}, "spec": spec}));
+    site.run("wait --for condition=Established crd/operatorconditions.operators.coreos.com");
+    site.apply(
+        &json!({"apiVersion": "operators.coreos.com/v2", "kind": "OperatorCondition", "metadata": {"name": "ours"}}),
+    );
+    site.run("create role olm --verb get,update,patch --resource operatorconditions.operators.coreos.com --resource-name ours");
+    bind(&site, "Role", "olm", &site);
+    let _operator = Operator::start_with(&[&site], &[("OPERATOR_CONDITION_NAME", "ours")]);
+    let upgradeable = || site.get("operatorcondition/ours")["spec"]["conditions"][0].take();
+
+    site.install("demo", json!({}));
+    eventually("a first install holds nothing up", || upgradeable()["status"] == "True");
+    // No pod runs here, so this is how an install gets to have served.
+    site.patch("kmi/demo --subresource status", json!({"status": {"version": "v1.18.2"}}));
+    eventually("OLM is told to wait", || upgradeable()["status"] == "False");
+    assert!(upgradeable()["message"].as_str().unwrap().contains(&format!("{}/demo", site.namespace)));
+    site.run("delete kmi/demo");
+    eventually("OLM may go on", || upgradeable()["status"] == "True");
+}
+
+fn lua(value: &Value) -> String {
+    match value {
+        Value::Object(fields) => format!(
+            "{{{}}}",
+            fields.iter().map(|(key, field)| format!("[ {key:?} ] = {},", lua(field))).collect::<String>()
+        ),
+        Value::Array(items) => format!("{{{}}}", items.iter().map(|item| lua(item) + ",").collect::<String>()),
+        Value::Null => "nil".into(),
+        scalar => scalar.to_string(),
+    }
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn the_argo_cd_check_agrees_with_kstatus() {
+    let site = Site::new("argo");
+    let _operator = Operator::start(&[&site]);
+    site.install("demo", json!({}));
+    settle(&site);
+    site.change("demo", json!({"version": "v1.17.0"}));
+    site.expect("demo", "Stalled", "InvalidSpec", "");
+    let mut versions = site.recorder.versions();
+    versions.push(json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True"}]}}));
+
+    let patch: Value = serde_saphyr::from_slice(&std::fs::read("examples/argo-cd/health.yaml").unwrap()).unwrap();
+    let script = patch["data"]["resource.customizations.health.karmada-install.io_KarmadaInstall"].as_str().unwrap();
+    let health = |install| {
+        output(
+            Command::new("lua").arg("-"),
+            &format!("obj = {}\nio.write((function() {script} end)().status)", lua(install)),
+        )
+        .unwrap()
+    };
+    let pairs: std::collections::BTreeSet<_> =
+        versions.iter().map(|install| format!("{} {}", verdict(install), health(install))).collect();
+    assert_eq!(Vec::from_iter(pairs), ["Current Healthy", "Failed Degraded", "InProgress Progressing"]);
+}
