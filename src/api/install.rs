@@ -1,5 +1,7 @@
 //! The spec of a `KarmadaInstall`.
 
+#![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
+
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;

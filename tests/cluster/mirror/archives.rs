@@ -40,19 +40,21 @@ fn an_interrupted_archive_is_resumed_and_then_read_by_skopeo_and_loaded() {
     assert!(source.take("GET", "/blobs/") == 0 && first == std::fs::read(laptop.file("images.tar")).unwrap());
     assert!(!laptop.file("images.tar.partial").exists() && !target.has_tags());
 
-    let in_archive = format!(
-        "oci-archive:{}:{}/team/platform/karmada-webhook:m1",
-        laptop.file("images.tar").display(),
-        target.address
-    );
-    assert_eq!(Some(raw_manifest(&in_archive)), laptop.source.manifest("karmada-webhook", "v1.18.2"));
-    output(
-        Command::new("skopeo")
-            .args(["copy", "--all", &in_archive])
-            .arg(format!("dir:{}", laptop.file("copy").display())),
-        "",
-    )
-    .unwrap();
+    for (name, tag, source_tag) in [("karmada-webhook", "m1", "v1.18.2"), ("kube-apiserver", "v1.35.2", "v1.35.2")] {
+        let in_archive = format!(
+            "oci-archive:{}:{}/team/platform/{name}:{tag}",
+            laptop.file("images.tar").display(),
+            target.address
+        );
+        assert_eq!(Some(raw_manifest(&in_archive)), laptop.source.manifest(name, source_tag));
+        output(
+            Command::new("skopeo")
+                .args(["copy", "--all", &in_archive])
+                .arg(format!("dir:{}", laptop.file(name).display())),
+            "",
+        )
+        .unwrap();
+    }
     output(
         &mut laptop.command("unused.example.com", &format!("--load images.tar --plain-http {}", target.address)),
         "",
