@@ -160,7 +160,7 @@ pub fn recheck(status: &KarmadaInstallStatus, now: Timestamp) -> Duration {
     (unready_for / 50).clamp(shortest, longest)
 }
 
-/// The most useful thing to say: what a person must fix, then what ails a pod, then what is awaited.
+/// The most useful thing to say: what stopped the operator, then what ails a pod, then what is awaited.
 fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
     let pending: Vec<_> = report.health.iter().filter(|(_, health)| !health.rolled_out).collect();
     let rolling_out = (!pending.is_empty()).then(|| {
@@ -168,7 +168,10 @@ fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option
         Obstacle::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
     });
     let found = report.held.clone().or(report.obstacle.clone());
-    found.clone().filter(|found| found.stalled).or_else(|| trouble(install, report, now)).or(found).or(rolling_out)
+    // A pod's trouble explains why something is awaited, so it says more than these do.
+    let is_symptom =
+        |found: &Obstacle| matches!(found.reason, Reason::RollingOut | Reason::NotAnswering | Reason::CheckingImages);
+    found.clone().filter(|found| !is_symptom(found)).or_else(|| trouble(install, report, now)).or(found).or(rolling_out)
 }
 
 fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {

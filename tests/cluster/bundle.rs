@@ -159,7 +159,7 @@ fn an_image_that_was_never_pushed_is_explained_before_operator_sdk_is_called() {
 
 #[test]
 fn the_gitops_examples_are_valid_and_protect_the_namespace() {
-    for (folder, protection) in [("config-sync/repository", "deletion: detach"), ("flux/karmada", "prune: disabled")] {
+    for (folder, protection) in [("config-sync/karmada", "deletion: detach"), ("flux/karmada", "prune: disabled")] {
         run(&format!("render -f examples/{folder}"), "").unwrap();
         assert!(std::fs::read_to_string(format!("examples/{folder}/karmada.yaml")).unwrap().contains(protection));
     }

@@ -57,7 +57,7 @@ fn olm_is_told_to_wait_while_a_serving_install_rolls_out() {
     site.run("create role olm --verb get,update,patch --resource operatorconditions.operators.coreos.com --resource-name ours");
     bind(&site, "Role", "olm", &site);
     let _operator = Operator::start_with(&[&site], &[("OPERATOR_CONDITION_NAME", "ours")]);
-    let upgradeable = || site.get("operatorcondition/ours")["spec"]["conditions"][0].take();
+    let upgradeable = || site.get("operatorcondition/ours")["spec"]["conditions"][0].clone();
 
     site.install("demo", json!({}));
     eventually("a first install holds nothing up", || upgradeable()["status"] == "True");

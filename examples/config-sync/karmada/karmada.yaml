@@ -13,8 +13,6 @@ kind: KarmadaInstall
 metadata:
   name: demo
   namespace: karmada
-  annotations:
-    config.kubernetes.io/depends-on: operators.coreos.com/namespaces/karmada-install/Subscription/karmada-install
 spec:
   registry: registry.example.com:5000/platform
   tag: v1.18.2
