@@ -5765,6 +5765,9 @@ spec:
                         maxLength: 253
                         nullable: true
                         type: string
+                        x-kubernetes-validations:
+                        - message: "must be a StorageClass's name: lower-case letters, digits, '-' and '.'"
+                          rule: self.matches('^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$')
                     type: object
                   tag:
                     description: Image tag. The default follows the Karmada minor, never the operator's version.

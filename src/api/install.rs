@@ -154,7 +154,10 @@ pub struct Storage {
     pub size: Option<Quantity>,
 
     /// StorageClass of the volume. Unset: the cluster's default. Empty: a volume that has no class.
-    #[schemars(length(max = 253))]
+    #[schemars(length(max = 253), transform = rule(
+        "self.matches('^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$')",
+        "must be a StorageClass's name: lower-case letters, digits, '-' and '.'",
+    ))]
     pub storage_class_name: Option<String>,
 }
 

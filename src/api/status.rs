@@ -97,5 +97,6 @@ pub enum Reason {
     InvalidCrds,
     UnsupportedChange,
     KeysLost,
+    DataLost,
     NameTaken,
 }

@@ -71,7 +71,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         registry::Connection { plain_http: arguments.plain_http.clone(), ca_files: arguments.ca_file.clone() };
     let registries = Registries::new(connection, progress.clone())?;
 
-    let jobs = match (&arguments.load, &wanted) {
+    let mut jobs = match (&arguments.load, &wanted) {
         (_, Some(wanted)) if arguments.check => {
             return check(&registries, wanted.iter().map(|one| parse(&one.target)).collect::<Result<_>>()?).await;
         }
@@ -86,12 +86,15 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             .await
             .context("the archive is not finished; the same command resumes it")?,
         None => {
-            let homes = jobs.iter().filter(|job| {
+            let is_home = |job: &mut Job| {
                 job.target.host == "registry.k8s.io" || job.target.to_string().starts_with("docker.io/karmada/")
+            };
+            jobs.extract_if(.., is_home).for_each(|job| {
+                complain(&format!("note: not copying {}, which is pulled from its upstream home", job.target))
             });
             ensure!(
-                homes.count() == 0,
-                "some images would go to their upstream home; set spec.registry in the manifest that you give to -f"
+                !jobs.is_empty(),
+                "there is nothing to copy; set spec.registry in the manifest that you give to -f"
             );
             copy::push(&registries, &jobs, arguments.parallel.into(), arguments.overwrite).await?
         }

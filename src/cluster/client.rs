@@ -105,8 +105,8 @@ impl Cluster {
     }
 
     /// Fails if the object exists.
-    pub async fn create(&self, object: &Object) -> Result<ObjectMeta, Error> {
-        let params = PostParams { field_manager: Some(PRODUCT.into()), ..PostParams::default() };
+    pub async fn create(&self, object: &Object, dry_run: bool) -> Result<ObjectMeta, Error> {
+        let params = PostParams { field_manager: Some(PRODUCT.into()), dry_run };
         self.write("create", &object.id, at(&object.id).create(&params, object.json.clone())).await
     }
 

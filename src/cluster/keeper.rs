@@ -76,7 +76,10 @@ impl Keeper {
     /// Finds out, without changing anything, whether the object could be kept.
     pub async fn vet(&self, object: &Object) -> Result<(), Error> {
         // Another's edits can make a good object invalid, and `keep` will undo them.
-        let edited = self.read_own(&object.id).await?.is_some_and(|live| ownership::has_edits(&live, |_| true));
+        let edited = match self.read_own(&object.id).await {
+            Err(Error::Terminating(_)) => return Ok(()),
+            live => live?.is_some_and(|live| ownership::has_edits(&live, |_| true)),
+        };
         // Nothing in a Secret comes from the spec.
         if !edited && object.id.kind != Kind::Secret {
             self.cluster.apply(object, true).await?;

@@ -53,7 +53,7 @@ impl Lease {
             }
             return self
                 .cluster
-                .create(&Object::new(self.id.clone(), ObjectMeta::default(), json!({"spec": spec})))
+                .create(&Object::new(self.id.clone(), ObjectMeta::default(), json!({"spec": spec})), false)
                 .await
                 .map(|_| true);
         };

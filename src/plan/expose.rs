@@ -20,7 +20,7 @@ pub struct ServiceAddresses {
 
 impl Exposure {
     pub fn new(spec: Expose) -> Result<Self, Invalid> {
-        super::pods::keys("expose.annotations", &spec.annotations)?;
+        super::pods::annotations("expose.annotations", &spec.annotations)?;
         let looks_numeric = |name: &&String| name.contains(':') || name.chars().all(|c| c.is_ascii_digit() || c == '.');
         if let Some(name) = spec.extra_sans.iter().filter(looks_numeric).find(|name| name.parse::<IpAddr>().is_err()) {
             return Err(Invalid::new(

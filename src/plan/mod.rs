@@ -8,7 +8,7 @@ mod pods;
 mod record;
 mod sources;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use expose::{Exposure, ServiceAddresses};
@@ -78,12 +78,20 @@ impl Plan {
         });
         let workloads: BTreeMap<_, _> = workloads.collect();
         workloads.values().try_for_each(|workload| pods::check(workload.field, &workload.settings.pods))?;
+        // An apply refuses a list that names a Secret twice.
+        let mut named = BTreeSet::new();
+        let pull_secrets = spec
+            .image_pull_secrets
+            .iter()
+            .map(|secret| secret.name.clone())
+            .filter(|name| named.insert(name.clone()))
+            .collect();
         Ok(Self {
             names: Names::of(install),
             release,
             workloads,
             member_images: images.for_members(&components),
-            pull_secrets: spec.image_pull_secrets.iter().map(|secret| secret.name.clone()).collect(),
+            pull_secrets,
             pull_policy: spec.image_pull_policy.unwrap_or_default(),
             store: Store::of(&spec.etcd.clone().unwrap_or_default()),
             external_etcd: spec.etcd.as_ref().and_then(|etcd| etcd.external.clone()),

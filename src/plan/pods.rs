@@ -3,7 +3,7 @@
 //! The API server has the last word, in the operator's dry run. These checks work offline, and name the field of the
 //! install rather than that of a Deployment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
 use serde_json::{Value, json};
@@ -16,11 +16,22 @@ type Checked = Result<(), Invalid>;
 pub fn check(field: &str, pods: &PodSettings) -> Checked {
     labels(&format!("{field}.podLabels"), &pods.pod_labels)?;
     labels(&format!("{field}.nodeSelector"), &pods.node_selector)?;
-    keys(&format!("{field}.podAnnotations"), &pods.pod_annotations)?;
+    annotations(&format!("{field}.podAnnotations"), &pods.pod_annotations)?;
     pods.resources.iter().try_for_each(|wanted| resources(&format!("{field}.resources"), wanted))?;
     for (index, one) in pods.tolerations.iter().flatten().enumerate() {
         toleration(&format!("{field}.tolerations[{index}]"), one)?;
     }
+    let mut spreads = BTreeSet::new();
+    let is_distinct = pods
+        .topology_spread_constraints
+        .iter()
+        .flatten()
+        .all(|one| spreads.insert((&one.topology_key, &one.when_unsatisfiable)));
+    require(
+        is_distinct,
+        &format!("{field}.topologySpreadConstraints"),
+        "two have the same topologyKey and whenUnsatisfiable; remove one",
+    )?;
     placement(&format!("{field}.affinity"), &json!(pods.affinity))?;
     placement(&format!("{field}.topologySpreadConstraints"), &json!(pods.topology_spread_constraints))
 }
@@ -29,8 +40,9 @@ pub fn is_dns_label(text: &str) -> bool {
     is_name(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "._".contains(c))
 }
 
-pub fn keys(field: &str, map: &BTreeMap<String, String>) -> Checked {
-    map.keys().try_for_each(|name| key(&format!("{field}.{name}"), name))
+/// Unlike those of labels, their case does not matter.
+pub fn annotations(field: &str, map: &BTreeMap<String, String>) -> Checked {
+    map.keys().try_for_each(|name| key(&format!("{field}.{name}"), &name.to_lowercase()))
 }
 
 fn require(holds: bool, field: &str, remedy: &str) -> Checked {
@@ -45,16 +57,16 @@ fn is_name(text: &str) -> bool {
 
 fn key(field: &str, text: &str) -> Checked {
     let (prefix, name) = text.split_once('/').unwrap_or(("none", text));
-    let holds = is_name(name) && prefix.split('.').all(is_name);
+    let holds = is_name(name) && prefix.split('.').all(is_dns_label);
     require(
         holds,
         field,
-        "a key is a name of at most 63 letters, digits, '-', '_' and '.', optionally after a domain and '/'",
+        "a key is a name of at most 63 letters, digits, '-', '_' and '.', optionally after a lower-case domain and '/'",
     )
 }
 
 fn labels(field: &str, map: &BTreeMap<String, String>) -> Checked {
-    keys(field, map)?;
+    map.keys().try_for_each(|name| key(&format!("{field}.{name}"), name))?;
     let remedy = "a valid label value has at most 63 letters, digits, '-', '_' and '.', and begins and ends with a letter or digit";
     map.iter()
         .try_for_each(|(name, value)| require(value.is_empty() || is_name(value), &format!("{field}.{name}"), remedy))
@@ -65,14 +77,19 @@ fn resources(field: &str, wanted: &ResourceRequirements) -> Checked {
     for (bound, map) in [("limits", &wanted.limits), ("requests", &wanted.requests)] {
         for (name, quantity) in map.iter().flatten() {
             let field = format!("{field}.{bound}.{name}");
-            let is_known = ["cpu", "memory", "ephemeral-storage"].contains(&name.as_str())
-                || name.starts_with("hugepages-")
-                || name.contains('/');
+            let is_ordinary = ["cpu", "memory", "ephemeral-storage"].contains(&name.as_str());
+            let is_known = is_ordinary || name.starts_with("hugepages-") || name.contains('/');
             require(is_known, &field, "unknown resource; write cpu, memory or ephemeral-storage")?;
             let amount = amount(&quantity.0)
                 .ok_or_else(|| Invalid::new(&field, "must be a quantity such as 500m, 2 or 512Mi"))?;
+            let limit = amounts.insert(name, amount);
+            require(
+                bound == "limits" || is_ordinary || limit == Some(amount),
+                &field,
+                "this resource needs a limit equal to its request",
+            )?;
             // The tolerance keeps 0.1 and 100m equal.
-            let within_limit = amounts.insert(name, amount).is_none_or(|limit| amount <= limit * (1.0 + 1e-12));
+            let within_limit = limit.is_none_or(|limit| amount <= limit * (1.0 + 1e-12));
             require(within_limit, &field, "must not be more than the limit")?;
         }
     }
@@ -122,6 +139,7 @@ fn placement(field: &str, value: &Value) -> Checked {
         match name.as_str() {
             "key" | "topologyKey" => key(field, text),
             "matchLabels" => labels(field, &serde_json::from_value(inner.clone()).unwrap_or_default()),
+            "nodeSelectorTerms" if inner[0].is_null() => require(false, field, "must have at least one term"),
             "weight" => require((1..=100).contains(&number), field, "must be from 1 to 100"),
             "maxSkew" | "minDomains" => require(number > 0, field, "must be at least 1"),
             "whenUnsatisfiable" => one_of(field, text, &["DoNotSchedule", "ScheduleAnyway"]),

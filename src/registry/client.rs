@@ -193,7 +193,7 @@ impl Client {
         let message = format!("{host} answers {status}{} for {repository}", said.unwrap_or_default());
         Err(match status.as_u16() {
             404 => Error::Missing(format!("{host}/{repository}")),
-            401 | 403 => Error::Refused(format!(
+            401 | 403 => Error::Denied(format!(
                 "{message}; check the name, and log in with `docker login {host}` or `podman login {host}`"
             )),
             408 | 429 | 500 | 502.. => Error::Passing { message, wait },

@@ -111,7 +111,14 @@ async fn spread(blob: &Blob, takers: &[(&Job, &Repository)], progress: &Progress
     let mut sent = Vec::new();
     for ((job, target), _) in takers.iter().zip(has).filter(|(_, has)| !has) {
         let transfer = async || {
-            let Some(location) = target.begin_upload(blob, holder).await? else { return Ok(None) };
+            let begun = match target.begin_upload(blob, holder).await {
+                // Not every registry links blobs, or lets this login do so.
+                Err(Error::Refused(_) | Error::Denied(_) | Error::Missing(_)) if holder.is_some() => {
+                    target.begin_upload(blob, None).await
+                }
+                begun => begun,
+            };
+            let Some(location) = begun? else { return Ok(None) };
             target.upload(location, blob, job.open(blob, progress).await?).await?;
             progress(Event::Finished { blob, image: &job.target });
             Ok(Some(blob.size))
@@ -125,8 +132,11 @@ async fn spread(blob: &Blob, takers: &[(&Job, &Repository)], progress: &Progress
 /// What keeps a node from pulling `image`, if anything.
 pub async fn lacking(registries: &Arc<Registries>, image: &Reference) -> Result<Option<String>, Error> {
     let repository = registries.repository(image, false)?;
-    if repository.digest(image.version()).await?.is_none() {
-        return Ok(Some("not in the registry".into()));
+    match repository.digest(image.version()).await {
+        Ok(Some(_)) => {}
+        Ok(None) => return Ok(Some("not in the registry".into())),
+        Err(Error::Denied(_)) => return Ok(Some("not in the registry, or this login may not read it".into())),
+        Err(error) => return Err(error),
     }
     let Some(whole) = found(Source::Registry(repository.clone()).image(image.version(), &[]).await)? else {
         return Ok(Some("its index names a platform that is not in the registry".into()));

@@ -25,6 +25,9 @@ pub enum Error {
     Passing { message: String, wait: Option<Duration> },
     #[error("{0}")]
     Refused(String),
+    /// Some registries answer this for a repository that does not exist, too.
+    #[error("{0}")]
+    Denied(String),
     #[error("{0} does not exist")]
     Missing(String),
     #[error("the content of {0} does not match its digest: it is damaged or was altered")]

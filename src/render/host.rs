@@ -70,7 +70,7 @@ impl Host<'_> {
         }
     }
 
-    fn service(self, component: Component) -> Option<Object> {
+    pub fn service(self, component: Component) -> Option<Object> {
         let ports = component.serves()?;
         let mut metadata = self.metadata(component.name());
         let mut spec = json!({

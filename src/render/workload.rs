@@ -63,6 +63,8 @@ impl Host<'_> {
                 spec["serviceName"] = json!(self.plan.names.component(component));
                 // No member is ready without a quorum, so they cannot start one after another.
                 spec["podManagementPolicy"] = json!("Parallel");
+                // Kubernetes would stop a member while another is down. The operator replaces them itself.
+                spec["updateStrategy"] = json!({"type": "OnDelete"});
                 spec["volumeClaimTemplates"] = json!([{
                     "metadata": {"name": ETCD_VOLUME},
                     "spec": {
@@ -74,7 +76,9 @@ impl Host<'_> {
             }
             _ => {
                 spec["strategy"] =
-                    json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}})
+                    json!({"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}});
+                // Stated, so that a pause counts as drift: it would keep renewed certificates from the pods.
+                spec["paused"] = json!(false);
             }
         }
         Ok(Object::new(
@@ -82,6 +86,15 @@ impl Host<'_> {
             self.metadata(component.name()),
             json!({"spec": without_nulls(spec)}),
         ))
+    }
+
+    /// Like a pod of the StatefulSet, for asking the API server whether it would take one.
+    pub fn etcd_pod(self, run_as: RunAs) -> Result<Object, Invalid> {
+        let mut pod = without_nulls(self.pod(Component::Etcd, run_as, None)?);
+        let claim = json!({"name": ETCD_VOLUME, "persistentVolumeClaim": {"claimName": self.plan.names.etcd_claim(0)}});
+        pod["spec"]["volumes"] = json!([pod["spec"]["volumes"][0], claim]);
+        let metadata = serde_json::from_value(pod["metadata"].take()).unwrap_or_default();
+        Ok(Object::new(self.component_id(Kind::Pod, Component::Etcd), metadata, json!({"spec": pod["spec"]})))
     }
 
     pub(super) fn pod(
@@ -225,14 +238,14 @@ mod tests {
     #[test]
     fn every_pod_gets_every_pull_secret_in_order() {
         let mut spec = add_ons();
-        spec["imagePullSecrets"] = json!([{"name": "b"}, {"name": "a"}]);
-        let plan = plan(spec.clone());
+        spec["imagePullSecrets"] = json!([{"name": "b"}, {"name": "a"}, {"name": "b"}]);
+        let plan = plan(spec);
         for component in Component::all() {
             let workload =
                 Host { plan: &plan, owner: None }.workload(component, RunAs::in_namespace(&text_map([])), None);
             assert_eq!(
                 workload.unwrap().value()["spec"]["template"]["spec"]["imagePullSecrets"],
-                spec["imagePullSecrets"]
+                json!([{"name": "b"}, {"name": "a"}])
             );
         }
     }

@@ -18,9 +18,10 @@ use crate::release::Component;
 use crate::render::without_nulls;
 
 /// Every pod and claim waits a moment for its turn.
-const GRACE: SignedDuration = SignedDuration::from_secs(5);
+pub const GRACE: SignedDuration = SignedDuration::from_secs(5);
 /// After this long, a pod's trouble is taken to need a person.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(30);
 
 /// Why an install is not Ready.
 #[derive(Clone, Debug, PartialEq)]
@@ -138,12 +139,14 @@ pub fn find<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Con
     status.conditions.iter().find(|condition| condition.type_ == type_)
 }
 
-/// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret does
-/// not count: it could stay so for good, and a newer operator may be its cure.
-pub fn is_mid_change(status: &KarmadaInstallStatus) -> bool {
+/// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret,
+/// or has been stuck for long, does not count: it could stay so for good, and a newer operator may be its cure.
+pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
     let is = |type_, value| find(status, type_).is_some_and(|condition| condition.status == value);
     let is_rolling = status.components.iter().any(|component| !component.ready);
-    status.version.is_some() && is_rolling && is("Reconciling", "True") && !is(PULL_SECRETS_FOUND, "False")
+    let is_recent =
+        find(status, "Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
+    status.version.is_some() && is_recent && is_rolling && is("Reconciling", "True") && !is(PULL_SECRETS_FOUND, "False")
 }
 
 /// When to look again if no event comes. The longer an install has been unready, the less often.

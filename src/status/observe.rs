@@ -36,6 +36,8 @@ pub enum Detail {
 #[derive(Clone, Debug, Default)]
 pub struct Rollout {
     pub ready: i32,
+    /// Fewer pods exist than are wanted.
+    pub lacks_pods: bool,
     /// Every pod is of the current template and ready, and no old one is left.
     pub complete: bool,
     /// Of a StatefulSet: the revision that its pods should have.
@@ -46,6 +48,7 @@ pub struct Rollout {
 pub struct Pod {
     pub created: Timestamp,
     pub running: bool,
+    pub ready: bool,
     pub revision: Option<String>,
 }
 
@@ -80,6 +83,7 @@ fn rollout(workload: &DynamicObject) -> Rollout {
     let observed = status["observedGeneration"].as_i64() == workload.metadata.generation;
     Rollout {
         ready: count("readyReplicas"),
+        lacks_pods: count("replicas") < wanted,
         complete: observed
             && ["replicas", "updatedReplicas", "readyReplicas"].into_iter().all(|field| count(field) == wanted),
         revision: status["updateRevision"].as_str().filter(|_| observed).map(str::to_owned),
@@ -144,12 +148,17 @@ fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     let since = condition("Ready")
         .and_then(|condition| condition.last_transition_time.as_ref())
         .map_or(created(object), |time| time.0);
-    let trouble = containers.iter().find_map(container_trouble).or(unscheduled);
+    let trouble = containers.iter().find_map(|container| container_trouble(container, since)).or(unscheduled);
     let pod = Pod {
         created: created(object),
         running: containers
             .iter()
             .any(|container| container.state.as_ref().is_some_and(|state| state.running.is_some())),
+        ready: status
+            .conditions
+            .iter()
+            .flatten()
+            .any(|condition| condition.type_ == "Ready" && condition.status == "True"),
         revision: object.labels().get("controller-revision-hash").cloned(),
     };
     (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
@@ -160,6 +169,13 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     let container = containers.find(|container| container["name"] == IMAGE_CHECK).unwrap_or(&Value::Null);
     let exit = &container["state"]["terminated"];
     let trouble = match exit["exitCode"].as_i64() {
+        None if object.data["status"]["phase"] == "Failed" => {
+            let message = format!(
+                "was turned away by its node: {}",
+                one_line(object.data["status"]["message"].as_str().unwrap_or_default())
+            );
+            Some(Trouble { reason: Reason::PodBlocked, message, since: created(object) })
+        }
         None => pod(object).1,
         Some(0) => None,
         Some(code) => {
@@ -174,7 +190,7 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     (Detail::ImageCheck { created: created(object), passed: exit["exitCode"] == 0 }, trouble)
 }
 
-fn container_trouble(container: &ContainerStatus) -> Option<(Reason, String)> {
+fn container_trouble(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
     let state = container.state.as_ref().filter(|_| !container.ready)?;
     let waiting = state.waiting.as_ref();
     let why = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
@@ -190,6 +206,10 @@ fn container_trouble(container: &ContainerStatus) -> Option<(Reason, String)> {
     // One restart is no loop: the program may only have been early.
     let looping = why == "CrashLoopBackOff" || container.restart_count > i32::from(state.running.is_some());
     let exit = state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()).filter(|_| looping)?;
+    // A container that is unready today is not explained by a crash of last month.
+    if state.running.is_some() && exit.finished_at.as_ref().is_some_and(|ended| ended.0 < unready_since) {
+        return None;
+    }
     let words = last_line(exit.message.as_deref().or(exit.reason.as_deref()).unwrap_or_default());
     Some((Reason::CrashLooping, format!("keeps exiting with code {}: {words}", exit.exit_code)))
 }
@@ -231,6 +251,13 @@ mod tests {
     }
 
     #[test]
+    fn a_check_that_its_node_rejects_has_failed() {
+        let rejected = DynamicObject::new("x", &Kind::Pod.resource())
+            .data(json!({"status": {"phase": "Failed", "message": "OutOfpods"}}));
+        assert_eq!(image_check(&rejected).1.unwrap().message, "was turned away by its node: OutOfpods");
+    }
+
+    #[test]
     fn a_container_explains_itself_in_one_line() {
         let waiting = |reason, message| json!({"waiting": {"reason": reason, "message": message}});
         let crash = json!({"terminated": {"exitCode": 1, "message": "starting\nError: unknown flag: --x\n\n"}});
@@ -253,6 +280,7 @@ mod tests {
             ),
             (killed, crash.clone(), 1, Some("keeps exiting with code 137: OOMKilled")),
             (running.clone(), crash.clone(), 1, None),
+            (running.clone(), json!({"terminated": {"exitCode": 1, "finishedAt": "1960-01-01T00:00:00Z"}}), 2, None),
             (running, crash, 2, Some("keeps exiting with code 1: Error: unknown flag: --x")),
         ] {
             let container =

@@ -84,7 +84,7 @@ fn only_a_change_to_a_serving_install_that_can_still_end_is_mid_change() {
         (9, unpullable(&plan), false),
     ] {
         step(&mut install, &report, minutes);
-        assert_eq!(is_mid_change(install.status.as_ref().unwrap()), expected, "at minute {minutes}");
+        assert_eq!(is_mid_change(install.status.as_ref().unwrap(), at(minutes)), expected, "at minute {minutes}");
     }
 }
 

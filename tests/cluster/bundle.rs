@@ -19,7 +19,8 @@ fn olm(variables: &[(&str, &str)]) -> Command {
     for name in ["VERSION", "REGISTRY", "IMG", "BUNDLE_IMG", "CATALOG_IMG", "PULL_SECRET", "PIN"] {
         command.env_remove(name);
     }
-    command.envs(variables.iter().copied());
+    // Without the cached tools, which would come before a test's own on the PATH.
+    command.env("KARMADA_INSTALL_CACHE", "/nonexistent").envs(variables.iter().copied());
     command
 }
 

@@ -59,10 +59,15 @@ impl<'a> Pass<'a> {
         Host { plan: &self.plan, owner: self.owner.as_ref() }
     }
 
-    /// For a suspended install: changes nothing.
-    pub async fn observe(&self, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {
+    /// The components as they are, with no word on whether they match the plan.
+    pub fn describe(&self, report: &mut Report) {
         report.plan = Some(self.plan.clone());
         report.health = self.health(|_| true);
+    }
+
+    /// For a suspended install: changes nothing.
+    pub async fn observe(&self, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {
+        self.describe(report);
         let Some(vault) = self.find_vault().await? else { return Ok(()) };
         let signer =
             Signer { keys: &vault.keys, plan: &self.plan, assigned: &self.assigned_addresses(), now: self.now };
@@ -83,8 +88,10 @@ impl<'a> Pass<'a> {
         let external_etcd = secrets.external_etcd(&self.plan)?;
         let signer =
             Signer { keys: &vault.keys, plan: &self.plan, assigned: &self.assigned_addresses(), now: self.now };
-        let mut objects = host.surroundings();
-        objects.push(host.spec_secret(&self.install.spec));
+        let surroundings = host.surroundings();
+        // No workload depends on this for its own repair, so a failure is reported only at the end.
+        let surrounded = memory.keeper.keep_all(&surroundings, self.view).await;
+        let mut objects = vec![host.spec_secret(&self.install.spec)];
         let mut issued = vec![signer.admin(&secrets.stored(&self.plan.names.admin_secret()))?];
         objects.push(host.admin_secret(&issued[0]));
         let mut workloads = BTreeMap::new();
@@ -103,22 +110,20 @@ impl<'a> Pass<'a> {
         let repaired = self.keep_workloads(&workloads, progress, memory).await;
         report.plan = Some(self.plan.clone());
         report.health = self.health(|id| memory.keeper.is_current(id, self.view));
-        let inside = self.converge_inside(memory, &signer, &report.health, &mut progress).await;
+        let inside =
+            self.converge_inside(memory, &signer, vault.record.minor.is_some(), &report.health, &mut progress).await;
         repaired?;
         self.keep_workloads(&workloads, progress, memory).await?;
 
-        let etcd = self
-            .rollout(Component::Etcd)
-            .filter(|_| memory.keeper.is_current(&host.workload_id(Component::Etcd), self.view));
-        let revision = etcd.and_then(|etcd| etcd.revision.as_deref());
-        pods::replace_stuck(&self.context.host, self.view, secrets.pull_secrets_changed(), revision).await?;
+        self.replace_pods(&memory.keeper, &mut report.health).await?;
         self.note_minor(&mut vault, &report.health).await?;
         // A backend may go only after its APIService.
         if progress.pruned {
             let wanted: BTreeSet<Id> =
-                objects.iter().chain(workloads.values()).map(|object| object.id.clone()).collect();
+                objects.iter().chain(&surroundings).chain(workloads.values()).map(|object| object.id.clone()).collect();
             memory.keeper.prune(&PRUNABLE, &wanted, self.view).await?;
         }
+        surrounded?;
         inside
     }
 
@@ -161,7 +166,7 @@ impl<'a> Pass<'a> {
         self.plan.components().map(of).collect()
     }
 
-    fn rollout(&self, component: Component) -> Option<&Rollout> {
+    pub fn rollout(&self, component: Component) -> Option<&Rollout> {
         match &self.view.get(&self.host().workload_id(component))?.state.detail {
             Detail::Workload(rollout) => Some(rollout),
             _ => None,

@@ -29,11 +29,12 @@ pub async fn finish(keeper: &Keeper, id: &Id, install: &KarmadaInstall, view: &V
     if has_finalizer(install) && deletes_data(install) {
         let names = Names::of(install);
         keeper.prune(&PRUNABLE, &BTreeSet::new(), view).await?;
-        // The keys go last: keys without data are harmless, data without keys is not.
+        // The keys go last, and only if all the data goes: keys without data are harmless, data without keys is not.
         let mut doomed: Vec<_> =
             claims(&keeper.cluster, &names).await?.into_iter().map(|(id, claim)| (id, claim.metadata)).collect();
         let keys = Kind::Secret.within(&names.namespace, names.keys_secret());
-        if doomed.iter().all(|(_, claim)| keeper.owner.owns(claim)) {
+        let is_external = install.spec.etcd.as_ref().is_some_and(|etcd| etcd.external.is_some());
+        if !is_external && doomed.iter().all(|(_, claim)| keeper.owner.owns(claim)) {
             doomed.extend(keeper.cluster.metadata(&keys).await?.map(|metadata| (keys, metadata)));
         }
         for (id, metadata) in doomed.iter().filter(|(_, metadata)| keeper.owner.owns(metadata)) {

@@ -32,6 +32,11 @@ pub enum Error {
          one an etcd prefix of its own"
     )]
     OtherKeys(String),
+    #[error(
+        "etcd is empty, but this install had data. Bring back its volume or its etcd; or, to start empty, delete the \
+         install, its claims and Secret {0}"
+    )]
+    DataLost(String),
     #[error("cannot get Karmada's CRDs from {place}: {cause}")]
     CrdsUnavailable { place: String, cause: String },
     #[error("cannot use Karmada's CRDs from {place}: {cause}")]
@@ -61,6 +66,7 @@ impl Error {
             Self::SecretMissing { .. } => Obstacle::waiting(Reason::SecretMissing, self),
             Self::InvalidSecret { .. } | Self::Signing(_) => Obstacle::stalled(Reason::InvalidSecret, self),
             Self::KeysLost { .. } | Self::OtherKeys(_) => Obstacle::stalled(Reason::KeysLost, self),
+            Self::DataLost(_) => Obstacle::stalled(Reason::DataLost, self),
             Self::CrdsUnavailable { .. } => Obstacle::waiting(Reason::CrdsUnavailable, self),
             Self::InvalidCrds { .. } => Obstacle::stalled(Reason::InvalidCrds, self),
         }

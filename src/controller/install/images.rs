@@ -57,7 +57,7 @@ impl Pass<'_> {
                     }
                 }
                 Some(_) => {}
-                None => match self.context.host.create(&check).await {
+                None => match self.context.host.create(&check, false).await {
                     // The view lags.
                     Err(error) if error.is("AlreadyExists") => {}
                     created => drop(created?),

@@ -29,7 +29,8 @@ const PRUNABLE: [Kind; 6] = [
     Kind::ClusterRole,
 ];
 
-/// Stands for all of the CRDs in discovery.
+/// These stand for all of the CRDs.
+const WORK_CRD: &str = "works.work.karmada.io";
 const WORK_API: &str = "work.karmada.io/v1alpha2";
 
 /// How far a pass got.
@@ -49,7 +50,6 @@ pub struct Session {
     webhook: Cluster,
     cache: Arc<Cache<(), ()>>,
     ca: Digest,
-    data_is_ours: bool,
     /// Ends the watches when dropped.
     _watches: JoinSet<()>,
 }
@@ -61,6 +61,7 @@ impl Pass<'_> {
         &self,
         memory: &mut Memory,
         signer: &Signer<'_>,
+        has_served: bool,
         health: &Healths,
         progress: &mut Progress,
     ) -> Result<(), Error> {
@@ -72,7 +73,7 @@ impl Pass<'_> {
             ca_certificate: &signer.keys.karmada.certificate,
             keys_fingerprint: signer.keys.fingerprint(),
         };
-        self.ensure_own_data(session, karmada).await?;
+        self.ensure_own_data(&session.keeper.cluster, karmada, has_served).await?;
 
         let view = session.cache.view(&());
         let mut objects = karmada.foundation();
@@ -163,20 +164,23 @@ impl Pass<'_> {
                 }
             }
         });
-        Session { keeper: Keeper::new(api, Owner::Karmada), webhook, cache, ca, data_is_ours: false, _watches: watches }
+        Session { keeper: Keeper::new(api, Owner::Karmada), webhook, cache, ca, _watches: watches }
     }
 
-    /// An external etcd gives no sign on the host that it has data, so the data itself names its keys.
-    async fn ensure_own_data(&self, session: &mut Session, karmada: Karmada<'_>) -> Result<(), Error> {
-        if !session.data_is_ours {
-            let namespace = session.keeper.cluster.metadata(&karmada.namespace().id).await.map_err(Error::Inside)?;
-            let keys = namespace.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION));
-            if keys.is_some_and(|keys| keys != karmada.keys_fingerprint.to_string()) {
-                return Err(Error::OtherKeys(self.plan.names.keys_secret()));
+    /// Nothing on the host shows what a volume or an external etcd holds, so the data itself is asked.
+    async fn ensure_own_data(&self, api: &Cluster, karmada: Karmada<'_>, has_served: bool) -> Result<(), Error> {
+        let read = async |id: Id| api.metadata(&id).await.map_err(Error::Inside);
+        match read(karmada.namespace().id).await? {
+            None if has_served && read(Kind::Crd.named(WORK_CRD)).await?.is_none() => {
+                Err(Error::DataLost(self.plan.names.keys_secret()))
             }
-            session.data_is_ours = true;
+            namespace => match namespace.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION)) {
+                Some(keys) if keys != karmada.keys_fingerprint.to_string() => {
+                    Err(Error::OtherKeys(self.plan.names.keys_secret()))
+                }
+                _ => Ok(()),
+            },
         }
-        Ok(())
     }
 
     /// Asks every server that has a ready pod, in the way that its clients do.

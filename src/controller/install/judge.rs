@@ -50,7 +50,11 @@ pub async fn run(
             }
             match pass.judge(memory, report).await {
                 Ok(admitted) => return pass.go_ahead(admitted, memory, report).await,
-                Err(refusal) => refusal,
+                Err(refusal) if pass.is_a_change() => refusal,
+                Err(refusal) => {
+                    pass.describe(report);
+                    return Err(refusal);
+                }
             }
         }
     };
@@ -64,8 +68,7 @@ pub async fn run(
     let stored = stored.filter(|secret| {
         secret.owner_references().iter().any(|owner| Some(&owner.uid) == install.metadata.uid.as_ref())
     });
-    let differs = |spec: &KarmadaInstallSpec| spec_digest(spec) != spec_digest(&install.spec);
-    let Some(spec) = accepted(&files(stored.as_ref())).filter(differs) else { return Err(refusal) };
+    let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(refusal) };
     report.held = Some(refusal.obstacle());
     let earlier = KarmadaInstall { spec, ..install.clone() };
     let pass = Pass::begin(context, key, &earlier, view, Plan::new(&earlier)?).await?;
@@ -78,7 +81,7 @@ fn accepted(stored: &Files) -> Option<KarmadaInstallSpec> {
 }
 
 impl Pass<'_> {
-    /// Changes nothing but the pods that check images.
+    /// A spec that it refuses has changed nothing but the pods that check images.
     async fn judge(&self, memory: &mut Memory, report: &mut Report) -> Result<Admitted, Error> {
         let admitted = self.admit().await?;
         self.vet(&admitted, memory).await?;
@@ -90,7 +93,18 @@ impl Pass<'_> {
                 return Err(Error::ImagesUnproven(verdict.unproven));
             }
         }
+        // An accepted spec needs no such proof: its source may be down for a while, and repairs must go on.
+        if self.is_a_change() {
+            self.context.crds.load(&self.context.host, &self.plan, &mut memory.crds).await?;
+            // A dry run allocates no node port, so only the real thing shows whether one can be had.
+            memory.keeper.keep_all(&self.host().service(Component::ApiServer), self.view).await?;
+        }
         Ok(admitted)
+    }
+
+    fn is_a_change(&self) -> bool {
+        let accepted = accepted(&self.secrets.stored(&self.plan.names.spec_secret()));
+        accepted.is_none_or(|spec| spec_digest(&spec) != spec_digest(&self.install.spec))
     }
 
     async fn go_ahead(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {

@@ -72,7 +72,7 @@ impl Pass<'_> {
     pub async fn create_vault(&self, record: Record) -> Result<Vault, Error> {
         let files = Keys::generate(self.now)?;
         let keys = Keys::load(&files, self.own_ca().await?, self.now)?;
-        let metadata = self.context.host.create(&self.host().keys_secret(&files, &record)).await?;
+        let metadata = self.context.host.create(&self.host().keys_secret(&files, &record), false).await?;
         tracing::info!("made new keys");
         Ok(Vault { keys, record, metadata })
     }

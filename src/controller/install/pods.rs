@@ -1,29 +1,60 @@
-//! Replaces pods that Kubernetes would leave stuck long after their cause is gone.
+//! What the operator does with pods: it replaces etcd's members, and pods that wait for a Secret that has come.
+
+use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::converge::Pass;
 use super::error::Error;
 use crate::api::Reason;
-use crate::cluster::{Cluster, View, stamp};
+use crate::cluster::{self, Cluster, Keeper, View, stamp};
 use crate::object::Id;
-use crate::release::Component;
-use crate::status::{Detail, Pod, State};
+use crate::release::Component::{self, Etcd};
+use crate::status::{self, Detail, GRACE, Health, Pod, State, Trouble};
+
+impl Pass<'_> {
+    pub async fn replace_pods(&self, keeper: &Keeper, health: &mut BTreeMap<Component, Health>) -> Result<(), Error> {
+        let mut due = backing_off(self.view, self.secrets.pull_secrets_changed());
+        let etcd = self.rollout(Etcd).filter(|_| keeper.is_current(&self.host().workload_id(Etcd), self.view));
+        if let (Some(rollout), Some(workload), Some(health)) =
+            (etcd, self.plan.workloads.get(&Etcd), health.get_mut(&Etcd))
+        {
+            due.extend(
+                rollout.revision.iter().flat_map(|revision| next_members(self.view, revision, workload.replicas)),
+            );
+            if rollout.lacks_pods {
+                health.trouble = self.why_etcd_lacks_pods().await?.or(health.trouble.take());
+            }
+        }
+        for id in due {
+            delete_as_seen(&self.context.host, id, self.view).await?;
+        }
+        Ok(())
+    }
+
+    /// Unlike a Deployment, a StatefulSet does not say why its pods are refused.
+    async fn why_etcd_lacks_pods(&self) -> Result<Option<Trouble>, Error> {
+        let ready = self
+            .install
+            .status
+            .as_ref()
+            .and_then(|status| status::find(status, "Ready"))
+            .filter(|ready| ready.status != "True");
+        let Some(since) = ready.map(|ready| ready.last_transition_time.0).filter(|since| *since + GRACE <= self.now)
+        else {
+            return Ok(None);
+        };
+        Ok(match self.context.host.create(&self.host().etcd_pod(self.run_as)?, true).await {
+            Err(cluster::Error::Refused { code: 400..500, message, .. }) => {
+                Some(Trouble { reason: Reason::PodBlocked, message: format!("cannot create a pod: {message}"), since })
+            }
+            _ => None,
+        })
+    }
+}
 
 pub fn any_running(view: &View<State>, component: Component) -> bool {
     pods(view).any(|(_, state, pod)| state.component == Some(component) && pod.running)
-}
-
-/// `etcd_revision` is that of the StatefulSet as last applied.
-pub async fn replace_stuck(
-    host: &Cluster,
-    view: &View<State>,
-    pull_secrets_changed: Option<Timestamp>,
-    etcd_revision: Option<&str>,
-) -> Result<(), Error> {
-    for id in stuck(view, pull_secrets_changed, etcd_revision) {
-        delete_as_seen(host, id, view).await?;
-    }
-    Ok(())
 }
 
 /// Names are reused, so the live pod may already be the replacement of the one in the view.
@@ -34,25 +65,27 @@ pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<State>) -> Resu
     }
 }
 
-fn stuck<'a>(
-    view: &'a View<State>,
-    pull_secrets_changed: Option<Timestamp>,
-    etcd_revision: Option<&str>,
-) -> Vec<&'a Id> {
-    let troubled: Vec<_> =
-        pods(view).filter_map(|(id, state, pod)| Some((id, state.trouble.as_ref()?.reason, pod))).collect();
-    // Only the pods of a StatefulSet have a revision.
-    let is_outdated = |pod: &Pod| Some(pod.revision.as_deref()? != etcd_revision?);
-    // If the new template fails too, a replacement would fare no better than the member that it replaces.
-    let template_is_sound = !troubled.iter().any(|(_, _, pod)| is_outdated(pod) == Some(false));
-    let is_stuck = |reason, pod: &Pod| {
-        // The kubelet would back off for up to five minutes before it tried the new Secret.
-        let predates_secret =
-            reason == Reason::ImagePullFailed && pull_secrets_changed.is_some_and(|changed| pod.created <= changed);
-        // A StatefulSet does not replace a pod that never became ready, even when its template is corrected.
-        predates_secret || (template_is_sound && is_outdated(pod) == Some(true))
-    };
-    troubled.iter().filter(|(_, reason, pod)| is_stuck(*reason, pod)).map(|(id, ..)| *id).collect()
+/// The kubelet would wait for up to five minutes before it tried a new pull Secret.
+fn backing_off(view: &View<State>, pull_secrets_changed: Option<Timestamp>) -> Vec<&Id> {
+    let fails_to_pull =
+        |state: &State| state.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::ImagePullFailed);
+    pods(view)
+        .filter(|(_, state, pod)| fails_to_pull(state) && Some(pod.created) <= pull_secrets_changed)
+        .map(|(id, ..)| id)
+        .collect()
+}
+
+/// The members to replace now. Those that are down cost nothing; one that is up goes only while all the others are.
+fn next_members<'a>(view: &'a View<State>, revision: &str, replicas: i32) -> Vec<&'a Id> {
+    let members: Vec<_> = pods(view).filter(|(_, state, _)| state.component == Some(Etcd)).collect();
+    let (current, outdated): (Vec<_>, Vec<_>) =
+        members.iter().copied().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
+    if members.iter().filter(|(.., pod)| pod.ready).count() == replicas as usize {
+        return Vec::from_iter(outdated.last().map(|(id, ..)| *id));
+    }
+    // If the new template fails, a replacement would fare no better than a member that may yet come back.
+    let template_fails = current.iter().any(|(_, state, _)| state.trouble.is_some());
+    outdated.into_iter().filter(|(.., pod)| !pod.ready && !template_fails).map(|(id, ..)| id).collect()
 }
 
 fn pods(view: &View<State>) -> impl Iterator<Item = (&Id, &State, &Pod)> {
@@ -65,32 +98,61 @@ fn pods(view: &View<State>) -> impl Iterator<Item = (&Id, &State, &Pod)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::Reason::{CrashLooping, ImagePullFailed};
     use crate::cluster::Seen;
     use crate::object::{Digest, Kind};
-    use crate::status::Trouble;
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    /// Members such as `old:up new:down`; one can also be `crashing` or `unpullable`.
+    fn view(members: &str) -> View<State> {
+        let seen = |(ordinal, member): (usize, &str)| {
+            let (revision, condition) = member.split_once(':').unwrap();
+            let reasons = [("crashing", Reason::CrashLooping), ("unpullable", Reason::ImagePullFailed)];
+            let state = State {
+                detail: Detail::Pod(Pod {
+                    created: at(10),
+                    revision: Some(revision.into()),
+                    running: true,
+                    ready: condition == "up",
+                }),
+                trouble: reasons.iter().find(|(word, _)| *word == condition).map(|(_, reason)| Trouble {
+                    reason: *reason,
+                    message: String::new(),
+                    since: at(10),
+                }),
+                component: Some(Etcd),
+            };
+            (Kind::Pod.named(ordinal.to_string()), Seen { stamp: Digest::default(), state }.into())
+        };
+        members.split(' ').enumerate().map(seen).collect()
+    }
+
+    fn names(ids: Vec<&Id>) -> String {
+        ids.iter().map(|id| id.name.as_str()).collect()
+    }
 
     #[test]
-    fn only_a_pod_whose_cause_is_gone_is_replaced() {
-        let at = |second| Timestamp::from_second(second).unwrap();
-        for (pods, secret_changed, replaced) in [
-            (vec![(None, Some(ImagePullFailed))], 9, ""),
-            (vec![(None, Some(ImagePullFailed)), (None, Some(CrashLooping)), (None, None)], 11, "0"),
-            (vec![(Some("old"), None), (Some("bad"), Some(CrashLooping))], 0, "1"),
-            (vec![(Some("old"), Some(CrashLooping)), (Some("new"), Some(ImagePullFailed))], 0, ""),
+    fn a_ready_member_is_replaced_only_while_all_are_ready() {
+        for (members, replaced) in [
+            ("old:up old:up old:up", "2"),
+            ("old:up old:up", ""),
+            ("old:up old:up new:down", ""),
+            ("old:up old:up new:up", "1"),
+            ("new:up new:up new:up", ""),
+            ("old:down old:up old:up", "0"),
+            ("new:up new:up bad:crashing", "2"),
+            ("old:down old:up new:crashing", ""),
+            ("bad:crashing bad:crashing new:down", "01"),
         ] {
-            let seen = |(ordinal, (revision, reason)): (usize, &(Option<&str>, Option<Reason>))| {
-                let state = State {
-                    detail: Detail::Pod(Pod { created: at(10), revision: revision.map(str::to_owned), running: false }),
-                    trouble: reason.map(|reason| Trouble { reason, message: String::new(), since: at(10) }),
-                    component: None,
-                };
-                (Kind::Pod.named(ordinal.to_string()), Seen { stamp: Digest::default(), state }.into())
-            };
-            let view = pods.iter().enumerate().map(seen).collect();
-            let names: String =
-                stuck(&view, Some(at(secret_changed)), Some("new")).iter().map(|id| id.name.as_str()).collect();
-            assert_eq!(names, replaced, "{pods:?}");
+            assert_eq!(names(next_members(&view(members), "new", 3)), replaced, "{members}");
         }
+    }
+
+    #[test]
+    fn only_a_failed_pull_from_before_the_secret_is_tried_anew() {
+        let view = view("a:unpullable a:crashing a:up");
+        assert_eq!([None, Some(at(9)), Some(at(11))].map(|changed| names(backing_off(&view, changed))), ["", "", "0"]);
     }
 }

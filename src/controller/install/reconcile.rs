@@ -74,7 +74,7 @@ async fn publish(context: &Context, id: &Id, install: &KarmadaInstall, report: &
         context.host.replace_status(id, &install.metadata, &status).await?;
         announce_changes(context, install, &status).await;
     }
-    context.changing.set(id.namespace.as_deref().unwrap_or_default(), &id.name, status::is_mid_change(&status));
+    context.changing.set(id.namespace.as_deref().unwrap_or_default(), &id.name, status::is_mid_change(&status, now));
     let holds = |type_| status::find(&status, type_).is_some_and(|condition| condition.status == "True");
     context.metrics.set_state(id.namespace.as_deref().unwrap_or_default(), &id.name, holds("Ready"), holds("Stalled"));
     Ok(Action::requeue(status::recheck(&status, now)))

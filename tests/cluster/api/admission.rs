@@ -117,6 +117,13 @@ fn render_judges_pod_settings_as_the_api_server_does() {
         ("resources", json!({"requests": {"cpu": "-1"}})),
         ("resources", json!({"requests": {"mem": "1"}})),
         ("nodeSelector", json!({"example.com/a": ""})),
+        ("resources", json!({"requests": {"example.com/gpu": "1"}})),
+        (
+            "affinity",
+            json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": []}}}),
+        ),
+        ("topologySpreadConstraints", json!([spread(1, "DoNotSchedule")[0], spread(2, "DoNotSchedule")[0]])),
+        ("nodeSelector", json!({"Example.COM/a": "b"})),
         ("nodeSelector", json!({"a/b/c": "d"})),
         ("nodeSelector", json!({"a": "b c"})),
         (

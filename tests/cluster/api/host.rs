@@ -28,17 +28,25 @@ fn a_spec_that_the_schema_cannot_judge_stalls_with_nothing_changed() {
     site.install("demo", json!({}));
     settle(&site);
     let before = site.versions(CHILDREN);
-    for (scheduler, words) in [
-        (json!({"extraArgs": {"kubeconfig": "/mine"}}), "spec.components.scheduler.extraArgs.kubeconfig"),
+    let scheduler = |settings| json!({"components": {"scheduler": settings}});
+    for (mut spec, reason, words) in [
         (
-            json!({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}}),
-            "spec.components.scheduler.resources.requests.cpu",
+            scheduler(json!({"extraArgs": {"kubeconfig": "/mine"}})),
+            "InvalidSpec",
+            "spec.components.scheduler.extraArgs.kubeconfig",
         ),
-        // Only the API server knows that this needs a limit.
-        (json!({"resources": {"requests": {"example.com/gpu": 1}}}), "Limit must be set"),
+        (
+            scheduler(json!({"resources": {"requests": {"cpu": 2}, "limits": {"cpu": 1}}})),
+            "InvalidSpec",
+            "scheduler.resources.requests.cpu",
+        ),
+        (json!({"tag": "v1.17.5"}), "InvalidCrds", "set spec.crds"),
+        // Only the API server knows its range of node ports.
+        (json!({"expose": {"serviceType": "NodePort", "nodePort": 80}}), "InvalidSpec", "not in the valid range"),
     ] {
-        site.install("demo", json!({"registry": "other.example.com", "components": {"scheduler": scheduler}}));
-        site.expect("demo", "Stalled", "InvalidSpec", words);
+        spec["registry"] = json!("other.example.com");
+        site.install("demo", spec);
+        site.expect("demo", "Stalled", reason, words);
         assert_eq!(site.versions(CHILDREN), before);
     }
     // Meanwhile the last good spec is kept up.
@@ -132,4 +140,17 @@ fn a_load_balancers_address_reaches_the_kubeconfig_and_leaves_with_the_field() {
     eventually("the address is gone", || site.secret("demo-karmada-admin", "external").is_empty());
     eventually("the Service is plain again", || site.get(service)["spec"]["type"] == "ClusterIP");
     assert!(site.get(service)["metadata"]["annotations"].is_null());
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn the_status_says_why_etcds_pod_is_refused() {
+    let site = Site::new("refused-pod");
+    let _operator = Operator::start(&[&site]);
+    site.install("demo", json!({"etcd": {"priorityClassName": "absent"}}));
+    eventually("the cause shows", || {
+        site.get("kmi/demo")["status"]["components"][0]["message"]
+            .to_string()
+            .contains("no PriorityClass with name absent")
+    });
 }

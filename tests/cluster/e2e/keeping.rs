@@ -76,9 +76,15 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     site.change("demo", json!({"deletionPolicy": "Delete"}));
     site.expect("demo", "Ready", "Ready", "");
     site.run("delete kmi/demo");
-    site.install("demo", spec);
+    site.install("demo", spec.clone());
     assert!(ready(&site, "demo").get("propagationpolicies.policy.karmada.io/web").is_null());
     assert_ne!(ca(), before.1);
+
+    site.run("delete kmi/demo pvc/data-demo-etcd-0");
+    site.install("demo", spec);
+    site.expect("demo", "Stalled", "DataLost", "etcd is empty");
+    site.change("demo", json!({"deletionPolicy": "Delete"}));
+    site.expect("demo", "Stalled", "DataLost", "");
     site.run(&format!("delete namespace {} --timeout 240s", site.namespace));
 }
 

@@ -135,3 +135,18 @@ fn a_bad_source_leaves_no_tag_and_the_next_run_sends_only_the_rest() {
     laptop.mirror(&front.address, "").unwrap();
     assert_eq!(sent + front.take("PUT", "/blobs/"), BLOBS);
 }
+
+#[test]
+#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+fn a_registry_that_refuses_to_link_blobs_is_sent_them() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let front = Front::of(&target, |_, request| {
+        if !request.head[0].contains("mount=") {
+            return Some(request);
+        }
+        request.answer("403 Forbidden", b"");
+        None
+    });
+    laptop.mirror(&front.address, "").unwrap();
+    assert!(laptop.copied_faithfully_to(&target));
+}
