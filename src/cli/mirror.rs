@@ -130,7 +130,8 @@ async fn from_registries(
         match source.image(from.version(), if target.digest.is_some() { &[] } else { platforms }).await {
             Ok(image) => Ok(Some(Job { target, origin, source, image })),
             Err(registry::Error::Missing(_)) if from.tag.is_none() => Ok(own(transfer)),
-            Err(error @ registry::Error::Missing(_)) => Err(error.into()),
+            // It names its place already, and so what ails a whole registry is said once.
+            Err(error) if error.to_string().contains(&from.host) => Err(error.into()),
             Err(error) => Err(anyhow!("{origin}: {error}")),
         }
     };

@@ -22,7 +22,7 @@ pub fn display() -> Progress {
         }
         Event::Advanced { blob, bytes } => bars.lock().get(&blob.digest).into_iter().for_each(|bar| bar.inc(bytes)),
         Event::Finished { blob, image } => {
-            bars.lock().remove(&blob.digest).iter().for_each(|bar| screen.remove(bar));
+            bars.lock().remove(&blob.digest).iter().for_each(ProgressBar::finish_and_clear);
             if screen.is_hidden() {
                 complain(&format!(
                     "copied {:.19} of {} ({})",

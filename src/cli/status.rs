@@ -148,7 +148,7 @@ fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
         status
             .certificates
             .iter()
-            .flat_map(|ends| [("Leaves expire", date(&ends.leaf_expiry)), ("CAs expire", date(&ends.ca_expiry))]),
+            .flat_map(|ends| [("Certificates expire", date(&ends.leaf_expiry)), ("CAs expire", date(&ends.ca_expiry))]),
     );
     let mut text = table(&facts.into_iter().map(|(name, value)| [format!("{name}:"), value]).collect::<Vec<_>>());
 

@@ -101,9 +101,9 @@ fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
             let fields = schema["properties"]
                 .as_object()
                 .map(|known| known.keys().map(String::as_str).collect::<Vec<_>>().join(", "));
-            return Some(
-                fields.map_or("must be a map".into(), |fields| format!("must be a map with the fields {fields}")),
-            );
+            return Some(fields.map_or("must be a map".into(), |fields| {
+                format!("must be a map of `field: value`, with the fields {fields}")
+            }));
         }
     };
     Some(message.into())

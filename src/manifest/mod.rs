@@ -127,7 +127,7 @@ mod tests {
                 with("  imagePullSecrets:\n    - name: a\n    - name: B"),
                 "9: spec.imagePullSecrets[1].name: must be an object's name",
             ),
-            (with("  imagePullSecrets: [regcred]"), "7: spec.imagePullSecrets[0]: must be a map with the fields name"),
+            (with("  imagePullSecrets: [regcred]"), "7: spec.imagePullSecrets[0]: must be a map of `field: value`"),
             (with("  registryLayout: flat"), "7: spec.registryLayout: must be one of Flat, Upstream"),
             (
                 with("  etcd:\n    extraArgs:\n      data-dir: /tmp"),

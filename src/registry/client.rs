@@ -194,7 +194,7 @@ impl Client {
         Err(match status.as_u16() {
             404 => Error::Missing(format!("{host}/{repository}")),
             401 | 403 => Error::Denied(format!(
-                "{message}; check the name, and log in with `docker login {host}` or `podman login {host}`"
+                "{message}; if the name is right, the login is missing or wrong: run `docker login {host}` or `podman login {host}`"
             )),
             408 | 429 | 500 | 502.. => Error::Passing { message, wait },
             _ => Error::Refused(message),

@@ -116,10 +116,12 @@ impl Manifest {
         else {
             return Ok(None);
         };
-        if let Some(absent) = platforms.iter().find(|platform| !entries.iter().any(|entry| platform.matches(entry))) {
-            return Err(Error::Refused(format!("it has no image for {absent}")));
+        if let Some(absent) =
+            platforms.iter().find(|platform| !entries.iter().any(|entry| platform.matches(&entry["platform"])))
+        {
+            return Err(absent.missing());
         }
-        let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(entry));
+        let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(&entry["platform"]));
         let kept: Vec<_> = entries.iter().filter(wanted).map(|entry| entry["digest"].clone()).collect();
         entries.retain(|entry| {
             kept.contains(&entry["digest"]) || kept.contains(&entry["annotations"]["vnd.docker.reference.digest"])
@@ -133,8 +135,12 @@ impl Manifest {
 pub struct Platform(Vec<String>);
 
 impl Platform {
-    fn matches(&self, entry: &Value) -> bool {
-        let stated = ["os", "architecture", "variant"].map(|field| entry["platform"][field].as_str());
+    pub(super) fn missing(&self) -> Error {
+        Error::Refused(format!("it has no image for {}", self.0.join("/")))
+    }
+
+    pub(super) fn matches(&self, platform: &Value) -> bool {
+        let stated = ["os", "architecture", "variant"].map(|field| platform[field].as_str());
         // arm64 has one variant, which most indexes leave out.
         self.0.iter().zip(stated).all(|(wanted, stated)| stated.unwrap_or("v8") == wanted)
     }
@@ -149,12 +155,6 @@ impl FromStr for Platform {
             .contains(&parts.len())
             .then_some(Self(parts))
             .ok_or("write os/architecture or os/architecture/variant, such as linux/amd64")
-    }
-}
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("/"))
     }
 }
 

@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use futures::stream::{self, BoxStream, StreamExt, TryStreamExt};
 
 use super::archive::Archive;
-use super::image::{Manifest, is_digest};
+use super::image::{MAX_MANIFEST, Manifest, is_digest};
 use super::repository::Repository;
 use super::{Blob, Error, Image, Platform};
 use crate::object::Digest;
@@ -34,6 +34,16 @@ impl Source {
             Some(reduced) => (reduced, Some(whole.blob.digest)),
             None => (whole, None),
         };
+        // An image without an index states its platform in its configuration.
+        if let Some(config) =
+            root.contents.first().filter(|config| !platforms.is_empty() && config.size <= MAX_MANIFEST)
+        {
+            let chunks: Vec<_> = self.open(config).await?.try_collect().await?;
+            let stated = serde_json::from_slice(&chunks.concat()).unwrap_or_default();
+            if let Some(absent) = platforms.iter().find(|platform| !platform.matches(&stated)) {
+                return Err(absent.missing());
+            }
+        }
         let mut below = Vec::new();
         let mut level = root.children.clone();
         for depth in 0.. {

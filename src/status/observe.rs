@@ -198,6 +198,9 @@ fn container_trouble(container: &ContainerStatus, unready_since: Timestamp) -> O
     if why.contains("Image") || why == "RegistryUnavailable" {
         // While it backs off, the kubelet wraps the same cause. Unwrapped, the status stays still.
         let cause = said.split_once("ErrImagePull: ").map_or(said, |(_, cause)| cause);
+        // Each layer of the runtime repeats the image's name before the cause.
+        let cause = cause.rsplit(&format!("{}\": ", container.image)).next().unwrap_or(cause);
+        let cause = cause.strip_prefix(&format!("{}: ", container.image)).unwrap_or(cause);
         return Some((Reason::ImagePullFailed, format!("cannot pull {}: {}", container.image, one_line(cause))));
     }
     if why.starts_with("CreateContainer") {
@@ -265,6 +268,12 @@ mod tests {
         let running = json!({"running": {}});
         for (now, before, restarts, expected) in [
             (waiting("ContainerCreating", ""), json!({}), 0, None),
+            (
+                waiting("ErrImagePull", r#"pull "r.io/a:1": resolve "r.io/a:1": r.io/a:1: gone"#),
+                json!({}),
+                0,
+                Some("cannot pull r.io/a:1: gone"),
+            ),
             (waiting("ErrImagePull", "401"), json!({}), 0, Some("cannot pull r.io/a:1: 401")),
             (
                 waiting("ImagePullBackOff", "Back-off pulling image: ErrImagePull: 401"),

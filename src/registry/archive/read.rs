@@ -55,9 +55,7 @@ impl Archive {
             return Err(refused("it is compressed; gunzip it first"));
         }
 
-        let unreadable = |error: std::io::Error| {
-            refused(format!("it is not a tar file, or it is truncated or damaged ({})", error.kind()))
-        };
+        let unreadable = |_| refused("it is not a tar file, or it is truncated or damaged");
         let mut files = BTreeMap::new();
         let mut tar = tar::Archive::new(&*file);
         // Raw, because the tar crate reads a long-name entry into memory, whatever its size.

@@ -50,7 +50,7 @@ fn olm_is_told_to_wait_while_a_serving_install_rolls_out() {
     let version = json!({"name": "v2", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
     let spec = json!({"group": "operators.coreos.com", "scope": "Namespaced", "names": {"kind": "OperatorCondition", "plural": "operatorconditions"}, "versions": [version]});
     site.apply(&json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "operatorconditions.operators.coreos.com"}, "spec": spec}));
-    site.run("wait --for condition=Established crd/operatorconditions.operators.coreos.com");
+    eventually("the kind is served", || site.attempt("get operatorconditions.operators.coreos.com", &[], "").is_ok());
     site.apply(
         &json!({"apiVersion": "operators.coreos.com/v2", "kind": "OperatorCondition", "metadata": {"name": "ours"}}),
     );

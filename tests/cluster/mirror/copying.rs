@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 
 use super::registry::BLOBS;
-use super::{Laptop, Registry};
+use super::{Laptop, Registry, put_manifest, raw_manifest};
 use crate::web::{self, Request};
 
 /// Stands before a registry. `interfere` gets each request with its number, and gives back those that may pass.
@@ -76,6 +76,21 @@ fn keeping_some_platforms_is_announced_and_replaces_no_tag_unasked() {
     let index: Value = serde_json::from_str(&target.manifest("team/platform/karmada-webhook", "m1").unwrap()).unwrap();
     assert_eq!(index["manifests"].as_array().unwrap().len(), 1);
     assert_eq!(index["manifests"][0]["platform"]["architecture"], "arm64");
+
+    let arm_only =
+        format!("{}/karmada-webhook@{}", laptop.source.address, index["manifests"][0]["digest"].as_str().unwrap());
+    let pushed = raw_manifest(&format!("docker://{arm_only}"));
+    put_manifest(
+        &format!("http://{}/v2/karmada-webhook", laptop.source.address),
+        "arm",
+        index["manifests"][0]["mediaType"].as_str().unwrap(),
+        &pushed,
+    );
+    let other = laptop.mirror(
+        &target.address,
+        &format!("--platform linux/amd64 --operator-image {}/karmada-webhook:arm", laptop.source.address),
+    );
+    assert!(other.unwrap_err().contains("karmada-webhook:arm: it has no image for linux/amd64"));
 
     assert!(laptop.mirror(&target.address, "").unwrap_err().contains("add --overwrite"));
     laptop.mirror(&target.address, "--overwrite").unwrap();
