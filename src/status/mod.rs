@@ -139,14 +139,19 @@ pub fn find<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Con
     status.conditions.iter().find(|condition| condition.type_ == type_)
 }
 
+/// The condition, if it is True.
+pub fn holding<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Condition> {
+    find(status, type_).filter(|condition| condition.status == "True")
+}
+
 /// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret,
 /// or has been stuck for long, does not count: it could stay so for good, and a newer operator may be its cure.
 pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
-    let is = |type_, value| find(status, type_).is_some_and(|condition| condition.status == value);
     let is_rolling = status.components.iter().any(|component| !component.ready);
     let is_recent =
-        find(status, "Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
-    status.version.is_some() && is_recent && is_rolling && is("Reconciling", "True") && !is(PULL_SECRETS_FOUND, "False")
+        holding(status, "Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
+    let lacks_secret = find(status, PULL_SECRETS_FOUND).is_some_and(|found| found.status == "False");
+    status.version.is_some() && is_recent && is_rolling && !lacks_secret
 }
 
 /// When to look again if no event comes. The longer an install has been unready, the less often.
@@ -203,7 +208,7 @@ fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
     }
     // A new generation gets the full patience, even while the pods of the old one are still failing.
     let previous = install.status.as_ref().filter(|status| status.observed_generation == install.metadata.generation);
-    let holds = |type_| previous.and_then(|status| find(status, type_)).filter(|condition| condition.status == "True");
+    let holds = |type_| holding(previous?, type_);
     let waited = holds("Stalled").is_some()
         || holds("Reconciling").is_some_and(|since| since.last_transition_time.0 + PATIENCE <= now);
     Some(Obstacle { reason: first.reason, message, stalled: waited && first.since + PATIENCE <= now })

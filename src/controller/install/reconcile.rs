@@ -75,7 +75,7 @@ async fn publish(context: &Context, id: &Id, install: &KarmadaInstall, report: &
         announce_changes(context, install, &status).await;
     }
     context.changing.set(id.namespace.as_deref().unwrap_or_default(), &id.name, status::is_mid_change(&status, now));
-    let holds = |type_| status::find(&status, type_).is_some_and(|condition| condition.status == "True");
+    let holds = |type_| status::holding(&status, type_).is_some();
     context.metrics.set_state(id.namespace.as_deref().unwrap_or_default(), &id.name, holds("Ready"), holds("Stalled"));
     Ok(Action::requeue(status::recheck(&status, now)))
 }
