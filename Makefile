@@ -36,5 +36,5 @@ catalog-image: ## Build an OLM catalog that offers BUNDLE_IMG and push it as CAT
 
 generate: ## Write crds/ and bundle/ anew from the Rust types and deploy/
 	cargo build --locked --quiet
-	cargo run --locked --quiet -- crds >crds/karmadainstalls.yaml
+	@hack/split-crds
 	@hack/olm/run bundle bundle

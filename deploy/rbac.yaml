@@ -9,12 +9,16 @@ kind: ClusterRole
 metadata:
   name: karmada-install
 rules:
-  # patch is for the finalizer of deletionPolicy: Delete.
+  # patch is for finalizers.
   - apiGroups: [karmada-install.io]
-    resources: [karmadainstalls]
+    resources: [karmadainstalls, karmadamembersources]
     verbs: [get, list, watch, patch]
+  # A source makes and deletes members.
   - apiGroups: [karmada-install.io]
-    resources: [karmadainstalls/status]
+    resources: [karmadamembers]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [karmada-install.io]
+    resources: [karmadainstalls/status, karmadamembers/status, karmadamembersources/status]
     verbs: [update]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
@@ -33,13 +37,19 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, delete]
-  # spec.crds.configMapRef, and the user ids that OpenShift notes on a namespace.
+  # Files that a spec names by configMapRef, and the user ids that OpenShift notes on a namespace.
   - apiGroups: [""]
     resources: [configmaps, namespaces]
     verbs: [get]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # The objects that say when a cluster can be joined, for the presets ClusterAPI, Hive, HyperShift, Kamaji and Rancher.
+  - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get]}
+  - {apiGroups: [hive.openshift.io], resources: [clusterdeployments], verbs: [get]}
+  - {apiGroups: [hypershift.openshift.io], resources: [hostedclusters], verbs: [get]}
+  - {apiGroups: [kamaji.clastix.io], resources: [tenantcontrolplanes], verbs: [get]}
+  - {apiGroups: [provisioning.cattle.io], resources: [clusters], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -3,7 +3,11 @@
 mod api;
 mod cli;
 mod cluster;
+mod config_sync;
 mod controller;
+mod document;
+mod kind;
+mod kubeconfig;
 mod manifest;
 mod object;
 mod pki;
@@ -19,4 +23,11 @@ fn main() -> std::process::ExitCode {
     // It fails only if a provider is installed already.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     cli::main()
+}
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -3,87 +3,54 @@
 use std::fmt;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use k8s_openapi::api::{admissionregistration, apps, coordination, core, policy, rbac};
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions;
-use k8s_openapi::kube_aggregator::pkg::apis::apiregistration;
-use kube::core::{ApiResource, GroupVersionKind, ObjectMeta};
-use serde::Serialize;
+use kube::core::ObjectMeta;
+use serde::{Deserialize, Serialize};
 
-use crate::api::KarmadaInstall;
+pub use crate::kind::Kind;
 
-/// In the order in which leftovers are removed: an APIService before the Service behind it, and a workload before
-/// what it mounts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    ApiService,
-    MutatingWebhooks,
-    ValidatingWebhooks,
-    DisruptionBudget,
-    Deployment,
-    StatefulSet,
-    Service,
-    Secret,
-    ClusterRoleBinding,
-    ClusterRole,
-    Crd,
-    Namespace,
-    Claim,
-    Pod,
-    ConfigMap,
-    Lease,
-    Install,
-    OperatorCondition,
-}
-
-impl Kind {
-    pub fn resource(self) -> ApiResource {
-        match self {
-            Self::ApiService => ApiResource::erase::<apiregistration::v1::APIService>(&()),
-            Self::MutatingWebhooks => {
-                ApiResource::erase::<admissionregistration::v1::MutatingWebhookConfiguration>(&())
-            }
-            Self::ValidatingWebhooks => {
-                ApiResource::erase::<admissionregistration::v1::ValidatingWebhookConfiguration>(&())
-            }
-            Self::DisruptionBudget => ApiResource::erase::<policy::v1::PodDisruptionBudget>(&()),
-            Self::Deployment => ApiResource::erase::<apps::v1::Deployment>(&()),
-            Self::StatefulSet => ApiResource::erase::<apps::v1::StatefulSet>(&()),
-            Self::Service => ApiResource::erase::<core::v1::Service>(&()),
-            Self::Secret => ApiResource::erase::<core::v1::Secret>(&()),
-            Self::ClusterRoleBinding => ApiResource::erase::<rbac::v1::ClusterRoleBinding>(&()),
-            Self::ClusterRole => ApiResource::erase::<rbac::v1::ClusterRole>(&()),
-            Self::Crd => ApiResource::erase::<apiextensions::v1::CustomResourceDefinition>(&()),
-            Self::Namespace => ApiResource::erase::<core::v1::Namespace>(&()),
-            Self::Claim => ApiResource::erase::<core::v1::PersistentVolumeClaim>(&()),
-            Self::Pod => ApiResource::erase::<core::v1::Pod>(&()),
-            Self::ConfigMap => ApiResource::erase::<core::v1::ConfigMap>(&()),
-            Self::Lease => ApiResource::erase::<coordination::v1::Lease>(&()),
-            Self::Install => ApiResource::erase::<KarmadaInstall>(&()),
-            Self::OperatorCondition => {
-                ApiResource::from_gvk(&GroupVersionKind::gvk("operators.coreos.com", "v2", "OperatorCondition"))
-            }
-        }
-    }
-
-    pub fn named(self, name: impl Into<String>) -> Id {
-        Id { kind: self, namespace: None, name: name.into() }
-    }
-
-    pub fn within(self, namespace: &str, name: impl Into<String>) -> Id {
-        Id { namespace: Some(namespace.to_owned()), ..self.named(name) }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize)]
 pub struct Id {
     pub kind: Kind,
     pub namespace: Option<String>,
     pub name: String,
 }
 
+impl Kind {
+    pub fn named(&self, name: impl Into<String>) -> Id {
+        Id { kind: self.clone(), namespace: None, name: name.into() }
+    }
+
+    pub fn within(&self, namespace: &str, name: impl Into<String>) -> Id {
+        Id { namespace: Some(namespace.to_owned()), ..self.named(name) }
+    }
+
+    /// The object of this kind that has `metadata`.
+    pub fn id(&self, metadata: &ObjectMeta) -> Id {
+        Id { namespace: metadata.namespace.clone(), ..self.named(metadata.name.clone().unwrap_or_default()) }
+    }
+}
+
+impl Id {
+    /// An object in the same namespace.
+    pub fn sibling(&self, kind: Kind, name: impl Into<String>) -> Self {
+        Self { kind, namespace: self.namespace.clone(), name: name.into() }
+    }
+
+    /// Empty for an object that has none.
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or_default()
+    }
+
+    /// As `Display` has it, but with the namespace.
+    pub fn in_full(&self) -> String {
+        let slash = if self.namespace.is_some() { "/" } else { "" };
+        format!("{} {}{slash}{}", self.kind.name(), self.namespace(), self.name)
+    }
+}
+
 impl fmt::Display for Id {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.kind.resource().kind, self.name)
+        write!(f, "{} {}", self.kind.name(), self.name)
     }
 }
 
@@ -105,7 +72,7 @@ impl Object {
             #[serde(flatten)]
             fields: F,
         }
-        let ApiResource { api_version, kind, .. } = id.kind.resource();
+        let (api_version, kind) = (id.kind.api_version().into(), id.kind.name().into());
         let metadata = ObjectMeta { name: Some(id.name.clone()), namespace: id.namespace.clone(), ..metadata };
         Self { id, json: to_json(&Whole { api_version, kind, metadata, fields }) }
     }

@@ -14,7 +14,10 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use tokio::net::TcpListener;
 
-type Install = [(&'static str, String); 2];
+use crate::api::Summary;
+use crate::object::{Id, Kind};
+
+type Labels = Vec<(&'static str, String)>;
 
 pub struct Metrics {
     registry: Registry,
@@ -22,8 +25,10 @@ pub struct Metrics {
     passes: Family<[(&'static str, &'static str); 1], Counter>,
     pass_seconds: Histogram,
     repairs: Counter,
-    ready: Family<Install, Gauge>,
-    stalled: Family<Install, Gauge>,
+    ready: Family<Labels, Gauge>,
+    stalled: Family<Labels, Gauge>,
+    resource_ready: Family<Labels, Gauge>,
+    resource_stalled: Family<Labels, Gauge>,
 }
 
 impl Metrics {
@@ -36,18 +41,26 @@ impl Metrics {
             repairs: Counter::default(),
             ready: Family::default(),
             stalled: Family::default(),
+            resource_ready: Family::default(),
+            resource_stalled: Family::default(),
         };
         let registry = &mut metrics.registry;
         registry.register("leader", "Whether this process is the one that acts", metrics.leader.clone());
         registry.register(
             "reconciles",
-            "Passes over an install, by whether they got to report a status",
+            "Passes over a resource, by whether they got to report a status",
             metrics.passes.clone(),
         );
         registry.register("reconcile_duration_seconds", "Duration of a pass", metrics.pass_seconds.clone());
         registry.register("repairs", "Objects put back after an edit or a deletion", metrics.repairs.clone());
         registry.register("ready", "Whether the install is Ready", metrics.ready.clone());
         registry.register("stalled", "Whether the install needs a person", metrics.stalled.clone());
+        registry.register(
+            "resource_ready",
+            "Whether a resource of another kind is Ready",
+            metrics.resource_ready.clone(),
+        );
+        registry.register("resource_stalled", "Whether it needs a person", metrics.resource_stalled.clone());
         metrics
     }
 
@@ -64,20 +77,33 @@ impl Metrics {
         self.repairs.inc_by(objects as u64);
     }
 
-    pub fn set_state(&self, namespace: &str, name: &str, ready: bool, stalled: bool) {
-        self.ready.get_or_create(&install(namespace, name)).set(ready.into());
-        self.stalled.get_or_create(&install(namespace, name)).set(stalled.into());
+    pub fn set_state(&self, id: &Id, summary: &Summary) {
+        for (type_, family) in self.states(id) {
+            family.get_or_create(&labels(id)).set(summary.holding(type_).is_some().into());
+        }
     }
 
-    pub fn forget(&self, namespace: &str, name: &str) {
-        self.ready.remove(&install(namespace, name));
-        self.stalled.remove(&install(namespace, name));
+    pub fn forget(&self, id: &Id) {
+        for (_, family) in self.states(id) {
+            family.remove(&labels(id));
+        }
+    }
+
+    fn states(&self, id: &Id) -> [(&str, &Family<Labels, Gauge>); 2] {
+        match id.kind {
+            Kind::Install => [("Ready", &self.ready), ("Stalled", &self.stalled)],
+            _ => [("Ready", &self.resource_ready), ("Stalled", &self.resource_stalled)],
+        }
     }
 }
 
 /// Not `namespace`, which Prometheus sets to the operator's own.
-fn install(namespace: &str, name: &str) -> Install {
-    [("install_namespace", namespace.into()), ("install", name.into())]
+fn labels(id: &Id) -> Labels {
+    let (namespace, name) = (("install_namespace", id.namespace().into()), id.name.clone());
+    match id.kind {
+        Kind::Install => vec![namespace, ("install", name)],
+        _ => vec![namespace, ("kind", id.kind.name().into()), ("name", name)],
+    }
 }
 
 /// Health depends on no API server: a restart would not bring one back, and a standby must count as ready.

@@ -19,6 +19,39 @@ metadata:
             "registry": "registry.example.com:5000/platform",
             "tag": "v1.18.2"
           }
+        },
+        {
+          "apiVersion": "karmada-install.io/v1alpha1",
+          "kind": "KarmadaMember",
+          "metadata": {
+            "name": "edge1"
+          },
+          "spec": {
+            "estimator": {
+              "enabled": true
+            },
+            "installRef": {
+              "name": "demo"
+            },
+            "kubeconfigSecretRef": {
+              "name": "edge1-kubeconfig"
+            }
+          }
+        },
+        {
+          "apiVersion": "karmada-install.io/v1alpha1",
+          "kind": "KarmadaMemberSource",
+          "metadata": {
+            "name": "cluster-api"
+          },
+          "spec": {
+            "installRef": {
+              "name": "demo"
+            },
+            "provider": {
+              "preset": "ClusterAPI"
+            }
+          }
         }
       ]
     capabilities: Basic Install
@@ -124,7 +157,7 @@ spec:
       - description: The state of each component.
         displayName: Components
         path: components
-      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them; `PullSecretsFound` where the spec names pull Secrets; `Suspended` while it is."
+      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -145,6 +178,133 @@ spec:
       - description: The Karmada release that runs. It changes when a rollout has finished.
         displayName: Version
         path: version
+      version: v1alpha1
+    - description: A cluster that is joined to a Karmada control plane.
+      displayName: Karmada Member
+      kind: KarmadaMember
+      name: karmadamembers.karmada-install.io
+      resources:
+      - kind: Deployment
+        name: ""
+        version: v1
+      - kind: Service
+        name: ""
+        version: v1
+      - kind: Secret
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: Labels of the Cluster, for policies to select it by.
+        displayName: Cluster Labels
+        path: clusterLabels
+      - description: "Name of the Cluster inside Karmada. Default: the name of this resource. It cannot change."
+        displayName: Cluster Name
+        path: clusterName
+      - description: Installs Config Sync in the cluster, and starts a RootSync.
+        displayName: Config Sync
+        path: configSync
+      - description: >-
+          What an unjoin does to what Karmada put in the cluster. `Retain` (the default)
+          leaves it running. `Delete` removes it, and with it all that is in the namespaces
+          that Karmada created.
+        displayName: Deletion Policy
+        path: deletionPolicy
+      - description: A scheduler-estimator for the cluster. It runs beside the control plane.
+        displayName: Estimator
+        path: estimator
+      - description: >-
+          Pull Secrets to copy into the cluster, for the agent and Config Sync. The
+          install's are never copied.
+        displayName: Image Pull Secrets
+        path: imagePullSecrets
+      - description: The KarmadaInstall to join. It cannot change.
+        displayName: Install Ref
+        path: installRef
+      - description: "Secret with an administrator's kubeconfig for the cluster: an HTTPS server and inline credentials."
+        displayName: Kubeconfig Secret Ref
+        path: kubeconfigSecretRef
+      - description: "Host, optional port and optional path of the images that run in the cluster. Default: the install's."
+        displayName: Registry
+        path: registry
+      - description: "Layout of that registry. Default: the install's."
+        displayName: Registry Layout
+        path: registryLayout
+      - description: "`Push`: Karmada calls the cluster. `Pull`: karmada-agent runs in the cluster and calls Karmada. It cannot change."
+        displayName: Sync Mode
+        path: syncMode
+      statusDescriptors:
+      - description: >-
+          The UID of the cluster's namespace `kube-system`, by which Karmada tells
+          clusters apart.
+        displayName: Cluster I D
+        path: clusterID
+      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: What the RootSync reports.
+        displayName: Config Sync
+        path: configSync
+      - description: The version of the cluster's API server.
+        displayName: Kubernetes Version
+        path: kubernetesVersion
+      - description: >-
+          The generation that this status describes. It is -1 until the operator has seen
+          the resource.
+        displayName: Observed Generation
+        path: observedGeneration
+      version: v1alpha1
+    - description: Makes a KarmadaMember for each kubeconfig Secret that a cluster provider writes.
+      displayName: Karmada Member Source
+      kind: KarmadaMemberSource
+      name: karmadamembersources.karmada-install.io
+      resources:
+      - kind: Secret
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: Keys of the Secret's labels that become labels of the Cluster.
+        displayName: Copy Labels
+        path: copyLabels
+      - description: The KarmadaInstall that the clusters join. It cannot change.
+        displayName: Install Ref
+        path: installRef
+      - description: "Name of each member and its Cluster, with `{cluster}` and `{namespace}`. Default: `{cluster}`."
+        displayName: Member Name
+        path: memberName
+      - description: "Namespaces to look in, each a name or a prefix with `*`, such as `cluster-*`. Default: this one. The operator's `--source-namespaces` must allow any other."
+        displayName: Namespaces
+        path: namespaces
+      - description: How the provider's kubeconfig Secrets are recognised.
+        displayName: Provider
+        path: provider
+      - description: "How long a Secret must stay away before its member is deleted, which unjoins the cluster. Default: `10m`."
+        displayName: Remove After
+        path: removeAfter
+      - description: Takes only the Secrets that also have these labels.
+        displayName: Selector
+        path: selector
+      - description: The settings of every member.
+        displayName: Template
+        path: template
+      statusDescriptors:
+      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Number of KarmadaMembers that this source keeps.
+        displayName: Members
+        path: members
+      - description: "Clusters that wait, that have lost their Secret, or that cannot become members: at most 50."
+        displayName: Notes
+        path: notes
+      - description: >-
+          The generation that this status describes. It is -1 until the operator has seen
+          the resource.
+        displayName: Observed Generation
+        path: observedGeneration
       version: v1alpha1
   description: |
     One `KarmadaInstall` becomes a running Karmada control plane, with every image pulled from your private registry.
@@ -223,6 +383,7 @@ spec:
           - karmada-install.io
           resources:
           - karmadainstalls
+          - karmadamembersources
           verbs:
           - get
           - list
@@ -231,7 +392,20 @@ spec:
         - apiGroups:
           - karmada-install.io
           resources:
+          - karmadamembers
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
+          - karmada-install.io
+          resources:
           - karmadainstalls/status
+          - karmadamembers/status
+          - karmadamembersources/status
           verbs:
           - update
         - apiGroups:
@@ -303,6 +477,36 @@ spec:
           - create
           - patch
         - apiGroups:
+          - cluster.x-k8s.io
+          resources:
+          - clusters
+          verbs:
+          - get
+        - apiGroups:
+          - hive.openshift.io
+          resources:
+          - clusterdeployments
+          verbs:
+          - get
+        - apiGroups:
+          - hypershift.openshift.io
+          resources:
+          - hostedclusters
+          verbs:
+          - get
+        - apiGroups:
+          - kamaji.clastix.io
+          resources:
+          - tenantcontrolplanes
+          verbs:
+          - get
+        - apiGroups:
+          - provisioning.cattle.io
+          resources:
+          - clusters
+          verbs:
+          - get
+        - apiGroups:
           - coordination.k8s.io
           resources:
           - leases
@@ -342,6 +546,12 @@ spec:
   relatedImages:
   - image: localhost:5001/karmada-install:v0.1.0
     name: operator
+  - image: docker.io/karmada/karmada-agent:v1.16.3
+    name: karmada-agent-v1-16-3
+  - image: docker.io/karmada/karmada-agent:v1.17.5
+    name: karmada-agent-v1-17-5
+  - image: docker.io/karmada/karmada-agent:v1.18.2
+    name: karmada-agent-v1-18-2
   - image: docker.io/karmada/karmada-aggregated-apiserver:v1.16.3
     name: karmada-aggregated-apiserver-v1-16-3
   - image: docker.io/karmada/karmada-aggregated-apiserver:v1.17.5
@@ -366,6 +576,12 @@ spec:
     name: karmada-metrics-adapter-v1-17-5
   - image: docker.io/karmada/karmada-metrics-adapter:v1.18.2
     name: karmada-metrics-adapter-v1-18-2
+  - image: docker.io/karmada/karmada-scheduler-estimator:v1.16.3
+    name: karmada-scheduler-estimator-v1-16-3
+  - image: docker.io/karmada/karmada-scheduler-estimator:v1.17.5
+    name: karmada-scheduler-estimator-v1-17-5
+  - image: docker.io/karmada/karmada-scheduler-estimator:v1.18.2
+    name: karmada-scheduler-estimator-v1-18-2
   - image: docker.io/karmada/karmada-scheduler:v1.16.3
     name: karmada-scheduler-v1-16-3
   - image: docker.io/karmada/karmada-scheduler:v1.17.5

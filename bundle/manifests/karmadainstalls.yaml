@@ -82,11 +82,419 @@ spec:
                 nullable: true
                 properties:
                   agent:
-                    description: >-
-                      The agent of a pull member. The operator starts none; the image is reported in
-                      `status.memberImages`.
+                    description: karmada-agent, in each pull member.
                     nullable: true
                     properties:
+                      affinity:
+                        description: Affinity, as in a Pod.
+                        nullable: true
+                        properties:
+                          nodeAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    preference:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - preference
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                properties:
+                                  nodeSelectorTerms:
+                                    items:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    type: array
+                                required:
+                                - nodeSelectorTerms
+                                type: object
+                            type: object
+                          podAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                          podAntiAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                        type: object
+                      extraArgs:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
+                          wire the components together (files, ports, addresses) are refused.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "write flag names without dashes in front, as in v: \"4\""
+                          rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
+                        - message: set feature gates in featureGates
+                          rule: "!('feature-gates' in self)"
+                      featureGates:
+                        additionalProperties:
+                          type: boolean
+                        description: "Feature gates to turn on or off, such as `Failover: true`."
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "a feature gate's name has only letters and digits, as in Failover: true"
+                          rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
                           Full image reference, with a tag or a digest. It beats every registry and tag
@@ -100,6 +508,135 @@ spec:
                             registry.example.com/karmada-webhook:v1.18.2
                           rule: >-
                             self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: Labels that a node must have, as in a Pod.
+                        maxProperties: 64
+                        type: object
+                      podAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: More annotations for the pods.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: use another key"
+                          rule: >-
+                            self.all(key, !(key in ['app.kubernetes.io/name', 'app.kubernetes.io/instance',
+                            'app.kubernetes.io/managed-by']) && !key.startsWith('karmada-install.io/'))
+                      podLabels:
+                        additionalProperties:
+                          type: string
+                        description: More labels for the pods.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: use another key"
+                          rule: >-
+                            self.all(key, !(key in ['app.kubernetes.io/name', 'app.kubernetes.io/instance',
+                            'app.kubernetes.io/managed-by']) && !key.startsWith('karmada-install.io/'))
+                      priorityClassName:
+                        description: PriorityClass of the pods.
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                      replicas:
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        format: int32
+                        maximum: 100.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      resources:
+                        description: Requests and limits of the container, in place of the default requests.
+                        nullable: true
+                        properties:
+                          limits:
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                            type: object
+                          requests:
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      tolerations:
+                        description: Tolerations, as in a Pod.
+                        items:
+                          properties:
+                            effect:
+                              type: string
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            tolerationSeconds:
+                              format: int64
+                              type: integer
+                            value:
+                              type: string
+                          type: object
+                        maxItems: 64
+                        nullable: true
+                        type: array
+                      topologySpreadConstraints:
+                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        items:
+                          properties:
+                            labelSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                            matchLabelKeys:
+                              items:
+                                type: string
+                              type: array
+                            maxSkew:
+                              format: int32
+                              type: integer
+                            minDomains:
+                              format: int32
+                              type: integer
+                            nodeAffinityPolicy:
+                              type: string
+                            nodeTaintsPolicy:
+                              type: string
+                            topologyKey:
+                              type: string
+                            whenUnsatisfiable:
+                              type: string
+                          required:
+                          - maxSkew
+                          - topologyKey
+                          - whenUnsatisfiable
+                          type: object
+                        maxItems: 16
+                        nullable: true
+                        type: array
                     type: object
                   aggregatedAPIServer:
                     description: Serves Cluster objects, and the proxy to member clusters.
@@ -566,7 +1103,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -1123,7 +1660,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -1680,7 +2217,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -2241,7 +2778,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -2801,7 +3338,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -3362,7 +3899,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -3922,7 +4459,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -4015,11 +4552,419 @@ spec:
                         type: array
                     type: object
                   schedulerEstimator:
-                    description: >-
-                      The estimator of a member. The operator starts none; the image is reported in
-                      `status.memberImages`.
+                    description: The estimator of each member that enables one.
                     nullable: true
                     properties:
+                      affinity:
+                        description: Affinity, as in a Pod.
+                        nullable: true
+                        properties:
+                          nodeAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    preference:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - preference
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                properties:
+                                  nodeSelectorTerms:
+                                    items:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchFields:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                      type: object
+                                    type: array
+                                required:
+                                - nodeSelectorTerms
+                                type: object
+                            type: object
+                          podAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                          podAntiAffinity:
+                            properties:
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    podAffinityTerm:
+                                      properties:
+                                        labelSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        matchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        mismatchLabelKeys:
+                                          items:
+                                            type: string
+                                          type: array
+                                        namespaceSelector:
+                                          properties:
+                                            matchExpressions:
+                                              items:
+                                                properties:
+                                                  key:
+                                                    type: string
+                                                  operator:
+                                                    type: string
+                                                  values:
+                                                    items:
+                                                      type: string
+                                                    type: array
+                                                required:
+                                                - key
+                                                - operator
+                                                type: object
+                                              type: array
+                                            matchLabels:
+                                              additionalProperties:
+                                                type: string
+                                              type: object
+                                          type: object
+                                        namespaces:
+                                          items:
+                                            type: string
+                                          type: array
+                                        topologyKey:
+                                          type: string
+                                      required:
+                                      - topologyKey
+                                      type: object
+                                    weight:
+                                      format: int32
+                                      type: integer
+                                  required:
+                                  - podAffinityTerm
+                                  - weight
+                                  type: object
+                                type: array
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                items:
+                                  properties:
+                                    labelSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    matchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    mismatchLabelKeys:
+                                      items:
+                                        type: string
+                                      type: array
+                                    namespaceSelector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    namespaces:
+                                      items:
+                                        type: string
+                                      type: array
+                                    topologyKey:
+                                      type: string
+                                  required:
+                                  - topologyKey
+                                  type: object
+                                type: array
+                            type: object
+                        type: object
+                      extraArgs:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
+                          wire the components together (files, ports, addresses) are refused.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "write flag names without dashes in front, as in v: \"4\""
+                          rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
+                        - message: set feature gates in featureGates
+                          rule: "!('feature-gates' in self)"
+                      featureGates:
+                        additionalProperties:
+                          type: boolean
+                        description: "Feature gates to turn on or off, such as `Failover: true`."
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "a feature gate's name has only letters and digits, as in Failover: true"
+                          rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
                           Full image reference, with a tag or a digest. It beats every registry and tag
@@ -4033,6 +4978,135 @@ spec:
                             registry.example.com/karmada-webhook:v1.18.2
                           rule: >-
                             self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: Labels that a node must have, as in a Pod.
+                        maxProperties: 64
+                        type: object
+                      podAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: More annotations for the pods.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: use another key"
+                          rule: >-
+                            self.all(key, !(key in ['app.kubernetes.io/name', 'app.kubernetes.io/instance',
+                            'app.kubernetes.io/managed-by']) && !key.startsWith('karmada-install.io/'))
+                      podLabels:
+                        additionalProperties:
+                          type: string
+                        description: More labels for the pods.
+                        maxProperties: 64
+                        type: object
+                        x-kubernetes-validations:
+                        - message: "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: use another key"
+                          rule: >-
+                            self.all(key, !(key in ['app.kubernetes.io/name', 'app.kubernetes.io/instance',
+                            'app.kubernetes.io/managed-by']) && !key.startsWith('karmada-install.io/'))
+                      priorityClassName:
+                        description: PriorityClass of the pods.
+                        maxLength: 253
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                      replicas:
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        format: int32
+                        maximum: 100.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      resources:
+                        description: Requests and limits of the container, in place of the default requests.
+                        nullable: true
+                        properties:
+                          limits:
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                            type: object
+                          requests:
+                            additionalProperties:
+                              x-kubernetes-int-or-string: true
+                            type: object
+                        type: object
+                      tolerations:
+                        description: Tolerations, as in a Pod.
+                        items:
+                          properties:
+                            effect:
+                              type: string
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            tolerationSeconds:
+                              format: int64
+                              type: integer
+                            value:
+                              type: string
+                          type: object
+                        maxItems: 64
+                        nullable: true
+                        type: array
+                      topologySpreadConstraints:
+                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        items:
+                          properties:
+                            labelSelector:
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        type: string
+                                      operator:
+                                        type: string
+                                      values:
+                                        items:
+                                          type: string
+                                        type: array
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  type: object
+                              type: object
+                            matchLabelKeys:
+                              items:
+                                type: string
+                              type: array
+                            maxSkew:
+                              format: int32
+                              type: integer
+                            minDomains:
+                              format: int32
+                              type: integer
+                            nodeAffinityPolicy:
+                              type: string
+                            nodeTaintsPolicy:
+                              type: string
+                            topologyKey:
+                              type: string
+                            whenUnsatisfiable:
+                              type: string
+                          required:
+                          - maxSkew
+                          - topologyKey
+                          - whenUnsatisfiable
+                          type: object
+                        maxItems: 16
+                        nullable: true
+                        type: array
                     type: object
                   search:
                     description: "Add-on: search and a proxy across members."
@@ -4503,7 +5577,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -5060,7 +6134,7 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. More than one get a disruption budget."
+                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
@@ -5159,12 +6233,12 @@ spec:
                 properties:
                   configMapRef:
                     description: >-
-                      ConfigMap that holds the archive, as `kubectl create configmap NAME --from-file
-                      crds.tar.gz` makes it.
+                      ConfigMap that holds the file, as `kubectl create configmap NAME --from-file
+                      FILE` makes it.
                     nullable: true
                     properties:
                       key:
-                        description: "Key in `binaryData`. Default: `crds.tar.gz`."
+                        description: "Its key. Default: the file's usual name, `crds.tar.gz` or `config-sync-manifest.yaml`."
                         maxLength: 253
                         minLength: 1
                         nullable: true
@@ -5181,7 +6255,7 @@ spec:
                     - name
                     type: object
                   sha256:
-                    description: SHA-256 of the archive, in hex. Required with `url`.
+                    description: SHA-256 of the file, in hex. Required with `url`.
                     maxLength: 64
                     nullable: true
                     type: string
@@ -5189,9 +6263,7 @@ spec:
                     - message: must be 64 hex digits, as sha256sum prints them
                       rule: self.matches('^[0-9a-fA-F]{64}$')
                   url:
-                    description: >-
-                      HTTP or HTTPS address of the archive. A redirect to another host is not
-                      followed.
+                    description: HTTP or HTTPS address of the file. A redirect to another host is not followed.
                     maxLength: 2048
                     nullable: true
                     type: string
@@ -5202,7 +6274,7 @@ spec:
                 x-kubernetes-validations:
                 - message: set either configMapRef or url
                   rule: has(self.configMapRef) != has(self.url)
-                - message: "url needs sha256: the output of sha256sum for the archive"
+                - message: "url needs sha256: the output of sha256sum for the file"
                   rule: "!has(self.url) || has(self.sha256)"
               deletionPolicy:
                 description: |-
@@ -6082,9 +7154,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               conditions:
-                description: |-
-                  `Ready`, `Reconciling` and `Stalled` as kstatus reads them; `PullSecretsFound` where the spec names pull
-                  Secrets; `Suspended` while it is.
+                description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -6139,7 +7209,7 @@ spec:
                 nullable: true
                 properties:
                   agent:
-                    description: Image of karmada-agent, for `karmadactl register --karmada-agent-image`.
+                    description: Image of karmada-agent, unless a member names another registry.
                     type: string
                   schedulerEstimator:
                     description: Image of karmada-scheduler-estimator.

@@ -66,21 +66,18 @@ fn owned(crd: &Value) -> Value {
         let fields = schema["properties"][part]["properties"].as_object().into_iter().flatten();
         fields.map(|(name, field)| descriptor(name, field)).collect()
     };
-    let children = [
-        ("Deployment", "v1"),
-        ("StatefulSet", "v1"),
-        ("Service", "v1"),
-        ("Secret", "v1"),
-        ("PodDisruptionBudget", "v1"),
-        ("Pod", "v1"),
-    ];
+    let children: &[_] = match kind.as_str() {
+        Some("KarmadaInstall") => &["Deployment", "StatefulSet", "Service", "Secret", "PodDisruptionBudget", "Pod"],
+        Some("KarmadaMember") => &["Deployment", "Service", "Secret"],
+        _ => &["Secret"],
+    };
     json!({
         "name": crd["metadata"]["name"],
         "kind": kind,
         "version": version["name"],
         "displayName": words(kind.as_str().unwrap_or_default()),
         "description": schema["description"],
-        "resources": children.map(|(kind, version)| json!({"kind": kind, "version": version, "name": ""})),
+        "resources": children.iter().map(|kind| json!({"kind": kind, "version": "v1", "name": ""})).collect::<Value>(),
         "specDescriptors": descriptors("spec"),
         "statusDescriptors": descriptors("status"),
     })
@@ -109,12 +106,16 @@ fn words(name: &str) -> String {
     name.char_indices().map(spaced).collect()
 }
 
-/// What an install with every add-on pulls by default, for each release whose CRDs the image holds.
+/// What an install with every add-on, an agent and an estimator pulls by default, for each release whose CRDs the image holds.
 fn operands() -> Result<Vec<Value>> {
     let on = json!({"enabled": true});
-    let installs = include_str!("../crds.sha256").split_whitespace().filter(|word| word.starts_with('v')).map(|release| {
-        let spec = json!({"tag": release, "components": {"descheduler": on, "search": on, "metricsAdapter": on}});
-        json!({"apiVersion": "karmada-install.io/v1alpha1", "kind": "KarmadaInstall", "metadata": {"name": "all"}, "spec": spec})
+    let installs = include_str!("../crds.sha256").split_whitespace().filter(|word| word.starts_with('v')).flat_map(|release| {
+        let name = release.replace('.', "-");
+        let install = json!({"tag": release, "components": {"descheduler": on, "search": on, "metricsAdapter": on}});
+        let member = json!({"installRef": {"name": name}, "kubeconfigSecretRef": {"name": name}, "syncMode": "Pull", "estimator": on});
+        [("KarmadaInstall", install), ("KarmadaMember", member)].map(|(kind, spec)| {
+            json!({"apiVersion": "karmada-install.io/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+        })
     });
     let listed = output(
         Command::new(variable("PROGRAM")?).args(["images", "-f", "-"]),

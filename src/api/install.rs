@@ -70,7 +70,7 @@ pub struct KarmadaInstallSpec {
     pub components: Option<Components>,
 
     /// Another source for Karmada's `crds.tar.gz` than the operator's image.
-    pub crds: Option<CrdSource>,
+    pub crds: Option<FileSource>,
 
     /// How the Karmada API server is reached from outside the cluster.
     pub expose: Option<Expose>,
@@ -184,20 +184,20 @@ pub struct ExternalEtcd {
 #[serde(rename_all = "camelCase")]
 #[schemars(
     transform = rule("has(self.configMapRef) != has(self.url)", "set either configMapRef or url"),
-    transform = rule("!has(self.url) || has(self.sha256)", "url needs sha256: the output of sha256sum for the archive"),
+    transform = rule("!has(self.url) || has(self.sha256)", "url needs sha256: the output of sha256sum for the file"),
 )]
-pub struct CrdSource {
-    /// ConfigMap that holds the archive, as `kubectl create configmap NAME --from-file crds.tar.gz` makes it.
+pub struct FileSource {
+    /// ConfigMap that holds the file, as `kubectl create configmap NAME --from-file FILE` makes it.
     pub config_map_ref: Option<ConfigMapKeyRef>,
 
-    /// HTTP or HTTPS address of the archive. A redirect to another host is not followed.
+    /// HTTP or HTTPS address of the file. A redirect to another host is not followed.
     #[schemars(length(max = 2048), transform = rule(
         r"self.matches(r'^https?://[^\s/@?#]+([/?]\S*)?$')",
         "must be an http:// or https:// address without a user name or password",
     ))]
     pub url: Option<String>,
 
-    /// SHA-256 of the archive, in hex. Required with `url`.
+    /// SHA-256 of the file, in hex. Required with `url`.
     #[schemars(length(max = 64), transform = rule("self.matches('^[0-9a-fA-F]{64}$')", "must be 64 hex digits, as sha256sum prints them"))]
     pub sha256: Option<String>,
 }
@@ -208,7 +208,7 @@ pub struct ConfigMapKeyRef {
     #[schemars(transform = schema::object_name)]
     pub name: String,
 
-    /// Key in `binaryData`. Default: `crds.tar.gz`.
+    /// Its key. Default: the file's usual name, `crds.tar.gz` or `config-sync-manifest.yaml`.
     #[schemars(length(min = 1, max = 253))]
     pub key: Option<String>,
 }

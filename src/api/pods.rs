@@ -41,11 +41,11 @@ pub struct Components {
     #[schemars(transform = rule("!has(self.featureGates)", "karmada-metrics-adapter has no feature gates: remove featureGates"))]
     pub metrics_adapter: Option<AddOn>,
 
-    /// The estimator of a member. The operator starts none; the image is reported in `status.memberImages`.
-    pub scheduler_estimator: Option<MemberComponent>,
+    /// The estimator of each member that enables one.
+    pub scheduler_estimator: Option<ComponentSettings>,
 
-    /// The agent of a pull member. The operator starts none; the image is reported in `status.memberImages`.
-    pub agent: Option<MemberComponent>,
+    /// karmada-agent, in each pull member.
+    pub agent: Option<ComponentSettings>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -58,16 +58,9 @@ pub struct AddOn {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-pub struct MemberComponent {
-    /// Full image reference, with a tag or a digest. It beats every registry and tag setting.
-    #[schemars(transform = schema::image)]
-    pub image: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ComponentSettings {
-    /// Number of pods. Default: 1. More than one get a disruption budget.
+    /// Number of pods. Default: 1. In the control plane, more than one get a disruption budget.
     #[schemars(range(min = 1, max = 100))]
     pub replicas: Option<i32>,
 

@@ -1,4 +1,4 @@
-//! What the API server checks at admission, and the CRD that carries it.
+//! What the API server checks at admission, and the CRDs that carry it.
 //!
 //! Formats are CEL rules rather than OpenAPI patterns, because a rule can name the remedy.
 
@@ -10,7 +10,7 @@ use schemars::Schema;
 use schemars::transform::{Transform, transform_subschemas};
 use serde_json::{Value, json};
 
-use super::{INSTANCE_LABEL, KarmadaInstall, MANAGED_BY_LABEL, NAME_LABEL};
+use super::{INSTANCE_LABEL, KarmadaInstall, KarmadaMember, KarmadaMemberSource, MANAGED_BY_LABEL, NAME_LABEL};
 
 /// The longest name that leaves room for `-karmada-aggregated-apiserver` in a Service's 63 characters.
 pub const MAX_NAME: usize = 34;
@@ -22,23 +22,40 @@ const TAG: &str = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}";
 const RELEASE: &str = "^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)";
 const SUPPORTED_RELEASE: &str = "^v?1[.](16|17|18)[.]";
 
-/// The CRD, as it is shipped.
-pub fn crd() -> CustomResourceDefinition {
-    let mut crd = KarmadaInstall::crd();
+/// Karmada's own limit.
+const MAX_CLUSTER_NAME: usize = 48;
+/// The Secret and the ServiceAccount of a cluster with such a name would be another cluster's impersonator.
+const RESERVED_CLUSTER_NAME: &str = "(^|-)impersonator$";
+
+/// The CRDs, as they are shipped.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    let install = rule(
+        format!("self.metadata.name.matches('^[a-z]([a-z0-9-]{{0,{}}}[a-z0-9])?$')", MAX_NAME - 2),
+        format!(
+            "metadata.name must begin with a letter and have at most {MAX_NAME} lower-case letters, digits and \
+             dashes, because Service names are made from it"
+        ),
+    );
+    let fits_a_label = || rule("size(self.metadata.name) <= 63", "metadata.name must have at most 63 characters");
+    let names_a_cluster = rule(
+        format!("has(self.spec.clusterName) || ({})", is_cluster_name("self.metadata.name")),
+        format!("metadata.name is also the cluster's name, so it {}; or set spec.clusterName", cluster_name_remedy()),
+    );
+    vec![
+        finish(KarmadaInstall::crd(), &[install]),
+        finish(KarmadaMember::crd(), &[fits_a_label(), names_a_cluster]),
+        finish(KarmadaMemberSource::crd(), &[fits_a_label()]),
+    ]
+}
+
+fn finish(mut crd: CustomResourceDefinition, name_rules: &[Rule]) -> CustomResourceDefinition {
     // What the API server would add, so that a GitOps tool sees no difference between the file and the cluster.
     crd.spec.names.list_kind = Some(format!("{}List", crd.spec.names.kind));
     crd.spec.conversion = Some(CustomResourceConversion { strategy: "None".into(), webhook: None });
     let schemas =
         crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
     for root in schemas {
-        let name = Rule {
-            rule: format!("self.metadata.name.matches('^[a-z]([a-z0-9-]{{0,{}}}[a-z0-9])?$')", MAX_NAME - 2),
-            message: format!(
-                "metadata.name must begin with a letter and have at most {MAX_NAME} lower-case letters, digits and \
-                 dashes, because Service names are made from it"
-            ),
-        };
-        root.x_kubernetes_validations = serde_json::from_value(json!([name])).ok();
+        root.x_kubernetes_validations = serde_json::from_value(json!(name_rules)).ok();
         // Without a status, kstatus would take a new resource for a finished one.
         if let Some(status) = root.properties.as_mut().and_then(|fields| fields.get_mut("status")) {
             status.default = serde_json::from_value(json!({"observedGeneration": -1})).ok();
@@ -141,6 +158,40 @@ pub fn object_name(schema: &mut Schema) {
         &format!("{label}([.]{label})*"),
         "must be an object's name: lower-case letters, digits, '-' and '.'",
     );
+}
+
+fn is_cluster_name(field: &str) -> String {
+    let inner = MAX_CLUSTER_NAME - 2;
+    format!(
+        "{field}.matches('^[a-z0-9]([a-z0-9-]{{0,{inner}}}[a-z0-9])?$') && !{field}.matches('{RESERVED_CLUSTER_NAME}')"
+    )
+}
+
+fn cluster_name_remedy() -> String {
+    format!("must have at most {MAX_CLUSTER_NAME} lower-case letters, digits and dashes, and not end in impersonator")
+}
+
+pub fn cluster_name(schema: &mut Schema) {
+    schema.insert("maxLength".into(), 253.into());
+    rule(is_cluster_name("self"), cluster_name_remedy()).transform(schema);
+}
+
+pub fn namespace_patterns(schema: &mut Schema) {
+    if let Some(pattern) = nested(schema, "/items") {
+        text(pattern, 63, "[a-z0-9-]*[a-z0-9*]", "must be a namespace, or the start of one and a *, as in cluster-*");
+    }
+}
+
+pub fn duration(schema: &mut Schema) {
+    text(schema, 32, "([0-9]{1,5}[hms]){1,3}", "must be a duration in hours, minutes and seconds, such as 90s or 10m");
+}
+
+pub fn auth_has_its_secret(schema: &mut Schema) {
+    rule(
+        "has(self.secretRef) == (has(self.auth) && self.auth != 'none')",
+        "auth and secretRef go together: set both, or neither",
+    )
+    .transform(schema);
 }
 
 pub fn address(schema: &mut Schema) {

@@ -1,22 +1,39 @@
-//! The status of a `KarmadaInstall`, and the reasons in its conditions.
+//! What every status has, the status of a `KarmadaInstall`, and the reasons in conditions.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What the operator last saw.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct KarmadaInstallStatus {
+pub struct Summary {
     /// The generation that this status describes. It is -1 until the operator has seen the resource.
     #[schemars(extend("default" = -1))]
     pub observed_generation: Option<i64>,
 
-    /// `Ready`, `Reconciling` and `Stalled` as kstatus reads them; `PullSecretsFound` where the spec names pull
-    /// Secrets; `Suspended` while it is.
+    /// `Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+}
+
+impl Summary {
+    pub fn find(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+
+    /// The condition, if it is True.
+    pub fn holding(&self, type_: &str) -> Option<&Condition> {
+        self.find(type_).filter(|condition| condition.status == "True")
+    }
+}
+
+/// What the operator last saw.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KarmadaInstallStatus {
+    #[serde(flatten)]
+    pub summary: Summary,
 
     /// The Karmada release that runs. It changes when a rollout has finished.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,7 +87,7 @@ pub struct CertificateStatus {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MemberImages {
-    /// Image of karmada-agent, for `karmadactl register --karmada-agent-image`.
+    /// Image of karmada-agent, unless a member names another registry.
     pub agent: String,
     /// Image of karmada-scheduler-estimator.
     pub scheduler_estimator: String,
@@ -99,4 +116,20 @@ pub enum Reason {
     KeysLost,
     DataLost,
     NameTaken,
+    InstallNotReady,
+    NotExposed,
+    KubeconfigRefused,
+    Unreachable,
+    AccessDenied,
+    AlreadyJoined,
+    ClusterChanged,
+    Joining,
+    ClusterNotReady,
+    Unjoining,
+    ManifestUnavailable,
+    InvalidManifest,
+    Syncing,
+    SyncFailed,
+    NamespaceNotAllowed,
+    ClusterSkipped,
 }

@@ -1,39 +1,62 @@
-//! `-f`, and the images that its installs need.
+//! `-f`, and the images that its resources need.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
 use crate::api::{PRODUCT, RegistryLayout};
-use crate::manifest::{self, MAX_BYTES, Planned};
-use crate::plan::{self, Origins, Transfer};
+use crate::config_sync::{self, Manifest};
+use crate::document::MAX_BYTES;
+use crate::manifest::{Found, Member};
+use crate::object::{Digest, Kind};
+use crate::plan::{self, MemberPlan, Origins, Transfer};
 use crate::registry::Reference;
 
-pub const HELP: &str = "File or folder with KarmadaInstalls in YAML or JSON, or - for standard input. Can be repeated";
+pub const HELP: &str = "File or folder with KarmadaInstalls, and their members and sources, in YAML or JSON, or - for standard input. Can be repeated";
 
-pub fn read(given: &[PathBuf], namespace: &str) -> Result<Vec<Planned>> {
-    let (mut installs, mut problems) = (Vec::new(), Vec::new());
+pub fn read(given: &[PathBuf], namespace: &str) -> Result<Found> {
+    let (mut found, mut problems) = (Found::default(), Vec::new());
     for path in given.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat() {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-        let input: Box<dyn Read> = if is_stdin {
-            Box::new(std::io::stdin())
-        } else {
-            Box::new(File::open(&path).with_context(|| format!("cannot open {name}"))?)
-        };
-        let mut bytes = Vec::new();
-        input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-        match manifest::read(&bytes, namespace) {
-            Ok(found) => installs.extend(found),
-            Err(found) => problems.extend(found.iter().map(|problem| format!("{name}:{problem}"))),
-        }
+        let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
+        let refused = found.read(&bytes(&path)?, namespace).err().unwrap_or_default();
+        problems.extend(refused.iter().map(|problem| format!("{name}:{problem}")));
     }
     ensure!(problems.is_empty(), "{}", problems.join("\nerror: "));
-    ensure!(!installs.is_empty(), "the input has no KarmadaInstall; give -f the manifest that you will apply");
-    Ok(installs)
+    ensure!(!found.installs.is_empty(), "the input has no KarmadaInstall; give -f the manifest that you will apply");
+    Ok(found)
+}
+
+/// Stops reading once past the size limit.
+fn bytes(path: &Path) -> Result<Vec<u8>> {
+    let input: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+    };
+    let mut bytes = Vec::new();
+    input
+        .take(MAX_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+pub fn plan_member<'a>(found: &'a Found, member: &'a Member) -> Result<MemberPlan<'a>> {
+    let names = &member.names;
+    let install = found
+        .installs
+        .iter()
+        .find(|plan| (&plan.names.namespace, &plan.names.install) == (&names.namespace, &names.install));
+    let absent = || {
+        format!(
+            "{} follows KarmadaInstall {}/{}, which the input lacks; add it with -f",
+            member.id, names.namespace, names.install
+        )
+    };
+    Ok(MemberPlan::new(names.clone(), &member.settings, install.with_context(absent)?)?)
 }
 
 /// As with kubectl, a folder stands for the manifests directly in it.
@@ -68,6 +91,10 @@ pub struct Sources {
     #[arg(long, value_name = "TAG")]
     from_tag: Option<String>,
 
+    /// Config Sync's release manifest, for members whose own is not a ConfigMap in the input. Can be repeated
+    #[arg(long, value_name = "FILE")]
+    config_sync_manifest: Vec<PathBuf>,
+
     /// Add the operator's own image, from where `make image` pushed it. Its target is REGISTRY/karmada-install
     #[arg(long, value_name = "IMAGE")]
     operator_image: Option<Reference>,
@@ -92,17 +119,21 @@ fn registry(text: &str) -> Result<String, &'static str> {
 
 impl Sources {
     /// Sorted by target, each once.
-    pub fn transfers(&self, installs: &[Planned]) -> Result<Vec<Transfer>> {
+    pub fn transfers(&self, found: &Found) -> Result<Vec<Transfer>> {
         let layout = self
             .from_layout
             .map(|layout| if matches!(layout, Layout::Flat) { RegistryLayout::Flat } else { RegistryLayout::Upstream });
         let origins = Origins { registry: self.from.clone(), layout, tag: self.from_tag.clone() };
         let mut all = Vec::new();
-        for Planned { install, plan } in installs {
-            all.extend(plan::transfers(&install.spec, plan, &origins));
+        for plan in &found.installs {
+            all.extend(plan::transfers(plan, &origins));
             let operator = self.operator_image.iter().map(|source| (source, PRODUCT));
             let added = operator.chain(self.extra_image.iter().map(|source| (source, source.short_name())));
-            all.extend(added.map(|(source, name)| beside(install.spec.registry.as_deref(), source, name)));
+            all.extend(added.map(|(source, name)| beside(plan.spec.registry.as_deref(), source, name)));
+        }
+        for member in &found.members {
+            let images = self.config_sync_images(found, member).with_context(|| member.id.to_string())?;
+            all.extend(plan::member_transfers(&plan_member(found, member)?, &images, &origins));
         }
         all.sort();
         all.dedup();
@@ -112,6 +143,35 @@ impl Sources {
             bail!("{} would get different content from two sources: {one_source} and {other_source}", one.target);
         }
         Ok(all)
+    }
+
+    fn config_sync_images(&self, found: &Found, member: &Member) -> Result<Vec<String>> {
+        let Some(source) = member.settings.config_sync.as_ref().map(|spec| &spec.manifest) else {
+            return Ok(Vec::new());
+        };
+        let in_input = source.config_map_ref.as_ref().and_then(|reference| {
+            let files = found.config_maps.get(&member.id.sibling(Kind::ConfigMap, &reference.name))?;
+            files.get(reference.key.as_deref().unwrap_or(config_sync::FILE_NAME)).cloned()
+        });
+        let mut files = match in_input {
+            Some(file) => vec![file],
+            None => self.config_sync_manifest.iter().map(|path| bytes(path)).collect::<Result<_>>()?,
+        };
+        ensure!(
+            !files.is_empty(),
+            "its Config Sync images are named in {}; give that to --config-sync-manifest",
+            config_sync::FILE_NAME
+        );
+        files.retain(|file| {
+            source.sha256.iter().all(|wanted| wanted.eq_ignore_ascii_case(&Digest::of_bytes(file).to_string()))
+        });
+        match files.as_slice() {
+            [file] => {
+                Ok(Manifest::read(file).map_err(|cause| anyhow!("cannot use Config Sync's manifest: {cause}"))?.images)
+            }
+            [] => bail!("no Config Sync manifest that was given has the SHA-256 in its configSync.manifest.sha256"),
+            _ => bail!("several Config Sync manifests were given; say which is its own in configSync.manifest.sha256"),
+        }
     }
 }
 

@@ -87,7 +87,8 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             .context("the archive is not finished; the same command resumes it")?,
         None => {
             let is_home = |job: &mut Job| {
-                job.target.host == "registry.k8s.io" || job.target.to_string().starts_with("docker.io/karmada/")
+                let target = job.target.to_string();
+                job.origin == target || job.target.host == "registry.k8s.io" || target.starts_with("docker.io/karmada/")
             };
             jobs.extract_if(.., is_home).for_each(|job| {
                 complain(&format!("note: not copying {}, which is pulled from its upstream home", job.target))

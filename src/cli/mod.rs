@@ -49,6 +49,11 @@ enum Format {
 }
 
 impl Format {
+    /// One of several in YAML.
+    fn document(value: &impl serde::Serialize) -> Result<String> {
+        Ok(format!("---\n{}", Self::Yaml.write(value)?))
+    }
+
     fn write(self, value: &impl serde::Serialize) -> Result<String> {
         Ok(match self {
             Self::Yaml => serde_saphyr::to_string(value)?,
@@ -65,7 +70,7 @@ pub fn main() -> ExitCode {
         Command::Status(arguments) => status::run(arguments),
         Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),
-        Command::Crds => Format::Yaml.write(&crate::api::crd()).and_then(print),
+        Command::Crds => crate::api::crds().iter().map(Format::document).collect::<Result<String>>().and_then(print),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), crate::api::PRODUCT, &mut script);

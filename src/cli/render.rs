@@ -7,11 +7,12 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Format, files};
-use crate::manifest::Planned;
+use crate::object::{Kind, Object};
 use crate::pki::Files;
-use crate::plan::{Record, is_dns_label};
+use crate::plan::{Plan, Record, is_dns_label};
 use crate::render::host::Host;
-use crate::render::workload::RunAs;
+use crate::render::member::estimator;
+use crate::render::pod::RunAs;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,19 +33,29 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         is_dns_label(&arguments.namespace),
         "--namespace must have at most 63 lower-case letters, digits and dashes"
     );
-    let mut objects = Vec::new();
-    for Planned { install, plan } in &files::read(&arguments.filename, &arguments.namespace)? {
-        let host = Host { plan, owner: None };
-        objects.push(host.keys_secret(&Files::new(), &Record::new(plan)).value());
-        objects.extend(
-            host.outline(&install.spec, RunAs::in_namespace(&BTreeMap::new()))?.iter().map(|object| object.value()),
-        );
+    let found = files::read(&arguments.filename, &arguments.namespace)?;
+    let (mut objects, mut members, run_as) = (Vec::new(), Vec::new(), RunAs::in_namespace(&BTreeMap::new()));
+    for member in &found.members {
+        let plan = files::plan_member(&found, member)?;
+        members.extend(plan.estimator.is_some().then_some((&member.id.kind, plan)));
     }
+    for install in &found.installs {
+        let own = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
+        let plan = &Plan { has_estimators: own().next().is_some(), ..install.clone() };
+        let host = Host { plan, owner: None };
+        objects.push(host.keys_secret(&Files::new(), &Record::new(plan)));
+        objects.extend(host.outline(run_as)?);
+        // The members of a source are not known yet.
+        for (_, member) in own().filter(|(kind, _)| **kind == Kind::Member) {
+            objects.extend(estimator::on_host(member, None, &Files::new(), run_as)?);
+        }
+    }
+    let mut objects: Vec<_> = objects.iter().map(Object::value).collect();
     for object in objects.iter_mut().filter_map(|object| object.as_object_mut()) {
         object.remove("data");
     }
     match arguments.output {
         Format::Json => Format::Json.write(&json!({"apiVersion": "v1", "kind": "List", "items": objects})),
-        Format::Yaml => objects.iter().map(|object| Ok(format!("---\n{}", Format::Yaml.write(object)?))).collect(),
+        Format::Yaml => objects.iter().map(Format::document).collect(),
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use clap::{ArgAction, ValueEnum};
 use futures::FutureExt;
+use strum::VariantNames;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::Targets;
@@ -16,10 +17,12 @@ use tracing_subscriber::prelude::*;
 use crate::api::PRODUCT;
 use crate::cluster::Cluster;
 use crate::cluster::lease::Lease;
-use crate::controller::install::{self, Settings};
 use crate::controller::upgradeable::Changing;
+use crate::controller::{self, Settings};
+use crate::kubeconfig::Allowance;
 use crate::object::Kind;
 use crate::plan::is_dns_label;
+use crate::plan::provider::Grant;
 use crate::telemetry::{self, Metrics};
 
 #[derive(clap::Args)]
@@ -27,6 +30,16 @@ pub struct Arguments {
     /// Namespaces to serve, separated by commas. Empty or unset: all.
     #[arg(long, env = "WATCH_NAMESPACE", value_delimiter = ',', value_parser = namespace)]
     namespaces: Vec<String>,
+
+    /// Other namespaces whose kubeconfig Secrets a KarmadaMemberSource may read, separated by commas: a name, a prefix
+    /// such as cluster-*, or karmada=cluster-* for the sources in one namespace.
+    #[arg(long, env = "KARMADA_INSTALL_SOURCE_NAMESPACES", value_delimiter = ',', value_name = "NAMESPACES")]
+    source_namespaces: Vec<Grant>,
+
+    /// What else members' kubeconfigs may have, separated by commas: exec, auth-provider, files, impersonation, proxy
+    /// or insecure. Each hands power to whoever can write such a Secret.
+    #[arg(long, env = "KARMADA_INSTALL_ALLOW_KUBECONFIG", value_delimiter = ',', value_name = "FEATURES", value_parser = allowance)]
+    allow_kubeconfig: Vec<std::option::Option<Allowance>>,
 
     /// Folder that holds <minor>/crds.tar.gz, such as v1.18/crds.tar.gz.
     #[arg(long, env = "KARMADA_INSTALL_CRDS_DIR", default_value = "/crds")]
@@ -70,6 +83,12 @@ fn namespace(text: &str) -> Result<String, &'static str> {
         .ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
 }
 
+/// An empty variable allows nothing.
+fn allowance(text: &str) -> Result<Option<Allowance>, String> {
+    let name = Some(text.trim()).filter(|name| !name.is_empty());
+    name.map(str::parse).transpose().map_err(|_| format!("choose from {}", Allowance::VARIANTS.join(", ")))
+}
+
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(mut arguments: Arguments) -> Result<()> {
     start_logging(arguments.log_format, arguments.log_level);
@@ -100,6 +119,8 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
         .map(|name| Kind::OperatorCondition.within(&own_namespace, name));
     let settings = Settings {
         namespaces: arguments.namespaces,
+        source_namespaces: arguments.source_namespaces,
+        kubeconfig_allowances: arguments.allow_kubeconfig.into_iter().flatten().collect(),
         crds_dir: arguments.crds_dir,
         identity: identity.clone(),
         changing: changing.clone(),
@@ -108,7 +129,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
         tracing::info!(namespaces = ?settings.namespaces, "leading");
         metrics.became_leader();
         tokio::select! {
-            () = install::run(&host, settings, &metrics, stop.clone()) => {}
+            () = controller::run(&host, settings, &metrics, stop.clone()) => {}
             never = changing.report(&host, condition) => match never {},
         }
     };

@@ -15,7 +15,7 @@ use super::{Format, NOT_YET, STALLED, complain, print, table};
 use crate::api::KarmadaInstall;
 use crate::cluster::{self, Cluster, watch_metadata};
 use crate::object::{Id, Kind};
-use crate::status::{self, PULL_SECRETS_FOUND};
+use crate::status::PULL_SECRETS_FOUND;
 
 #[derive(clap::Args)]
 #[command(
@@ -100,12 +100,9 @@ async fn follow(cluster: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Res
 
 /// `None` unless the status describes the resource as it is now.
 fn condition<'a>(install: &'a KarmadaInstall, type_: &str) -> Option<&'a Condition> {
-    let is_current =
-        |status: &&crate::api::KarmadaInstallStatus| status.observed_generation == install.metadata.generation;
-    status::find(
-        install.status.as_ref().filter(is_current).filter(|_| install.metadata.deletion_timestamp.is_none())?,
-        type_,
-    )
+    let summary = &install.status.as_ref()?.summary;
+    let is_current = summary.observed_generation == install.metadata.generation;
+    summary.find(type_).filter(|_| is_current && install.metadata.deletion_timestamp.is_none())
 }
 
 fn verdict(install: &KarmadaInstall) -> Option<u8> {

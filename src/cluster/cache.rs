@@ -26,7 +26,7 @@ pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
 
 /// Objects by group `G`, each boiled down to a state `S`.
 pub struct Cache<G, S> {
-    summarize: fn(Kind, &DynamicObject) -> Option<(G, S)>,
+    summarize: fn(&Kind, &DynamicObject) -> Option<(G, S)>,
     contents: Mutex<Contents<G, S>>,
 }
 
@@ -39,7 +39,7 @@ struct Contents<G, S> {
 }
 
 impl<G: Clone + Eq + Hash, S> Cache<G, S> {
-    pub fn new(summarize: fn(Kind, &DynamicObject) -> Option<(G, S)>) -> Self {
+    pub fn new(summarize: fn(&Kind, &DynamicObject) -> Option<(G, S)>) -> Self {
         let contents = Contents {
             groups: HashMap::new(),
             group_of: HashMap::new(),
@@ -53,6 +53,14 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
         self.contents.lock().groups.get(group).cloned().unwrap_or_default()
     }
 
+    pub fn any(&self, among: impl Fn(&G) -> bool, test: impl Fn(&S) -> bool) -> bool {
+        self.contents
+            .lock()
+            .groups
+            .iter()
+            .any(|(group, view)| among(group) && view.values().any(|seen| test(&seen.state)))
+    }
+
     /// Until a kind has been listed, a view that lacks an object says nothing.
     pub fn has_listed(&self, kinds: &[Kind]) -> bool {
         let contents = self.contents.lock();
@@ -60,12 +68,8 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
     }
 
     /// Returns the groups that the event touched.
-    pub fn record(&self, kind: Kind, event: Event<DynamicObject>) -> Vec<G> {
-        let id = |object: &DynamicObject| Id {
-            kind,
-            namespace: object.metadata.namespace.clone(),
-            name: object.metadata.name.clone().unwrap_or_default(),
-        };
+    pub fn record(&self, kind: &Kind, event: Event<DynamicObject>) -> Vec<G> {
+        let id = |object: &DynamicObject| kind.id(&object.metadata);
         let mut contents = self.contents.lock();
         match event {
             Event::Apply(object) | Event::InitApply(object) => {
@@ -82,13 +86,13 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
             }
             Event::Delete(object) => Vec::from_iter(contents.remove(&id(&object))),
             Event::Init => {
-                let known = contents.group_of.keys().filter(|id| id.kind == kind).cloned().collect();
-                contents.unlisted.insert(kind, known);
+                let known = contents.group_of.keys().filter(|id| id.kind == *kind).cloned().collect();
+                contents.unlisted.insert(kind.clone(), known);
                 Vec::new()
             }
             Event::InitDone => {
-                contents.listed.insert(kind);
-                let gone = contents.unlisted.remove(&kind).unwrap_or_default();
+                contents.listed.insert(kind.clone());
+                let gone = contents.unlisted.remove(kind).unwrap_or_default();
                 gone.iter().filter_map(|id| contents.remove(id)).collect()
             }
         }
@@ -139,7 +143,7 @@ where
         None => Api::all_with(cluster.client(), &kind.resource()),
     };
     let events = watcher::watcher(api, watcher::Config::default().labels(labels).page_size(100)).boxed();
-    let next = move |(mut events, mut failures): (BoxStream<'static, watcher::Result<Event<K>>>, u64)| async move {
+    let next = move |(mut events, kind, mut failures): (BoxStream<'static, watcher::Result<Event<K>>>, Kind, u64)| async move {
         let event = loop {
             match events.next().await? {
                 Ok(Event::Init) => break Event::Init,
@@ -150,7 +154,7 @@ where
                 Err(error) => {
                     failures += 1;
                     if failures >= 4 && failures.is_power_of_two() {
-                        tracing::warn!(%error, "cannot watch {}", kind.resource().plural);
+                        tracing::warn!(%error, "cannot watch {}", kind.plural());
                     }
                     tokio::time::sleep(Duration::from_millis(250 * failures.min(12))).await;
                 }
@@ -158,9 +162,9 @@ where
         };
         // Every retry of a list begins with `Init`, so that is no sign of success.
         let failures = if matches!(event, Event::Init) { failures } else { 0 };
-        Some((event, (events, failures)))
+        Some((event, (events, kind, failures)))
     };
-    stream::unfold((events, 0), next).boxed()
+    stream::unfold((events, kind, 0), next).boxed()
 }
 
 #[cfg(test)]
@@ -174,7 +178,7 @@ mod tests {
     #[test]
     fn a_relist_drops_what_vanished_unseen_and_a_moved_object_leaves_its_old_group() {
         let cache = Cache::new(|_, object| Some((object.data.as_str()?.to_owned(), ())));
-        let record = |event| cache.record(Kind::Service, event);
+        let record = |event| cache.record(&Kind::Service, event);
         let names = |group: &str| cache.view(&group.into()).into_keys().map(|id| id.name).collect::<Vec<_>>();
         record(Event::Apply(object("kept", "a")));
         record(Event::Apply(object("gone", "a")));

@@ -2,20 +2,27 @@
 
 use std::time::Duration;
 
+use http_body_util::{BodyExt, Limited};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
-use kube::core::{DynamicObject, ObjectMeta, Request, Resource};
+use kube::core::{ObjectMeta, Request, Status};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::api::PRODUCT;
+use crate::kubeconfig::Vetted;
 use crate::object::{Id, Kind, Object};
 use crate::web;
 
-const DEADLINE: Duration = Duration::from_secs(15);
-const PROBE_DEADLINE: Duration = Duration::from_secs(3);
+pub(super) const DEADLINE: Duration = Duration::from_secs(15);
+pub(super) const PROBE_DEADLINE: Duration = Duration::from_secs(3);
+/// Of one answer. A member's API server is not trusted to stop.
+const MAX_ANSWER: usize = 64 << 20;
+const PAGE: u32 = 250;
+const MAX_PAGES: usize = 400;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,7 +30,7 @@ pub enum Error {
     Refused { action: String, code: u16, reason: String, message: String },
     #[error("cannot {action}: {cause}")]
     Unanswered { action: String, cause: String },
-    #[error("{0} already exists and is not this install's; remove or rename it, or give the install another name")]
+    #[error("{0} already exists and is someone else's; remove or rename it, or give this resource another name")]
     Foreign(Id),
     #[error("{0} is still being deleted")]
     Terminating(Id),
@@ -32,6 +39,15 @@ pub enum Error {
 impl Error {
     pub fn is(&self, wanted: &str) -> bool {
         matches!(self, Self::Refused { reason, .. } if reason == wanted)
+    }
+
+    pub fn has_code(&self, wanted: u16) -> bool {
+        matches!(self, Self::Refused { code, .. } if *code == wanted)
+    }
+
+    /// Someone else wrote first. The next pass reads their version, so there is nothing to report.
+    pub fn is_lost_race(&self) -> bool {
+        self.is("Conflict") || self.is("AlreadyExists")
     }
 
     fn unanswered(action: String, error: &(dyn std::error::Error + 'static)) -> Self {
@@ -70,6 +86,14 @@ impl Cluster {
         Self::new(config)
     }
 
+    /// `None` if the keys or certificates are unusable. The library's own message is dropped: it may quote them.
+    pub async fn from_vetted(kubeconfig: &Vetted) -> Option<Self> {
+        let config = kubeconfig.config();
+        // Where the administrator allows `exec`, making the client runs a program.
+        let made = tokio::task::spawn_blocking(|| Self::new(config));
+        tokio::time::timeout(DEADLINE, made).await.ok()?.ok()?.ok()
+    }
+
     pub fn new(mut config: kube::Config) -> Result<Self, Error> {
         config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(web::USER_AGENT)));
         config.connect_timeout = Some(DEADLINE);
@@ -86,22 +110,50 @@ impl Cluster {
 
     /// `None` only when the API server itself says that the object does not exist.
     pub async fn get<T: DeserializeOwned>(&self, id: &Id) -> Result<Option<T>, Error> {
-        found(self.send(format!("read {id}"), at(id).get(&id.name, &GetParams::default()), DEADLINE).await)
+        found(self.send(format!("read {id}"), at(id).get(&name(id), &GetParams::default()), DEADLINE).await)
     }
 
     pub async fn metadata(&self, id: &Id) -> Result<Option<ObjectMeta>, Error> {
-        let request = at(id).get_metadata(&id.name, &GetParams::default());
+        let request = at(id).get_metadata(&name(id), &GetParams::default());
         found(self.send(format!("read {id}"), request, DEADLINE).await.map(|object: WithMetadata| object.metadata))
     }
 
+    /// An empty `namespace` stands for all, as it does in Kubernetes.
     pub async fn list<T: DeserializeOwned>(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<T>, Error> {
+        self.pages(&kind.within(namespace, ""), ListParams::default().labels(labels), Request::list).await
+    }
+
+    pub async fn list_metadata(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        params: ListParams,
+    ) -> Result<Vec<ObjectMeta>, Error> {
+        let objects = self.pages(&kind.within(namespace, ""), params, Request::list_metadata).await?;
+        Ok(objects.into_iter().map(|object: WithMetadata| object.metadata).collect())
+    }
+
+    async fn pages<T: DeserializeOwned>(
+        &self,
+        place: &Id,
+        params: ListParams,
+        request: fn(&Request, &ListParams) -> Built,
+    ) -> Result<Vec<T>, Error> {
         #[derive(Deserialize)]
-        struct List<T> {
-            items: Vec<T>,
+        struct Page<T> {
+            metadata: kube::core::ListMeta,
+            items: Option<Vec<T>>,
         }
-        let request = at(&kind.within(namespace, "")).list(&ListParams::default().labels(labels));
-        let list: List<T> = self.send(format!("list {}", kind.resource().plural), request, DEADLINE).await?;
-        Ok(list.items)
+        let (action, mut params, mut all) = (format!("list {}", place.kind.plural()), params.limit(PAGE), Vec::new());
+        for _ in 0..MAX_PAGES {
+            let page: Page<T> = self.send(action.clone(), request(&at(place), &params), DEADLINE).await?;
+            all.extend(page.items.unwrap_or_default());
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(all);
+            }
+        }
+        Err(Error::Unanswered { action, cause: format!("there are more than {}", PAGE as usize * MAX_PAGES) })
     }
 
     /// Fails if the object exists.
@@ -112,7 +164,7 @@ impl Cluster {
 
     pub async fn apply(&self, object: &Object, dry_run: bool) -> Result<ObjectMeta, Error> {
         let params = PatchParams { dry_run, ..PatchParams::apply(PRODUCT).force() };
-        let request = at(&object.id).patch_metadata(&object.id.name, &params, &Patch::Apply(RawValue::NULL));
+        let request = at(&object.id).patch_metadata(&name(&object.id), &params, &Patch::Apply(RawValue::NULL));
         self.write("apply", &object.id, request.map(|request| request.map(|_| object.json.clone()))).await
     }
 
@@ -120,7 +172,7 @@ impl Cluster {
     pub async fn amend(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
         patch["metadata"]["resourceVersion"] = seen.resource_version.clone().into();
         let params = PatchParams { field_manager: Some(PRODUCT.into()), ..PatchParams::default() };
-        self.write("update", id, at(id).patch_metadata(&id.name, &params, &Patch::Merge(patch))).await
+        self.write("update", id, at(id).patch_metadata(&name(id), &params, &Patch::Merge(patch))).await
     }
 
     /// Lands only on the version of the object that `seen` describes.
@@ -133,14 +185,30 @@ impl Cluster {
         let metadata = ObjectMeta { resource_version: seen.resource_version.clone(), ..ObjectMeta::default() };
         let object = Object::new(id.clone(), metadata, serde_json::json!({"status": status}));
         let params = PostParams { field_manager: Some(PRODUCT.into()), ..PostParams::default() };
-        self.write("write the status of", id, at(id).replace_subresource("status", &id.name, &params, object.json))
+        self.write("write the status of", id, at(id).replace_subresource("status", &name(id), &params, object.json))
             .await
+    }
+
+    /// A merge patch of the status, which lands only on the version of the object that `seen` describes.
+    pub async fn amend_status(&self, id: &Id, seen: &ObjectMeta, status: Value) -> Result<ObjectMeta, Error> {
+        let patch = serde_json::json!({"metadata": {"resourceVersion": seen.resource_version}, "status": status});
+        let params = PatchParams { field_manager: Some(PRODUCT.into()), ..PatchParams::default() };
+        let request = at(id).patch_subresource("status", &name(id), &params, &Patch::Merge(patch));
+        self.write("write the status of", id, request).await
+    }
+
+    /// Deletes whatever object has this name now.
+    pub async fn remove(&self, id: &Id) -> Result<(), Error> {
+        match self.metadata(id).await?.filter(|live| live.deletion_timestamp.is_none()) {
+            Some(live) => self.delete(id, &ObjectMeta { resource_version: None, ..live }).await,
+            None => Ok(()),
+        }
     }
 
     /// Deletes only the version of the object that `seen` describes.
     pub async fn delete(&self, id: &Id, seen: &ObjectMeta) -> Result<(), Error> {
         let preconditions = Preconditions { uid: seen.uid.clone(), resource_version: seen.resource_version.clone() };
-        let request = at(id).delete(&id.name, &DeleteParams::background().preconditions(preconditions));
+        let request = at(id).delete(&name(id), &DeleteParams::background().preconditions(preconditions));
         found(self.send::<IgnoredAny>(format!("delete {id}"), request, DEADLINE).await)?;
         tracing::info!(object = %id, "deleted");
         Ok(())
@@ -148,36 +216,7 @@ impl Cluster {
 
     /// Whether a GET of `path` succeeds now.
     pub async fn probe(&self, path: &str) -> Result<(), Error> {
-        let request = http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
-        self.text(format!("get {path}"), request, PROBE_DEADLINE).await.map(drop)
-    }
-
-    /// Each `group/version` that clients find through discovery now.
-    pub async fn discovered(&self) -> Result<Vec<String>, Error> {
-        #[derive(Deserialize)]
-        struct Groups {
-            items: Vec<Group>,
-        }
-        #[derive(Deserialize)]
-        struct Group {
-            metadata: ObjectMeta,
-            versions: Vec<Version>,
-        }
-        #[derive(Deserialize)]
-        struct Version {
-            version: String,
-            freshness: Option<String>,
-        }
-        let request = http::Request::get("/apis")
-            .header("accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
-        let request = request.body(Vec::new()).map_err(kube::core::request::Error::BuildRequest);
-        let groups: Groups = self.send("get /apis".into(), request, PROBE_DEADLINE).await?;
-        let current = |group: Group| {
-            let name = group.metadata.name.unwrap_or_default();
-            let versions = group.versions.into_iter().filter(|version| version.freshness.as_deref() != Some("Stale"));
-            versions.map(move |version| format!("{name}/{}", version.version))
-        };
-        Ok(groups.items.into_iter().flat_map(current).collect())
+        self.text(format!("get {path}"), get(path, "*/*"), PROBE_DEADLINE).await.map(drop)
     }
 
     async fn write(&self, verb: &str, id: &Id, request: Built) -> Result<ObjectMeta, Error> {
@@ -186,20 +225,33 @@ impl Cluster {
     }
 
     /// Parses the answer here, because kube would log the text of one that it cannot parse, Secret or not.
-    async fn send<T: DeserializeOwned>(&self, action: String, request: Built, deadline: Duration) -> Result<T, Error> {
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        action: String,
+        request: Built,
+        deadline: Duration,
+    ) -> Result<T, Error> {
         let text = self.text(action.clone(), request, deadline).await?;
-        serde_json::from_str(&text)
+        serde_json::from_slice(&text)
             .map_err(|_| Error::Unanswered { action, cause: "the answer is not the object asked for".into() })
     }
 
-    async fn text(&self, action: String, request: Built, deadline: Duration) -> Result<String, Error> {
-        let answer = async { self.client.request_text(request.map_err(kube::Error::BuildRequest)?).await };
+    async fn text(&self, action: String, request: Built, deadline: Duration) -> Result<bytes::Bytes, Error> {
+        let answer = async {
+            let (head, body) = self.client.send(request?.map(Into::into)).await?.into_parts();
+            let body = Limited::new(body, MAX_ANSWER).collect().await?.to_bytes();
+            Ok::<_, Box<dyn std::error::Error + Send + Sync>>((head.status, body))
+        };
         match tokio::time::timeout(deadline, answer).await {
-            Ok(Ok(text)) => Ok(text),
-            Ok(Err(kube::Error::Api(status))) => {
-                Err(Error::Refused { action, code: status.code, reason: status.reason, message: status.message })
+            Ok(Ok((code, body))) if code.is_success() => Ok(body),
+            Ok(Ok((code, body))) => {
+                let status = serde_json::from_slice(&body).ok().filter(|status: &Status| !status.message.is_empty());
+                // Any other body is some proxy's page, and has no place in a status.
+                let (reason, message) =
+                    status.map_or((String::new(), code.to_string()), |status| (status.reason, status.message));
+                Err(Error::Refused { action, code: code.as_u16(), reason, message })
             }
-            Ok(Err(error)) => Err(Error::unanswered(action, &error)),
+            Ok(Err(error)) => Err(Error::unanswered(action, &*error)),
             Err(_) => Err(Error::Unanswered { action, cause: format!("no answer within {} s", deadline.as_secs()) }),
         }
     }
@@ -207,8 +259,31 @@ impl Cluster {
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
+pub(super) fn get(path: &str, accept: &str) -> Built {
+    http::Request::get(path).header("accept", accept).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)
+}
+
 fn at(id: &Id) -> Request {
-    Request::new(DynamicObject::url_path(&id.kind.resource(), id.namespace.as_deref()))
+    let namespace = Some(id.namespace()).filter(|name| !name.is_empty());
+    let namespace = namespace.map_or(String::new(), |name| format!("/namespaces/{}", segment(name)));
+    Request::new(format!("{}{namespace}/{}", api_path(id.kind.api_version()), segment(id.kind.plural())))
+}
+
+pub(super) fn api_path(api_version: &str) -> String {
+    match api_version.split_once('/') {
+        Some((group, version)) => format!("/apis/{}/{}", segment(group), segment(version)),
+        None => format!("/api/{}", segment(api_version)),
+    }
+}
+
+fn name(id: &Id) -> String {
+    segment(&id.name)
+}
+
+/// Names also come from members and from interpreter scripts, and must not reach into the rest of the URL.
+pub(super) fn segment(text: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+    utf8_percent_encode(text, ESCAPED).to_string()
 }
 
 /// Goes by the reason, not the code: a proxy's 404 says nothing about the object.

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use futures::{StreamExt, stream};
+use futures::future::BoxFuture;
+use futures::{FutureExt, StreamExt, stream};
 use kube::core::ObjectMeta;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -11,7 +12,15 @@ use super::ownership::{self, Owner, stamp};
 use super::{Cluster, Error, View};
 use crate::object::{Digest, Id, Kind, Object};
 
-const PARALLEL_WRITES: usize = 6;
+const PARALLEL_REQUESTS: usize = 6;
+
+/// Spelled out, because an opaque type would hold on to the caller's iterator, and with it to its borrows.
+type Parallel<F> = stream::Collect<stream::Buffered<stream::Iter<std::vec::IntoIter<F>>>, Vec<<F as Future>::Output>>;
+
+/// Runs a few requests at a time, and gives their results in order.
+pub fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Parallel<F> {
+    stream::iter(Vec::from_iter(requests)).buffered(PARALLEL_REQUESTS).collect()
+}
 
 pub struct Keeper {
     pub cluster: Cluster,
@@ -38,13 +47,13 @@ impl Keeper {
     }
 
     /// Keeps every object, even if one fails, and returns the first failure.
-    pub fn keep_all<'a, S>(
-        &self,
+    pub fn keep_all<'a, S: Send + Sync>(
+        &'a self,
         objects: impl IntoIterator<Item = &'a Object>,
-        view: &View<S>,
-    ) -> impl Future<Output = Result<(), Error>> {
-        let writes: Vec<_> = objects.into_iter().map(|object| self.keep(object, view)).collect();
-        async { stream::iter(writes).buffered(PARALLEL_WRITES).collect::<Vec<_>>().await.into_iter().collect() }
+        view: &'a View<S>,
+    ) -> BoxFuture<'a, Result<(), Error>> {
+        let writes = in_parallel(objects.into_iter().map(|object| self.keep(object, view).boxed()));
+        writes.map(|results| results.into_iter().collect()).boxed()
     }
 
     pub async fn keep<S>(&self, object: &Object, view: &View<S>) -> Result<(), Error> {
@@ -56,7 +65,7 @@ impl Keeper {
         }
         // The view may lag, so only a live read leads to a write.
         let live = self.read_own(id).await?;
-        if live.as_ref().is_some_and(|live| is_kept(stamp(live))) {
+        if live.as_ref().is_some_and(|live| is_kept(stamp(live)) || self.owner.yields(live)) {
             return Ok(());
         }
         let written = self.apply(object, live).await?;
@@ -91,13 +100,19 @@ impl Keeper {
     pub async fn prune<S>(&self, kinds: &[Kind], wanted: &BTreeSet<Id>, view: &View<S>) -> Result<(), Error> {
         let known: BTreeSet<Id> = self.applied.lock().keys().chain(view.keys()).cloned().collect();
         for id in known.difference(wanted).filter(|id| kinds.contains(&id.kind)) {
-            let live = self.cluster.metadata(id).await?;
-            if let Some(live) = live.filter(|live| self.owner.may_prune(live) && live.deletion_timestamp.is_none()) {
-                self.cluster.delete(id, &live).await?;
-            }
-            self.applied.lock().remove(id);
+            self.discard(id).await?;
         }
         Ok(())
+    }
+
+    /// Deletes the object if it is ours to delete. Returns whether it was, and so may not be gone yet.
+    pub async fn discard(&self, id: &Id) -> Result<bool, Error> {
+        let live = self.cluster.metadata(id).await?.filter(|live| self.owner.may_prune(live));
+        if let Some(live) = live.as_ref().filter(|live| live.deletion_timestamp.is_none()) {
+            self.cluster.delete(id, live).await?;
+        }
+        self.applied.lock().remove(id);
+        Ok(live.is_some())
     }
 
     /// The live object, unless it is someone else's or on its way out.
@@ -126,7 +141,7 @@ impl Keeper {
         if !ownership::has_edits(&live, from) {
             return Ok(live);
         }
-        let managed_fields = ownership::taken_over(&live, &id.kind.resource().api_version, from);
+        let managed_fields = ownership::taken_over(&live, id.kind.api_version(), from);
         self.cluster.amend(id, &live, json!({"metadata": {"managedFields": managed_fields}})).await
     }
 }

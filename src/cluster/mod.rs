@@ -1,14 +1,14 @@
-//! Talking to an API server, the host's or Karmada's.
+//! Talking to an API server, the host's, Karmada's or a member's.
 
 mod cache;
 mod client;
+mod discovery;
 mod keeper;
 pub mod lease;
 mod ownership;
 
-#[cfg(test)]
-pub use cache::Seen;
-pub use cache::{Cache, View, watch_metadata, watch_objects};
+pub use cache::{Cache, Seen, View, watch_metadata, watch_objects};
 pub use client::{Cluster, Error};
-pub use keeper::Keeper;
-pub use ownership::{Owner, stamp};
+pub use discovery::Kinds;
+pub use keeper::{Keeper, in_parallel};
+pub use ownership::{Owner, is_applied, is_synced, stamp};

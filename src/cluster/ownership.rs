@@ -14,6 +14,10 @@ pub enum Owner {
     Install(String),
     /// Inside Karmada, where there is only one install.
     Karmada,
+    /// A member or a source, on the host, by kind and name.
+    Resource(Kind, String),
+    /// For a cluster that a member has claimed: all under the names that it uses, whoever made it.
+    Claimant,
 }
 
 impl Owner {
@@ -23,16 +27,29 @@ impl Owner {
         let managed = label(MANAGED_BY_LABEL).is_some_and(|manager| manager == PRODUCT);
         let controller = meta.owner_references.iter().flatten().find(|owner| owner.controller == Some(true));
         match (self, controller) {
-            (Self::Install(name), Some(owner)) => owner.kind == Kind::Install.resource().kind && owner.name == *name,
+            (Self::Install(name), Some(owner)) => owner.kind == Kind::Install.name() && owner.name == *name,
             (Self::Install(name), None) => is_applied(meta) || (managed && label(INSTANCE_LABEL) == Some(name)),
             (Self::Karmada, _) => is_applied(meta) || managed,
+            (Self::Resource(kind, name), Some(owner)) => owner.kind == kind.name() && owner.name == *name,
+            (Self::Resource(..), None) => is_applied(meta),
+            (Self::Claimant, _) => true,
         }
     }
 
     /// Labels alone justify no deletion: people copy them onto objects of their own.
     pub fn may_prune(&self, meta: &ObjectMeta) -> bool {
-        self.owns(meta) && is_applied(meta)
+        self.owns(meta) && is_applied(meta) && !self.yields(meta)
     }
+
+    /// In a member, what Config Sync has taken over is left to it.
+    pub fn yields(&self, meta: &ObjectMeta) -> bool {
+        matches!(self, Self::Claimant) && is_synced(meta)
+    }
+}
+
+pub fn is_synced(meta: &ObjectMeta) -> bool {
+    let managed = meta.annotations.as_ref().and_then(|all| all.get("configmanagement.gke.io/managed"));
+    managed.is_some_and(|value| value == "enabled")
 }
 
 /// Changes when someone alters a field that the operator set, or adds one by hand, but not when the status does.
@@ -85,7 +102,7 @@ fn is_ours(entry: &ManagedFieldsEntry) -> bool {
     entry.manager.as_deref() == Some(PRODUCT) && entry.operation.as_deref() == Some("Apply")
 }
 
-fn is_applied(meta: &ObjectMeta) -> bool {
+pub fn is_applied(meta: &ObjectMeta) -> bool {
     entries(meta).any(is_ours)
 }
 

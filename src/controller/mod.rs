@@ -1,4 +1,47 @@
-//! The only place that sequences effects.
+//! The only place that sequences effects: one folder for each kind, and what they share.
 
-pub mod install;
+mod context;
+mod driver;
+mod files;
+mod install;
+mod member;
+mod pass;
+mod plane;
+mod setback;
+mod source;
 pub mod upgradeable;
+
+use std::sync::Arc;
+
+use context::Context;
+pub use context::Settings;
+use driver::{Stop, drive};
+
+use crate::api::{KarmadaMember, KarmadaMemberSource};
+use crate::cluster::Cluster;
+use crate::telemetry::Metrics;
+
+/// Runs until `stop` is done and the passes under way have ended.
+pub async fn run(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>, stop: impl Stop) {
+    let mut scopes: Vec<_> = settings.namespaces.iter().cloned().map(Some).collect();
+    if scopes.is_empty() {
+        scopes.push(None);
+    }
+    let shared = Arc::new(context::Shared::new(host, settings, metrics));
+    // Each namespace has its own controllers, so that one without access holds up no other.
+    let controllers = scopes.into_iter().map(async |namespace| {
+        let context = Arc::new(Context::new(shared.clone(), namespace));
+        let kinds = async {
+            tokio::join!(
+                drive::<install::Installs>(&context, stop.clone()),
+                drive::<KarmadaMember>(&context, stop.clone()),
+                drive::<KarmadaMemberSource>(&context, stop.clone()),
+            )
+        };
+        tokio::select! {
+            _ = kinds => {}
+            () = context.watch_host() => {}
+        }
+    });
+    futures::future::join_all(controllers).await;
+}

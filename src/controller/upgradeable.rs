@@ -20,8 +20,8 @@ const UPGRADEABLE: &str = "Upgradeable";
 pub struct Changing(watch::Sender<BTreeSet<String>>);
 
 impl Changing {
-    pub fn set(&self, namespace: &str, name: &str, is_changing: bool) {
-        let install = format!("{namespace}/{name}");
+    pub fn set(&self, id: &Id, is_changing: bool) {
+        let install = id.in_full();
         self.0.send_if_modified(
             |installs| if is_changing { installs.insert(install) } else { installs.remove(&install) },
         );
@@ -50,7 +50,7 @@ impl Changing {
 async fn write(host: &Cluster, id: &Id, changing: Option<String>) -> Result<(), Error> {
     let Some(live) = host.get::<DynamicObject>(id).await? else { return Ok(()) };
     let (status, reason, message) = match changing {
-        Some(install) => ("False", "ChangeUnderWay", format!("KarmadaInstall {install} is rolling out a change")),
+        Some(install) => ("False", "ChangeUnderWay", format!("{install} is rolling out a change")),
         None => ("True", "Idle", "no install is in the middle of a change".into()),
     };
     let all = live.data["spec"]["conditions"].as_array().cloned().unwrap_or_default();

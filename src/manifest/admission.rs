@@ -1,22 +1,23 @@
 //! The API server's verdict on a resource, offline and from the same CRD.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::document::child_path;
-use crate::api::{self, KarmadaInstall};
+use crate::api;
+use crate::document::child_path;
 use crate::object::Kind;
 use crate::plan::is_dns_label;
 
 /// A field's path, and what is wrong there.
 pub type Refusal = (String, String);
 
-pub fn admit(resource: &Value) -> Result<KarmadaInstall, Vec<Refusal>> {
-    let ours = Kind::Install.resource();
-    let mut schema = json!(api::crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
+pub fn admit<R: DeserializeOwned>(kind: &Kind, resource: &Value) -> Result<R, Vec<Refusal>> {
+    let crd = api::crds().into_iter().find(|crd| crd.spec.names.kind == kind.name());
+    let mut schema = json!(crd)["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
     // What the API server knows without a CRD.
     schema["required"] = json!(["apiVersion", "kind", "metadata", "spec"]);
-    schema["properties"]["apiVersion"] = json!({"type": "string", "enum": [ours.api_version]});
-    schema["properties"]["kind"] = json!({"type": "string", "enum": [ours.kind]});
+    schema["properties"]["apiVersion"] = json!({"type": "string", "enum": [kind.api_version()]});
+    schema["properties"]["kind"] = json!({"type": "string", "enum": [kind.name()]});
     schema["properties"]["metadata"] = metadata_schema();
     let mut resource = resource.clone();
     resource.as_object_mut().map(|fields| fields.remove("status"));

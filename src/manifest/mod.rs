@@ -1,83 +1,132 @@
-//! Finds the installs in a user's file, and judges them as the API server and the operator would.
+//! Finds our resources in a user's files, and judges them as the API server and the operator would.
 
 mod admission;
-mod document;
 
-use std::fmt;
+use std::collections::BTreeMap;
 
-pub use document::MAX_BYTES;
-use document::{Document, Node};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use kube::Resource;
+use kube::core::ObjectMeta;
 
-use crate::api::KarmadaInstall;
-use crate::object::Kind;
-use crate::plan::Plan;
+use crate::api::{KarmadaInstall, KarmadaMember, KarmadaMemberSource, MemberSettings};
+use crate::document::{self, Document, Node, Problem};
+use crate::object::{Id, Kind};
+use crate::plan::provider::SourcePlan;
+use crate::plan::{Invalid, MemberNames, Plan, check_labels};
 use crate::render::flags;
 
-/// Something wrong in a file. It never quotes the file, which may hold Secrets too.
-#[derive(Debug, PartialEq)]
-pub struct Problem {
-    pub line: u64,
-    pub message: String,
+const OURS: [Kind; 3] = [Kind::Install, Kind::Member, Kind::Source];
+
+/// What the files hold.
+#[derive(Default)]
+pub struct Found {
+    pub installs: Vec<Plan>,
+    pub members: Vec<Member>,
+    /// Their files by key, since one may be Config Sync's manifest.
+    pub config_maps: BTreeMap<Id, BTreeMap<String, Vec<u8>>>,
 }
 
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.line, self.message)
-    }
+/// A member, or all that a source will make.
+pub struct Member {
+    pub id: Id,
+    pub names: MemberNames,
+    pub settings: MemberSettings,
 }
 
-pub struct Planned {
-    pub install: KarmadaInstall,
-    pub plan: Plan,
-}
-
-/// Other kinds are passed over. `namespace` is for installs that name none.
-pub fn read(bytes: &[u8], namespace: &str) -> Result<Vec<Planned>, Vec<Problem>> {
-    let (mut found, mut problems) = (Vec::new(), Vec::new());
-    for object in document::parse(bytes).map_err(|problem| vec![problem])?.into_iter().flat_map(objects) {
-        if is_meant_for_us(&object) {
-            let document = Document::from(object);
-            match judge(&document, namespace) {
-                Ok(planned) => found.push(planned),
-                Err(refusals) => {
-                    problems.extend(refusals.iter().map(|(path, message)| document.problem(path, message)))
-                }
+impl Found {
+    /// Other kinds are passed over. `namespace` is for resources that name none.
+    pub fn read(&mut self, bytes: &[u8], namespace: &str) -> Result<(), Vec<Problem>> {
+        let mut problems = Vec::new();
+        for object in document::objects(bytes).map_err(|problem| vec![problem])? {
+            if let Some(kind) = meant_kind(&object) {
+                let document = Document::from(object);
+                let refusals = self.judge(kind, &document, namespace).err().unwrap_or_default();
+                problems.extend(refusals.iter().map(|(path, message)| document.problem(path, message)));
+            } else if object.text("kind") == Some(Kind::ConfigMap.name()) {
+                self.note_config_map(&Document::from(object).value, namespace);
             }
         }
+        problems.sort_by_key(|problem| problem.line);
+        if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
-    problems.sort_by_key(|problem| problem.line);
-    if problems.is_empty() { Ok(found) } else { Err(problems) }
-}
 
-/// Unpacks a `List`, and a bare JSON array.
-fn objects(node: Node) -> Vec<Node> {
-    match node.into_items() {
-        Ok(items) => items.into_iter().flat_map(objects).collect(),
-        Err(object) => vec![object],
+    fn judge(&mut self, kind: Kind, document: &Document, namespace: &str) -> Result<(), Vec<admission::Refusal>> {
+        fn admit<R: Resource + serde::de::DeserializeOwned>(
+            kind: &Kind,
+            document: &Document,
+            namespace: &str,
+        ) -> Result<R, Vec<admission::Refusal>> {
+            let mut resource: R = admission::admit(kind, &document.value)?;
+            resource.meta_mut().namespace.get_or_insert_with(|| namespace.into());
+            Ok(resource)
+        }
+        let judged = match kind {
+            Kind::Member => self.add_member(admit(&kind, document, namespace)?),
+            Kind::Source => self.add_source(admit(&kind, document, namespace)?),
+            _ => self.add_install(&admit(&kind, document, namespace)?),
+        };
+        judged.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])
+    }
+
+    fn add_install(&mut self, install: &KarmadaInstall) -> Result<(), Invalid> {
+        let plan = Plan::new(install)?;
+        flags::check(&plan)?;
+        self.installs.push(plan);
+        Ok(())
+    }
+
+    fn add_member(&mut self, member: KarmadaMember) -> Result<(), Invalid> {
+        check_labels("clusterLabels", &member.spec.settings.cluster_labels)?;
+        let (id, names) = (Kind::Member.id(&member.metadata), MemberNames::of(&member));
+        self.members.push(Member { id, names, settings: member.spec.settings });
+        Ok(())
+    }
+
+    fn add_source(&mut self, source: KarmadaMemberSource) -> Result<(), Invalid> {
+        SourcePlan::new(&source)?;
+        let id = Kind::Source.id(&source.metadata);
+        let names = MemberNames {
+            namespace: id.namespace().into(),
+            install: source.spec.install_ref.name,
+            ..MemberNames::default()
+        };
+        self.members.push(Member { id, names, settings: source.spec.template.unwrap_or_default() });
+        Ok(())
+    }
+
+    fn note_config_map(&mut self, object: &serde_json::Value, namespace: &str) {
+        let mut metadata: ObjectMeta = serde_json::from_value(object["metadata"].clone()).unwrap_or_default();
+        metadata.namespace.get_or_insert_with(|| namespace.into());
+        let texts = |field| {
+            object[field]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter_map(|(key, text)| Some((key.clone(), text.as_str()?)))
+        };
+        let binary = texts("binaryData").filter_map(|(key, text)| Some((key, BASE64_STANDARD.decode(text).ok()?)));
+        let files = texts("data").map(|(key, text)| (key, text.into())).chain(binary);
+        self.config_maps.insert(Kind::ConfigMap.id(&metadata), files.collect());
     }
 }
 
 /// By kind or by group, so that a slip in one of them is reported rather than passed over.
-fn is_meant_for_us(object: &Node) -> bool {
-    let ours = Kind::Install.resource();
+fn meant_kind(object: &Node) -> Option<Kind> {
+    let written = object.text("kind").unwrap_or_default().to_lowercase();
+    let written = &written[..written.floor_char_boundary(64)];
+    let nearest = OURS.into_iter().min_by_key(|kind| strsim::levenshtein(written, &kind.name().to_lowercase()))?;
     let group = object.text("apiVersion").and_then(|version| version.split('/').next());
-    object.text("kind").is_some_and(|kind| kind.eq_ignore_ascii_case(&ours.kind)) || group == Some(&ours.group)
-}
-
-fn judge(document: &Document, namespace: &str) -> Result<Planned, Vec<admission::Refusal>> {
-    let mut install = admission::admit(&document.value)?;
-    install.metadata.namespace.get_or_insert_with(|| namespace.into());
-    let plan = Plan::new(&install).and_then(|plan| {
-        plan.components().try_for_each(|component| flags::arguments(&plan, component).map(drop))?;
-        Ok(plan)
-    });
-    let plan = plan.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])?;
-    Ok(Planned { install, plan })
+    (nearest.name().eq_ignore_ascii_case(written) || group == Some(nearest.group())).then_some(nearest)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn read(bytes: &[u8], namespace: &str) -> Result<Vec<Plan>, Vec<Problem>> {
+        let mut found = Found::default();
+        found.read(bytes, namespace).map(|()| found.installs)
+    }
 
     const CLEAN: &str = "apiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstall\nmetadata:\n  name: demo\nspec:\n  tag: v1.18.2\n";
 
@@ -100,7 +149,7 @@ mod tests {
             format!("apiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstallList\nitems:\n- {json}\n"),
         ];
         let plans = |bytes: &[u8]| {
-            read(bytes, "karmada").map(|all| all.iter().map(|one| format!("{:?}", one.plan)).collect::<Vec<_>>())
+            read(bytes, "karmada").map(|all| all.iter().map(|one| format!("{one:?}")).collect::<Vec<_>>())
         };
         assert_eq!(plans(CLEAN.as_bytes()).unwrap().len(), 1);
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
@@ -136,9 +185,9 @@ mod tests {
             (with("  tag: again"), "7: not valid YAML"),
             (format!("a: b\n---\n{CLEAN}  suspend: maybe"), "9: spec.suspend: must be true or false"),
             ("[".repeat(100_000), "1: not valid YAML"),
-            (" ".repeat(MAX_BYTES + 1), "1: the file is larger than 16 MiB"),
+            (" ".repeat(document::MAX_BYTES + 1), "1: the file is larger than 16 MiB"),
         ] {
-            let problems = read(text.as_bytes(), "karmada").err().expect(expected);
+            let problems = read(text.as_bytes(), "karmada").expect_err(expected);
             assert!(
                 problems.len() == 1 && problems[0].to_string().starts_with(expected),
                 "{problems:?}, not {expected}"

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::authority::{Leaf, Pair};
 use super::{Authority, Error, Files, Keys, MOUNT, SERVICE_ACCOUNT_KEY};
 use crate::api::PRODUCT;
-use crate::plan::{MAX_ETCD_MEMBERS, Plan, SYSTEM_NAMESPACE, ServiceAddresses};
+use crate::plan::{MAX_ETCD_MEMBERS, MemberNames, Plan, SYSTEM_NAMESPACE, ServiceAddresses};
 use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
 const MASTERS: Option<&str> = Some("system:masters");
@@ -46,8 +46,7 @@ impl Signer<'_> {
             leaves.push(("tls", karmada, server));
         }
         if !matches!(component, Etcd | ApiServer) {
-            let user = json!({"client-certificate": format!("{MOUNT}/client.crt"), "client-key": format!("{MOUNT}/client.key")});
-            add("kubeconfig", &self.kubeconfig(&self.plan.names.url(ApiServer), component.name(), user));
+            add("kubeconfig", &self.kubeconfig(&self.plan.names.url(ApiServer), component.name(), mounted()));
             leaves.push(("client", karmada, client(&self::user(component))));
         }
         if component.stores_in_etcd() && self.plan.external_etcd.is_none() {
@@ -57,6 +56,9 @@ impl Signer<'_> {
         if component == ApiServer || !component.aggregated_apis().is_empty() {
             add("ca.crt", &karmada.certificate);
             add("front-proxy-ca.crt", &front_proxy.certificate);
+        }
+        if self.plan.asks_estimators(component) {
+            add("ca.crt", &karmada.certificate);
         }
         if component == ApiServer {
             add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
@@ -85,11 +87,31 @@ impl Signer<'_> {
             ("value".into(), kubeconfig(&self.plan.names.url(ApiServer))),
             ("ca.crt".into(), self.keys.karmada.certificate.clone()),
         ]);
-        let external =
-            ApiServer.serves().and_then(|ports| self.plan.exposure.external_url(self.assigned, ports.service_port));
-        files.extend(external.map(|url| ("external".into(), kubeconfig(&url))));
+        files.extend(self.external_url().map(|url| ("external".into(), kubeconfig(&url))));
         pair.store("tls", &mut files);
         Ok(files)
+    }
+
+    /// The files of a pull member's agent, which reaches Karmada at `server`.
+    pub fn agent(&self, user: String, server: &str, stored: &Files) -> Result<Files, Error> {
+        let leaf = Leaf { common_name: user, client: true, ..Leaf::default() };
+        let mut files = Files::from([("kubeconfig".into(), self.kubeconfig(server, "agent", mounted()))]);
+        self.leaf(&self.keys.karmada, stored, "client", &leaf)?.store("client", &mut files);
+        Ok(files)
+    }
+
+    /// The files of a member's estimator, which reads the member through `kubeconfig`.
+    pub fn estimator(&self, names: &MemberNames, kubeconfig: String, stored: &Files) -> Result<Files, Error> {
+        let hosts = vec![names.estimator_host()];
+        let leaf = Leaf { common_name: Component::Estimator.name().into(), hosts, ..Leaf::default() };
+        let mut files =
+            Files::from([("kubeconfig".into(), kubeconfig), ("ca.crt".into(), self.keys.karmada.certificate.clone())]);
+        self.leaf(&self.keys.karmada, stored, "tls", &leaf)?.store("tls", &mut files);
+        Ok(files)
+    }
+
+    pub fn external_url(&self) -> Option<String> {
+        self.plan.exposure.external_url(self.assigned, ApiServer.serves()?.service_port)
     }
 
     /// The operator's own kubeconfig for one server. It is never stored, and lives no longer than the process, so
@@ -148,6 +170,10 @@ impl Signer<'_> {
         // JSON is YAML too, and its form does not shift with a library's version, which would roll every pod.
         format!("{config:#}\n")
     }
+}
+
+fn mounted() -> Value {
+    json!({"client-certificate": format!("{MOUNT}/client.crt"), "client-key": format!("{MOUNT}/client.key")})
 }
 
 fn inline(pair: &Pair) -> Value {

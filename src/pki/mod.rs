@@ -7,11 +7,18 @@ use std::collections::BTreeMap;
 
 pub use authority::{Authority, expiry};
 pub use identities::{Signer, user};
+use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use rcgen::KeyPair;
 
 /// PEM and kubeconfig files by name: the data of a Secret.
 pub type Files = BTreeMap<String, String>;
+
+/// Empty if the Secret does not exist.
+pub fn files(secret: Option<&Secret>) -> Files {
+    let data = secret.into_iter().flat_map(|secret| secret.data.iter().flatten());
+    data.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
+}
 
 /// Where a pod sees its own identity Secret.
 pub const MOUNT: &str = "/etc/karmada/pki";

@@ -1,6 +1,6 @@
 //! The one rule that decides every image reference.
 
-use crate::api::{Components, ImageSource, KarmadaInstallSpec, MemberComponent, MemberImages, RegistryLayout};
+use crate::api::{ImageSource, KarmadaInstallSpec, RegistryLayout};
 use crate::release::{Minor, Origin};
 
 pub struct Rule<'a> {
@@ -31,14 +31,15 @@ impl<'a> Rule<'a> {
         format!("{}/{folder}{program}:{tag}", registry.unwrap_or(home).trim_end_matches('/'))
     }
 
-    pub fn for_members(&self, components: &Components) -> MemberImages {
-        let reference = |program, settings: &Option<MemberComponent>| {
-            self.reference(Origin::Karmada, program, settings.as_ref().and_then(|settings| settings.image.as_deref()))
+    /// Where an image of another project is in the registry. Its tag and digest stay.
+    pub fn moved(&self, published: &str) -> String {
+        let Some(registry) = &self.spec.registry else { return published.into() };
+        let path = match (self.spec.registry_layout.unwrap_or_default(), published.split_once('/')) {
+            (RegistryLayout::Flat, _) => published.rsplit('/').next().unwrap_or(published),
+            (RegistryLayout::Upstream, Some((host, path))) if host == "localhost" || host.contains(['.', ':']) => path,
+            (RegistryLayout::Upstream, _) => published,
         };
-        MemberImages {
-            agent: reference("karmada-agent", &components.agent),
-            scheduler_estimator: reference("karmada-scheduler-estimator", &components.scheduler_estimator),
-        }
+        format!("{}/{path}", registry.trim_end_matches('/'))
     }
 }
 

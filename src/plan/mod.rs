@@ -4,20 +4,24 @@
 
 mod expose;
 mod images;
+mod member;
 mod pods;
+pub mod provider;
 mod record;
 mod sources;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use expose::{Exposure, ServiceAddresses};
-pub use pods::is_dns_label;
+pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
+pub use pods::{is_dns_label, labels as check_labels};
 pub use record::{Record, Store};
-pub use sources::{Origins, Transfer, transfers};
+pub use sources::{Origins, Transfer, member_transfers, transfers};
 
 use crate::api::{
-    AddOn, ComponentSettings, CrdSource, ExternalEtcd, KarmadaInstall, KarmadaInstallSpec, MemberImages, PullPolicy,
+    AddOn, ComponentSettings, ExternalEtcd, FileSource, KarmadaInstall, KarmadaInstallSpec, NameRef, PullPolicy,
 };
 use crate::release::{Component, Release};
 
@@ -39,16 +43,20 @@ impl Invalid {
 
 #[derive(Clone, Debug)]
 pub struct Plan {
+    pub spec: Arc<KarmadaInstallSpec>,
     pub names: Names,
     pub release: Release,
     /// Only the components that run.
     pub workloads: BTreeMap<Component, Workload>,
-    pub member_images: MemberImages,
+    pub estimator: Workload,
+    pub agent: Workload,
+    /// Whether any member has an estimator. The spec does not tell, so it starts as false.
+    pub has_estimators: bool,
     pub pull_secrets: Vec<String>,
     pub pull_policy: PullPolicy,
     pub store: Store,
     pub external_etcd: Option<ExternalEtcd>,
-    pub crds: Option<CrdSource>,
+    pub crds: Option<FileSource>,
     pub exposure: Exposure,
     pub validity: Duration,
     pub ca_secret: Option<String>,
@@ -68,42 +76,42 @@ impl Plan {
         let spec = &install.spec;
         let release = release(spec)?;
         let images = images::Rule::new(spec, release.minor);
-        let components = spec.components.clone().unwrap_or_default();
         let certificates = spec.certificates.clone().unwrap_or_default();
-        let workloads = Component::all().filter_map(|component| {
+        let workload = |component: Component| {
             let (field, settings) = settings(spec, component);
-            let settings = settings?;
+            let settings = settings.unwrap_or_default();
+            pods::check(field, &settings.pods)?;
             let image = images.reference(component.origin(), component.program(), settings.pods.image.as_deref());
-            Some((component, Workload { image, replicas: settings.replicas.unwrap_or(1), field, settings }))
-        });
-        let workloads: BTreeMap<_, _> = workloads.collect();
-        workloads.values().try_for_each(|workload| pods::check(workload.field, &workload.settings.pods))?;
-        // An apply refuses a list that names a Secret twice.
-        let mut named = BTreeSet::new();
-        let pull_secrets = spec
-            .image_pull_secrets
-            .iter()
-            .map(|secret| secret.name.clone())
-            .filter(|name| named.insert(name.clone()))
-            .collect();
+            Ok(Workload { image, replicas: settings.replicas.unwrap_or(1), field, settings })
+        };
+        let running = Component::all().filter(|component| settings(spec, *component).1.is_some());
+        let workloads = running.map(|component| Ok((component, workload(component)?))).collect::<Result<_, _>>()?;
         Ok(Self {
+            spec: spec.clone().into(),
             names: Names::of(install),
             release,
             workloads,
-            member_images: images.for_members(&components),
-            pull_secrets,
+            estimator: workload(Component::Estimator)?,
+            agent: workload(Component::Agent)?,
+            has_estimators: false,
+            pull_secrets: distinct(&spec.image_pull_secrets),
             pull_policy: spec.image_pull_policy.unwrap_or_default(),
             store: Store::of(&spec.etcd.clone().unwrap_or_default()),
             external_etcd: spec.etcd.as_ref().and_then(|etcd| etcd.external.clone()),
             crds: spec.crds.clone(),
             exposure: Exposure::new(spec.expose.clone().unwrap_or_default())?,
-            validity: certificates.validity.as_deref().map_or(Ok(DEFAULT_VALIDITY), validity)?,
+            validity: duration("certificates.validity", certificates.validity.as_deref(), DEFAULT_VALIDITY)?,
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
         })
     }
 
     pub fn components(&self) -> impl Iterator<Item = Component> {
         self.workloads.keys().copied()
+    }
+
+    /// Whether the component calls estimators.
+    pub fn asks_estimators(&self, component: Component) -> bool {
+        self.has_estimators && matches!(component, Component::Scheduler | Component::Descheduler)
     }
 
     /// The Secrets of the user's that this install reads or passes on.
@@ -129,9 +137,15 @@ fn release(spec: &KarmadaInstallSpec) -> Result<Release, Invalid> {
     }
 }
 
-fn validity(text: &str) -> Result<Duration, Invalid> {
-    let parsed = text.parse::<kube::core::Duration>();
-    parsed.map(Duration::from).map_err(|_| Invalid::new("certificates.validity", "write a duration such as 8760h"))
+fn duration(field: &str, text: Option<&str>, default: Duration) -> Result<Duration, Invalid> {
+    let parsed = text.map(|text| text.parse::<kube::core::Duration>().map(Duration::from));
+    parsed.unwrap_or(Ok(default)).map_err(|_| Invalid::new(field, "write a duration such as 10m or 8760h"))
+}
+
+/// An apply refuses a list that names a Secret twice.
+fn distinct(secrets: &[NameRef]) -> Vec<String> {
+    let mut named = BTreeSet::new();
+    secrets.iter().map(|secret| secret.name.clone()).filter(|name| named.insert(name.clone())).collect()
 }
 
 /// A component's place in the spec, and its settings unless it is off.
@@ -160,6 +174,8 @@ fn settings(spec: &KarmadaInstallSpec, component: Component) -> (&'static str, O
         Component::Descheduler => ("components.descheduler", add_on(all.map(|c| &c.descheduler))),
         Component::Search => ("components.search", add_on(all.map(|c| &c.search))),
         Component::MetricsAdapter => ("components.metricsAdapter", add_on(all.map(|c| &c.metrics_adapter))),
+        Component::Estimator => ("components.schedulerEstimator", core(all.map(|c| &c.scheduler_estimator))),
+        Component::Agent => ("components.agent", core(all.map(|c| &c.agent))),
     }
 }
 

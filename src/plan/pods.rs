@@ -65,7 +65,7 @@ fn key(field: &str, text: &str) -> Checked {
     )
 }
 
-fn labels(field: &str, map: &BTreeMap<String, String>) -> Checked {
+pub fn labels(field: &str, map: &BTreeMap<String, String>) -> Checked {
     map.keys().try_for_each(|name| key(&format!("{field}.{name}"), name))?;
     let remedy = "a valid label value has at most 63 letters, digits, '-', '_' and '.', and begins and ends with a letter or digit";
     map.iter()

@@ -1,8 +1,9 @@
 //! Where the images of an install can be copied from.
 
-use super::Plan;
 use super::images::Rule;
+use super::{MemberPlan, Plan, Workload};
 use crate::api::{Etcd, ImageSource, KarmadaInstallSpec, RegistryLayout};
+use crate::release::Component;
 
 /// Unset, each image's upstream home.
 #[derive(Default)]
@@ -22,22 +23,46 @@ pub struct Transfer {
 }
 
 /// One for each workload of `plan`, whose images the pods are rendered from.
-pub fn transfers(spec: &KarmadaInstallSpec, plan: &Plan, origins: &Origins) -> Vec<Transfer> {
-    let same_tag = |source: Option<&ImageSource>| ImageSource {
-        registry: None,
-        tag: source.and_then(|source| source.tag.clone()),
-    };
-    let at_origin = KarmadaInstallSpec {
-        registry: origins.registry.clone(),
-        registry_layout: origins.layout,
-        tag: origins.tag.clone().unwrap_or_else(|| published_tag(&spec.tag, &plan.release.to_string())),
-        kubernetes: Some(same_tag(spec.kubernetes.as_ref())),
-        etcd: Some(Etcd { source: same_tag(spec.etcd.as_ref().map(|etcd| &etcd.source)), ..Etcd::default() }),
-        ..KarmadaInstallSpec::default()
-    };
-    let rule = Rule::new(&at_origin, plan.release.minor);
-    let transfer = |(component, workload): (&crate::release::Component, &super::Workload)| {
-        let published = rule.reference(component.origin(), component.program(), None);
+pub fn transfers(plan: &Plan, origins: &Origins) -> Vec<Transfer> {
+    plan.workloads.iter().map(|(component, workload)| origins.transfer(plan, *component, workload)).collect()
+}
+
+/// `config_sync` are the images that its manifest names.
+pub fn member_transfers(member: &MemberPlan, config_sync: &[String], origins: &Origins) -> Vec<Transfer> {
+    let at_origin = origins.spec(member.install);
+    let moved = config_sync.iter().map(|published| {
+        let target = member.moved(published);
+        let rule = Rule::new(&at_origin, member.install.release.minor);
+        Transfer { source: Some(if target == *published { target.clone() } else { rule.moved(published) }), target }
+    });
+    let workloads = [(Component::Agent, member.agent.as_ref()), (Component::Estimator, member.estimator)];
+    let karmadas = workloads
+        .into_iter()
+        .filter_map(|(component, workload)| Some(origins.transfer(member.install, component, workload?)));
+    karmadas.chain(moved).collect()
+}
+
+impl Origins {
+    /// The spec of an install that would pull straight from the source.
+    fn spec(&self, plan: &Plan) -> KarmadaInstallSpec {
+        let same_tag = |source: Option<&ImageSource>| ImageSource {
+            registry: None,
+            tag: source.and_then(|source| source.tag.clone()),
+        };
+        let spec = &plan.spec;
+        KarmadaInstallSpec {
+            registry: self.registry.clone(),
+            registry_layout: self.layout,
+            tag: self.tag.clone().unwrap_or_else(|| published_tag(&spec.tag, &plan.release.to_string())),
+            kubernetes: Some(same_tag(spec.kubernetes.as_ref())),
+            etcd: Some(Etcd { source: same_tag(spec.etcd.as_ref().map(|etcd| &etcd.source)), ..Etcd::default() }),
+            ..KarmadaInstallSpec::default()
+        }
+    }
+
+    fn transfer(&self, plan: &Plan, component: Component, workload: &Workload) -> Transfer {
+        let published =
+            Rule::new(&self.spec(plan), plan.release.minor).reference(component.origin(), component.program(), None);
         let source = match &workload.settings.pods.image {
             None => Some(published),
             // A digest can only ever yield the right content.
@@ -47,8 +72,7 @@ pub fn transfers(spec: &KarmadaInstallSpec, plan: &Plan, origins: &Origins) -> V
                 .map(|((_, digest), (name, _))| format!("{name}@{digest}")),
         };
         Transfer { target: workload.image.clone(), source }
-    };
-    plan.workloads.iter().map(transfer).collect()
+    }
 }
 
 /// Karmada publishes its pre-releases too, but no other suffix.
@@ -65,7 +89,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::tests::{install, plan};
+    use crate::plan::tests::plan;
 
     #[test]
     fn an_image_comes_from_its_release_unless_it_may_be_the_users_own() {
@@ -87,7 +111,7 @@ mod tests {
             (webhook("r.io/hook:1@sha256:ab"), &elsewhere, Some("s.io/a/karmada-webhook@sha256:ab")),
             (webhook("r.io/hook:patched"), &elsewhere, None),
         ] {
-            let all = transfers(&install(spec.clone()).spec, &plan(spec), origins);
+            let all = transfers(&plan(spec), origins);
             assert_eq!(all.iter().find(|transfer| transfer.target.contains("hook")).unwrap().source.as_deref(), source);
         }
     }

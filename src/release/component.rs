@@ -15,6 +15,9 @@ pub enum Component {
     Descheduler,
     Search,
     MetricsAdapter,
+    /// These two run once for each member that wants them.
+    Estimator,
+    Agent,
 }
 
 /// Which project publishes a component's image.
@@ -50,8 +53,9 @@ pub struct AggregatedApi {
 use Component::*;
 
 impl Component {
+    /// Those of the control plane itself.
     pub fn all() -> impl Iterator<Item = Self> {
-        Self::iter()
+        Self::iter().filter(|component| !matches!(component, Estimator | Agent))
     }
 
     /// The value of `app.kubernetes.io/name`.
@@ -67,6 +71,8 @@ impl Component {
             Descheduler => "karmada-descheduler",
             Search => "karmada-search",
             MetricsAdapter => "karmada-metrics-adapter",
+            Estimator => "karmada-scheduler-estimator",
+            Agent => "karmada-agent",
         }
     }
 
@@ -89,7 +95,8 @@ impl Component {
             ApiServer => (5443, 5443),
             // Karmada's default of 443 would need root.
             AggregatedApiServer | Webhook | Search | MetricsAdapter => (443, 8443),
-            KubeControllerManager | ControllerManager | Scheduler | Descheduler => return None,
+            Estimator => (10352, 10352),
+            KubeControllerManager | ControllerManager | Scheduler | Descheduler | Agent => return None,
         };
         Some(Serves { service_port, pod_port })
     }
@@ -110,8 +117,8 @@ impl Component {
             MetricsAdapter => ("HTTPS", 8443, "/livez", "/readyz"),
             Webhook => ("HTTPS", 8443, "/readyz/", "/readyz/"),
             KubeControllerManager => ("HTTPS", 10257, "/healthz", "/healthz"),
-            ControllerManager => ("HTTP", 10357, "/healthz", "/healthz"),
-            Scheduler => ("HTTP", 10351, "/healthz", "/healthz"),
+            ControllerManager | Agent => ("HTTP", 10357, "/healthz", "/healthz"),
+            Scheduler | Estimator => ("HTTP", 10351, "/healthz", "/healthz"),
             Descheduler => ("HTTP", 10358, "/healthz", "/healthz"),
         };
         Health { scheme, port, live, ready }
@@ -121,7 +128,7 @@ impl Component {
     pub fn metrics_port(self) -> Option<u16> {
         match self {
             Etcd => Some(2381),
-            Webhook | ControllerManager | Scheduler | Descheduler | MetricsAdapter => Some(8080),
+            Webhook | ControllerManager | Scheduler | Descheduler | MetricsAdapter | Estimator | Agent => Some(8080),
             ApiServer | KubeControllerManager | AggregatedApiServer | Search => None,
         }
     }

@@ -69,7 +69,7 @@ mod tests {
     #[test]
     fn every_minor_is_admitted_by_the_crd_and_has_a_pinned_archive() {
         let numbers: Vec<_> = MINORS.iter().map(|minor| &minor.name["v1.".len()..]).collect();
-        let crd = serde_json::to_string(&crate::api::crd()).unwrap();
+        let crd = serde_json::to_string(&crate::api::crds()).unwrap();
         assert!(crd.contains(&format!("1[.]({})[.]", numbers.join("|"))));
         let pins = std::fs::read_to_string("hack/crds.sha256").unwrap();
         assert!(MINORS.iter().all(|minor| pins.contains(&format!(" {}.", minor.name))));

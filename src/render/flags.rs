@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::pki::MOUNT;
-use crate::plan::{Invalid, Plan, Store};
+use crate::plan::{ESTIMATOR_PREFIX, Invalid, MemberNames, Plan, SYSTEM_NAMESPACE, Store, Workload};
 use crate::release::Component::{self, *};
 
 pub const ETCD_DATA: &str = "/var/lib/etcd";
@@ -17,18 +17,44 @@ pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,bootstrapsigner,\
                                 tokencleaner,csrcleaner,csrsigning,clusterrole-aggregation";
 
-/// The operator's flags, with the user's `extraArgs` and `featureGates` laid over them.
 pub fn arguments(plan: &Plan, component: Component) -> Result<Vec<String>, Invalid> {
-    let workload = &plan.workloads[&component];
-    let Flags { wired, defaults: mut all } = Flags::of(plan, component);
+    overlay(Flags::of(plan, component), &plan.workloads[&component])
+}
+
+/// Whether every `extraArgs` can be laid over the operator's flags.
+pub fn check(plan: &Plan) -> Result<(), Invalid> {
+    plan.components().try_for_each(|component| arguments(plan, component).map(drop))?;
+    estimator(plan, &MemberNames::default()).and(agent(plan, &MemberNames::default(), "", None)).map(drop)
+}
+
+pub fn estimator(plan: &Plan, names: &MemberNames) -> Result<Vec<String>, Invalid> {
+    overlay(Flags::of(plan, Estimator).wire("cluster-name", &names.cluster), &plan.estimator)
+}
+
+/// The agent writes the two addresses to its Cluster unless they are there already, and has no right to.
+pub fn agent(plan: &Plan, names: &MemberNames, server: &str, proxy: Option<&str>) -> Result<Vec<String>, Invalid> {
+    let flags = Flags::of(plan, Agent)
+        .wire("cluster-name", &names.cluster)
+        .wire("cluster-api-endpoint", literal(server))
+        .wire("proxy-server-address", literal(proxy.unwrap_or_default()))
+        .wire("leader-elect-resource-namespace", names.execution_space());
+    overlay(flags, &plan.agent)
+}
+
+/// The kubelet would expand `$(NAME)`.
+fn literal(text: &str) -> String {
+    text.replace('$', "$$")
+}
+
+/// The operator's flags, with the user's `extraArgs` and `featureGates` laid over them.
+fn overlay<'a>(Flags { wired, defaults: mut all }: Flags<'a>, workload: &'a Workload) -> Result<Vec<String>, Invalid> {
     for (name, value) in &workload.settings.pods.extra_args {
         // Kubernetes' programs read `_` in a flag's name as `-`.
         if wired.contains_key(name.replace('_', "-").as_str()) {
             let field = format!("{}.extraArgs.{name}", workload.field);
             return Err(Invalid::new(field, "the operator sets this flag to wire the components together; remove it"));
         }
-        // The kubelet would expand `$(NAME)`.
-        all.insert(name, value.replace('$', "$$"));
+        all.insert(name, literal(value));
     }
     let gates: Vec<_> = workload.settings.feature_gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
     all.extend((!gates.is_empty()).then(|| ("feature-gates", gates.join(","))));
@@ -90,10 +116,40 @@ impl<'a> Flags<'a> {
                 .wire("cert-dir", MOUNT)
                 .wire("secure-port", component.health().port)
                 .prefer("tls-min-version", "1.3"),
-            ControllerManager | Scheduler | Descheduler => {
-                flags.file("kubeconfig", "kubeconfig").wire("health-probe-bind-address", health_address)
-            }
+            ControllerManager | Scheduler | Descheduler => flags
+                .file("kubeconfig", "kubeconfig")
+                .wire("health-probe-bind-address", health_address)
+                .estimator_client(plan, component),
+            Estimator => flags
+                .file("kubeconfig", "kubeconfig")
+                .wire("health-probe-bind-address", health_address)
+                .wire("server-port", Estimator.serves().map_or(0, |ports| ports.pod_port))
+                .file("grpc-auth-cert-file", "tls.crt")
+                .file("grpc-auth-key-file", "tls.key")
+                .file("grpc-client-ca-file", "ca.crt"),
+            Agent => flags
+                .file("karmada-kubeconfig", "kubeconfig")
+                .wire("health-probe-bind-address", health_address)
+                // The operator puts the tokens into Karmada, so that the agent needs no right to Secrets.
+                .wire("report-secrets", "None")
+                // An unjoin counts on an agent's leaving within this time once it is locked out.
+                .wire("leader-elect", true)
+                .wire("leader-elect-renew-deadline", "10s"),
         }
+    }
+
+    /// Only defaults, because an install may wire up estimators of its own through `extraArgs`.
+    fn estimator_client(self, plan: &Plan, component: Component) -> Self {
+        if !plan.asks_estimators(component) {
+            return self;
+        }
+        let flags = self
+            .prefer("scheduler-estimator-service-namespace", SYSTEM_NAMESPACE)
+            .prefer("scheduler-estimator-service-prefix", ESTIMATOR_PREFIX)
+            .prefer("scheduler-estimator-ca-file", format!("{MOUNT}/ca.crt"))
+            .prefer("scheduler-estimator-cert-file", format!("{MOUNT}/client.crt"))
+            .prefer("scheduler-estimator-key-file", format!("{MOUNT}/client.key"));
+        if component == Scheduler { flags.prefer("enable-scheduler-estimator", true) } else { flags }
     }
 
     fn etcd(self, plan: &Plan) -> Self {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::flags::ETCD_PEER_PORT;
 use super::{text_map, without_nulls};
-use crate::api::{INSTANCE_LABEL, KarmadaInstallSpec, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
+use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::object::{Id, Kind, Object};
 use crate::pki::Files;
 use crate::plan::{Plan, Record};
@@ -52,8 +52,8 @@ impl Host<'_> {
     }
 
     /// The last spec that passed every check. It is what is kept up while a newer one is held back.
-    pub fn spec_secret(self, spec: &KarmadaInstallSpec) -> Object {
-        let files = Files::from([(SPEC_FILE.into(), without_nulls(json!(spec)).to_string())]);
+    pub fn spec_secret(self) -> Object {
+        let files = Files::from([(SPEC_FILE.into(), without_nulls(json!(*self.plan.spec)).to_string())]);
         Object::new(self.id(Kind::Secret, self.plan.names.spec_secret()), self.metadata("karmada-spec"), data(&files))
     }
 
@@ -127,7 +127,7 @@ impl Host<'_> {
     }
 }
 
-fn data(files: &Files) -> Value {
+pub(super) fn data(files: &Files) -> Value {
     let encoded: BTreeMap<_, _> = files.iter().map(|(name, text)| (name, BASE64_STANDARD.encode(text))).collect();
     json!({"data": encoded})
 }

@@ -4,8 +4,8 @@ use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::host::Host;
+use super::pod::RunAs;
 use super::without_nulls;
-use super::workload::RunAs;
 use crate::api::PullPolicy;
 use crate::object::{Digest, Kind, Object};
 use crate::plan::Invalid;

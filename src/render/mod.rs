@@ -4,14 +4,17 @@ pub mod flags;
 pub mod host;
 pub mod image_check;
 pub mod karmada;
+pub mod member;
+pub mod pod;
+mod rbac;
 mod roles;
-pub mod workload;
+mod workload;
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-fn text_map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
+pub fn text_map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
     pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::karmada::metadata;
+use super::rbac::{self, READ, rule};
 use crate::object::{Kind, Object};
 use crate::pki;
 use crate::plan::Plan;
 use crate::release::Component::{self, *};
 
-const READ: &[&str] = &["get", "list", "watch"];
 const WRITE: &[&str] = &["create", "update", "patch", "delete", "deletecollection"];
 
 pub fn all(plan: &Plan) -> Vec<Object> {
@@ -34,11 +34,9 @@ fn rules(component: Component) -> Option<Vec<Value>> {
     let token_reviews = rule("authentication.k8s.io", &["tokenreviews"], &["create"]);
     let access_reviews = rule("authorization.k8s.io", &["subjectaccessreviews"], &["create"]);
     Some(match component {
-        Etcd | ApiServer | KubeControllerManager => return None,
+        Etcd | ApiServer | KubeControllerManager | Estimator | Agent => return None,
         // One propagates every kind, the other proxies every kind. Unlike `system:masters`, a role can be revoked.
-        ControllerManager | Search => {
-            vec![rule("*", &["*"], &["*"]), json!({"nonResourceURLs": ["*"], "verbs": ["get"]})]
-        }
+        ControllerManager | Search => rbac::everything(),
         AggregatedApiServer => vec![secrets, token_reviews, access_reviews],
         MetricsAdapter => vec![clusters, secrets, token_reviews, access_reviews],
         Webhook => vec![
@@ -93,10 +91,6 @@ fn namespaced_kinds(verbs: &[&str]) -> Vec<Value> {
     ]
 }
 
-fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> Value {
-    json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
-}
-
 fn role(name: &str, part_of: Option<&str>, rules: Vec<Value>) -> Object {
     let mut metadata = metadata();
     let aggregation = part_of.map(|role| (format!("rbac.authorization.k8s.io/aggregate-to-{role}"), "true".into()));
@@ -105,10 +99,5 @@ fn role(name: &str, part_of: Option<&str>, rules: Vec<Value>) -> Object {
 }
 
 fn binding(role: &str, user: &str) -> Object {
-    let group = "rbac.authorization.k8s.io";
-    let fields = json!({
-        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": role},
-        "subjects": [{"apiGroup": group, "kind": "User", "name": user}],
-    });
-    Object::new(Kind::ClusterRoleBinding.named(role), metadata(), fields)
+    rbac::binding(Kind::ClusterRoleBinding.named(role), metadata(), rbac::user(user))
 }

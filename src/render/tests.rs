@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::host::Host;
 use super::karmada::Karmada;
+use super::pod::RunAs;
 use super::text_map;
-use super::workload::RunAs;
 use crate::object::Digest;
 use crate::plan::tests::plan;
 use crate::plan::{Plan, ServiceAddresses};
@@ -18,7 +18,7 @@ fn outcome(resource: &Value) -> Option<String> {
     let workloads = plan.components().map(|c| host.workload(c, RunAs::in_namespace(&text_map([])), None).unwrap());
     let objects: Vec<_> = host.surroundings().into_iter().chain(workloads).map(|object| object.value()).collect();
     let outside_names = plan.exposure.names(&ServiceAddresses::default());
-    Some(json!([objects, outside_names, plan.member_images, plan.validity, plan.ca_secret, plan.crds]).to_string())
+    Some(json!([objects, outside_names, plan.agent.image, plan.estimator.image, plan.validity, plan.ca_secret, plan.crds]).to_string())
 }
 
 /// The paths of the fields that `value` sets and `schema` describes.
@@ -35,12 +35,16 @@ fn fields(schema: &Value, value: Option<&Value>) -> Vec<String> {
 
 #[test]
 fn every_field_has_an_example_in_which_removing_it_has_an_effect() {
-    let schema = &json!(crate::api::crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    let schema =
+        &json!(crate::api::crds()[0])["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
     let name = |path: &str| path.rsplit_once('/').unwrap().1.to_owned();
     let mut unproven: BTreeSet<_> = fields(schema, None).iter().map(|path| name(path)).collect();
     for file in std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
     {
         let example: Value = serde_saphyr::from_slice(&std::fs::read(&file).unwrap()).unwrap();
+        if example["kind"] != "KarmadaInstall" {
+            continue;
+        }
         let whole = outcome(&example);
         assert!(whole.is_some(), "{file:?}");
         for path in fields(schema, Some(&example["spec"])) {

@@ -1,16 +1,16 @@
 //! What a pass found, and the previous status, to the next status.
 
+mod conditions;
 mod observe;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+pub use conditions::{Conditions, Obstacle, recheck};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, Pod, Rollout, State, Trouble};
+pub use observe::{Detail, Pod, Rollout, State, Trouble, one_line};
 
 use crate::api::{
-    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason,
+    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, MemberImages, Reason,
 };
 use crate::object::Digest;
 use crate::plan::Plan;
@@ -22,25 +22,6 @@ pub const GRACE: SignedDuration = SignedDuration::from_secs(5);
 /// After this long, a pod's trouble is taken to need a person.
 const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(30);
-
-/// Why an install is not Ready.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Obstacle {
-    pub reason: Reason,
-    pub message: String,
-    /// A person must act.
-    pub stalled: bool,
-}
-
-impl Obstacle {
-    pub fn waiting(reason: Reason, message: impl ToString) -> Self {
-        Self { reason, message: message.to_string(), stalled: false }
-    }
-
-    pub fn stalled(reason: Reason, message: impl ToString) -> Self {
-        Self { stalled: true, ..Self::waiting(reason, message) }
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Health {
@@ -77,49 +58,28 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
         found => found,
     };
 
-    let (reason, message) = obstacle
-        .as_ref()
-        .map_or(("Ready".into(), "Karmada is running"), |found| (found.reason.to_string(), &found.message));
-    let stalled = obstacle.as_ref().is_some_and(|obstacle| obstacle.stalled);
-    let condition = |type_: &str, holds: bool, reason: &str, message: &str| {
-        let status = if holds { "True" } else { "False" };
-        let unchanged = find(&previous, type_).filter(|before| before.status == status);
-        Condition {
-            type_: type_.into(),
-            status: status.into(),
-            reason: reason.into(),
-            message: message[..message.floor_char_boundary(8192)].into(),
-            observed_generation: install.metadata.generation,
-            last_transition_time: unchanged.map_or(Time(now), |before| before.last_transition_time.clone()),
-        }
-    };
-    let flag = |type_, holds| condition(type_, holds, &reason, if holds { message } else { "" });
-    let mut conditions = vec![
-        condition("Ready", obstacle.is_none(), &reason, message),
-        flag("Reconciling", obstacle.is_some() && !stalled && !suspended),
-        flag("Stalled", stalled),
-    ];
-    conditions.extend(match report.missing_pull_secrets.as_deref() {
-        _ if install.spec.image_pull_secrets.is_empty() => None,
-        None => find(&previous, PULL_SECRETS_FOUND).cloned(),
-        Some([]) => Some(condition(PULL_SECRETS_FOUND, true, "Found", "")),
-        Some(missing) => {
-            Some(condition(PULL_SECRETS_FOUND, false, &Reason::SecretMissing.to_string(), &missing_message(missing)))
-        }
-    });
-    conditions.extend(
-        suspended.then(|| condition("Suspended", true, "Suspended", "spec.suspend stops every change and repair")),
-    );
+    let mut conditions = Conditions::after(&previous.summary, install.metadata.generation, now);
+    conditions.conclude(obstacle.as_ref().map_or(Ok("Karmada is running"), Err), suspended);
+    match report.missing_pull_secrets.as_deref() {
+        _ if install.spec.image_pull_secrets.is_empty() => {}
+        None => conditions.keep(PULL_SECRETS_FOUND),
+        Some([]) => conditions.set(PULL_SECRETS_FOUND, true, "Found", ""),
+        Some(missing) => conditions.set(PULL_SECRETS_FOUND, false, Reason::SecretMissing, &missing_message(missing)),
+    }
+    if suspended {
+        conditions.set("Suspended", true, Reason::Suspended, "spec.suspend stops every change and repair");
+    }
 
-    let mut status = KarmadaInstallStatus { observed_generation: install.metadata.generation, conditions, ..previous };
+    let mut status = KarmadaInstallStatus { summary: conditions.finish(), ..previous };
     status.certificates = report.certificates.clone().or(status.certificates);
     // A spec that was never rolled out must not be what the components show.
     if let Some(plan) =
-        report.plan.as_ref().filter(|_| !report.health.is_empty() && status.conditions[0].reason != "Suspended")
+        report.plan.as_ref().filter(|_| !report.health.is_empty() && status.summary.conditions[0].reason != "Suspended")
     {
         status.components =
             report.health.iter().map(|(component, health)| component_status(plan, *component, health)).collect();
-        status.member_images = Some(plan.member_images.clone());
+        status.member_images =
+            Some(MemberImages { agent: plan.agent.image.clone(), scheduler_estimator: plan.estimator.image.clone() });
         if obstacle.is_none() {
             status.version = Some(plan.release.to_string());
             status.rolled_out_spec = Some(spec);
@@ -135,37 +95,14 @@ pub fn spec_digest(spec: &KarmadaInstallSpec) -> String {
 
 pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
 
-pub fn find<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Condition> {
-    status.conditions.iter().find(|condition| condition.type_ == type_)
-}
-
-/// The condition, if it is True.
-pub fn holding<'a>(status: &'a KarmadaInstallStatus, type_: &str) -> Option<&'a Condition> {
-    find(status, type_).filter(|condition| condition.status == "True")
-}
-
 /// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret,
 /// or has been stuck for long, does not count: it could stay so for good, and a newer operator may be its cure.
 pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
     let is_rolling = status.components.iter().any(|component| !component.ready);
     let is_recent =
-        holding(status, "Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
-    let lacks_secret = find(status, PULL_SECRETS_FOUND).is_some_and(|found| found.status == "False");
+        status.summary.holding("Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
+    let lacks_secret = status.summary.find(PULL_SECRETS_FOUND).is_some_and(|found| found.status == "False");
     status.version.is_some() && is_recent && is_rolling && !lacks_secret
-}
-
-/// When to look again if no event comes. The longer an install has been unready, the less often.
-pub fn recheck(status: &KarmadaInstallStatus, now: Timestamp) -> Duration {
-    let longest = Duration::from_secs(30);
-    let Some(ready) = find(status, "Ready").filter(|ready| ready.status != "True") else { return longest };
-    let unready_for = Duration::try_from(now.duration_since(ready.last_transition_time.0)).unwrap_or_default();
-    // No event tells when a server begins to answer.
-    let shortest = if ready.reason == Reason::NotAnswering.to_string() {
-        Duration::from_millis(100)
-    } else {
-        Duration::from_secs(1)
-    };
-    (unready_for / 50).clamp(shortest, longest)
 }
 
 /// The most useful thing to say: what stopped the operator, then what ails a pod, then what is awaited.
@@ -183,9 +120,7 @@ fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option
 }
 
 fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
-    let is_news = |trouble: &&Trouble| {
-        !matches!(trouble.reason, Reason::PodBlocked | Reason::VolumeUnbound) || trouble.since + GRACE <= now
-    };
+    let is_news = |trouble: &&Trouble| trouble.is_news(now);
     // While a spec is held, the pods are not its pods, and their trouble is not the news.
     let ailing = report.health.iter().filter(|_| report.held.is_none());
     let troubles: Vec<_> = ailing
@@ -207,11 +142,35 @@ fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
         return Some(Obstacle::waiting(first.reason, format!("{}; {message}", missing_message(missing))));
     }
     // A new generation gets the full patience, even while the pods of the old one are still failing.
-    let previous = install.status.as_ref().filter(|status| status.observed_generation == install.metadata.generation);
-    let holds = |type_| holding(previous?, type_);
+    let previous =
+        install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
+    let holds = |type_| previous?.summary.holding(type_);
     let waited = holds("Stalled").is_some()
         || holds("Reconciling").is_some_and(|since| since.last_transition_time.0 + PATIENCE <= now);
     Some(Obstacle { reason: first.reason, message, stalled: waited && first.since + PATIENCE <= now })
+}
+
+/// What stands in the way of one Deployment, given its state and those of its pods.
+pub fn rollout<'a>(what: &str, states: impl IntoIterator<Item = &'a State>, now: Timestamp) -> Option<Obstacle> {
+    let states = Vec::from_iter(states);
+    if states.iter().any(|state| matches!(&state.detail, Detail::Workload(rollout) if rollout.complete)) {
+        return None;
+    }
+    let trouble = states.iter().filter_map(|state| state.trouble.as_ref()).find(|trouble| trouble.is_news(now));
+    Some(trouble.map_or_else(
+        || Obstacle::waiting(Reason::RollingOut, format!("waiting for {what}")),
+        |trouble| Obstacle {
+            reason: trouble.reason,
+            message: format!("{what}: {}", trouble.message),
+            stalled: trouble.since + PATIENCE <= now,
+        },
+    ))
+}
+
+impl Trouble {
+    fn is_news(&self, now: Timestamp) -> bool {
+        !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || self.since + GRACE <= now
+    }
 }
 
 fn missing_message(missing: &[String]) -> String {

@@ -7,7 +7,7 @@ use kube::core::DynamicObject;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::api::{NAME_LABEL, Reason};
+use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
 use crate::object::Kind;
 use crate::plan::ServiceAddresses;
 use crate::release::Component;
@@ -16,6 +16,8 @@ use crate::render::image_check::IMAGE_CHECK;
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub component: Option<Component>,
+    /// Of a part of an estimator: the install whose schedulers should call it.
+    pub estimator_of: Option<String>,
     pub trouble: Option<Trouble>,
     pub detail: Detail,
 }
@@ -60,7 +62,7 @@ pub struct Trouble {
 }
 
 impl State {
-    pub fn of(kind: Kind, object: &DynamicObject) -> Self {
+    pub fn of(kind: &Kind, object: &DynamicObject) -> Self {
         let name = object.labels().get(NAME_LABEL);
         let component = Component::all().find(|component| name.is_some_and(|name| name == component.name()));
         let (detail, trouble) = match kind {
@@ -72,7 +74,9 @@ impl State {
             Kind::Claim => (Detail::None, unbound(object)),
             _ => (Detail::None, None),
         };
-        Self { component, trouble, detail }
+        let is_estimator = *kind != Kind::Pod && name.is_some_and(|name| name == Component::Estimator.name());
+        let estimator_of = object.labels().get(INSTANCE_LABEL).filter(|_| is_estimator).cloned();
+        Self { component, estimator_of, trouble, detail }
     }
 }
 
@@ -225,7 +229,7 @@ fn created(object: &DynamicObject) -> Timestamp {
     object.creation_timestamp().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
 }
 
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     line[..line.floor_char_boundary(600)].to_owned()
 }
@@ -239,7 +243,7 @@ mod tests {
     fn state(kind: Kind, data: Value) -> State {
         let mut object = DynamicObject::new("x", &kind.resource()).data(data);
         object.metadata.generation = Some(2);
-        State::of(kind, &object)
+        State::of(&kind, &object)
     }
 
     #[test]

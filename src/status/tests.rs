@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
@@ -29,7 +28,8 @@ fn unpullable(plan: &Plan) -> Report {
 /// Stores the next status, and returns the conditions that hold.
 fn step(install: &mut KarmadaInstall, report: &Report, minutes: i64) -> String {
     let status = install.status.insert(next(&install.clone(), report, at(minutes)));
-    let holding: Vec<_> = status.conditions.iter().filter(|c| c.status == "True").map(|c| c.type_.as_str()).collect();
+    let holding: Vec<_> =
+        status.summary.conditions.iter().filter(|c| c.status == "True").map(|c| c.type_.as_str()).collect();
     holding.join(" ")
 }
 
@@ -57,7 +57,7 @@ fn a_missing_pull_secret_is_a_warning_and_never_a_failure() {
         assert_eq!(step(&mut install, &without_secret(unpullable(&plan)), minutes), "Reconciling");
     }
     assert_eq!(step(&mut install, &without_secret(healthy(&plan)), 61), "Ready");
-    assert!(find(install.status.as_ref().unwrap(), PULL_SECRETS_FOUND).unwrap().message.contains("regcred"));
+    assert!(install.status.as_ref().unwrap().summary.find(PULL_SECRETS_FOUND).unwrap().message.contains("regcred"));
     assert_eq!(step(&mut install, &healthy(&plan), 62), "Ready PullSecretsFound");
 }
 
@@ -89,7 +89,7 @@ fn only_a_change_to_a_serving_install_that_can_still_end_is_mid_change() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_history_gives_exactly_one_verdict_and_then_rests(history in prop::collection::vec((0..5, 0..7i64, any::<bool>()), 1..12)) {
@@ -108,7 +108,7 @@ proptest! {
             let verdict = step(&mut install, &report, minutes);
             prop_assert!(["Ready", "Reconciling", "Stalled"].contains(&verdict.as_str()), "{verdict}");
             prop_assert_eq!(verdict == "Ready", kind == 0);
-            prop_assert_eq!(install.status.as_ref().unwrap().observed_generation, install.metadata.generation);
+            prop_assert_eq!(install.status.as_ref().unwrap().summary.observed_generation, install.metadata.generation);
 
             step(&mut install, &report, minutes);
             let settled = install.status.clone();

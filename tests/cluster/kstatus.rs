@@ -1,4 +1,4 @@
-//! Records every version of every install in a test's namespace, and holds each to what GitOps tools rely on.
+//! Records every version of every resource in a test's namespace, and holds each to what GitOps tools rely on.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -14,10 +14,10 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn start(kubectl: &Kubectl, file: PathBuf) -> Self {
+    pub fn start(kubectl: &Kubectl, plural: &str, file: PathBuf) -> Self {
         // From this version on, so that nothing is missed while kubectl starts.
         let since = kubectl.get(&format!("namespace/{}", kubectl.namespace))["metadata"]["resourceVersion"].take();
-        let path = format!("/apis/karmada-install.io/v1alpha1/namespaces/{}/karmadainstalls", kubectl.namespace);
+        let path = format!("/apis/karmada-install.io/v1alpha1/namespaces/{}/{plural}", kubectl.namespace);
         let mut watch = Command::new("kubectl");
         watch.args(["get", "--raw", &format!("{path}?watch=1&resourceVersion={}", since.as_str().unwrap())]);
         Self { watch: watch.stdout(File::create(&file).unwrap()).stderr(Stdio::null()).spawn().unwrap(), file }
@@ -89,7 +89,7 @@ fn broken_rule(before: Option<&Value>, now: &Value) -> Option<&'static str> {
         (holding == 1 || (holding == 0 && holds("Suspended")), "exactly one of Ready, Reconciling and Stalled holds"),
         ((verdict(now) == "Current") == holds("Ready"), "it is Current exactly when it is Ready"),
         (
-            !holds("Ready") || (all_ready && status["version"].is_string()),
+            !holds("Ready") || now["kind"] != "KarmadaInstall" || (all_ready && status["version"].is_string()),
             "Ready has a version, and every component ready",
         ),
         (

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[derive(Clone)]
 pub struct Kubectl {
@@ -33,6 +33,32 @@ impl Kubectl {
         self.attempt("apply --server-side --force-conflicts -f -", &[], &object.to_string()).unwrap();
     }
 
+    pub fn within(&self, namespace: &str) -> Self {
+        Self { namespace: namespace.into(), ..self.clone() }
+    }
+
+    /// A CRD with no schema, and with its status in the object itself.
+    #[track_caller]
+    pub fn define(&self, api_version: &str, kind: &str) {
+        let (group, version) = api_version.split_once('/').unwrap();
+        let plural = format!("{}s", kind.to_lowercase());
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema}]);
+        let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+        self.apply(&object(
+            "apiextensions.k8s.io/v1",
+            "CustomResourceDefinition",
+            &format!("{plural}.{group}"),
+            json!({"spec": spec}),
+        ));
+        eventually("the kind is served", || self.attempt(&format!("get {plural}.{group}"), &[], "").is_ok());
+    }
+
+    /// The kubeconfig, with everything inline.
+    pub fn flattened(&self) -> String {
+        self.run("config view --flatten --raw -o json")
+    }
+
     /// A merge patch.
     #[track_caller]
     pub fn patch(&self, what: &str, patch: Value) {
@@ -55,6 +81,11 @@ impl Kubectl {
         let encoded = self.get(&format!("secret/{name}"))["data"][key].take();
         String::from_utf8(BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap()).unwrap()
     }
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str, mut fields: Value) -> Value {
+    (fields["apiVersion"], fields["kind"], fields["metadata"]["name"]) = (api_version.into(), kind.into(), name.into());
+    fields
 }
 
 /// Standard output on success, and otherwise standard error.

@@ -52,6 +52,27 @@ fn images_gives_sources_and_the_operator_on_request() {
 }
 
 #[test]
+fn images_lists_what_members_run_and_asks_for_what_it_lacks() {
+    let fleet = "images -f examples/private-registry.yaml -f examples/fleet -o pairs";
+    assert!(run(fleet, "").unwrap_err().contains("--config-sync-manifest"));
+    let pairs = run(&format!("{fleet} --config-sync-manifest tests/stand-in/config-sync-manifest.yaml"), "").unwrap();
+    for pair in [
+        "docker.io/karmada/karmada-agent:v1.18.2 registry.edge.example.com/platform/karmada-agent:v1.18.2\n",
+        "example.com/release/reconciler:1 registry.edge.example.com/platform/reconciler:1\n",
+    ] {
+        assert!(pairs.contains(pair), "{pairs}");
+    }
+    let data = json!({"config-sync-manifest.yaml": std::fs::read_to_string("tests/stand-in/config-sync-manifest.yaml").unwrap()});
+    let config_map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "config-sync", "namespace": "karmada"}, "data": data});
+    assert_eq!(run(&format!("{fleet} -f -"), &config_map.to_string()).unwrap(), pairs);
+    assert!(
+        run("images -f examples/tuned.yaml -f examples/member.yaml", "")
+            .unwrap_err()
+            .contains("karmada/demo, which the input lacks")
+    );
+}
+
+#[test]
 fn render_prints_no_key_material_and_its_yaml_says_what_its_json_says() {
     let yaml = run("render -f examples/tuned.yaml", "").unwrap();
     let documents: Vec<Value> = serde_saphyr::from_str_multiple(&yaml).unwrap();

@@ -5,35 +5,109 @@ mod flags;
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use crate::e2e::members::{borrow_host, cluster, join, joinable, unjoin};
 use crate::e2e::{pods, policy, running, with_add_ons};
 use crate::kubectl::{Kubectl, eventually, output};
+use crate::site::Site;
 
 fn program(release: &str, name: &str) -> Command {
     Command::new(format!("{}/{release}/{name}", std::env::var("KARMADA_BIN").unwrap()))
 }
 
+/// Starts two pods in the member `host`, in a namespace that Karmada creates there. Returns that namespace in both.
+fn propagate_pods(site: &Site, karmada: &Kubectl, purpose: &str, policy: &Value) -> (Kubectl, Kubectl) {
+    let namespace = format!("{}-{purpose}", site.namespace);
+    karmada.run(&format!("create namespace {namespace}"));
+    let (apps, member) = (karmada.within(&namespace), site.within(&namespace));
+    apps.run("create deployment web --image localhost:5001/pause:1 --replicas 2");
+    apps.apply(policy);
+    eventually("Karmada reports the pods as ready", || apps.get("deployment/web")["status"]["readyReplicas"] == 2);
+    (apps, member)
+}
+
+/// The UIDs of the pods that run and are not on their way out.
+pub fn living(member: &Kubectl) -> Vec<Value> {
+    let pods = member.list("pods --field-selector status.phase=Running");
+    pods.iter()
+        .filter(|pod| pod["metadata"]["deletionTimestamp"].is_null())
+        .map(|pod| pod["metadata"]["uid"].clone())
+        .collect()
+}
+
+#[track_caller]
+fn assert_survives_an_unjoin(site: &Site, karmada: &Kubectl, member: &Kubectl) {
+    let before = living(member);
+    unjoin(site, "host");
+    assert!(cluster(karmada, "host").is_null() && karmada.get("namespace/karmada-es-host").is_null());
+    assert_eq!((before.len(), living(member)), (2, before));
+    assert_eq!(site.get(&format!("namespace/{}", member.namespace))["status"]["phase"], "Active");
+}
+
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
-fn a_cluster_joins_and_runs_a_propagated_deployment() {
+fn a_pull_member_runs_pods_by_its_estimators_answer_and_keeps_them_unless_told_otherwise() {
+    let _host = borrow_host();
+    let (site, karmada) = joinable(
+        "pulled",
+        json!({"components": {"descheduler": {"enabled": true}, "schedulerEstimator": {"extraArgs": {"v": "4"}}}}),
+    );
+    let pull = json!({"syncMode": "Pull", "imagePullSecrets": [{"name": "regcred"}], "estimator": {"enabled": true}});
+    join(&site, "host", &site, pull);
+    let mut divided = policy("web");
+    divided["spec"]["placement"]["replicaScheduling"] =
+        json!({"replicaSchedulingType": "Divided", "replicaDivisionPreference": "Aggregated"});
+    divided["spec"]["preserveResourcesOnDeletion"] = json!(true);
+    let (apps, member) = propagate_pods(&site, &karmada, "apps", &divided);
+
+    // Only an estimator knows that no node has this label.
+    site.expect("demo", "Ready", "Ready", "");
+    apps.run("create deployment picky --image localhost:5001/pause:1 --replicas 0");
+    apps.patch(
+        "deployment/picky",
+        json!({"spec": {"replicas": 1, "template": {"spec": {"nodeSelector": {"no": "such"}}}}}),
+    );
+    for caller in ["scheduler", "descheduler"] {
+        eventually("it has reached the estimator", || {
+            site.run(&format!("logs deployment/demo-karmada-{caller}")).contains("has been established")
+        });
+    }
+    (divided["metadata"]["name"], divided["spec"]["resourceSelectors"][0]["name"]) = (json!("picky"), json!("picky"));
+    apps.apply(&divided);
+    eventually("the scheduler finds no room", || {
+        apps.get("resourcebinding/picky-deployment")["status"].to_string().contains("not enough")
+    });
+    assert!(site.run("logs deployment/demo-estimator-host").contains("picky"));
+    let agent = site.run("logs deployment/karmada-agent -n karmada-system");
+    assert_eq!(agent.lines().find(|line| line.contains("forbidden")), None, "the agent lacks a right");
+    assert_survives_an_unjoin(&site, &karmada, &member);
+
+    join(&site, "host", &site, json!({"deletionPolicy": "Delete"}));
+    unjoin(&site, "host");
+    eventually("the workloads are removed", || living(&member).is_empty());
+}
+
+#[test]
+#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_unjoin() {
+    let _host = borrow_host();
     let (site, karmada) = running("joined", with_add_ons());
-    let mut join = program("v1.18.2", "karmadactl");
-    join.args(["join", "host", "--kubeconfig"])
+    let mut karmadactl = program("v1.18.2", "karmadactl");
+    karmadactl
+        .args(["join", "host", "--kubeconfig"])
         .arg(&karmada.kubeconfig)
         .arg("--cluster-kubeconfig")
         .arg(&site.kubeconfig);
-    output(&mut join, "").unwrap();
+    output(&mut karmadactl, "").unwrap();
     karmada.run("wait cluster/host --for condition=Ready --timeout 120s");
-
-    let namespace = format!("{}-apps", site.namespace);
-    karmada.run(&format!("create namespace {namespace}"));
-    let (apps, member) =
-        (Kubectl { namespace: namespace.clone(), ..karmada.clone() }, Kubectl { namespace, ..site.clone() });
-    apps.run("create deployment web --image localhost:5001/pause:1 --replicas 2");
-    apps.apply(&policy("web"));
-    eventually("Karmada reports the pods as ready", || apps.get("deployment/web")["status"]["readyReplicas"] == 2);
-    assert_eq!(member.list("pods --field-selector status.phase=Running").len(), 2);
+    let (apps, member) = propagate_pods(&site, &karmada, "apps", &policy("web"));
+    karmada.patch("cluster/host", json!({"spec": {"region": "north"}}));
+    let (before, control_plane) = (cluster(&karmada, "host"), site.versions("pods"));
+    join(&site, "host", &site, json!({}));
+    let after = cluster(&karmada, "host");
+    assert_eq!((&after["metadata"]["uid"], &after["spec"]), (&before["metadata"]["uid"], &before["spec"]));
+    assert_eq!(site.versions("pods"), control_plane);
 
     let old_version = apps.get("resourcebindings.v1alpha1.work.karmada.io/web-deployment");
     assert_eq!(old_version["spec"]["resource"]["replicas"], 2, "conversion moves this field");
@@ -59,6 +133,7 @@ fn a_cluster_joins_and_runs_a_propagated_deployment() {
         let refusal = log.lines().find(|line| line.contains("forbidden") && line.contains("system:karmada:"));
         assert_eq!(refusal, None, "{pod} lacks a right");
     }
+    assert_survives_an_unjoin(&site, &karmada, &member);
 }
 
 #[test]
@@ -88,6 +163,8 @@ fn the_stand_in_accepts_no_flag_that_karmada_lacks() {
             "descheduler",
             "search",
             "metrics-adapter",
+            "agent",
+            "scheduler-estimator",
         ] {
             // Flags are read in order, so the program gets as far as the last one only if it knows the others.
             let mut real = program(release, &format!("karmada-{component}"));

@@ -1,14 +1,18 @@
 //! What is shipped matches the program. These tests need no server.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use crate::PROGRAM;
 use crate::kubectl::output;
 
 #[test]
-fn the_shipped_crd_is_the_generated_one() {
+fn the_shipped_crds_are_the_generated_ones() {
     let generated = output(Command::new(PROGRAM).arg("crds"), "").unwrap();
-    assert!(std::fs::read_to_string("crds/karmadainstalls.yaml").unwrap() == generated, "run `make generate`");
+    let listed = std::fs::read_to_string("crds/Kustomization").unwrap();
+    let files = listed.lines().filter_map(|line| line.strip_prefix("  - "));
+    let shipped: BTreeSet<_> = files.map(|file| std::fs::read_to_string(format!("crds/{file}")).unwrap()).collect();
+    assert!(shipped == generated.split("---\n").skip(1).map(String::from).collect(), "run `make generate`");
 }
 
 #[test]

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::kstatus::Recorder;
-use crate::kubectl::{Kubectl, eventually, output};
+use crate::kubectl::{Kubectl, eventually, object, output};
 
 pub struct Site {
     kubectl: Kubectl,
     pub folder: TempDir,
     pub recorder: Recorder,
+    others: Vec<Recorder>,
 }
 
 impl Site {
@@ -26,7 +27,10 @@ impl Site {
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         kubectl.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": kubectl.namespace, "labels": labels}}));
         let folder = TempDir::new().unwrap();
-        Self { recorder: Recorder::start(&kubectl, folder.path().join("statuses")), kubectl, folder }
+        let record = |plural| Recorder::start(&kubectl, plural, folder.path().join(plural));
+        let (recorder, others) =
+            (record("karmadainstalls"), ["karmadamembers", "karmadamembersources"].map(record).into());
+        Self { recorder, others, kubectl, folder }
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -38,14 +42,21 @@ impl Site {
         self.apply(&manifest(name, spec));
     }
 
+    /// A resource of another of our kinds, for the install `demo`.
+    #[track_caller]
+    pub fn create(&self, kind: &str, name: &str, mut spec: Value) {
+        spec["installRef"] = json!({"name": "demo"});
+        self.apply(&object("karmada-install.io/v1alpha1", kind, name, json!({"spec": spec})));
+    }
+
     #[track_caller]
     pub fn change(&self, name: &str, spec: Value) {
-        self.patch(&format!("karmadainstall/{name}"), json!({"spec": spec}));
+        self.patch(&resource(name), json!({"spec": spec}));
     }
 
     /// Null unless the status describes the current generation.
     pub fn condition(&self, name: &str, type_: &str) -> Value {
-        let install = self.get(&format!("karmadainstall/{name}"));
+        let install = self.get(&resource(name));
         let conditions = install["status"]["conditions"].as_array().into_iter().flatten();
         let mut current =
             conditions.filter(|_| install["status"]["observedGeneration"] == install["metadata"]["generation"]);
@@ -92,6 +103,11 @@ impl Site {
     }
 }
 
+/// A bare name is an install's.
+fn resource(name: &str) -> String {
+    if name.contains('/') { name.into() } else { format!("karmadainstall/{name}") }
+}
+
 pub fn manifest(name: &str, mut spec: Value) -> Value {
     spec.as_object_mut().unwrap().entry("tag").or_insert("v1.18.2".into());
     json!({"apiVersion": "karmada-install.io/v1alpha1", "kind": "KarmadaInstall", "metadata": {"name": name}, "spec": spec})
@@ -108,10 +124,10 @@ impl Deref for Site {
 impl Drop for Site {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let state = self.attempt("get karmadainstalls,pods,persistentvolumeclaims", &[], "");
+            let state = self.attempt("get karmada-install,pods,persistentvolumeclaims", &[], "");
             eprintln!("{}", state.unwrap_or_else(|error| error));
         }
         let _ = self.attempt(&format!("delete namespace {} --wait=false", self.namespace), &[], "");
-        self.recorder.finish();
+        self.others.iter_mut().chain([&mut self.recorder]).for_each(Recorder::finish);
     }
 }

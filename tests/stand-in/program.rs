@@ -1,8 +1,9 @@
 //! Stands in for Karmada's programs where they cannot be had. Its file name says which one it is.
 //!
 //! It rejects unknown flags, serves TLS with what is mounted, logs in with its kubeconfig, and answers health,
-//! discovery and admission. Whatever needs more is tested on real Karmada.
+//! discovery and admission. As the aggregated API server, it also stores Clusters. Whatever needs more is tested on real Karmada.
 
+mod clusters;
 mod flags;
 
 use std::collections::BTreeMap;
@@ -54,11 +55,11 @@ async fn main() -> Result<()> {
 
 async fn run(component: &str, given: &BTreeMap<String, String>) -> Result<()> {
     let flag = |name: &str| given.get(name).with_context(|| format!("--{name} is required"));
-    log_in(flag("kubeconfig")?).await?;
+    let client = log_in(flag(if component == "agent" { "karmada-kubeconfig" } else { "kubeconfig" })?).await?;
 
     let health = Router::new().route("/healthz", get("ok"));
     let (routes, certificate, key) = match component {
-        "controller-manager" | "scheduler" | "descheduler" => {
+        "controller-manager" | "scheduler" | "descheduler" | "scheduler-estimator" | "agent" => {
             let listener = listen(flag("health-probe-bind-address")?.trim_start_matches(':')).await?;
             return Ok(axum::serve(listener, health).await?);
         }
@@ -73,7 +74,8 @@ async fn run(component: &str, given: &BTreeMap<String, String>) -> Result<()> {
             let routes = health
                 .route("/livez", get("ok"))
                 .route("/readyz", get("ok"))
-                .route("/apis/{group}/{version}", get(discover));
+                .route("/apis/{group}/{version}", get(discover))
+                .merge(clusters::routes(client));
             (routes, flag("tls-cert-file")?.clone(), flag("tls-private-key-file")?.clone())
         }
     };
@@ -85,15 +87,16 @@ async fn run(component: &str, given: &BTreeMap<String, String>) -> Result<()> {
     Ok(axum::serve(Tls(listen(flag("secure-port")?).await?, Arc::new(tls).into()), routes).await?)
 }
 
-async fn log_in(kubeconfig: &str) -> Result<()> {
+async fn log_in(kubeconfig: &str) -> Result<kube::Client> {
     let config = kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &Default::default()).await?;
-    let reviews = kube::Api::<SelfSubjectReview>::all(config.try_into()?);
+    let client = kube::Client::try_from(config)?;
+    let reviews = kube::Api::<SelfSubjectReview>::all(client.clone());
     for _ in 0..60 {
         // An anonymous client may not ask who it is.
         match tokio::time::timeout(Duration::from_secs(2), reviews.create(&Default::default(), &Default::default()))
             .await
         {
-            Ok(Ok(_)) => return Ok(()),
+            Ok(Ok(_)) => return Ok(client),
             failure => eprintln!("cannot log in: {failure:?}"),
         }
         tokio::time::sleep(Duration::from_millis(500)).await;

@@ -1,25 +1,27 @@
 //! The steps from a plan to a running control plane. Each is safe to repeat, and none waits.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::jiff::Timestamp;
-use kube::Resource;
 
-use super::error::Error;
 use super::inside::Progress;
 use super::judge::Admitted;
 use super::keys::Vault;
 use super::secrets::Secrets;
-use super::{Context, Key, Memory, pods};
+use super::{Context, Memory, pods};
 use crate::api::KarmadaInstall;
 use crate::cluster::View;
+use crate::controller::pass::owner_reference;
+use crate::controller::plane::ControlPlane;
+use crate::controller::setback::Setback;
 use crate::object::{Digest, Id, Kind, Object};
 use crate::pki::{self, Signer};
 use crate::plan::{Plan, ServiceAddresses};
 use crate::release::{Component, Origin};
 use crate::render::host::Host;
-use crate::render::workload::RunAs;
+use crate::render::pod::RunAs;
 use crate::status::{Detail, Health, Report, Rollout, State};
 
 pub const PRUNABLE: [Kind; 5] =
@@ -27,8 +29,8 @@ pub const PRUNABLE: [Kind; 5] =
 
 /// One spec of one install, with what has been read for it.
 pub struct Pass<'a> {
-    pub context: &'a Context,
-    pub key: &'a Key,
+    pub context: &'a Arc<Context>,
+    pub id: &'a Id,
     pub install: &'a KarmadaInstall,
     pub view: &'a View<State>,
     pub plan: Plan,
@@ -40,19 +42,22 @@ pub struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     pub async fn begin(
-        context: &'a Context,
-        key: &'a Key,
+        context: &'a Arc<Context>,
+        id: &'a Id,
         install: &'a KarmadaInstall,
         view: &'a View<State>,
-        plan: Plan,
-    ) -> Result<Self, Error> {
+        mut plan: Plan,
+    ) -> Result<Self, Setback> {
         let namespace = Kind::Namespace.named(&plan.names.namespace);
         let namespace = async { Ok(context.host.metadata(&namespace).await?) };
         let (secrets, namespace) = tokio::try_join!(Secrets::read(&context.host, &plan), namespace)?;
         let run_as = RunAs::in_namespace(&namespace.and_then(|namespace| namespace.annotations).unwrap_or_default());
-        let owner =
-            install.controller_owner_ref(&()).map(|owner| OwnerReference { block_owner_deletion: None, ..owner });
-        Ok(Self { context, key, install, view, plan, secrets, run_as, now: Timestamp::now(), owner })
+        plan.has_estimators = context.children.any(
+            |parent| parent.kind == Kind::Member && parent.namespace == id.namespace,
+            |child| child.estimator_of.as_ref() == Some(&id.name),
+        );
+        let owner = owner_reference(install);
+        Ok(Self { context, id, install, view, plan, secrets, run_as, now: Timestamp::now(), owner })
     }
 
     pub fn host(&self) -> Host<'_> {
@@ -66,15 +71,17 @@ impl<'a> Pass<'a> {
     }
 
     /// For a suspended install: changes nothing.
-    pub async fn observe(&self, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {
+    pub async fn observe(&self, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
         self.describe(report);
         let Some(vault) = self.find_vault().await? else { return Ok(()) };
         let signer =
             Signer { keys: &vault.keys, plan: &self.plan, assigned: &self.assigned_addresses(), now: self.now };
-        self.look_inside(&mut memory.inside, &signer, &report.health).await
+        let looked = self.look_inside(&mut memory.inside, &signer, &report.health).await;
+        self.offer(self.accepted().unwrap_or_else(|| self.plan.clone()), &vault, memory, looked.is_ok());
+        looked
     }
 
-    pub async fn converge(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {
+    pub async fn converge(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
         let (host, secrets, Admitted { vault, record }) = (self.host(), &self.secrets, admitted);
         let mut vault = match vault {
             Some(vault) => vault,
@@ -91,7 +98,7 @@ impl<'a> Pass<'a> {
         let surroundings = host.surroundings();
         // No workload depends on this for its own repair, so a failure is reported only at the end.
         let surrounded = memory.keeper.keep_all(&surroundings, self.view).await;
-        let mut objects = vec![host.spec_secret(&self.install.spec)];
+        let mut objects = vec![host.spec_secret()];
         let mut issued = vec![signer.admin(&secrets.stored(&self.plan.names.admin_secret()))?];
         objects.push(host.admin_secret(&issued[0]));
         let mut workloads = BTreeMap::new();
@@ -112,6 +119,7 @@ impl<'a> Pass<'a> {
         report.health = self.health(|id| memory.keeper.is_current(id, self.view));
         let inside =
             self.converge_inside(memory, &signer, vault.record.minor.is_some(), &report.health, &mut progress).await;
+        self.offer(self.plan.clone(), &vault, memory, progress.serves_clusters);
         repaired?;
         self.keep_workloads(&workloads, progress, memory).await?;
 
@@ -127,13 +135,27 @@ impl<'a> Pass<'a> {
         inside
     }
 
+    /// An offer stands until the API server is down: a request that fails says more than its withdrawal would.
+    fn offer(&self, plan: Plan, vault: &Vault, memory: &Memory, serves_clusters: bool) {
+        let session = memory.inside.as_ref().filter(|_| serves_clusters || self.context.plane(self.id).is_some());
+        let plane = session.map(|session| ControlPlane {
+            plan,
+            keys: vault.keys.clone(),
+            assigned: self.assigned_addresses(),
+            run_as: self.run_as,
+            api: session.keeper.cluster.clone(),
+            turns: memory.turns.clone(),
+        });
+        self.context.publish(self.id, plane);
+    }
+
     /// Keeps the workloads that exist, and starts those that would no longer crash for want of another.
     async fn keep_workloads(
         &self,
         workloads: &BTreeMap<Component, Object>,
         progress: Progress,
         memory: &Memory,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Setback> {
         let etcd_runs = self.plan.external_etcd.is_some() || pods::any_running(self.view, Component::Etcd);
         let may_start = |component| match component {
             Component::Etcd => true,
@@ -146,7 +168,7 @@ impl<'a> Pass<'a> {
         Ok(memory.keeper.keep_all(due.map(|(_, object)| object), self.view).await?)
     }
 
-    async fn note_minor(&self, vault: &mut Vault, health: &BTreeMap<Component, Health>) -> Result<(), Error> {
+    async fn note_minor(&self, vault: &mut Vault, health: &BTreeMap<Component, Health>) -> Result<(), Setback> {
         let mut record = vault.record.clone();
         if health.iter().any(|(component, health)| component.origin() == Origin::Karmada && health.rolled_out) {
             record.minor = Some(self.plan.release.minor.name.into());

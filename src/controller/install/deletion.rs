@@ -5,15 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use kube::ResourceExt;
-use kube::core::ObjectMeta;
-use serde_json::json;
-
 use super::converge::PRUNABLE;
-use super::error::Error;
 use super::keys::claims;
 use crate::api::{DeletionPolicy, KarmadaInstall};
-use crate::cluster::{Cluster, Keeper, View};
+use crate::cluster::{Cluster, Error, Keeper, View};
+use crate::controller::pass::{has_finalizer, set_finalizer};
 use crate::object::{Id, Kind};
 use crate::plan::Names;
 use crate::status::State;
@@ -21,12 +17,13 @@ use crate::status::State;
 const FINALIZER: &str = "karmada-install.io/delete-data";
 
 /// Makes the finalizer match the policy.
-pub async fn prepare(host: &Cluster, id: &Id, install: &KarmadaInstall) -> Result<ObjectMeta, Error> {
-    set_finalizer(host, id, install, deletes_data(install)).await
+pub async fn prepare(host: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Result<(), Error> {
+    let wanted = deletes_data(install);
+    set_finalizer(host, id, &mut install.metadata, FINALIZER, wanted).await
 }
 
-pub async fn finish(keeper: &Keeper, id: &Id, install: &KarmadaInstall, view: &View<State>) -> Result<(), Error> {
-    if has_finalizer(install) && deletes_data(install) {
+pub async fn finish(keeper: &Keeper, id: &Id, install: &mut KarmadaInstall, view: &View<State>) -> Result<(), Error> {
+    if has_finalizer(&install.metadata, FINALIZER) && deletes_data(install) {
         let names = Names::of(install);
         keeper.prune(&PRUNABLE, &BTreeSet::new(), view).await?;
         // The keys go last, and only if all the data goes: keys without data are harmless, data without keys is not.
@@ -41,20 +38,7 @@ pub async fn finish(keeper: &Keeper, id: &Id, install: &KarmadaInstall, view: &V
             keeper.cluster.delete(id, metadata).await?;
         }
     }
-    set_finalizer(&keeper.cluster, id, install, false).await.map(drop)
-}
-
-async fn set_finalizer(host: &Cluster, id: &Id, install: &KarmadaInstall, wanted: bool) -> Result<ObjectMeta, Error> {
-    if has_finalizer(install) == wanted {
-        return Ok(install.metadata.clone());
-    }
-    let others = install.finalizers().iter().map(String::as_str).filter(|name| *name != FINALIZER);
-    let finalizers: Vec<_> = others.chain(wanted.then_some(FINALIZER)).collect();
-    Ok(host.amend(id, &install.metadata, json!({"metadata": {"finalizers": finalizers}})).await?)
-}
-
-fn has_finalizer(install: &KarmadaInstall) -> bool {
-    install.finalizers().iter().any(|name| name == FINALIZER)
+    set_finalizer(&keeper.cluster, id, &mut install.metadata, FINALIZER, false).await
 }
 
 fn deletes_data(install: &KarmadaInstall) -> bool {

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::jiff::SignedDuration;
 
 use super::converge::Pass;
-use super::error::Error;
 use super::pods::delete_as_seen;
 use crate::api::Reason;
+use crate::controller::setback::Setback;
 use crate::object::Id;
 use crate::plan::Plan;
 use crate::release::Component;
@@ -38,7 +38,7 @@ pub fn changed(before: Option<&Plan>, after: &Plan) -> Vec<Component> {
 
 impl Pass<'_> {
     /// Starts a check for each of `components`, and removes every other.
-    pub async fn check_images(&self, components: &[Component], failures: &mut Failures) -> Result<Verdict, Error> {
+    pub async fn check_images(&self, components: &[Component], failures: &mut Failures) -> Result<Verdict, Setback> {
         let (mut wanted, mut unproven, mut failing) = (BTreeSet::new(), Vec::new(), Vec::new());
         for component in components {
             let check = self.host().image_check(*component, self.run_as)?;

@@ -9,13 +9,14 @@ use tokio::task::JoinSet;
 
 use super::Memory;
 use super::converge::Pass;
-use super::error::Error;
-use crate::api::{MANAGED_BY_LABEL, PRODUCT};
-use crate::cluster::{self, Cache, Cluster, Keeper, Owner, watch_metadata};
+use crate::api::{MANAGED_BY_LABEL, PRODUCT, Reason};
+use crate::cluster::{Cache, Cluster, Keeper, Owner, watch_metadata};
+use crate::controller::setback::Setback;
 use crate::object::{Digest, Id, Kind, Object};
 use crate::pki::Signer;
 use crate::plan::SYSTEM_NAMESPACE;
 use crate::release::Component::{self, AggregatedApiServer, ApiServer, Webhook};
+use crate::release::crds::Crd;
 use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
 use crate::status::Health;
 
@@ -64,9 +65,9 @@ impl Pass<'_> {
         has_served: bool,
         health: &Healths,
         progress: &mut Progress,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Setback> {
         // Even while the API server starts, so that a bad source shows early and a good one is ready in time.
-        let crds = self.context.crds.load(&self.context.host, &self.plan, &mut memory.crds).await;
+        let crds = self.crds(memory).await;
         let Some(session) = self.session(&mut memory.inside, signer, health).await? else { return crds.map(drop) };
         let karmada = Karmada {
             plan: &self.plan,
@@ -78,8 +79,8 @@ impl Pass<'_> {
         let view = session.cache.view(&());
         let mut objects = karmada.foundation();
         objects.extend(crds.iter().flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
-        session.keeper.keep(&karmada.namespace(), &view).await.map_err(Error::Inside)?;
-        session.keeper.keep_all(&objects, &view).await.map_err(Error::Inside)?;
+        session.keeper.keep(&karmada.namespace(), &view).await.map_err(Setback::inside)?;
+        session.keeper.keep_all(&objects, &view).await.map_err(Setback::inside)?;
         crds?;
         progress.founded = true;
 
@@ -93,7 +94,7 @@ impl Pass<'_> {
             .iter()
             .filter(|(ready, object)| *ready || view.contains_key(&object.id))
             .map(|(_, object)| object);
-        session.keeper.keep_all(due, &view).await.map_err(Error::Inside)?;
+        session.keeper.keep_all(due, &view).await.map_err(Setback::inside)?;
 
         if session.cache.has_listed(&PRUNABLE) {
             let wanted: BTreeSet<Id> = objects
@@ -101,10 +102,16 @@ impl Pass<'_> {
                 .chain(api_services.iter().map(|(_, object)| object))
                 .map(|object| object.id.clone())
                 .collect();
-            session.keeper.prune(&PRUNABLE, &wanted, &session.cache.view(&())).await.map_err(Error::Inside)?;
+            session.keeper.prune(&PRUNABLE, &wanted, &session.cache.view(&())).await.map_err(Setback::inside)?;
             progress.pruned = true;
         }
         self.probe(session, health, progress).await
+    }
+
+    pub async fn crds(&self, memory: &mut Memory) -> Result<Arc<Vec<Crd>>, Setback> {
+        let (context, plan) = (self.context, &self.plan);
+        let folder = context.settings.crds_dir.join(plan.release.minor.name);
+        context.crds.load(&context.host, &plan.names.namespace, plan.crds.as_ref(), folder, &mut memory.crds).await
     }
 
     /// Changes nothing.
@@ -113,7 +120,7 @@ impl Pass<'_> {
         session: &mut Option<Session>,
         signer: &Signer<'_>,
         health: &Healths,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Setback> {
         match self.session(session, signer, health).await? {
             Some(session) => self.probe(session, health, &mut Progress::default()).await,
             None => Ok(()),
@@ -126,7 +133,7 @@ impl Pass<'_> {
         slot: &'s mut Option<Session>,
         signer: &Signer<'_>,
         health: &Healths,
-    ) -> Result<Option<&'s mut Session>, Error> {
+    ) -> Result<Option<&'s mut Session>, Setback> {
         let ca = Digest::of(&signer.keys.karmada.certificate);
         let is_up = health[&ApiServer].ready > 0;
         slot.take_if(|session| !is_up || session.ca != ca);
@@ -149,34 +156,41 @@ impl Pass<'_> {
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT}");
         let kinds = PRUNABLE.into_iter().chain([Kind::Crd, Kind::Namespace]);
         // Users' Services elsewhere are templates, whatever their labels.
-        let watch = |kind| {
-            watch_metadata(&api, kind, (kind == Kind::Service).then_some(SYSTEM_NAMESPACE), &labels)
-                .map(move |event| (kind, event))
+        let watch = |kind: Kind| {
+            let namespace = (kind == Kind::Service).then_some(SYSTEM_NAMESPACE);
+            watch_metadata(&api, kind.clone(), namespace, &labels).map(move |event| (kind.clone(), event))
         };
         let mut events = stream::select_all(kinds.map(watch));
-        let (shared, wake, key) = (cache.clone(), self.context.wake.clone(), self.key.clone());
+        let (shared, context, id) = (cache.clone(), self.context.clone(), self.id.clone());
         let mut watches = JoinSet::new();
         watches.spawn(async move {
             while let Some((kind, event)) = events.next().await {
-                shared.record(kind, event);
-                if wake.unbounded_send(key.clone()).is_err() {
-                    return;
-                }
+                shared.record(&kind, event);
+                context.wake(id.clone());
             }
         });
         Session { keeper: Keeper::new(api, Owner::Karmada), webhook, cache, ca, _watches: watches }
     }
 
     /// Nothing on the host shows what a volume or an external etcd holds, so the data itself is asked.
-    async fn ensure_own_data(&self, api: &Cluster, karmada: Karmada<'_>, has_served: bool) -> Result<(), Error> {
-        let read = async |id: Id| api.metadata(&id).await.map_err(Error::Inside);
+    async fn ensure_own_data(&self, api: &Cluster, karmada: Karmada<'_>, has_served: bool) -> Result<(), Setback> {
+        let read = async |id: Id| api.metadata(&id).await.map_err(Setback::inside);
+        let secret = self.plan.names.keys_secret();
         match read(karmada.namespace().id).await? {
             None if has_served && read(Kind::Crd.named(WORK_CRD)).await?.is_none() => {
-                Err(Error::DataLost(self.plan.names.keys_secret()))
+                let message = format!(
+                    "etcd is empty, but this install had data. Bring back its volume or its etcd; or, to start empty, \
+                     delete the install, its claims and Secret {secret}"
+                );
+                Err(Setback::stalled(Reason::DataLost, message))
             }
             namespace => match namespace.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION)) {
                 Some(keys) if keys != karmada.keys_fingerprint.to_string() => {
-                    Err(Error::OtherKeys(self.plan.names.keys_secret()))
+                    let message = format!(
+                        "this etcd holds the data of an install with other keys. Restore that install's Secret as \
+                         {secret}, or give this one an etcd prefix of its own"
+                    );
+                    Err(Setback::stalled(Reason::KeysLost, message))
                 }
                 _ => Ok(()),
             },
@@ -184,7 +198,7 @@ impl Pass<'_> {
     }
 
     /// Asks every server that has a ready pod, in the way that its clients do.
-    async fn probe(&self, session: &Session, health: &Healths, progress: &mut Progress) -> Result<(), Error> {
+    async fn probe(&self, session: &Session, health: &Healths, progress: &mut Progress) -> Result<(), Setback> {
         let api = &session.keeper.cluster;
         let up: Vec<_> = self.plan.components().filter(|component| health[component].ready > 0).collect();
         if !up.contains(&AggregatedApiServer) {
@@ -192,10 +206,7 @@ impl Pass<'_> {
         }
         let discovered = api.discovered().await.map_err(|error| silent(ApiServer, &error))?;
         let listed = |component: Component, path: &str| {
-            let missing = || Error::NotAnswering {
-                what: component.name().into(),
-                cause: format!("discovery does not list {path}"),
-            };
+            let missing = || silent(component, format!("discovery does not list {path}"));
             discovered.iter().any(|found| found == path).then_some(()).ok_or_else(missing)
         };
         listed(ApiServer, WORK_API)?;
@@ -210,7 +221,7 @@ impl Pass<'_> {
             }
             Ok(())
         };
-        let answers: BTreeMap<_, Result<(), Error>> =
+        let answers: BTreeMap<_, Result<(), Setback>> =
             up.iter().copied().zip(join_all(up.iter().copied().map(ask)).await).collect();
         progress.serves_clusters =
             [AggregatedApiServer, Webhook].iter().all(|component| answers.get(component).is_some_and(Result::is_ok));
@@ -218,6 +229,6 @@ impl Pass<'_> {
     }
 }
 
-fn silent(component: Component, error: &cluster::Error) -> Error {
-    Error::NotAnswering { what: component.name().into(), cause: error.to_string() }
+fn silent(component: Component, cause: impl std::fmt::Display) -> Setback {
+    Setback::waiting(Reason::NotAnswering, format!("{} does not answer: {cause}", component.name()))
 }

@@ -2,22 +2,23 @@
 //!
 //! So a bad spec changes nothing, and the install is still repaired and renewed while it is refused.
 
+use std::sync::Arc;
+
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use parking_lot::Mutex;
 
 use super::converge::Pass;
-use super::error::Error;
 use super::keys::Vault;
-use super::secrets::files;
-use super::{Context, Key, Memory, images};
-use crate::api::{KarmadaInstall, KarmadaInstallSpec, Reason};
+use super::{Context, Memory, images};
+use crate::api::{INSTANCE_LABEL, KarmadaInstall, KarmadaInstallSpec, Reason};
 use crate::cluster::View;
-use crate::object::Kind;
-use crate::pki::Files;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind};
+use crate::pki::{Files, files};
 use crate::plan::{Names, Plan, Record};
 use crate::release::Component;
+use crate::render::flags;
 use crate::render::host::SPEC_FILE;
 use crate::status::{Report, State, spec_digest};
 
@@ -29,21 +30,21 @@ pub struct Admitted {
 }
 
 pub async fn run(
-    context: &Context,
-    key: &Key,
+    context: &Arc<Context>,
+    id: &Id,
     install: &KarmadaInstall,
     view: &View<State>,
-    referenced_secrets: &Mutex<Vec<String>>,
     memory: &mut Memory,
     report: &mut Report,
-) -> Result<(), Error> {
+) -> Result<(), Setback> {
     let suspended = install.spec.suspend == Some(true);
+    let mut secrets = Vec::new();
     let refusal = match Plan::new(install) {
         Err(invalid) => invalid.into(),
         Ok(plan) => {
-            // Before they are read, so that no change to one falls between the read and the watch.
-            *referenced_secrets.lock() = plan.referenced_secrets();
-            let pass = Pass::begin(context, key, install, view, plan).await?;
+            secrets = plan.referenced_secrets();
+            subscribe(context, id, &secrets);
+            let pass = Pass::begin(context, id, install, view, plan).await?;
             report.missing_pull_secrets = Some(pass.secrets.missing_pull_secrets());
             if suspended {
                 return pass.observe(memory, report).await;
@@ -58,9 +59,10 @@ pub async fn run(
             }
         }
     };
-    if suspended || refusal.is_lost_race() {
-        return Err(refusal);
-    }
+    let held = match refusal {
+        Setback::Obstacle(obstacle) if !suspended => obstacle,
+        refusal => return Err(refusal),
+    };
 
     let names = Names::of(install);
     let stored: Option<Secret> = context.host.get(&Kind::Secret.within(&names.namespace, names.spec_secret())).await?;
@@ -68,12 +70,27 @@ pub async fn run(
     let stored = stored.filter(|secret| {
         secret.owner_references().iter().any(|owner| Some(&owner.uid) == install.metadata.uid.as_ref())
     });
-    let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(refusal) };
-    report.held = Some(refusal.obstacle());
+    let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(held.into()) };
+    report.held = Some(held);
     let earlier = KarmadaInstall { spec, ..install.clone() };
-    let pass = Pass::begin(context, key, &earlier, view, Plan::new(&earlier)?).await?;
-    referenced_secrets.lock().extend(pass.plan.referenced_secrets());
+    let plan = Plan::new(&earlier)?;
+    subscribe(context, id, &[secrets, plan.referenced_secrets()].concat());
+    let pass = Pass::begin(context, id, &earlier, view, plan).await?;
     pass.converge(pass.admit().await?, memory, report).await
+}
+
+/// To the Secrets, and to the members' estimators, which the schedulers must be told about.
+fn subscribe(context: &Context, id: &Id, secrets: &[String]) {
+    let (install, secrets) = (id.clone(), secrets.to_vec());
+    context.subscribe(id, move |kind, changed| {
+        let label = |key| changed.labels.as_ref().and_then(|labels| labels.get(key));
+        changed.namespace == install.namespace
+            && match kind {
+                Kind::Secret if changed.name.as_ref().is_some_and(|name| secrets.contains(name)) => true,
+                Kind::Secret | Kind::Service | Kind::Deployment => label(INSTANCE_LABEL) == Some(&install.name),
+                _ => false,
+            }
+    });
 }
 
 fn accepted(stored: &Files) -> Option<KarmadaInstallSpec> {
@@ -82,7 +99,7 @@ fn accepted(stored: &Files) -> Option<KarmadaInstallSpec> {
 
 impl Pass<'_> {
     /// A spec that it refuses has changed nothing but the pods that check images.
-    async fn judge(&self, memory: &mut Memory, report: &mut Report) -> Result<Admitted, Error> {
+    async fn judge(&self, memory: &mut Memory, report: &mut Report) -> Result<Admitted, Setback> {
         let admitted = self.admit().await?;
         self.vet(&admitted, memory).await?;
         let doubtful = self.doubtful();
@@ -90,12 +107,13 @@ impl Pass<'_> {
             let verdict = self.check_images(&doubtful, &mut memory.image_failures).await?;
             report.failing_images = verdict.trouble;
             if !verdict.unproven.is_empty() {
-                return Err(Error::ImagesUnproven(verdict.unproven));
+                let message = format!("the change waits until a node has pulled {}", verdict.unproven.join(", "));
+                return Err(Setback::waiting(Reason::CheckingImages, message));
             }
         }
         // An accepted spec needs no such proof: its source may be down for a while, and repairs must go on.
         if self.is_a_change() {
-            self.context.crds.load(&self.context.host, &self.plan, &mut memory.crds).await?;
+            self.crds(memory).await?;
             // A dry run allocates no node port, so only the real thing shows whether one can be had.
             memory.keeper.keep_all(&self.host().service(Component::ApiServer), self.view).await?;
         }
@@ -107,9 +125,9 @@ impl Pass<'_> {
         accepted.is_none_or(|spec| spec_digest(&spec) != spec_digest(&self.install.spec))
     }
 
-    async fn go_ahead(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Error> {
+    async fn go_ahead(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
         // Noted before any workload changes, so that a crash cannot bring the earlier spec back over them.
-        memory.keeper.keep(&self.host().spec_secret(&self.install.spec), self.view).await?;
+        memory.keeper.keep(&self.host().spec_secret(), self.view).await?;
         let outcome = self.converge(admitted, memory, report).await;
 
         // A first install waits for no check. But once one pull has failed, it pays to hear of all that would.
@@ -129,7 +147,7 @@ impl Pass<'_> {
         outcome
     }
 
-    async fn admit(&self) -> Result<Admitted, Error> {
+    async fn admit(&self) -> Result<Admitted, Setback> {
         let vault = self.find_vault().await?;
         let record = self.record_under_plan(vault.as_ref()).await?;
         self.secrets.external_etcd(&self.plan)?;
@@ -137,12 +155,13 @@ impl Pass<'_> {
     }
 
     /// Once for each generation, lets the API server judge every object in a dry run.
-    async fn vet(&self, admitted: &Admitted, memory: &mut Memory) -> Result<(), Error> {
+    async fn vet(&self, admitted: &Admitted, memory: &mut Memory) -> Result<(), Setback> {
         let version = Some((self.install.metadata.uid.clone(), self.install.metadata.generation));
         if memory.vetted == version {
             return Ok(());
         }
-        let mut objects = self.host().outline(&self.install.spec, self.run_as)?;
+        flags::check(&self.plan)?;
+        let mut objects = self.host().outline(self.run_as)?;
         // A StatefulSet whose volumes change is made anew, so a dry run on the old one says nothing.
         let keeps_store = admitted.vault.as_ref().is_none_or(|vault| vault.record.store == admitted.record.store);
         objects.retain(|object| keeps_store || object.id.kind != Kind::StatefulSet);

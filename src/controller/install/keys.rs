@@ -2,6 +2,8 @@
 //!
 //! The Secret is created once and never applied. After that only its metadata changes.
 
+use std::sync::Arc;
+
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
@@ -9,23 +11,24 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::converge::Pass;
-use super::error::Error;
+use crate::api::Reason;
 use crate::cluster::{self, Cluster, Keeper, Owner};
+use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
-use crate::pki::{self, Authority, Keys};
+use crate::pki::{Authority, Keys};
 use crate::plan::{MAX_ETCD_MEMBERS, Names, Record};
 use crate::release::Component;
 use crate::render::host::{FORMAT, FORMAT_ANNOTATION, Host, RECORD_ANNOTATION};
 
 pub struct Vault {
-    pub keys: Keys,
+    pub keys: Arc<Keys>,
     pub record: Record,
     metadata: ObjectMeta,
 }
 
 impl Vault {
     /// Stores the record, and puts back any label that was removed.
-    pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), Error> {
+    pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), Setback> {
         let wanted = host.keys_metadata(&record);
         let has = |(key, value)| self.metadata.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value);
         if record != self.record || !wanted.labels.iter().flatten().all(has) {
@@ -39,14 +42,14 @@ impl Vault {
 
 impl Pass<'_> {
     /// `None` only when it is safe to make new keys.
-    pub async fn find_vault(&self) -> Result<Option<Vault>, Error> {
+    pub async fn find_vault(&self) -> Result<Option<Vault>, Setback> {
         let name = self.plan.names.keys_secret();
         let Some(secret) = self.secrets.get(&name) else {
             self.ensure_no_data(name).await?;
             return self.own_ca().await.map(|_| None);
         };
         let id = self.host().id(Kind::Secret, &name);
-        let unusable = |cause: String| Error::InvalidSecret { name: name.clone(), cause };
+        let unusable = |cause: String| Setback::invalid_secret(&name, cause);
         match secret.annotations().get(FORMAT_ANNOTATION).map(String::as_str) {
             _ if secret.metadata.deletion_timestamp.is_some() => return Err(cluster::Error::Terminating(id).into()),
             Some(FORMAT) => {}
@@ -63,33 +66,36 @@ impl Pass<'_> {
             record.ok_or_else(|| unusable(format!("its annotation {RECORD_ANNOTATION} is missing or damaged")))?;
         let keys = Keys::load(&self.secrets.stored(&name), self.own_ca().await?, self.now);
         Ok(Some(Vault {
-            keys: keys.map_err(|error| unusable(error.to_string()))?,
+            keys: keys.map_err(|error| unusable(error.to_string()))?.into(),
             record,
             metadata: secret.metadata.clone(),
         }))
     }
 
-    pub async fn create_vault(&self, record: Record) -> Result<Vault, Error> {
+    pub async fn create_vault(&self, record: Record) -> Result<Vault, Setback> {
         let files = Keys::generate(self.now)?;
         let keys = Keys::load(&files, self.own_ca().await?, self.now)?;
         let metadata = self.context.host.create(&self.host().keys_secret(&files, &record), false).await?;
         tracing::info!("made new keys");
-        Ok(Vault { keys, record, metadata })
+        Ok(Vault { keys: keys.into(), record, metadata })
     }
 
     /// The record that holds under this plan, unless existing data rules the plan out.
-    pub async fn record_under_plan(&self, vault: Option<&Vault>) -> Result<Record, Error> {
+    pub async fn record_under_plan(&self, vault: Option<&Vault>) -> Result<Record, Setback> {
         let Some(vault) = vault else { return Ok(Record::new(&self.plan)) };
         // The volumes need a look only if the plan would not fit their data.
         if let Ok(record) = vault.record.admit(&self.plan, true) {
             return Ok(record);
         }
         let claims = claims(&self.context.host, &self.plan.names).await?;
-        vault.record.admit(&self.plan, claims.iter().any(|(_, claim)| is_bound(claim))).map_err(Error::Change)
+        vault
+            .record
+            .admit(&self.plan, claims.iter().any(|(_, claim)| is_bound(claim)))
+            .map_err(|change| Setback::stalled(Reason::UnsupportedChange, change))
     }
 
     /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.
-    pub async fn discard_unused_store(&self, keeper: &Keeper) -> Result<(), Error> {
+    pub async fn discard_unused_store(&self, keeper: &Keeper) -> Result<(), Setback> {
         let id = self.host().workload_id(Component::Etcd);
         if let Some(stateful_set) = keeper.read_own(&id).await? {
             keeper.cluster.delete(&id, &stateful_set).await?;
@@ -106,21 +112,21 @@ impl Pass<'_> {
         }
     }
 
-    async fn own_ca(&self) -> Result<Option<Authority>, Error> {
+    async fn own_ca(&self) -> Result<Option<Authority>, Setback> {
         let Some(name) = self.plan.ca_secret.clone() else { return Ok(None) };
         if self.secrets.get(&name).is_none() {
             // One that a change names for the first time has signed nothing yet, and may come with the same sync.
             if self.accepted().is_none_or(|accepted| accepted.ca_secret == self.plan.ca_secret) {
                 self.ensure_no_data(name.clone()).await?;
             }
-            return Err(Error::SecretMissing { name, field: "certificates.caSecretRef" });
+            return Err(Setback::secret_missing(&name, "certificates.caSecretRef"));
         }
         let loaded = Authority::load(&self.secrets.stored(&name), "tls", self.now);
-        loaded.map(Some).map_err(|error: pki::Error| Error::InvalidSecret { name, cause: error.to_string() })
+        loaded.map(Some).map_err(|error| Setback::invalid_secret(&name, error))
     }
 
     /// Fails if anything shows that the missing Secret `name` once had data depending on it.
-    async fn ensure_no_data(&self, name: String) -> Result<(), Error> {
+    async fn ensure_no_data(&self, name: String) -> Result<(), Setback> {
         let claims = claims(&self.context.host, &self.plan.names).await?;
         if let Some((id, _)) = claims.iter().find(|(_, claim)| claim.metadata.deletion_timestamp.is_some()) {
             return Err(cluster::Error::Terminating(id.clone()).into());
@@ -134,15 +140,20 @@ impl Pass<'_> {
             .as_ref()
             .and_then(|status| status.version.as_ref())
             .map(|_| "status.version".to_owned());
-        volume.or(issued).or(ran).map_or(Ok(()), |evidence| Err(Error::KeysLost { name, evidence }))
+        let Some(evidence) = volume.or(issued).or(ran) else { return Ok(()) };
+        let message = format!(
+            "Secret {name} is missing, but {evidence} shows that this install has data. New keys would lock out every \
+             client, so none are made: restore the Secret"
+        );
+        Err(Setback::stalled(Reason::KeysLost, message))
     }
 }
 
 /// Live and by name: a label can be lost, and a cache can lag.
-pub async fn claims(host: &Cluster, names: &Names) -> Result<Vec<(Id, PersistentVolumeClaim)>, Error> {
+pub async fn claims(host: &Cluster, names: &Names) -> Result<Vec<(Id, PersistentVolumeClaim)>, cluster::Error> {
     let read = async |ordinal| {
         let id = Kind::Claim.within(&names.namespace, names.etcd_claim(ordinal));
-        Ok::<_, Error>(host.get(&id).await?.map(|claim| (id, claim)))
+        Ok::<_, cluster::Error>(host.get(&id).await?.map(|claim| (id, claim)))
     };
     Ok(try_join_all((0..MAX_ETCD_MEMBERS).map(read)).await?.into_iter().flatten().collect())
 }

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 
 use super::converge::Pass;
-use super::error::Error;
 use crate::api::Reason;
 use crate::cluster::{self, Cluster, Keeper, View, stamp};
+use crate::controller::setback::Setback;
 use crate::object::Id;
 use crate::release::Component::{self, Etcd};
-use crate::status::{self, Detail, GRACE, Health, Pod, State, Trouble};
+use crate::status::{Detail, GRACE, Health, Pod, State, Trouble};
 
 impl Pass<'_> {
-    pub async fn replace_pods(&self, keeper: &Keeper, health: &mut BTreeMap<Component, Health>) -> Result<(), Error> {
+    pub async fn replace_pods(&self, keeper: &Keeper, health: &mut BTreeMap<Component, Health>) -> Result<(), Setback> {
         let mut due = backing_off(self.view, self.secrets.pull_secrets_changed());
         let etcd = self.rollout(Etcd).filter(|_| keeper.is_current(&self.host().workload_id(Etcd), self.view));
         if let (Some(rollout), Some(workload), Some(health)) =
@@ -33,12 +33,12 @@ impl Pass<'_> {
     }
 
     /// Unlike a Deployment, a StatefulSet does not say why its pods are refused.
-    async fn why_etcd_lacks_pods(&self) -> Result<Option<Trouble>, Error> {
+    async fn why_etcd_lacks_pods(&self) -> Result<Option<Trouble>, Setback> {
         let ready = self
             .install
             .status
             .as_ref()
-            .and_then(|status| status::find(status, "Ready"))
+            .and_then(|status| status.summary.find("Ready"))
             .filter(|ready| ready.status != "True");
         let Some(since) = ready.map(|ready| ready.last_transition_time.0).filter(|since| *since + GRACE <= self.now)
         else {
@@ -58,7 +58,7 @@ pub fn any_running(view: &View<State>, component: Component) -> bool {
 }
 
 /// Names are reused, so the live pod may already be the replacement of the one in the view.
-pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<State>) -> Result<(), Error> {
+pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<State>) -> Result<(), Setback> {
     match host.metadata(id).await?.filter(|live| stamp(live) == view[id].stamp) {
         Some(live) => Ok(host.delete(id, &live).await?),
         None => Ok(()),
@@ -123,6 +123,7 @@ mod tests {
                     since: at(10),
                 }),
                 component: Some(Etcd),
+                estimator_of: None,
             };
             (Kind::Pod.named(ordinal.to_string()), Seen { stamp: Digest::default(), state }.into())
         };

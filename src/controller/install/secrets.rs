@@ -8,13 +8,13 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 
-use super::error::Error;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
 use crate::cluster::Cluster;
+use crate::controller::setback::Setback;
 use crate::object::Kind;
-use crate::pki::Files;
+use crate::pki::{Files, files};
 use crate::plan::Plan;
-use crate::render::workload::EXTERNAL_ETCD_FILES;
+use crate::render::pod::EXTERNAL_ETCD_FILES;
 
 pub struct Secrets {
     /// The install's own, and the user's CA and etcd credentials.
@@ -24,7 +24,7 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub async fn read(host: &Cluster, plan: &Plan) -> Result<Self, Error> {
+    pub async fn read(host: &Cluster, plan: &Plan) -> Result<Self, Setback> {
         let names = &plan.names;
         let id = |name: &str| Kind::Secret.within(&names.namespace, name);
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT},{INSTANCE_LABEL}={}", names.install);
@@ -53,15 +53,15 @@ impl Secrets {
     }
 
     /// The files that pods mount to reach an external etcd.
-    pub fn external_etcd(&self, plan: &Plan) -> Result<Option<Files>, Error> {
+    pub fn external_etcd(&self, plan: &Plan) -> Result<Option<Files>, Setback> {
         let Some(name) = plan.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone()) else { return Ok(None) };
         if self.get(&name).is_none() {
-            return Err(Error::SecretMissing { name, field: "etcd.external.secretRef" });
+            return Err(Setback::secret_missing(&name, "etcd.external.secretRef"));
         }
         let mut files = self.stored(&name);
         files.retain(|file, _| EXTERNAL_ETCD_FILES.contains(&file.as_str()));
         match EXTERNAL_ETCD_FILES.into_iter().find(|file| !files.contains_key(*file)) {
-            Some(file) => Err(Error::InvalidSecret { name, cause: format!("it has no key {file}") }),
+            Some(file) => Err(Setback::invalid_secret(&name, format!("it has no key {file}"))),
             None => Ok(Some(files)),
         }
     }
@@ -78,9 +78,4 @@ impl Secrets {
         });
         times.flatten().map(|time| time.0).max()
     }
-}
-
-pub fn files(secret: Option<&Secret>) -> Files {
-    let data = secret.into_iter().flat_map(|secret| secret.data.iter().flatten());
-    data.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
 }

@@ -6,6 +6,7 @@ mod crds;
 mod data;
 mod gitops;
 mod host;
+mod members;
 mod process;
 
 use std::fs::File;

@@ -3,6 +3,8 @@
 mod air_gap;
 mod installing;
 mod keeping;
+pub mod members;
+mod sources;
 
 use std::process::Command;
 

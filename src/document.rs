@@ -7,11 +7,27 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
-use super::Problem;
-
 pub const MAX_BYTES: usize = 16 << 20;
 
-pub fn parse(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
+/// Something wrong in a file. It never quotes the file, which may hold Secrets too.
+#[derive(Debug, PartialEq)]
+pub struct Problem {
+    pub line: u64,
+    pub message: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.line, self.message)
+    }
+}
+
+pub fn values(bytes: &[u8]) -> Result<Vec<Value>, Problem> {
+    Ok(objects(bytes)?.into_iter().map(|node| Document::from(node).value).collect())
+}
+
+/// The documents of a file, and the items of those that are lists.
+pub fn objects(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
     let whole_file = |message: String| Problem { line: 1, message };
     if bytes.len() > MAX_BYTES {
         return Err(whole_file(format!("the file is larger than {} MiB", MAX_BYTES >> 20)));
@@ -20,6 +36,8 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_documents: 20_000, max_nodes: 1_000_000, max_events: 4_000_000 },
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
+        // As kubectl reads `defaultMode: 0644`.
+        legacy_octal_numbers: true,
         with_snippet: false,
     };
     let parsed =
@@ -31,7 +49,15 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
             error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
         ),
     })?;
-    Ok(documents.into_iter().map(Node::from).collect())
+    Ok(documents.into_iter().map(Node::from).flat_map(unpack).collect())
+}
+
+/// Unpacks a `List`, and a bare JSON array.
+fn unpack(node: Node) -> Vec<Node> {
+    match node.into_items() {
+        Ok(items) => items.into_iter().flat_map(unpack).collect(),
+        Err(object) => vec![object],
+    }
 }
 
 /// PowerShell's `>` writes UTF-16, and joined files carry a BOM at the start of each part.
@@ -78,7 +104,7 @@ impl Node {
     }
 
     /// The items of a list, or of a Kubernetes `List`.
-    pub fn into_items(self) -> Result<Vec<Node>, Node> {
+    fn into_items(self) -> Result<Vec<Node>, Node> {
         let says_list = self.text("kind").is_some_and(|kind| kind.ends_with("List"));
         match self.content {
             Content::List(items) => Ok(items),

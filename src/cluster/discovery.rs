@@ -1,0 +1,99 @@
+//! What an API server says that it is and serves.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use kube::core::ObjectMeta;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::client::{DEADLINE, PROBE_DEADLINE, api_path, get, segment};
+use super::{Cluster, Error};
+use crate::object::Kind;
+
+#[derive(Clone)]
+pub struct Served {
+    pub kind: Kind,
+    pub namespaced: bool,
+}
+
+/// The kinds of one cluster, asked for once for each API version.
+pub struct Kinds<'a> {
+    cluster: &'a Cluster,
+    known: BTreeMap<String, Vec<Served>>,
+}
+
+impl<'a> Kinds<'a> {
+    pub fn of(cluster: &'a Cluster) -> Self {
+        Self { cluster, known: BTreeMap::new() }
+    }
+
+    pub async fn find(&mut self, api_version: &str, kind: &str) -> Result<Option<Served>, Error> {
+        if !self.known.contains_key(api_version) {
+            self.known.insert(api_version.into(), self.cluster.serves(api_version).await?);
+        }
+        Ok(self.known[api_version].iter().find(|served| served.kind.name() == kind).cloned())
+    }
+}
+
+impl Cluster {
+    pub async fn version(&self) -> Result<String, Error> {
+        let request = get("/version", "application/json");
+        let answer: serde_json::Value = self.send("get /version".into(), request, PROBE_DEADLINE * 2).await?;
+        Ok(answer["gitVersion"].as_str().unwrap_or_default().chars().take(64).collect())
+    }
+
+    pub async fn serves(&self, api_version: &str) -> Result<Vec<Served>, Error> {
+        let list: Option<APIResourceList> = self.discover(&api_path(api_version)).await?;
+        let resources = list.into_iter().flat_map(|list| list.resources).filter(|one| !one.name.contains('/'));
+        let served = resources
+            .map(|one| Served { kind: [api_version.into(), one.kind, one.name].into(), namespaced: one.namespaced });
+        Ok(served.collect())
+    }
+
+    /// In the group's preferred version.
+    pub async fn preferred(&self, group: &str, plural: &str) -> Result<Option<Kind>, Error> {
+        let group: Option<APIGroup> = self.discover(&format!("/apis/{}", segment(group))).await?;
+        let Some(group) = group else { return Ok(None) };
+        for version in group.preferred_version.iter().chain(&group.versions) {
+            let served = self.serves(&version.group_version).await?;
+            if let Some(served) = served.into_iter().find(|served| served.kind.plural() == plural) {
+                return Ok(Some(served.kind));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn discover<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Error> {
+        match self.send(format!("get {path}"), get(path, "application/json"), DEADLINE).await {
+            Err(error) if error.has_code(404) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// Each `group/version` that clients find through discovery now.
+    pub async fn discovered(&self) -> Result<Vec<String>, Error> {
+        #[derive(Deserialize)]
+        struct Groups {
+            items: Vec<Group>,
+        }
+        #[derive(Deserialize)]
+        struct Group {
+            metadata: ObjectMeta,
+            versions: Vec<Version>,
+        }
+        #[derive(Deserialize)]
+        struct Version {
+            version: String,
+            freshness: Option<String>,
+        }
+        let request = get("/apis", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList");
+        let groups: Groups = self.send("get /apis".into(), request, PROBE_DEADLINE).await?;
+        let current = |group: Group| {
+            let name = group.metadata.name.unwrap_or_default();
+            let versions = group.versions.into_iter().filter(|version| version.freshness.as_deref() != Some("Stale"));
+            versions.map(move |version| format!("{name}/{}", version.version))
+        };
+        Ok(groups.items.into_iter().flat_map(current).collect())
+    }
+}

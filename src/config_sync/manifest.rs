@@ -1,0 +1,199 @@
+//! A release manifest, with its images moved to another registry.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::NAMESPACE;
+use crate::document;
+use crate::object::{Digest, Kind, Object, to_json};
+use crate::render::pod::CREDENTIALS_ANNOTATION;
+
+pub const FILE_NAME: &str = "config-sync-manifest.yaml";
+const MAX_OBJECTS: usize = 500;
+
+pub struct Manifest {
+    entries: Vec<Entry>,
+    /// As it names them.
+    pub images: Vec<String>,
+    /// Those in which pods run.
+    pub namespaces: BTreeSet<String>,
+}
+
+/// Kept as text: as a tree, the CRDs would take ten times the memory.
+#[derive(Clone)]
+pub struct Entry {
+    pub api_version: String,
+    pub kind: String,
+    namespace: Option<String>,
+    name: String,
+    json: Vec<u8>,
+}
+
+impl Manifest {
+    pub fn read(bytes: &[u8]) -> Result<Self, String> {
+        let mut objects = document::values(bytes).map_err(|problem| format!("line {problem}"))?;
+        objects.retain(|object| !object.is_null());
+        if objects.len() > MAX_OBJECTS {
+            return Err(format!("it has more than {MAX_OBJECTS} objects"));
+        }
+        let (mut entries, mut images, mut namespaces) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        for (index, mut object) in objects.into_iter().enumerate() {
+            object.as_object_mut().map(|fields| fields.remove("status"));
+            let entry =
+                Entry::of(&object).ok_or(format!("its object {} has no apiVersion, kind or name", index + 1))?;
+            edit_pods(&mut object, &mut |pod| {
+                images.extend(containers(pod).filter_map(|container| Some(container["image"].as_str()?.to_owned())));
+                namespaces.extend(entry.namespace.clone());
+            });
+            entries.push(entry);
+        }
+        if !namespaces.contains(NAMESPACE) {
+            return Err(format!("it runs nothing in {NAMESPACE}; use the {FILE_NAME} of a Config Sync release"));
+        }
+        Ok(Self { entries, images: Vec::from_iter(images), namespaces })
+    }
+
+    pub fn relocated(&self, moved: impl Fn(&str) -> String, pull_secrets: &[String]) -> Vec<Entry> {
+        let mut relocate = |pod: &mut Value| {
+            for container in containers(pod) {
+                container["image"] = container["image"].as_str().map(&moved).into();
+            }
+            let own = pod["imagePullSecrets"].as_array().cloned().unwrap_or_default();
+            let added = pull_secrets.iter().map(|name| json!({"name": name}));
+            if !pull_secrets.is_empty() {
+                pod["imagePullSecrets"] = added.chain(own).collect();
+            }
+        };
+        let mut entries = self.entries.clone();
+        for entry in entries.iter_mut().filter(|entry| entry.kind != Kind::Crd.name()) {
+            entry.edit(|object| {
+                edit_pods(object, &mut relocate);
+            });
+        }
+        // The manager mounts its template in a way that no later change reaches, so its pod must roll with it.
+        let maps: Vec<_> = entries.iter().filter(|entry| entry.kind == Kind::ConfigMap.name()).cloned().collect();
+        for entry in entries.iter_mut().filter(|entry| entry.kind == Kind::Deployment.name()) {
+            let beside: Vec<_> = maps
+                .iter()
+                .filter(|map| map.namespace == entry.namespace)
+                .map(|map| Digest::of_bytes(&map.json).to_string())
+                .collect();
+            entry.edit(|deployment| {
+                let metadata = deployment.pointer_mut("/spec/template/metadata").and_then(Value::as_object_mut);
+                let annotations = metadata.map(|metadata| metadata.entry("annotations").or_insert(json!({})));
+                if let Some(Value::Object(annotations)) = annotations {
+                    annotations.insert(CREDENTIALS_ANNOTATION.into(), Digest::of(&beside).to_string().into());
+                }
+            });
+        }
+        entries
+    }
+}
+
+impl Entry {
+    fn of(object: &Value) -> Option<Self> {
+        let text = |pointer| Some(object.pointer(pointer)?.as_str()?.to_owned());
+        Some(Self {
+            api_version: text("/apiVersion")?,
+            kind: text("/kind")?,
+            namespace: text("/metadata/namespace"),
+            name: text("/metadata/name")?,
+            json: to_json(object),
+        })
+    }
+
+    fn edit(&mut self, edit: impl FnOnce(&mut Value)) {
+        let mut object = serde_json::from_slice(&self.json).unwrap_or_default();
+        edit(&mut object);
+        self.json = to_json(&object);
+    }
+
+    pub fn into_object(self, kind: &Kind, namespaced: bool) -> Object {
+        let namespace = namespaced.then(|| self.namespace.unwrap_or_else(|| "default".into()));
+        Object { id: crate::object::Id { namespace, ..kind.named(self.name) }, json: self.json }
+    }
+}
+
+/// Edits each pod spec in the object, also in a template that a ConfigMap holds as text. Returns whether there was one.
+fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
+    if object["kind"] != Kind::ConfigMap.name() {
+        return object["kind"] != Kind::Crd.name() && edit_below(object, edit);
+    }
+    let mut found = false;
+    for text in object.get_mut("data").and_then(Value::as_object_mut).into_iter().flat_map(|data| data.values_mut()) {
+        let parsed =
+            text.as_str().filter(|text| text.contains("containers")).map(|text| document::values(text.as_bytes()));
+        if let Some(Ok([mut template])) = parsed.and_then(Result::ok).map(<[Value; 1]>::try_from)
+            && edit_below(&mut template, edit)
+        {
+            *text = format!("{template:#}\n").into();
+            found = true;
+        }
+    }
+    found
+}
+
+fn edit_below(value: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
+    if value["containers"].is_array() {
+        edit(value);
+        return true;
+    }
+    let below = value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut());
+    below.map(|field| edit_below(field, edit)).filter(|found| *found).count() > 0
+}
+
+fn containers(pod: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let lists = pod
+        .as_object_mut()
+        .into_iter()
+        .flatten()
+        .filter(|(name, _)| ["containers", "initContainers"].contains(&name.as_str()));
+    lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter(|container| container["image"].is_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = include_str!("../../tests/stand-in/config-sync-manifest.yaml");
+
+    fn relocated(text: &str, registry: &str) -> Vec<Value> {
+        let moved = |image: &str| format!("{registry}/{}", image.rsplit('/').next().unwrap());
+        let entries = Manifest::read(text.as_bytes()).unwrap().relocated(moved, &["cred".into()]);
+        entries.iter().map(|entry| serde_json::from_slice(&entry.json).unwrap()).collect()
+    }
+
+    #[test]
+    fn every_image_moves_also_in_the_template_and_the_manager_rolls_with_it() {
+        let images = Manifest::read(SAMPLE.as_bytes()).unwrap().images;
+        assert_eq!(
+            images,
+            ["example.com/release/manager:1", "example.com/release/reconciler:1", "example.com/release/setup:2"]
+        );
+        let objects = relocated(SAMPLE, "r.io");
+        assert!(!json!(objects).to_string().contains("example.com/release"));
+
+        let of = |objects: &[Value], kind: &str| objects.iter().find(|object| object["kind"] == kind).unwrap().clone();
+        let template: Value =
+            serde_json::from_str(of(&objects, "ConfigMap")["data"]["deployment.yaml"].as_str().unwrap()).unwrap();
+        let pod = &template["spec"]["template"]["spec"];
+        assert_eq!(
+            (&pod["initContainers"][0]["image"], &pod["imagePullSecrets"]),
+            (&json!("r.io/setup:2"), &json!([{"name": "cred"}]))
+        );
+        assert_eq!(pod["volumes"][0]["secret"]["defaultMode"], 0o440);
+        let manager = |text: &str| of(&relocated(text, "r.io"), "Deployment");
+        assert_ne!(manager(SAMPLE), manager(&SAMPLE.replace("setup:2", "setup:3")));
+        assert_eq!(objects, relocated(&format!("\u{feff}{SAMPLE}---\n").replace('\n', "\r\n"), "r.io"));
+    }
+
+    #[test]
+    fn another_file_is_refused() {
+        for (text, expected) in
+            [("<html>Not found</html>", "object 1 has no"), ("", "runs nothing"), ("a: [", "not valid YAML")]
+        {
+            assert!(Manifest::read(text.as_bytes()).err().unwrap().contains(expected), "{text}");
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! What the controllers of one namespace share, and the watches on the host that wake them.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::channel::mpsc;
+use futures::stream::{self, StreamExt};
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::ResourceExt;
+use kube::core::{DynamicObject, ObjectMeta};
+use kube_runtime::events::{self, EventType, Recorder, Reporter};
+use kube_runtime::watcher::Event;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::files::Library;
+use super::plane::ControlPlane;
+use super::upgradeable::Changing;
+use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, MEMBER_LABEL, PRODUCT, Reason, Summary};
+use crate::cluster::{Cache, Cluster, watch_metadata, watch_objects};
+use crate::config_sync::Manifest;
+use crate::kubeconfig::Allowance;
+use crate::object::{Id, Kind};
+use crate::plan::provider::Grant;
+use crate::release::crds::Crd;
+use crate::status::{PULL_SECRETS_FOUND, State};
+use crate::telemetry::Metrics;
+
+const CHILDREN: [Kind; 7] =
+    [Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::DisruptionBudget, Kind::Secret, Kind::Pod, Kind::Claim];
+
+pub struct Settings {
+    /// Empty for all.
+    pub namespaces: Vec<String>,
+    pub source_namespaces: Vec<Grant>,
+    pub kubeconfig_allowances: Vec<Allowance>,
+    pub crds_dir: PathBuf,
+    pub identity: String,
+    pub changing: Changing,
+}
+
+/// One for the process.
+pub struct Shared {
+    pub host: Cluster,
+    pub settings: Settings,
+    pub metrics: Arc<Metrics>,
+    pub crds: Library<Vec<Crd>>,
+    pub manifests: Library<Manifest>,
+    recorder: Recorder,
+}
+
+/// Whether a change of this object, of this kind, calls for a pass.
+type Interest = Box<dyn Fn(&Kind, &ObjectMeta) -> bool + Send>;
+
+pub struct Context {
+    shared: Arc<Shared>,
+    /// `None` for all.
+    pub namespace: Option<String>,
+    /// By the install or the member that they belong to.
+    pub children: Cache<Id, State>,
+    children_listed: watch::Sender<bool>,
+    planes: Mutex<HashMap<Id, Arc<ControlPlane>>>,
+    interests: Mutex<HashMap<Id, Interest>>,
+    wakers: Mutex<HashMap<Kind, mpsc::UnboundedSender<Id>>>,
+}
+
+impl Shared {
+    pub fn new(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>) -> Self {
+        let reporter = Reporter { controller: PRODUCT.into(), instance: Some(settings.identity.clone()) };
+        Self {
+            host: host.clone(),
+            settings,
+            metrics: metrics.clone(),
+            crds: Library::default(),
+            manifests: Library::default(),
+            recorder: Recorder::new(host.client(), reporter),
+        }
+    }
+
+    /// An Event for each new reason.
+    pub async fn announce_changes(&self, id: &Id, metadata: &ObjectMeta, before: &Summary, after: &Summary) {
+        use Reason::*;
+        // A server that is still starting does not answer either, so that alone is no warning.
+        let routine =
+            [Ready, RollingOut, CheckingImages, NotAnswering, Suspended, InstallNotReady, Joining, Unjoining, Syncing];
+        for condition in ["Ready", PULL_SECRETS_FOUND].into_iter().filter_map(|type_| after.find(type_)) {
+            let is_new = before.find(&condition.type_).is_none_or(|before| before.reason != condition.reason);
+            if is_new && !condition.message.is_empty() {
+                let is_routine = routine.iter().any(|reason| reason.to_string() == condition.reason);
+                let type_ = if is_routine { EventType::Normal } else { EventType::Warning };
+                self.announce(id, metadata, type_, &condition.reason, &condition.message).await;
+            }
+        }
+    }
+
+    pub async fn announce_repairs(&self, id: &Id, metadata: &ObjectMeta, repaired: Vec<String>) {
+        if !repaired.is_empty() {
+            self.metrics.count_repairs(repaired.len());
+            self.announce(id, metadata, EventType::Normal, "Repaired", &format!("put back {}", repaired.join(", ")))
+                .await;
+        }
+    }
+
+    /// An Event and a log line. Failing to publish one fails nothing else.
+    pub async fn announce(&self, id: &Id, metadata: &ObjectMeta, type_: EventType, reason: &str, message: &str) {
+        match type_ {
+            EventType::Normal => tracing::info!(reason, "{message}"),
+            EventType::Warning => tracing::warn!(reason, "{message}"),
+        }
+        let note = Some(message[..message.floor_char_boundary(1024)].to_owned());
+        let event = events::Event { type_, reason: reason.into(), note, action: "Reconcile".into(), secondary: None };
+        let about = ObjectReference {
+            api_version: Some(id.kind.api_version().into()),
+            kind: Some(id.kind.name().into()),
+            namespace: id.namespace.clone(),
+            name: Some(id.name.clone()),
+            uid: metadata.uid.clone(),
+            ..ObjectReference::default()
+        };
+        let published = tokio::time::timeout(Duration::from_secs(2), self.recorder.publish(&event, &about)).await;
+        if !matches!(published, Ok(Ok(()))) {
+            tracing::warn!(reason, "cannot publish an Event");
+        }
+    }
+}
+
+impl Deref for Context {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}
+
+impl Context {
+    pub fn new(shared: Arc<Shared>, namespace: Option<String>) -> Self {
+        let summarize = |kind: &Kind, child: &DynamicObject| {
+            let (labels, namespace) = (child.labels(), child.namespace()?);
+            let parent = match labels.get(MEMBER_LABEL) {
+                Some(member) => Kind::Member.within(&namespace, member),
+                None => Kind::Install.within(&namespace, labels.get(INSTANCE_LABEL)?),
+            };
+            Some((parent, State::of(kind, child)))
+        };
+        Self {
+            shared,
+            namespace,
+            children: Cache::new(summarize),
+            children_listed: watch::Sender::new(false),
+            planes: Mutex::default(),
+            interests: Mutex::default(),
+            wakers: Mutex::default(),
+        }
+    }
+
+    /// The resources of a kind that something has asked a pass for.
+    pub fn woken(&self, kind: Kind) -> mpsc::UnboundedReceiver<Id> {
+        let (wake, woken) = mpsc::unbounded();
+        self.wakers.lock().insert(kind, wake);
+        woken
+    }
+
+    pub fn wake(&self, id: Id) {
+        if let Some(wake) = self.wakers.lock().get(&id.kind) {
+            // It fails only while the process stops.
+            let _ = wake.unbounded_send(id);
+        }
+    }
+
+    /// Replaces what `id` cares about. Call it before reading those objects, so that no change falls between the read
+    /// and the watch.
+    pub fn subscribe(&self, id: &Id, interest: impl Fn(&Kind, &ObjectMeta) -> bool + Send + 'static) {
+        self.interests.lock().insert(id.clone(), Box::new(interest));
+    }
+
+    pub fn subscribe_to(&self, id: &Id, objects: Vec<Id>) {
+        let is = |id: &Id, kind: &Kind, changed: &ObjectMeta| {
+            Some(&id.name) == changed.name.as_ref() && id.namespace == changed.namespace && id.kind == *kind
+        };
+        self.subscribe(id, move |kind, changed| objects.iter().any(|object| is(object, kind, changed)));
+    }
+
+    pub fn notify(&self, kind: &Kind, changed: &ObjectMeta) {
+        let interests = self.interests.lock();
+        interests.iter().filter(|(_, cares)| cares(kind, changed)).for_each(|(id, _)| self.wake(id.clone()));
+    }
+
+    pub fn plane(&self, install: &Id) -> Option<Arc<ControlPlane>> {
+        self.planes.lock().get(install).cloned()
+    }
+
+    /// Offers a control plane to the other controllers, or withdraws it.
+    pub fn publish(&self, install: &Id, plane: Option<ControlPlane>) {
+        let after = plane.as_ref().map(ControlPlane::digest);
+        let before = match plane {
+            Some(plane) => self.planes.lock().insert(install.clone(), plane.into()),
+            None => self.planes.lock().remove(install),
+        };
+        if before.map(|plane| plane.digest()) != after {
+            let changed = ObjectMeta {
+                name: Some(install.name.clone()),
+                namespace: install.namespace.clone(),
+                ..ObjectMeta::default()
+            };
+            self.notify(&Kind::Install, &changed);
+        }
+    }
+
+    pub fn forget(&self, id: &Id) {
+        self.interests.lock().remove(id);
+        self.metrics.forget(id);
+        self.settings.changing.set(id, false);
+        self.publish(id, None);
+    }
+
+    /// Until then, a view that lacks an object says nothing.
+    pub async fn children_are_listed(&self) -> bool {
+        let listed = async { self.children_listed.subscribe().wait_for(|listed| *listed).await.is_ok() };
+        tokio::time::timeout(Duration::from_secs(2), listed).await.unwrap_or(false)
+    }
+
+    /// Never ends.
+    pub async fn watch_host(&self) {
+        let namespace = self.namespace.as_deref();
+        let children = CHILDREN.map(|kind| {
+            let watch = if kind == Kind::Secret { watch_metadata } else { watch_objects };
+            watch(&self.host, kind.clone(), namespace, &format!("{MANAGED_BY_LABEL}={PRODUCT}"))
+                .map(move |event| (kind.clone(), event))
+        });
+        let children = stream::select_all(children).for_each(async |(kind, event)| {
+            if let Event::Apply(child) | Event::Delete(child) = &event
+                && child.labels().contains_key(MEMBER_LABEL)
+            {
+                self.notify(&kind, &child.metadata);
+            }
+            self.children.record(&kind, event).into_iter().for_each(|parent| self.wake(parent));
+            self.children_listed.send_replace(self.children.has_listed(&CHILDREN));
+        });
+        // Users' Secrets carry no label of ours, so all are watched, and none is kept.
+        let secrets = watch_metadata(&self.host, Kind::Secret, namespace, &format!("{MANAGED_BY_LABEL}!={PRODUCT}"));
+        let secrets = secrets.for_each(async |event| match event {
+            Event::Apply(secret) | Event::Delete(secret) => self.notify(&Kind::Secret, &secret.metadata),
+            Event::InitDone => self.interests.lock().keys().for_each(|id| self.wake(id.clone())),
+            Event::Init | Event::InitApply(_) => {}
+        });
+        tokio::join!(children, secrets);
+    }
+}

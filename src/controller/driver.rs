@@ -1,0 +1,103 @@
+//! Turns events into passes: one at a time for each resource, and many resources at once.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::stream::{self, StreamExt};
+use kube::core::DynamicObject;
+use kube_runtime::controller::{self, Action, Config};
+use kube_runtime::reflector::{ObjectRef, reflector, store};
+use kube_runtime::watcher::Event;
+use parking_lot::Mutex;
+use tracing::Instrument;
+
+use super::Context;
+use crate::cluster::{self, watch_metadata};
+use crate::object::{Id, Kind};
+
+pub trait Stop: Future<Output = ()> + Clone + Send + Sync + 'static {}
+impl<F: Future<Output = ()> + Clone + Send + Sync + 'static> Stop for F {}
+
+pub trait Controller: 'static {
+    const KIND: Kind;
+    /// Passes under way at once. 0 is no limit.
+    const PARALLEL: u16;
+    /// Kept between passes. It saves work and decides nothing: losing it loses no state.
+    type Memory: Send;
+
+    fn remember(context: &Context, id: &Id) -> Self::Memory;
+
+    /// Fails only if it could not report a status.
+    fn pass(
+        context: &Arc<Context>,
+        id: &Id,
+        memory: &mut Self::Memory,
+    ) -> impl Future<Output = Result<Action, cluster::Error>> + Send;
+}
+
+type Memories<M> = Arc<Mutex<HashMap<Id, Arc<tokio::sync::Mutex<M>>>>>;
+
+pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
+    let key = |id: &Id| ObjectRef::<DynamicObject>::new_with(&id.name, C::KIND.resource()).within(id.namespace());
+    let memories: Memories<C::Memory> = Arc::default();
+    let writer = store::Writer::new(C::KIND.resource());
+    let reader = writer.as_reader();
+    // Metadata is enough, since every pass reads the resource live. So no malformed one can stop the watch.
+    let events = watch_metadata(&context.host, C::KIND, context.namespace.as_deref(), "");
+    let events = events.map(|event| Ok(event.modify(|resource| resource.metadata.managed_fields = None)));
+    let due = reflector(writer, events).flat_map({
+        let (context, reader, memories) = (context.clone(), reader.clone(), memories.clone());
+        move |event| {
+            if let Ok(Event::Apply(resource) | Event::Delete(resource)) = &event {
+                context.notify(&C::KIND, &resource.metadata);
+            }
+            if let Ok(Event::InitDone | Event::Delete(_)) = &event {
+                memories
+                    .lock()
+                    .extract_if(|id, _| reader.get(&key(id)).is_none())
+                    .for_each(|(id, _)| context.forget(&id));
+            }
+            stream::iter(match event {
+                Ok(Event::Apply(resource)) => vec![Ok(resource)],
+                Ok(Event::InitDone) => reader.state().iter().map(|resource| Ok((**resource).clone())).collect(),
+                _ => Vec::new(),
+            })
+        }
+    });
+    controller::Controller::for_stream_with(due, reader, C::KIND.resource())
+        .with_config(Config::default().concurrency(C::PARALLEL).debounce(Duration::from_millis(20)))
+        .reconcile_on(context.woken(C::KIND).map(move |id| key(&id)))
+        .graceful_shutdown_on(stop)
+        .run(
+            move |resource, context| pass::<C>(C::KIND.id(&resource.metadata), context, memories.clone()),
+            |_, never, _| match *never {},
+            context.clone(),
+        )
+        .for_each(|_| async {})
+        .await;
+}
+
+async fn pass<C: Controller>(
+    id: Id,
+    context: Arc<Context>,
+    memories: Memories<C::Memory>,
+) -> Result<Action, Infallible> {
+    if !context.children_are_listed().await {
+        return Ok(Action::requeue(Duration::from_secs(1)));
+    }
+    let memory =
+        memories.lock().entry(id.clone()).or_insert_with(|| Arc::new(C::remember(&context, &id).into())).clone();
+    let span = tracing::info_span!("pass", kind = id.kind.name(), namespace = id.namespace, name = id.name);
+    let started = Instant::now();
+    let result = C::pass(&context, &id, &mut *memory.lock().await).instrument(span.clone()).await;
+    context.metrics.count_pass(result.is_ok(), started.elapsed());
+    Ok(result.unwrap_or_else(|error| {
+        if error.is_lost_race() {
+            return Action::requeue(Duration::from_millis(100));
+        }
+        tracing::warn!(parent: &span, %error, "cannot finish the pass");
+        Action::requeue(Duration::from_secs(5))
+    }))
+}

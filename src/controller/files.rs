@@ -1,0 +1,189 @@
+//! Gets a file from where a spec says: the operator's image, a ConfigMap or a URL.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use parking_lot::Mutex;
+use reqwest::redirect::Policy;
+
+use super::setback::Setback;
+use crate::api::{FileSource, Reason};
+use crate::cluster::Cluster;
+use crate::config_sync::{self, Manifest};
+use crate::object::{Digest, Id, Kind};
+use crate::release::crds::{self, Crd};
+use crate::web;
+
+const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
+
+pub trait File: Sized + Send + Sync + 'static {
+    const NAME: &str;
+    /// For messages: what it is, and its place below `spec`.
+    const WHAT: &str;
+    const FIELD: &str;
+    const MAX_BYTES: usize;
+    const UNAVAILABLE: Reason;
+    const INVALID: Reason;
+
+    fn parse(bytes: &[u8]) -> Result<Self, String>;
+}
+
+impl File for Vec<Crd> {
+    const NAME: &str = "crds.tar.gz";
+    const WHAT: &str = "Karmada's CRDs";
+    const FIELD: &str = "crds";
+    const MAX_BYTES: usize = crds::MAX_PACKED;
+    const UNAVAILABLE: Reason = Reason::CrdsUnavailable;
+    const INVALID: Reason = Reason::InvalidCrds;
+
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        crds::read(bytes).map_err(|error| format!("{error}; use the {} of Karmada's release", Self::NAME))
+    }
+}
+
+impl File for Manifest {
+    const NAME: &str = config_sync::FILE_NAME;
+    const WHAT: &str = "Config Sync's manifest";
+    const FIELD: &str = "configSync.manifest";
+    const MAX_BYTES: usize = 4 << 20;
+    const UNAVAILABLE: Reason = Reason::ManifestUnavailable;
+    const INVALID: Reason = Reason::InvalidManifest;
+
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        Self::read(bytes)
+    }
+}
+
+/// Resources that use the same file share one parsed copy.
+pub struct Library<F> {
+    parsed: Mutex<HashMap<String, Weak<F>>>,
+}
+
+/// A resource's file, with what it was loaded from.
+pub struct Loaded<F> {
+    from: (Place, Option<String>),
+    file: Arc<F>,
+}
+
+#[derive(Clone, PartialEq)]
+enum Place {
+    Image(PathBuf),
+    ConfigMap { id: Id, key: String, version: Option<String> },
+    Url(String),
+}
+
+impl<F> Default for Library<F> {
+    fn default() -> Self {
+        Self { parsed: Mutex::default() }
+    }
+}
+
+impl<F: File> Library<F> {
+    /// `folder` has the file if `source` names no other place.
+    pub async fn load(
+        &self,
+        host: &Cluster,
+        namespace: &str,
+        source: Option<&FileSource>,
+        folder: PathBuf,
+        loaded: &mut Option<Loaded<F>>,
+    ) -> Result<Arc<F>, Setback> {
+        let FileSource { config_map_ref, url, sha256 } = source.cloned().unwrap_or_default();
+        let sha256 = sha256.map(|digest| digest.to_lowercase());
+        let place = match (config_map_ref, url) {
+            (Some(reference), _) => {
+                let id = Kind::ConfigMap.within(namespace, reference.name);
+                let version = host.metadata(&id).await?.and_then(|metadata| metadata.resource_version);
+                Place::ConfigMap { id, key: reference.key.unwrap_or_else(|| F::NAME.into()), version }
+            }
+            (None, Some(url)) => Place::Url(url),
+            (None, None) => Place::Image(folder.join(F::NAME)),
+        };
+        let from = (place, sha256);
+        if let Some(loaded) = loaded.as_ref().filter(|loaded| loaded.from == from) {
+            return Ok(loaded.file.clone());
+        }
+
+        let (place, sha256) = &from;
+        let invalid = |cause: String| place.setback::<F>(F::INVALID, cause);
+        let bytes = place.fetch::<F>(host).await?;
+        if bytes.len() > F::MAX_BYTES {
+            return Err(invalid(format!("it is larger than {} MiB", F::MAX_BYTES >> 20)));
+        }
+        let digest = Digest::of_bytes(&bytes).to_string();
+        if sha256.as_ref().is_some_and(|wanted| *wanted != digest) {
+            return Err(invalid(format!("its SHA-256 is {digest}; correct the file or spec.{}.sha256", F::FIELD)));
+        }
+        let shared = self.parsed.lock().get(&digest).and_then(Weak::upgrade);
+        let file = match shared {
+            Some(file) => file,
+            None => {
+                let parsed = tokio::task::spawn_blocking(move || F::parse(&bytes)).await;
+                Arc::new(parsed.map_err(|error| error.to_string()).flatten().map_err(invalid)?)
+            }
+        };
+        let mut parsed = self.parsed.lock();
+        parsed.retain(|_, file| file.strong_count() > 0);
+        let file = parsed.get(&digest).and_then(Weak::upgrade).unwrap_or(file);
+        parsed.insert(digest, Arc::downgrade(&file));
+        *loaded = Some(Loaded { from, file: file.clone() });
+        Ok(file)
+    }
+}
+
+impl Place {
+    async fn fetch<F: File>(&self, host: &Cluster) -> Result<Vec<u8>, Setback> {
+        match self {
+            Self::Image(path) => tokio::fs::read(path).await.map_err(|error| {
+                self.setback::<F>(F::INVALID, format!("{error}; set spec.{}, or run an image that has them", F::FIELD))
+            }),
+            Self::ConfigMap { id, key, .. } => {
+                let absent = || self.setback::<F>(F::UNAVAILABLE, "it does not exist; create it".into());
+                let config_map: ConfigMap = host.get(id).await?.ok_or_else(absent)?;
+                let binary = config_map.binary_data.unwrap_or_default().remove(key).map(|bytes| bytes.0);
+                let text = config_map.data.unwrap_or_default().remove(key).map(String::into_bytes);
+                let remedy = format!("it has no key {key}; correct it or spec.{}.configMapRef.key", F::FIELD);
+                binary.or(text).ok_or_else(|| self.setback::<F>(F::INVALID, remedy))
+            }
+            Self::Url(url) => download(url, F::MAX_BYTES)
+                .await
+                .map_err(|error| self.setback::<F>(F::UNAVAILABLE, web::cause(&error.without_url()))),
+        }
+    }
+
+    fn setback<F: File>(&self, reason: Reason, cause: String) -> Setback {
+        let place = match self {
+            Self::Image(path) => format!("{} in the operator's image", path.display()),
+            Self::ConfigMap { id, .. } => id.to_string(),
+            // The query may hold a token.
+            Self::Url(url) => url.split('?').next().unwrap_or_default().to_owned(),
+        };
+        if reason == F::INVALID {
+            Setback::stalled(reason, format!("cannot use {} from {place}: {cause}", F::WHAT))
+        } else {
+            Setback::waiting(reason, format!("cannot get {} from {place}: {cause}", F::WHAT))
+        }
+    }
+}
+
+/// Stops reading once past the size limit.
+async fn download(url: &str, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let same_origin = Policy::custom(|attempt| match attempt.previous() {
+        [first, ..] if first.origin() != attempt.url().origin() => {
+            let target = attempt.url().origin().ascii_serialization();
+            attempt.error(format!("it redirects to {target}, which the spec does not name; give the final address"))
+        }
+        previous if previous.len() > 5 => attempt.error("it redirects too often"),
+        _ => attempt.follow(),
+    });
+    let client = web::client().redirect(same_origin).timeout(DOWNLOAD_DEADLINE).build()?;
+    let mut response = client.get(url).send().await?.error_for_status()?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() <= limit) {
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,175 @@
+//! A ConfigMap in the member that says which KarmadaMember has claimed the cluster, and what that has put there.
+//!
+//! Creating it is atomic, so no two resources act on one cluster. An object is listed before it is made, so none is
+//! forgotten in a crash.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::core::ObjectMeta;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::api::{PRODUCT, Reason};
+use crate::cluster::{Keeper, View};
+use crate::controller::Context;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind, Object};
+use crate::plan::CLUSTER_NAMESPACE;
+use crate::render::member::namespace;
+
+/// The name carries the version of the format.
+const FILE: &str = "v1.json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Part {
+    Access,
+    Agent,
+    ConfigSync,
+}
+
+#[derive(Clone, PartialEq, Deserialize, Serialize)]
+struct Contents {
+    /// `None` after an unjoin that left Config Sync running.
+    member: Option<Id>,
+    objects: BTreeMap<Part, BTreeSet<Id>>,
+}
+
+pub struct Inventory<'a> {
+    keeper: &'a Keeper,
+    metadata: ObjectMeta,
+    contents: Contents,
+}
+
+fn id() -> Id {
+    Kind::ConfigMap.within(CLUSTER_NAMESPACE, PRODUCT)
+}
+
+impl<'a> Inventory<'a> {
+    /// `None` unless `member` holds the claim.
+    pub async fn of(member: &Id, keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
+        Ok(Self::read(keeper).await?.filter(|found| found.contents.member.as_ref() == Some(member)))
+    }
+
+    pub async fn claim(context: &Context, member: &Id, keeper: &'a Keeper) -> Result<Self, Setback> {
+        let Some(mut found) = Self::read(keeper).await? else {
+            keeper.keep(&namespace(CLUSTER_NAMESPACE), &View::<()>::new()).await.map_err(Setback::in_member)?;
+            let contents = Contents { member: Some(member.clone()), objects: BTreeMap::new() };
+            let object = Object::new(id(), ObjectMeta::default(), json!({"data": {FILE: json!(contents).to_string()}}));
+            let metadata = keeper.cluster.create(&object, false).await.map_err(Setback::in_member)?;
+            return Ok(Self { keeper, metadata, contents });
+        };
+        if let Some(holder) = found.contents.member.as_ref().filter(|holder| *holder != member) {
+            // The claim of a member that was deleted while its cluster was out of reach is void.
+            let holder = Id { kind: Kind::Member, ..holder.clone() };
+            if !matches!(context.host.metadata(&holder).await, Ok(None)) {
+                let message = format!(
+                    "this cluster is already joined by {}; delete one of the two. If that one is gone, delete {} in the cluster",
+                    holder.in_full(),
+                    id().in_full()
+                );
+                return Err(Setback::stalled(Reason::AlreadyJoined, message));
+            }
+        }
+        found.write(Contents { member: Some(member.clone()), ..found.contents.clone() }).await?;
+        Ok(found)
+    }
+
+    async fn read(keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
+        let Some(stored) = keeper.cluster.get::<ConfigMap>(&id()).await.map_err(Setback::in_member)? else {
+            return Ok(None);
+        };
+        let contents = stored.data.unwrap_or_default().get(FILE).and_then(|text| serde_json::from_str(text).ok());
+        let damaged = || format!("{} in the member is damaged, or a newer operator's; delete it", id().in_full());
+        let contents = contents.ok_or_else(|| Setback::stalled(Reason::NameTaken, damaged()))?;
+        Ok(Some(Self { keeper, metadata: stored.metadata, contents }))
+    }
+
+    /// Makes `objects` the whole of `part`.
+    pub async fn keep(&mut self, part: Part, objects: &[Object]) -> Result<(), Setback> {
+        self.add(part, objects).await?;
+        let wanted = listed(objects);
+        let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
+        for id in had.difference(&wanted) {
+            let was_there = match self.keeper.discard(id).await {
+                // Its CRD is gone.
+                Err(error) if error.has_code(404) => false,
+                discarded => discarded.map_err(Setback::in_member)?,
+            };
+            // Config Sync must outlast the RootSync, to take its own finalizer off it.
+            if was_there && id.kind == Kind::RootSync {
+                return Err(Setback::waiting(
+                    Reason::RollingOut,
+                    format!("waiting for {id} to be deleted in the member"),
+                ));
+            }
+        }
+        self.list(part, wanted).await
+    }
+
+    /// Removes nothing.
+    pub async fn add(&mut self, part: Part, objects: &[Object]) -> Result<(), Setback> {
+        let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
+        self.list(part, &had | &listed(objects)).await?;
+        for stage in 0..=3 {
+            let due = objects.iter().filter(|object| stage_of(&object.id.kind) == stage);
+            self.keeper.keep_all(due, &View::<()>::new()).await.map_err(Setback::in_member)?;
+        }
+        Ok(())
+    }
+
+    /// What is still listed stays for a later member to keep.
+    pub async fn release(mut self) -> Result<(), Setback> {
+        if self.contents.objects.is_empty() {
+            return self.keeper.cluster.delete(&id(), &self.metadata).await.map_err(Setback::in_member);
+        }
+        self.write(Contents { member: None, ..self.contents.clone() }).await
+    }
+
+    async fn list(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), Setback> {
+        let mut contents = self.contents.clone();
+        contents.objects.insert(part, ids);
+        contents.objects.retain(|_, ids| !ids.is_empty());
+        self.write(contents).await
+    }
+
+    async fn write(&mut self, contents: Contents) -> Result<(), Setback> {
+        if contents != self.contents {
+            let patch = json!({"data": {FILE: json!(contents).to_string()}});
+            self.metadata =
+                self.keeper.cluster.amend(&id(), &self.metadata, patch).await.map_err(Setback::in_member)?;
+            self.contents = contents;
+        }
+        Ok(())
+    }
+}
+
+/// Namespaces and CRDs are left out, since deleting either would delete users' objects.
+fn listed(objects: &[Object]) -> BTreeSet<Id> {
+    objects.iter().map(|object| object.id.clone()).filter(|id| stage_of(&id.kind) > 0).collect()
+}
+
+fn stage_of(kind: &Kind) -> u8 {
+    match kind {
+        Kind::Namespace | Kind::Crd => 0,
+        // A token Secret that comes before its ServiceAccount is deleted at once.
+        Kind::Secret => 2,
+        Kind::Deployment | Kind::RootSync => 3,
+        _ => 1,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn format_1_stays_readable() {
+        let stored = r#"{"member": {"kind": ["karmada-install.io/v1alpha1", "KarmadaMember", "karmadamembers"], "namespace": "karmada", "name": "edge1"},
+            "objects": {"access": [{"kind": ["v1", "Secret", "secrets"], "namespace": "a", "name": "b"}], "agent": [], "configSync": []}}"#;
+        let contents: Contents = serde_json::from_str(stored).unwrap();
+        assert_eq!(contents.member, Some(Kind::Member.within("karmada", "edge1")));
+        assert_eq!(contents.objects[&Part::Access], [Kind::Secret.within("a", "b")].into());
+    }
+}

@@ -1,0 +1,262 @@
+//! The steps from a kubeconfig to a Ready Cluster. Each is safe to repeat.
+
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::jiff::Timestamp;
+use kube::ResourceExt;
+use kube::core::DynamicObject;
+use serde_json::Value;
+
+use super::Memory;
+use super::inventory::{Inventory, Part};
+use super::remote::Remote;
+use crate::api::{KarmadaMember, KarmadaMemberStatus, MEMBER_LABEL, Reason};
+use crate::cluster::{Keeper, Owner, View, is_applied};
+use crate::controller::Context;
+use crate::controller::pass::Draft;
+use crate::controller::plane::ControlPlane;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind, Object};
+use crate::pki::files;
+use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
+use crate::release::Component::{ControllerManager, MetricsAdapter, Search};
+use crate::render::member::registration::{self, OUTDATED_ANNOTATION};
+use crate::render::member::{access, agent, estimator, namespace};
+use crate::status::{Conditions, one_line};
+
+const JOINED: &str = "Joined";
+const CLUSTER_READY: &str = "ClusterReady";
+
+/// One member whose cluster answers.
+pub struct Join<'a> {
+    pub context: &'a Context,
+    pub id: &'a Id,
+    pub member: &'a KarmadaMember,
+    pub plan: MemberPlan<'a>,
+    pub plane: &'a ControlPlane,
+    pub remote: &'a Remote,
+    pub inside: &'a Keeper,
+    pub cluster_id: String,
+    pub now: Timestamp,
+}
+
+pub async fn run(
+    context: &Context,
+    member: &KarmadaMember,
+    install: &Id,
+    draft: &mut Draft<'_, KarmadaMemberStatus>,
+    memory: &mut Memory,
+) -> Result<(), Setback> {
+    let (id, names) = (draft.id, MemberNames::of(member));
+    draft.conditions.keep(JOINED);
+    draft.conditions.keep(CLUSTER_READY);
+    // The kubeconfig comes first, so that a bad one shows while the install still starts.
+    let remote = Remote::open(context, id, member, &mut memory.remote).await;
+    let plane = match context.require_plane(install).await {
+        Ok(plane) => plane,
+        Err(setback) => return Err(remote.err().unwrap_or(setback)),
+    };
+    let cluster: Option<DynamicObject> =
+        plane.api.get(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
+    let readiness =
+        describe(cluster.as_ref().filter(|cluster| holder(cluster) == Some(&names.member)), &mut draft.conditions);
+
+    let (plan, remote) = (MemberPlan::new(names, &member.spec.settings, &plane.plan)?, remote?);
+    let version = remote.keeper.cluster.version().await.map_err(Setback::in_member)?;
+    let (cluster_id, inside) = (remote.identify().await?, memory.inside(&plane));
+    let join =
+        Join { context, id, member, plan, plane: &plane, remote: &remote, inside: &inside, cluster_id, now: draft.now };
+    join.check(cluster.as_ref()).await?;
+    let mut inventory = Inventory::claim(context, id, &remote.keeper).await?;
+    (draft.status.cluster_id, draft.status.kubernetes_version) = (Some(join.cluster_id.clone()), Some(version));
+
+    // None of these three waits for another: Config Sync may be what brings the network that the agent needs.
+    let on_host = memory.on_host.get_or_insert_with(|| {
+        Keeper::new(context.host.clone(), Owner::Resource(Kind::Member, id.name.clone())).into()
+    });
+    let joined = join.join(&mut inventory, on_host, cluster).await;
+    let agent = join.keep_agent(&mut inventory).await;
+    let synced = join.keep_config_sync(&mut inventory, &mut memory.manifest, &mut draft.status.config_sync).await;
+    let mut setbacks: Vec<_> = [joined, agent, readiness, synced].into_iter().filter_map(Result::err).collect();
+    // What ails one part says more than that another is awaited.
+    setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(found) if matches!(found.reason, Reason::RollingOut | Reason::Joining | Reason::Syncing)));
+    setbacks.into_iter().next().map_or(Ok(()), Err)
+}
+
+/// The name of the KarmadaMember that keeps this Cluster.
+pub fn holder(cluster: &DynamicObject) -> Option<&String> {
+    cluster.annotations().get(MEMBER_LABEL)
+}
+
+pub fn ready_condition(cluster: &DynamicObject) -> &Value {
+    let mut conditions = cluster.data["status"]["conditions"].as_array().into_iter().flatten();
+    conditions.find(|condition| condition["type"] == "Ready").unwrap_or(&Value::Null)
+}
+
+/// Passes on what Karmada says, which holds even while the operator cannot reach the member.
+fn describe(cluster: Option<&DynamicObject>, conditions: &mut Conditions) -> Result<(), Setback> {
+    conditions.set(JOINED, cluster.is_some(), if cluster.is_some() { "Joined" } else { "NotJoined" }, "");
+    let ready = cluster.map_or(&Value::Null, ready_condition);
+    let message = one_line(ready["message"].as_str().unwrap_or_default());
+    conditions.set(
+        CLUSTER_READY,
+        ready["status"] == "True",
+        ready["reason"].as_str().unwrap_or("NotReported"),
+        &message,
+    );
+    match ready["status"].as_str() {
+        Some("True") => Ok(()),
+        Some(_) => Err(Setback::waiting(Reason::ClusterNotReady, format!("Karmada says: {message}"))),
+        None => Err(Setback::waiting(Reason::Joining, "waiting for Karmada to report on the cluster")),
+    }
+}
+
+impl Join<'_> {
+    /// Whether this member may have the name, and this cluster may get it.
+    async fn check(&self, cluster: Option<&DynamicObject>) -> Result<(), Setback> {
+        let (names, mode) = (&self.plan.names, self.plan.settings.sync_mode.to_string());
+        let (name, stalled) = (&names.cluster, |reason, message: String| Err(Setback::stalled(reason, message)));
+        let Some(cluster) = cluster else {
+            let all: Vec<DynamicObject> = self.plane.api.list(Kind::Cluster, "", "").await.map_err(Setback::inside)?;
+            let twin = all.iter().find(|other| other.data["spec"]["id"] == self.cluster_id).map(ResourceExt::name_any);
+            return twin.map_or(Ok(()), |twin| {
+                stalled(Reason::AlreadyJoined, format!("this cluster is already joined as {twin}; unjoin that, or take it over with clusterName: {twin}"))
+            });
+        };
+        let is_ours = holder(cluster) == Some(&names.member);
+        if let Some(other) = holder(cluster).filter(|_| !is_ours)
+            && self.context.host.metadata(&self.id.sibling(Kind::Member, other)).await?.is_some()
+        {
+            return stalled(
+                Reason::NameTaken,
+                format!("Cluster {name} is kept by KarmadaMember {other}; delete one of the two"),
+            );
+        }
+        let spec = &cluster.data["spec"];
+        match spec["syncMode"].as_str().unwrap_or_default() {
+            _ if cluster.metadata.deletion_timestamp.is_some() => Err(Setback::waiting(
+                Reason::RollingOut,
+                format!("Cluster {name} is being deleted; it is joined again after that"),
+            )),
+            _ if spec["id"] != self.cluster_id && is_ours => stalled(
+                Reason::ClusterChanged,
+                format!(
+                    "the kubeconfig leads to another cluster than the one joined as {name}; correct it, or delete this member and create it anew"
+                ),
+            ),
+            _ if spec["id"] != self.cluster_id => stalled(
+                Reason::NameTaken,
+                format!("Karmada has another cluster named {name}; unjoin that, or choose another clusterName"),
+            ),
+            other if other != mode => stalled(
+                Reason::NameTaken,
+                format!(
+                    "Cluster {name} is joined in {other} mode; create this member with that syncMode, or unjoin it first"
+                ),
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    async fn join(
+        &self,
+        inventory: &mut Inventory<'_>,
+        on_host: &Keeper,
+        cluster: Option<DynamicObject>,
+    ) -> Result<(), Setback> {
+        let names = &self.plan.names;
+        inventory.keep(Part::Access, &access::objects(&self.plan)).await?;
+        let account = names.account();
+        let (token, impersonator) = tokio::try_join!(self.token(&account), self.token(access::IMPERSONATOR))?;
+        let estimator = self.keep_estimator(on_host).await;
+
+        let (mut cluster, mut turn) = (cluster, None);
+        if cluster.as_ref().and_then(holder) != Some(&names.member) {
+            turn = Some(self.plane.turns.joining.lock().await);
+            cluster = self.plane.api.get(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
+            self.check(cluster.as_ref()).await?;
+        }
+        // The Secrets come before the Cluster: Karmada takes half a minute to forget that it failed to reach one.
+        self.keep_inside(&[namespace(CLUSTER_NAMESPACE)]).await?;
+        let outdated = self.clients_are_outdated(cluster.as_ref(), &token).await?;
+        let secret = |outdated| registration::secret(names, &self.remote.endpoint, &token, outdated);
+        self.keep_inside(&[
+            secret(outdated),
+            registration::impersonator(names, &impersonator),
+            estimator::signpost(&self.plan),
+        ])
+        .await?;
+        let wanted = registration::cluster(&self.plan, &self.cluster_id, &self.remote.endpoint, estimator.is_ok());
+        // Not kept like the rest, since taints and zones that people add are theirs to keep.
+        if cluster.is_none_or(|cluster| !contains(&serde_json::json!(cluster), &wanted.value())) {
+            self.plane.api.apply(&wanted, false).await.map_err(Setback::inside)?;
+            tracing::info!(object = %wanted.id, "applied");
+        }
+        drop(turn);
+
+        if outdated {
+            self.replace_clients().await?;
+            self.keep_inside(&[secret(false)]).await?;
+        }
+        if self.plan.agent.is_some() {
+            self.keep_inside(&[namespace(&names.execution_space())]).await?;
+            self.keep_inside(&agent::rights(names, &self.cluster_id)).await?;
+        }
+        estimator
+    }
+
+    async fn keep_inside(&self, objects: &[Object]) -> Result<(), Setback> {
+        self.inside.keep_all(objects, &View::<()>::new()).await.map_err(Setback::inside)
+    }
+
+    /// The member fills a new token Secret within moments.
+    pub async fn token(&self, account: &str) -> Result<String, Setback> {
+        let id = access::token(account);
+        for attempt in 1..=8 {
+            let secret: Option<Secret> = self.remote.keeper.cluster.get(&id).await.map_err(Setback::in_member)?;
+            if let Some(token) = files(secret.as_ref()).remove("token") {
+                return Ok(token);
+            }
+            tokio::time::sleep(Duration::from_millis(15 * attempt)).await;
+        }
+        Err(Setback::waiting(
+            Reason::Joining,
+            format!("waiting for the member's controller manager to put a token into {id}"),
+        ))
+    }
+
+    /// Karmada's watches on a member keep the token and the address that they began with, and fail for good after.
+    async fn clients_are_outdated(&self, cluster: Option<&DynamicObject>, token: &str) -> Result<bool, Setback> {
+        let Some(cluster) = cluster.filter(|_| self.plan.agent.is_none()) else { return Ok(false) };
+        let stored: Option<Secret> =
+            self.plane.api.get(&registration::secret_id(&self.plan.names)).await.map_err(Setback::inside)?;
+        let (endpoint, had) = (&self.remote.endpoint, files(stored.as_ref()));
+        let address = cluster.data["spec"]["apiEndpoint"].as_str().unwrap_or_default().trim_end_matches('/');
+        Ok(stored.is_some_and(|stored| {
+            // karmadactl takes the CA from another place, which is no sign of a new one.
+            let has_new_ca = is_applied(&stored.metadata) && had.get("caBundle") != Some(&endpoint.ca);
+            let has_new_token = had.get("token").map(String::as_str) != Some(token);
+            stored.annotations().contains_key(OUTDATED_ANNOTATION)
+                || has_new_token
+                || has_new_ca
+                || address != endpoint.server
+        }))
+    }
+
+    async fn replace_clients(&self) -> Result<(), Setback> {
+        let view = self.context.children.view(&self.id.sibling(Kind::Install, &self.plan.names.install));
+        let clients = view
+            .iter()
+            .filter(|(_, seen)| matches!(seen.state.component, Some(ControllerManager | Search | MetricsAdapter)));
+        for (id, _) in clients.filter(|(id, _)| id.kind == Kind::Pod) {
+            self.context.host.remove(id).await?;
+        }
+        Ok(())
+    }
+}
+
+fn contains(whole: &Value, part: &Value) -> bool {
+    part.as_object()
+        .map_or_else(|| whole == part, |fields| fields.iter().all(|(name, field)| contains(&whole[name], field)))
+}

@@ -1,0 +1,90 @@
+//! The controller of `KarmadaMember`.
+//!
+//! It holds no watch on a member, so that a thousand cost little. Each pass reads what it keeps there.
+
+mod credentials;
+mod inventory;
+mod join;
+mod remote;
+mod sync;
+mod unjoin;
+mod workloads;
+
+use std::sync::Arc;
+
+use super::Context;
+use super::files::Loaded;
+use super::pass::{Draft, Outcome, Reconcile, set_finalizer};
+use super::plane::ControlPlane;
+use super::setback::Setback;
+use crate::api::{KarmadaMember, KarmadaMemberStatus, Summary};
+use crate::cluster::{Keeper, Owner};
+use crate::config_sync::{Manifest, root_sync};
+use crate::object::Kind;
+use crate::plan::MemberNames;
+
+const FINALIZER: &str = "karmada-install.io/unjoin";
+
+#[derive(Default)]
+pub struct Memory {
+    remote: Option<Arc<remote::Remote>>,
+    /// With the trust that its client was made under.
+    inside: Option<(String, Arc<Keeper>)>,
+    on_host: Option<Arc<Keeper>>,
+    manifest: Option<Loaded<Manifest>>,
+}
+
+impl Memory {
+    fn inside(&mut self, plane: &ControlPlane) -> Arc<Keeper> {
+        self.inside.take_if(|(trust, _)| *trust != plane.trust());
+        let fresh = || (plane.trust(), Keeper::new(plane.api.clone(), Owner::Claimant).into());
+        self.inside.get_or_insert_with(fresh).1.clone()
+    }
+
+    fn take_repaired(&self) -> Vec<String> {
+        let keepers = [
+            (self.remote.as_ref().map(|remote| &remote.keeper), " in the member"),
+            (self.inside.as_ref().map(|(_, keeper)| &**keeper), " inside Karmada"),
+            (self.on_host.as_deref(), ""),
+        ];
+        let repaired = keepers.into_iter().filter_map(|(keeper, place)| Some((keeper?.take_repaired(), place)));
+        repaired.flat_map(|(ids, place)| ids.into_iter().map(move |id| format!("{id}{place}"))).collect()
+    }
+}
+
+impl Reconcile for KarmadaMember {
+    const KIND: Kind = Kind::Member;
+    type Memory = Memory;
+    type Status = KarmadaMemberStatus;
+
+    fn summary(status: &mut KarmadaMemberStatus) -> &mut Summary {
+        &mut status.summary
+    }
+
+    async fn reconcile(
+        &mut self,
+        context: &Context,
+        draft: &mut Draft<'_, KarmadaMemberStatus>,
+        memory: &mut Memory,
+    ) -> Result<Outcome, Setback> {
+        let (id, settings) = (draft.id, &self.spec.settings);
+        let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
+        let for_sync = settings.config_sync.iter().flat_map(root_sync::credentials).map(|wanted| wanted.name);
+        let secrets = settings.image_pull_secrets.iter().map(|secret| secret.name.as_str()).chain(for_sync);
+        let secrets =
+            secrets.chain([self.spec.kubeconfig_secret_ref.name.as_str()]).map(|name| id.sibling(Kind::Secret, name));
+        context.subscribe_to(id, secrets.chain([install.clone()]).collect());
+
+        if self.metadata.deletion_timestamp.is_some() {
+            if super::pass::has_finalizer(&self.metadata, FINALIZER) {
+                unjoin::run(context, self, &install, draft, memory).await?;
+                set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, false).await?;
+            }
+            return Ok(Outcome::Gone);
+        }
+        set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, true).await?;
+        let joined = join::run(context, self, &install, draft, memory).await;
+        context.announce_repairs(id, &self.metadata, memory.take_repaired()).await;
+        joined.map(|()| Outcome::Ready(format!("Cluster {} is Ready", MemberNames::of(self).cluster), None))
+    }
+}

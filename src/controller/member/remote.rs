@@ -1,0 +1,73 @@
+//! From a kubeconfig Secret to a client of the member.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::Secret;
+
+use crate::api::{KarmadaMember, Reason};
+use crate::cluster::{Cluster, Keeper, Owner};
+use crate::controller::Context;
+use crate::controller::setback::Setback;
+use crate::kubeconfig::{self, Endpoint};
+use crate::object::{Digest, Id, Kind};
+
+const USUAL_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
+
+pub struct Remote {
+    pub keeper: Keeper,
+    pub endpoint: Endpoint,
+    kubeconfig: Digest,
+}
+
+impl Remote {
+    /// Makes a new client whenever the kubeconfig has changed.
+    pub async fn open(
+        context: &Context,
+        id: &Id,
+        member: &KarmadaMember,
+        slot: &mut Option<Arc<Self>>,
+    ) -> Result<Arc<Self>, Setback> {
+        let reference = &member.spec.kubeconfig_secret_ref;
+        let name = &reference.name;
+        let secret: Option<Secret> = context.host.get(&id.sibling(Kind::Secret, name)).await?;
+        let data = secret.ok_or_else(|| Setback::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
+        let found = match &reference.key {
+            Some(key) => data.get(key).ok_or(format!("it has no key {key}")),
+            None => (USUAL_KEYS.iter().find_map(|key| data.get(*key)))
+                .or(data.values().next().filter(|_| data.len() == 1))
+                .ok_or(format!("it has none of the keys {}", USUAL_KEYS.join(", "))),
+        };
+        let lacking =
+            |cause| format!("Secret {name} holds no kubeconfig: {cause}; correct it or spec.kubeconfigSecretRef.key");
+        let bytes = &found.map_err(|cause| Setback::stalled(Reason::InvalidSecret, lacking(cause)))?.0;
+
+        let kubeconfig = Digest::of_bytes(bytes);
+        if let Some(remote) = slot.as_ref().filter(|remote| remote.kubeconfig == kubeconfig) {
+            return Ok(remote.clone());
+        }
+        let refused =
+            |cause| Setback::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"));
+        let (cluster, endpoint) = connect(context, bytes).await.map_err(refused)?;
+        Ok(slot.insert(Arc::new(Self { keeper: Keeper::new(cluster, Owner::Claimant), endpoint, kubeconfig })).clone())
+    }
+
+    /// The id by which Karmada tells clusters apart.
+    pub async fn identify(&self) -> Result<String, Setback> {
+        let system =
+            self.keeper.cluster.metadata(&Kind::Namespace.named("kube-system")).await.map_err(Setback::in_member)?;
+        let absent = || Setback::waiting(Reason::Unreachable, "the member has no namespace kube-system yet");
+        system.and_then(|namespace| namespace.uid).ok_or_else(absent)
+    }
+}
+
+/// Sends nothing yet.
+pub async fn connect(context: &Context, kubeconfig: &[u8]) -> Result<(Cluster, Endpoint), String> {
+    let mut vetted = kubeconfig::vet(kubeconfig, &context.settings.kubeconfig_allowances)?;
+    if let Some(path) = vetted.ca_file.as_ref().filter(|_| vetted.endpoint.ca.is_empty()) {
+        vetted.endpoint.ca =
+            tokio::fs::read_to_string(path).await.map_err(|error| format!("cannot read its CA file: {error}"))?;
+    }
+    let cluster =
+        Cluster::from_vetted(&vetted).await.ok_or("its certificates or credentials cannot be loaded; correct them")?;
+    Ok((cluster, vetted.endpoint))
+}

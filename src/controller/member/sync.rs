@@ -1,0 +1,94 @@
+//! Installs Config Sync in a member, and starts its RootSync.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::inventory::{Inventory, Part};
+use super::join::Join;
+use crate::api::{Reason, SyncStatus};
+use crate::cluster::{Kinds, is_applied, is_synced};
+use crate::config_sync::{Manifest, root_sync};
+use crate::controller::files::Loaded;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind};
+use crate::plan::MemberNames;
+
+impl Join<'_> {
+    pub async fn keep_config_sync(
+        &self,
+        inventory: &mut Inventory<'_>,
+        loaded: &mut Option<Loaded<Manifest>>,
+        status: &mut Option<SyncStatus>,
+    ) -> Result<(), Setback> {
+        let Some(spec) = &self.plan.settings.config_sync else {
+            (*loaded, *status) = (None, None);
+            return inventory.keep(Part::ConfigSync, &[]).await;
+        };
+        let (context, member) = (self.context, &self.remote.keeper.cluster);
+        let manifest = context
+            .manifests
+            .load(&context.host, self.id.namespace(), Some(&spec.manifest), PathBuf::new(), loaded)
+            .await?;
+        let (pull_secrets, credentials) =
+            (self.pull_secrets().await?, self.sync_credentials(&root_sync::credentials(spec)).await?);
+        let root = root_sync::object(spec, &self.plan.names.cluster);
+        let root_id = root.id.clone();
+        self.ensure_unused(&root_id).await?;
+
+        let copies: Vec<_> = self.plan.pull_secrets.iter().map(|name| MemberNames::copy_of(name)).collect();
+        let (mut kinds, mut objects, mut unserved) = (Kinds::of(member), Vec::new(), None);
+        for entry in manifest.relocated(|image| self.plan.moved(image), &copies) {
+            match kinds.find(&entry.api_version, &entry.kind).await.map_err(Setback::in_member)? {
+                Some(served) => objects.push(entry.into_object(&served.kind, served.namespaced)),
+                None => unserved = Some(entry.kind),
+            }
+        }
+        let deployments: Vec<_> =
+            objects.iter().map(|object| object.id.clone()).filter(|id| id.kind == Kind::Deployment).collect();
+        for namespace in &manifest.namespaces {
+            objects.extend(pull_secrets.iter().map(|secret| secret.copy_into(namespace)));
+        }
+        objects.extend(credentials.iter().map(|secret| secret.copy_into(root_id.namespace())));
+        if kinds.find(root_id.kind.api_version(), root_id.kind.name()).await.map_err(Setback::in_member)?.is_none() {
+            unserved = Some(root_id.kind.name().into());
+        }
+        if let Some(kind) = unserved {
+            inventory.add(Part::ConfigSync, &objects).await?;
+            return Err(Setback::waiting(
+                Reason::RollingOut,
+                format!("waiting for the member to serve the kind {kind}"),
+            ));
+        }
+        objects.push(root);
+        inventory.keep(Part::ConfigSync, &objects).await?;
+
+        let live: Option<Value> = member.get(&root_id).await.map_err(Setback::in_member)?;
+        let (seen, obstacle) = root_sync::judge(&live.unwrap_or_default());
+        *status = Some(seen);
+        let Some(obstacle) = obstacle else { return Ok(()) };
+        if obstacle.reason == Reason::Syncing {
+            // Config Sync names the Deployment that it makes for a RootSync in this way.
+            let suffix = if root_id.name == "root-sync" { String::new() } else { format!("-{}", root_id.name) };
+            for id in
+                deployments.into_iter().chain([root_id.sibling(Kind::Deployment, format!("root-reconciler{suffix}"))])
+            {
+                self.rolled_out_in_member(&id).await?;
+            }
+        }
+        Err(obstacle.into())
+    }
+
+    /// Pointing someone's RootSync at another source would make Config Sync delete all that it has synced.
+    async fn ensure_unused(&self, id: &Id) -> Result<(), Setback> {
+        match self.remote.keeper.cluster.metadata(id).await {
+            Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => Err(Setback::stalled(
+                Reason::NameTaken,
+                format!("the member already has a {id} of its own; delete it, or set another spec.configSync.name"),
+            )),
+            // Without its CRD, the answer is a bare 404.
+            Err(error) if !error.has_code(404) => Err(Setback::in_member(error)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Takes a cluster out of Karmada.
+//!
+//! When a Cluster is deleted, Karmada deletes all that it put in the member. So under `Retain`, Karmada first loses
+//! every way in, and the Cluster goes only after that.
+
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::core::DynamicObject;
+use kube::core::params::ListParams;
+use kube_runtime::events::EventType;
+use serde_json::json;
+
+use super::Memory;
+use super::inventory::{Inventory, Part};
+use super::join::{holder, ready_condition};
+use super::remote::Remote;
+use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, Reason, SyncMode};
+use crate::cluster::{self, Cluster, in_parallel};
+use crate::controller::Context;
+use crate::controller::pass::Draft;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind};
+use crate::plan::MemberNames;
+use crate::render::member::{access, agent, estimator, registration};
+
+/// After this long, an unjoin goes on without a member that it cannot reach.
+const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
+/// An agent that is locked out stops when it has failed to renew its lease for ten seconds.
+const AGENT_LEAVES: SignedDuration = SignedDuration::from_secs(15);
+
+pub async fn run(
+    context: &Context,
+    member: &KarmadaMember,
+    install: &Id,
+    draft: &mut Draft<'_, KarmadaMemberStatus>,
+    memory: &mut Memory,
+) -> Result<(), Setback> {
+    let (id, names, now) = (draft.id, MemberNames::of(member), draft.now);
+    let plane = context.find_plane(install).await?;
+    let mut cluster = None;
+    if let Some(plane) = &plane {
+        cluster =
+            plane.api.get::<DynamicObject>(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
+    }
+    let is_anothers = cluster.take_if(|cluster| holder(cluster) != Some(&names.member)).is_some();
+    let inside = plane.as_ref().filter(|_| !is_anothers).map(|plane| Inside { api: &plane.api, names: &names });
+
+    if let (Some(inside), Some(cluster)) = (&inside, &cluster)
+        && member.spec.settings.deletion_policy == Some(DeletionPolicy::Delete)
+    {
+        return inside.delete_cluster(cluster, "waiting for Karmada to remove the workloads").await;
+    }
+    if let Some(inside) = &inside {
+        let _turn = if let Some(plane) = &plane { Some(plane.turns.joining.lock().await) } else { None };
+        inside.lock_out().await.map_err(Setback::inside)?;
+    }
+    // Someone else's Cluster may live on the very accounts that would be removed.
+    let left = if is_anothers { Ok(()) } else { leave_member(context, id, member, memory).await };
+    let is_overdue = member.metadata.deletion_timestamp.as_ref().is_some_and(|since| since.0 + PATIENCE <= now);
+    let leftovers = match left {
+        Err(Setback::Obstacle(obstacle)) if is_overdue || draft.status.cluster_id.is_none() => Some(obstacle.message),
+        left => left.map(|()| None)?,
+    };
+    if let (Some(inside), Some(cluster)) = (&inside, &cluster) {
+        inside.mark_unready(cluster, member.spec.settings.sync_mode, now).await?;
+        return inside.delete_cluster(cluster, "waiting for Karmada to let go of the cluster").await;
+    }
+    if let Some(cause) = leftovers.filter(|_| draft.status.cluster_id.is_some()) {
+        let message = format!("Karmada's accounts stay in the cluster, if it still exists: {cause}");
+        context.announce(id, &member.metadata, EventType::Warning, "LeftBehind", &message).await;
+    }
+    Ok(())
+}
+
+/// Removes the agent and the accounts. Config Sync stays, like every other workload.
+async fn leave_member(context: &Context, id: &Id, member: &KarmadaMember, memory: &mut Memory) -> Result<(), Setback> {
+    // The Secret often goes together with the member, and the last client may still work.
+    let remote = Remote::open(context, id, member, &mut memory.remote)
+        .await
+        .or_else(|setback| memory.remote.clone().ok_or(setback))?;
+    remote.keeper.cluster.version().await.map_err(Setback::in_member)?;
+    let Some(mut inventory) = Inventory::of(id, &remote.keeper).await? else { return Ok(()) };
+    inventory.keep(Part::Agent, &[]).await?;
+    inventory.keep(Part::Access, &[]).await?;
+    for kind in [Kind::ClusterRoleBinding, Kind::ClusterRole] {
+        remote.keeper.cluster.remove(&kind.named(access::IMPERSONATOR)).await.map_err(Setback::in_member)?;
+    }
+    inventory.release().await
+}
+
+struct Inside<'a> {
+    api: &'a Cluster,
+    names: &'a MemberNames,
+}
+
+impl Inside<'_> {
+    async fn lock_out(&self) -> Result<(), cluster::Error> {
+        // Another member may have taken the name since it was last read.
+        let cluster = self.api.get::<DynamicObject>(&Kind::Cluster.named(&self.names.cluster)).await?;
+        if cluster.is_some_and(|cluster| holder(&cluster) != Some(&self.names.member)) {
+            return Ok(());
+        }
+        let mut ids: Vec<_> = agent::rights(self.names, "").into_iter().map(|object| object.id).collect();
+        ids.extend(
+            [registration::secret_id, registration::impersonator_id, estimator::signpost_id].map(|id| id(self.names)),
+        );
+        in_parallel(ids.iter().map(|id| self.api.remove(id))).await.into_iter().collect()
+    }
+
+    /// Karmada leaves the objects of an unready cluster alone, and whoever sees the deletion has seen this before.
+    async fn mark_unready(&self, cluster: &DynamicObject, mode: SyncMode, now: Timestamp) -> Result<(), Setback> {
+        let ready = ready_condition(cluster);
+        let since = ready["lastTransitionTime"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+        let has_waited = ready["reason"] == "Unjoining" && since.is_some_and(|since| since + AGENT_LEAVES <= now);
+        let is_safe = match mode {
+            SyncMode::Push => ready["status"] != "True",
+            // Only Karmada's own watch on the heartbeat says Unknown, and only once the agent is long silent.
+            SyncMode::Pull => has_waited || ready["status"] == "Unknown",
+        };
+        if is_safe || (cluster.metadata.deletion_timestamp.is_some() && ready["status"] != "True") {
+            return Ok(());
+        }
+        if ready["reason"] != "Unjoining" {
+            let time = now.strftime("%FT%TZ").to_string();
+            let condition = json!({"type": "Ready", "status": "False", "reason": "Unjoining", "message": "the cluster is leaving", "lastTransitionTime": time});
+            let id = Kind::Cluster.id(&cluster.metadata);
+            self.api
+                .amend_status(&id, &cluster.metadata, json!({"conditions": [condition]}))
+                .await
+                .map_err(Setback::inside)?;
+        }
+        Err(Setback::waiting(Reason::Unjoining, "waiting until Karmada can no longer act on the cluster"))
+    }
+
+    /// Never succeeds: the pass that finds the Cluster gone goes on.
+    async fn delete_cluster(&self, cluster: &DynamicObject, awaited: &str) -> Result<(), Setback> {
+        if cluster.metadata.deletion_timestamp.is_none() {
+            self.api.delete(&Kind::Cluster.id(&cluster.metadata), &cluster.metadata).await.map_err(Setback::inside)?;
+        } else if ready_condition(cluster)["status"] != "True" {
+            self.release_works().await.map_err(Setback::inside)?;
+        }
+        Err(Setback::waiting(Reason::Unjoining, awaited))
+    }
+
+    /// Karmada would try for ever to take its labels off the objects of a Work that is to be preserved.
+    async fn release_works(&self) -> Result<(), cluster::Error> {
+        let works = self.api.list_metadata(Kind::Work, &self.names.execution_space(), ListParams::default()).await?;
+        let held =
+            works.iter().filter(|work| work.deletion_timestamp.is_some()).map(|work| (Kind::Work.id(work), work));
+        let release =
+            |(id, work)| async move { self.api.amend(&id, work, json!({"metadata": {"finalizers": null}})).await };
+        let failure = in_parallel(held.map(release))
+            .await
+            .into_iter()
+            .filter_map(Result::err)
+            .find(|error| !error.is("NotFound"));
+        failure.map_or(Ok(()), Err)
+    }
+}

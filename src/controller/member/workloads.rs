@@ -1,0 +1,75 @@
+//! The agent and the estimator of a member.
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::core::DynamicObject;
+
+use super::inventory::{Inventory, Part};
+use super::join::Join;
+use crate::api::Reason;
+use crate::cluster::{Keeper, View};
+use crate::controller::pass::owner_reference;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind};
+use crate::pki::files;
+use crate::plan::SYSTEM_NAMESPACE;
+use crate::plan::provider::parse_selector;
+use crate::render::member::{access, agent, estimator, namespace};
+use crate::render::pod::RunAs;
+use crate::status::{self, State};
+
+impl Join<'_> {
+    pub async fn keep_agent(&self, inventory: &mut Inventory<'_>) -> Result<(), Setback> {
+        let Some(workload) = &self.plan.agent else { return inventory.keep(Part::Agent, &[]).await };
+        let (signer, member) = (self.plane.signer(self.now), &self.remote.keeper);
+        let server = signer.external_url().ok_or_else(|| {
+            let install = &self.plan.names.install;
+            Setback::waiting(
+                Reason::NotExposed,
+                format!("an agent needs an outside address of Karmada; set spec.expose on KarmadaInstall {install}"),
+            )
+        })?;
+        let pull_secrets = self.pull_secrets().await?;
+        // First on its own, since OpenShift then notes on it which user ids its pods may have.
+        let home = namespace(SYSTEM_NAMESPACE);
+        member.keep(&home, &View::<()>::new()).await.map_err(Setback::in_member)?;
+        let home = member.cluster.metadata(&home.id).await.map_err(Setback::in_member)?;
+        let run_as = RunAs::in_namespace(&home.and_then(|home| home.annotations).unwrap_or_default());
+
+        let stored: Option<Secret> = member.cluster.get(&agent::identity()).await.map_err(Setback::in_member)?;
+        let files = signer.agent(self.plan.names.agent_user(&self.cluster_id), &server, &files(stored.as_ref()))?;
+        let objects = agent::in_member(&self.plan, workload, &self.remote.endpoint, &files, &pull_secrets, run_as)?;
+        inventory.keep(Part::Agent, &objects).await?;
+        self.rolled_out_in_member(&agent::deployment()).await
+    }
+
+    pub async fn keep_estimator(&self, keeper: &Keeper) -> Result<(), Setback> {
+        let (names, view) = (&self.plan.names, self.context.children.view(self.id));
+        if self.plan.estimator.is_none() {
+            return Ok(keeper.prune(&estimator::KINDS, &Default::default(), &view).await?);
+        }
+        let kubeconfig = self.remote.endpoint.kubeconfig(&self.token(access::ESTIMATOR).await?);
+        let stored: Option<Secret> = keeper.cluster.get(&self.id.sibling(Kind::Secret, names.estimator())).await?;
+        let files = self.plane.signer(self.now).estimator(names, kubeconfig, &files(stored.as_ref()))?;
+        let objects = estimator::on_host(&self.plan, owner_reference(self.member).as_ref(), &files, self.plane.run_as)?;
+        keeper.keep_all(&objects, &view).await?;
+        let deployment = self.id.sibling(Kind::Deployment, names.estimator());
+        let states = view.values().map(|seen| &seen.state).filter(|_| keeper.is_current(&deployment, &view));
+        status::rollout(&deployment.to_string(), states, self.now).map_or(Ok(()), |obstacle| Err(obstacle.into()))
+    }
+
+    pub async fn rolled_out_in_member(&self, id: &Id) -> Result<(), Setback> {
+        let (member, what) = (&self.remote.keeper.cluster, format!("{id} in the member"));
+        let deployment: Option<DynamicObject> = member.get(id).await.map_err(Setback::in_member)?;
+        let mut states = Vec::from_iter(deployment.as_ref().map(|deployment| State::of(&Kind::Deployment, deployment)));
+        if status::rollout(&what, &states, self.now).is_some()
+            && let Some(Ok(selector)) =
+                deployment.map(|found| serde_json::from_value(found.data["spec"]["selector"].clone()))
+        {
+            let labels = parse_selector("selector", Some(&selector))?.to_string();
+            let pods: Vec<DynamicObject> =
+                member.list(Kind::Pod, id.namespace(), &labels).await.map_err(Setback::in_member)?;
+            states.extend(pods.iter().map(|pod| State::of(&Kind::Pod, pod)));
+        }
+        status::rollout(&what, &states, self.now).map_or(Ok(()), |obstacle| Err(obstacle.into()))
+    }
+}

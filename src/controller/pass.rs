@@ -1,0 +1,131 @@
+//! A pass over any kind but an install: read the resource, do its work, and write the status once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use k8s_openapi::jiff::Timestamp;
+use kube::Resource;
+use kube::core::{DynamicObject, ObjectMeta};
+use kube_runtime::controller::Action;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::Context;
+use super::driver::Controller;
+use super::setback::Setback;
+use crate::api::{Reason, Summary};
+use crate::cluster::{self, Cluster};
+use crate::object::{Id, Kind};
+use crate::status::{self, Conditions};
+
+/// How a pass ended that met no obstacle.
+pub enum Outcome {
+    /// With the message, and the time after which to look again if that is sooner than usual.
+    Ready(String, Option<Duration>),
+    /// The resource is being deleted, and nothing is left to do.
+    Gone,
+}
+
+/// What one pass may write to.
+pub struct Draft<'a, S> {
+    pub id: &'a Id,
+    /// It starts as the previous one.
+    pub status: S,
+    pub conditions: Conditions,
+    pub now: Timestamp,
+}
+
+pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static {
+    const KIND: Kind;
+    type Memory: Default + Send;
+    type Status: Default + Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync;
+
+    fn summary(status: &mut Self::Status) -> &mut Summary;
+
+    /// A write to the resource's own metadata must be noted in `self`.
+    fn reconcile(
+        &mut self,
+        context: &Context,
+        draft: &mut Draft<Self::Status>,
+        memory: &mut Self::Memory,
+    ) -> impl Future<Output = Result<Outcome, Setback>> + Send;
+}
+
+impl<R: Reconcile> Controller for R {
+    const KIND: Kind = R::KIND;
+    // A pass may wait long for a cluster that does not answer, and must not take another's turn.
+    const PARALLEL: u16 = 0;
+    type Memory = R::Memory;
+
+    fn remember(_: &Context, _: &Id) -> R::Memory {
+        R::Memory::default()
+    }
+
+    async fn pass(context: &Arc<Context>, id: &Id, memory: &mut R::Memory) -> Result<Action, cluster::Error> {
+        let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
+        let mut before: R::Status = serde_json::from_value(live.data["status"].clone()).unwrap_or_default();
+        let (mut metadata, now) = (live.metadata.clone(), Timestamp::now());
+        let conditions = Conditions::after(R::summary(&mut before), metadata.generation, now);
+        let mut draft = Draft { id, status: before.clone(), conditions, now };
+        let outcome = match serde_json::from_value::<R>(json!(live)) {
+            Ok(mut resource) => {
+                let outcome = resource.reconcile(context, &mut draft, memory).await;
+                metadata = resource.meta().clone();
+                outcome
+            }
+            Err(error) => Err(unreadable(error).into()),
+        };
+
+        let Draft { mut status, mut conditions, .. } = draft;
+        let mut sooner = None;
+        match outcome {
+            Ok(Outcome::Gone) => return Ok(Action::await_change()),
+            Err(Setback::Again) => return Ok(Action::requeue(Duration::from_millis(200))),
+            Err(Setback::Obstacle(obstacle)) => conditions.conclude(Err(&obstacle), false),
+            Ok(Outcome::Ready(message, after)) => {
+                conditions.conclude(Ok(&message), false);
+                sooner = after;
+            }
+        }
+        let summary = conditions.finish();
+        *R::summary(&mut status) = summary.clone();
+        if status != before {
+            context.host.replace_status(id, &metadata, &status).await?;
+            context.announce_changes(id, &metadata, R::summary(&mut before), &summary).await;
+        }
+        context.metrics.set_state(id, &summary);
+        Ok(Action::requeue(sooner.unwrap_or(Duration::MAX).min(status::recheck(&summary, Timestamp::now()))))
+    }
+}
+
+/// Only a CRD of another version lets such a resource in.
+pub fn unreadable(error: impl std::fmt::Display) -> status::Obstacle {
+    let message = format!("cannot read the resource: {error}; apply the CRD that came with this operator");
+    status::Obstacle::stalled(Reason::InvalidSpec, message)
+}
+
+pub fn owner_reference(resource: &impl Resource<DynamicType = ()>) -> Option<OwnerReference> {
+    // Blocking would need a right to the owner's finalizers.
+    resource.controller_owner_ref(&()).map(|owner| OwnerReference { block_owner_deletion: None, ..owner })
+}
+
+pub fn has_finalizer(metadata: &ObjectMeta, finalizer: &str) -> bool {
+    metadata.finalizers.iter().flatten().any(|name| name == finalizer)
+}
+
+pub async fn set_finalizer(
+    host: &Cluster,
+    id: &Id,
+    metadata: &mut ObjectMeta,
+    finalizer: &str,
+    wanted: bool,
+) -> Result<(), cluster::Error> {
+    if has_finalizer(metadata, finalizer) != wanted {
+        let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != finalizer);
+        let finalizers: Value = others.chain(wanted.then_some(finalizer)).collect();
+        *metadata = host.amend(id, metadata, json!({"metadata": {"finalizers": finalizers}})).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! A running control plane, as its install offers it to the other controllers.
+
+use std::sync::Arc;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::Context;
+use super::setback::Setback;
+use crate::api::{KarmadaInstall, Reason};
+use crate::cluster::Cluster;
+use crate::object::{Digest, Id};
+use crate::pki::{Keys, Signer};
+use crate::plan::{Plan, ServiceAddresses};
+use crate::render::pod::RunAs;
+
+pub struct ControlPlane {
+    /// Of the spec that was last accepted.
+    pub plan: Plan,
+    pub keys: Arc<Keys>,
+    pub assigned: ServiceAddresses,
+    pub run_as: RunAs,
+    pub api: Cluster,
+    pub turns: Arc<Turns>,
+}
+
+/// Held across a check and the write that rests on it. Only the leader acts, so a lock in its memory is enough.
+#[derive(Default)]
+pub struct Turns {
+    pub joining: tokio::sync::Mutex<()>,
+}
+
+impl ControlPlane {
+    pub fn signer(&self, now: Timestamp) -> Signer<'_> {
+        Signer { keys: &self.keys, plan: &self.plan, assigned: &self.assigned, now }
+    }
+
+    /// Changes with all that members follow.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&(&*self.plan.spec, self.trust(), self.signer(Timestamp::UNIX_EPOCH).external_url()))
+    }
+
+    /// Changes when a client of an earlier offer stops working.
+    pub fn trust(&self) -> String {
+        Digest::of(&self.keys.karmada.certificate).to_string()
+    }
+}
+
+impl Context {
+    /// `None` if the install does not exist, or is being deleted.
+    pub async fn find_plane(&self, install: &Id) -> Result<Option<Arc<ControlPlane>>, Setback> {
+        if let Some(plane) = self.plane(install) {
+            return Ok(Some(plane));
+        }
+        let live = self.host.get::<KarmadaInstall>(install).await?;
+        match live.filter(|live| live.metadata.deletion_timestamp.is_none()).map(|live| live.status.unwrap_or_default())
+        {
+            None => Ok(None),
+            // The operator has only just started, and the install's first pass is yet to come.
+            Some(status) if status.summary.holding("Ready").is_some() => Err(Setback::Again),
+            Some(_) => Err(Setback::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"))),
+        }
+    }
+
+    pub async fn require_plane(&self, install: &Id) -> Result<Arc<ControlPlane>, Setback> {
+        let absent = || format!("{install} (spec.installRef) does not exist in this namespace; create it");
+        self.find_plane(install).await?.ok_or_else(|| Setback::waiting(Reason::InstallNotReady, absent()))
+    }
+}

@@ -1,0 +1,86 @@
+//! Why a pass ended early, in the terms of its status.
+
+use crate::api::Reason;
+use crate::status::Obstacle;
+use crate::{cluster, pki, plan};
+
+#[derive(Debug)]
+pub enum Setback {
+    /// The next pass will know better, so there is nothing to report.
+    Again,
+    Obstacle(Obstacle),
+}
+
+impl Setback {
+    pub fn waiting(reason: Reason, message: impl ToString) -> Self {
+        Self::Obstacle(Obstacle::waiting(reason, message))
+    }
+
+    pub fn stalled(reason: Reason, message: impl ToString) -> Self {
+        Self::Obstacle(Obstacle::stalled(reason, message))
+    }
+
+    /// `field` is where the spec names it.
+    pub fn secret_missing(name: &str, field: &str) -> Self {
+        let message = format!("Secret {name} (spec.{field}) does not exist in this namespace; create it");
+        Self::waiting(Reason::SecretMissing, message)
+    }
+
+    pub fn invalid_secret(name: &str, cause: impl std::fmt::Display) -> Self {
+        let message = format!("Secret {name} is unusable: {cause}; correct it, or restore it from a backup");
+        Self::stalled(Reason::InvalidSecret, message)
+    }
+
+    pub fn inside(error: cluster::Error) -> Self {
+        Self::of_request("inside Karmada: ", &error)
+    }
+
+    pub fn in_member(error: cluster::Error) -> Self {
+        match &error {
+            cluster::Error::Unanswered { .. } | cluster::Error::Refused { code: 502..=504, .. } => {
+                Self::waiting(Reason::Unreachable, format!("the member does not answer: {error}"))
+            }
+            cluster::Error::Refused { code: 401 | 403, .. } => Self::stalled(
+                Reason::AccessDenied,
+                format!("in the member: {error}; give an administrator's current kubeconfig"),
+            ),
+            _ => Self::of_request("in the member: ", &error),
+        }
+    }
+
+    fn of_request(place: &str, error: &cluster::Error) -> Self {
+        let message = format!("{place}{error}");
+        match error {
+            _ if error.is_lost_race() => Self::Again,
+            cluster::Error::Foreign(_) => Self::stalled(Reason::NameTaken, message),
+            cluster::Error::Terminating(_) => Self::waiting(Reason::RollingOut, message),
+            _ if error.is("Invalid") || error.is("BadRequest") => Self::stalled(Reason::InvalidSpec, message),
+            _ => Self::waiting(Reason::RequestFailed, message),
+        }
+    }
+}
+
+impl From<Obstacle> for Setback {
+    fn from(obstacle: Obstacle) -> Self {
+        Self::Obstacle(obstacle)
+    }
+}
+
+/// Of a request to the host.
+impl From<cluster::Error> for Setback {
+    fn from(error: cluster::Error) -> Self {
+        Self::of_request("", &error)
+    }
+}
+
+impl From<plan::Invalid> for Setback {
+    fn from(invalid: plan::Invalid) -> Self {
+        Self::stalled(Reason::InvalidSpec, invalid)
+    }
+}
+
+impl From<pki::Error> for Setback {
+    fn from(error: pki::Error) -> Self {
+        Self::stalled(Reason::InvalidSecret, error)
+    }
+}

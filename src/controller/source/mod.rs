@@ -1,0 +1,154 @@
+//! The controller of `KarmadaMemberSource`: Secrets to KarmadaMembers.
+
+mod members;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use kube::ResourceExt;
+use kube::core::params::ListParams;
+
+use super::Context;
+use super::pass::{Draft, Outcome, Reconcile};
+use super::setback::Setback;
+use crate::api::{ClusterNote, KarmadaMember, KarmadaMemberSource, KarmadaMemberSourceStatus, Reason, Summary};
+use crate::cluster::{Keeper, Owner, Seen, in_parallel, stamp};
+use crate::object::{Id, Kind};
+use crate::plan::provider::{Found, SourcePlan};
+use crate::render::member::sourced::SOURCE_LABEL;
+use members::{Members, Note};
+
+const MAX_NOTES: usize = 50;
+/// No watch tells when a provider's object becomes ready.
+const WHILE_WAITING: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Memory {
+    keeper: Option<Arc<Keeper>>,
+    secrets: members::Secrets,
+}
+
+impl Reconcile for KarmadaMemberSource {
+    const KIND: Kind = Kind::Source;
+    type Memory = Memory;
+    type Status = KarmadaMemberSourceStatus;
+
+    fn summary(status: &mut KarmadaMemberSourceStatus) -> &mut Summary {
+        &mut status.summary
+    }
+
+    async fn reconcile(
+        &mut self,
+        context: &Context,
+        draft: &mut Draft<'_, KarmadaMemberSourceStatus>,
+        memory: &mut Memory,
+    ) -> Result<Outcome, Setback> {
+        let id = draft.id;
+        if self.metadata.deletion_timestamp.is_some() {
+            return Ok(Outcome::Gone);
+        }
+        let plan = SourcePlan::new(self)?;
+        ensure_allowed(context, id, &plan)?;
+        subscribe(context, id, plan.clone());
+
+        let owner = Owner::Resource(Kind::Source, id.name.clone());
+        let keeper = memory.keeper.get_or_insert_with(|| Keeper::new(context.host.clone(), owner).into()).clone();
+        let label = format!("{SOURCE_LABEL}={}", id.name);
+        let (found, existing) = tokio::try_join!(
+            find(context, &plan),
+            context.host.list::<KarmadaMember>(Kind::Member, id.namespace(), &label)
+        )?;
+        let existing: BTreeMap<_, _> = existing
+            .into_iter()
+            .filter(|member| keeper.owner.owns(&member.metadata))
+            .map(|member| (member.name_any(), member))
+            .collect();
+        let view = existing.values().map(|member| {
+            (Kind::Member.id(&member.metadata), Seen { stamp: stamp(&member.metadata), state: () }.into())
+        });
+        memory
+            .secrets
+            .lock()
+            .retain(|secret, _| found.values().flatten().any(|one| Kind::Secret.id(&one.secret) == *secret));
+        let members = Members {
+            context,
+            source: self,
+            plan: &plan,
+            keeper: &keeper,
+            view: view.collect(),
+            secrets: &memory.secrets,
+            now: draft.now,
+        };
+
+        // New clusters come first, so that a large fleet does not delay them.
+        let names: Vec<_> = found.keys().filter(|name| !existing.contains_key(*name)).chain(existing.keys()).collect();
+        let results = in_parallel(
+            names.iter().map(|name| members.keep(found.get(*name).map_or(&[], Vec::as_slice), existing.get(*name))),
+        )
+        .await;
+        let (mut count, mut notes, mut setbacks) = (0, Vec::new(), Vec::new());
+        for (name, result) in names.into_iter().zip(results) {
+            count += i32::from(existing.contains_key(name) || matches!(result, Ok(Note::Kept)));
+            match result {
+                Ok(Note::Kept | Note::NoKubeconfig) => {}
+                Ok(Note::Waiting(message)) => notes.push(ClusterNote { name: name.clone(), message }),
+                Err(Setback::Again) => return Err(Setback::Again),
+                Err(Setback::Obstacle(mut obstacle)) => {
+                    notes.push(ClusterNote { name: name.clone(), message: obstacle.message.clone() });
+                    obstacle.message = format!("cluster {name}: {}", obstacle.message);
+                    setbacks.push(obstacle);
+                }
+            }
+        }
+        let sooner = (!notes.is_empty()).then_some(WHILE_WAITING);
+        let message = format!("{count} members are kept; {} clusters have a note in status.notes", notes.len());
+        notes.sort_by(|one, other| one.name.cmp(&other.name));
+        notes.truncate(MAX_NOTES);
+        (draft.status.members, draft.status.notes) = (Some(count), notes);
+        setbacks.into_iter().next().map_or(Ok(Outcome::Ready(message, sooner)), |obstacle| Err(obstacle.into()))
+    }
+}
+
+fn ensure_allowed(context: &Context, id: &Id, plan: &SourcePlan) -> Result<(), Setback> {
+    let grants = &context.settings.source_namespaces;
+    let mut others = plan.namespaces.iter().filter(|wanted| wanted.only() != Some(id.namespace()));
+    let Some(refused) = others.find(|wanted| !grants.iter().any(|grant| grant.allows(id.namespace(), wanted))) else {
+        return Ok(());
+    };
+    let message = format!(
+        "spec.namespaces: {0} is not allowed; remove it, or have the operator run with --source-namespaces={1}={0}",
+        refused.0,
+        id.namespace()
+    );
+    Err(Setback::stalled(Reason::NamespaceNotAllowed, message))
+}
+
+fn subscribe(context: &Context, id: &Id, plan: SourcePlan) {
+    let source = id.clone();
+    context.subscribe(id, move |kind, changed| match kind {
+        Kind::Secret => plan.recognize(changed).is_some(),
+        Kind::Member => {
+            changed.namespace == source.namespace
+                && changed.labels.as_ref().and_then(|all| all.get(SOURCE_LABEL)) == Some(&source.name)
+        }
+        _ => false,
+    });
+}
+
+/// By the name of their member. Only metadata is listed, so no Secret is read that is not a cluster's.
+async fn find(context: &Context, plan: &SourcePlan) -> Result<BTreeMap<String, Vec<Found>>, crate::cluster::Error> {
+    let mut params = ListParams::default().labels_from(&plan.selector);
+    params.field_selector = plan.provider.secret_type.as_ref().map(|type_| format!("type={type_}"));
+    let places: Option<std::collections::BTreeSet<_>> =
+        plan.namespaces.iter().map(|namespaces| namespaces.only()).collect();
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for namespace in places.unwrap_or([""].into()) {
+        let secrets = context.host.list_metadata(Kind::Secret, namespace, params.clone()).await?;
+        secrets
+            .iter()
+            .filter_map(|secret| plan.recognize(secret))
+            .for_each(|one| found.entry(one.member.clone()).or_default().push(one));
+    }
+    Ok(found)
+}

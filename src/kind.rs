@@ -1,0 +1,121 @@
+//! The kinds of object that the program reads or writes.
+
+use std::sync::Arc;
+
+use kube::core::ApiResource;
+use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
+
+/// In the order in which leftovers are removed: an APIService before the Service behind it, and a workload before
+/// what it mounts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, strum::EnumIter)]
+#[serde(from = "[String; 3]", into = "[String; 3]")]
+pub enum Kind {
+    RootSync,
+    ApiService,
+    MutatingWebhooks,
+    ValidatingWebhooks,
+    DisruptionBudget,
+    Deployment,
+    StatefulSet,
+    Service,
+    Secret,
+    ClusterRoleBinding,
+    ClusterRole,
+    RoleBinding,
+    Role,
+    ServiceAccount,
+    Crd,
+    Namespace,
+    Claim,
+    Pod,
+    ConfigMap,
+    Lease,
+    Install,
+    Member,
+    Source,
+    OperatorCondition,
+    Cluster,
+    Work,
+    /// One that an API server's discovery has named: its API version, kind and plural.
+    #[strum(disabled)]
+    Other(Arc<[String; 3]>),
+}
+
+impl Kind {
+    fn names(&self) -> [&str; 3] {
+        const OURS: &str = "karmada-install.io/v1alpha1";
+        const RBAC: &str = "rbac.authorization.k8s.io/v1";
+        const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+        match self {
+            Self::RootSync => ["configsync.gke.io/v1beta1", "RootSync", "rootsyncs"],
+            Self::ApiService => ["apiregistration.k8s.io/v1", "APIService", "apiservices"],
+            Self::MutatingWebhooks => [ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"],
+            Self::ValidatingWebhooks => {
+                [ADMISSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations"]
+            }
+            Self::DisruptionBudget => ["policy/v1", "PodDisruptionBudget", "poddisruptionbudgets"],
+            Self::Deployment => ["apps/v1", "Deployment", "deployments"],
+            Self::StatefulSet => ["apps/v1", "StatefulSet", "statefulsets"],
+            Self::Service => ["v1", "Service", "services"],
+            Self::Secret => ["v1", "Secret", "secrets"],
+            Self::ClusterRoleBinding => [RBAC, "ClusterRoleBinding", "clusterrolebindings"],
+            Self::ClusterRole => [RBAC, "ClusterRole", "clusterroles"],
+            Self::RoleBinding => [RBAC, "RoleBinding", "rolebindings"],
+            Self::Role => [RBAC, "Role", "roles"],
+            Self::ServiceAccount => ["v1", "ServiceAccount", "serviceaccounts"],
+            Self::Crd => ["apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions"],
+            Self::Namespace => ["v1", "Namespace", "namespaces"],
+            Self::Claim => ["v1", "PersistentVolumeClaim", "persistentvolumeclaims"],
+            Self::Pod => ["v1", "Pod", "pods"],
+            Self::ConfigMap => ["v1", "ConfigMap", "configmaps"],
+            Self::Lease => ["coordination.k8s.io/v1", "Lease", "leases"],
+            Self::Install => [OURS, "KarmadaInstall", "karmadainstalls"],
+            Self::Member => [OURS, "KarmadaMember", "karmadamembers"],
+            Self::Source => [OURS, "KarmadaMemberSource", "karmadamembersources"],
+            Self::OperatorCondition => ["operators.coreos.com/v2", "OperatorCondition", "operatorconditions"],
+            Self::Cluster => ["cluster.karmada.io/v1alpha1", "Cluster", "clusters"],
+            Self::Work => ["work.karmada.io/v1alpha1", "Work", "works"],
+            Self::Other(names) => names.each_ref().map(String::as_str),
+        }
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.names()[0]
+    }
+
+    /// Empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version().rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn version(&self) -> &str {
+        self.api_version().rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn name(&self) -> &str {
+        self.names()[1]
+    }
+
+    pub fn plural(&self) -> &str {
+        self.names()[2]
+    }
+
+    pub fn resource(&self) -> ApiResource {
+        let [api_version, kind, plural] = self.clone().into();
+        ApiResource { group: self.group().into(), version: self.version().into(), api_version, kind, plural }
+    }
+}
+
+/// A kind that has a variant gets it, so that equal kinds compare as equal.
+impl From<[String; 3]> for Kind {
+    fn from(names: [String; 3]) -> Self {
+        Self::iter().find(|known| names == known.names()).unwrap_or_else(|| Self::Other(names.into()))
+    }
+}
+
+impl From<Kind> for [String; 3] {
+    fn from(kind: Kind) -> Self {
+        kind.names().map(String::from)
+    }
+}

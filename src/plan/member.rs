@@ -1,0 +1,149 @@
+//! A member's spec, with its install's plan, to the names and images of what runs for it.
+
+use super::images::Rule;
+use super::{Invalid, Plan, Workload, distinct, pods};
+use crate::api::{KarmadaInstallSpec, KarmadaMember, MemberSettings, SyncMode};
+use crate::object::Digest;
+use crate::release::Component;
+
+/// Holds the tokens with which Karmada reaches a member, both there and inside Karmada.
+pub const CLUSTER_NAMESPACE: &str = "karmada-cluster";
+
+/// Shorter than Karmada's default, so that the longest cluster name still makes a Service's name.
+pub const ESTIMATOR_PREFIX: &str = "estimator";
+
+pub struct MemberPlan<'a> {
+    pub names: MemberNames,
+    pub install: &'a Plan,
+    pub settings: &'a MemberSettings,
+    pub agent: Option<Workload>,
+    pub estimator: Option<&'a Workload>,
+    pub pull_secrets: Vec<String>,
+    /// The install's spec, with the member's registry.
+    images: KarmadaInstallSpec,
+}
+
+impl<'a> MemberPlan<'a> {
+    pub fn new(names: MemberNames, settings: &'a MemberSettings, install: &'a Plan) -> Result<Self, Invalid> {
+        pods::labels("clusterLabels", &settings.cluster_labels)?;
+        let images = KarmadaInstallSpec {
+            registry: settings.registry.clone().or(install.spec.registry.clone()),
+            registry_layout: settings.registry_layout.or(install.spec.registry_layout),
+            tag: install.spec.tag.clone(),
+            ..KarmadaInstallSpec::default()
+        };
+        let agent = (settings.sync_mode == SyncMode::Pull).then(|| {
+            let (rule, own) = (Rule::new(&images, install.release.minor), install.agent.settings.pods.image.as_deref());
+            let image = rule.reference(Component::Agent.origin(), Component::Agent.program(), own);
+            Workload { image, ..install.agent.clone() }
+        });
+        let wants_estimator = settings.estimator.as_ref().is_some_and(|estimator| estimator.enabled == Some(true));
+        let estimator = wants_estimator.then_some(&install.estimator);
+        Ok(Self {
+            names,
+            install,
+            settings,
+            agent,
+            estimator,
+            pull_secrets: distinct(&settings.image_pull_secrets),
+            images,
+        })
+    }
+
+    /// An image of Config Sync's, in the member's registry.
+    pub fn moved(&self, published: &str) -> String {
+        Rule::new(&self.images, self.install.release.minor).moved(published)
+    }
+}
+
+/// In the member and inside Karmada, these are the names that karmadactl gives, so that its joins can be taken over.
+#[derive(Clone, Debug, Default)]
+pub struct MemberNames {
+    pub member: String,
+    pub namespace: String,
+    pub install: String,
+    pub cluster: String,
+}
+
+impl MemberNames {
+    pub fn of(member: &KarmadaMember) -> Self {
+        let name = member.metadata.name.clone().unwrap_or_default();
+        Self {
+            cluster: member.spec.cluster_name.clone().unwrap_or_else(|| name.clone()),
+            member: name,
+            namespace: member.metadata.namespace.clone().unwrap_or_default(),
+            install: member.spec.install_ref.name.clone(),
+        }
+    }
+
+    /// In the member: the ServiceAccount that Karmada acts as, and its token Secret.
+    pub fn account(&self) -> String {
+        format!("karmada-{}", self.cluster)
+    }
+
+    /// Inside Karmada: the namespace of the cluster's Works.
+    pub fn execution_space(&self) -> String {
+        format!("karmada-es-{}", self.cluster)
+    }
+
+    /// A certificate cannot be revoked, so the id keeps an old agent from a later cluster of the same name.
+    pub fn agent_user(&self, cluster_id: &str) -> String {
+        format!("system:karmada:agent:{}:{:.8}", self.cluster, Digest::of(&cluster_id).to_string())
+    }
+
+    /// On the host: the estimator's Deployment, Service and Secret.
+    pub fn estimator(&self) -> String {
+        let whole = format!("{}-estimator-{}", self.install, self.cluster);
+        if whole.len() <= 63 { whole } else { format!("{whole:.54}-{:.8}", Digest::of(&whole).to_string()) }
+    }
+
+    pub fn estimator_host(&self) -> String {
+        format!("{}.{}.svc", self.estimator(), self.namespace)
+    }
+
+    /// In the member: the copy of a Secret. The prefix keeps it clear of the member's own.
+    pub fn copy_of(secret: &str) -> String {
+        format!("karmada-install-{secret}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::plan::is_dns_label;
+    use crate::plan::tests::plan;
+
+    #[test]
+    fn what_runs_in_the_member_comes_from_its_registry_and_the_estimator_from_the_installs() {
+        let install = plan(json!({"registry": "r.io/a", "tag": "m1", "version": "v1.18.2"}));
+        let published = "gcr.io/release/reconciler:v1@sha256:ab";
+        for (settings, agent, moved) in [
+            (json!({}), "r.io/a/karmada-agent:m1", "r.io/a/reconciler:v1@sha256:ab"),
+            (json!({"registry": "edge.io/"}), "edge.io/karmada-agent:m1", "edge.io/reconciler:v1@sha256:ab"),
+            (
+                json!({"registry": "edge.io", "registryLayout": "Upstream"}),
+                "edge.io/karmada/karmada-agent:m1",
+                "edge.io/release/reconciler:v1@sha256:ab",
+            ),
+        ] {
+            let mut settings: MemberSettings = serde_json::from_value(settings).unwrap();
+            (settings.sync_mode, settings.estimator) =
+                (SyncMode::Pull, Some(crate::api::Estimator { enabled: Some(true) }));
+            let member = MemberPlan::new(MemberNames::default(), &settings, &install).unwrap();
+            assert_eq!(member.moved(published), moved);
+            assert_eq!(member.agent.unwrap().image, agent);
+            assert_eq!(member.estimator.unwrap().image, "r.io/a/karmada-scheduler-estimator:m1");
+        }
+    }
+
+    #[test]
+    fn the_longest_names_still_give_distinct_service_names() {
+        let name = |last| {
+            let cluster = format!("{}{last}", "c".repeat(47));
+            MemberNames { install: "i".repeat(34), cluster, ..MemberNames::default() }.estimator()
+        };
+        assert!(is_dns_label(&name('a')) && name('a') != name('b'));
+    }
+}

@@ -1,0 +1,230 @@
+//! Members: real API servers beside the testbed, and the testbed itself where pods must run.
+
+use std::io::{BufRead, BufReader};
+use std::ops::Deref;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::{admin, pods, running};
+use crate::kubectl::{Kubectl, eventually, object};
+use crate::site::Site;
+
+/// An API server and its controllers, with no node.
+pub struct Remote {
+    kubectl: Kubectl,
+    process: Child,
+}
+
+impl Remote {
+    pub fn start<const N: usize>() -> [Self; N] {
+        let started = [(); N].map(|()| {
+            let mut command = Command::new("tests/testbed/api-server");
+            command.env("MEMBER", "1").args(["sh", "-c", "echo $KUBECONFIG; cat"]);
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+        });
+        started.map(|mut process| {
+            let path = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+            Self { kubectl: Kubectl { kubeconfig: path.into(), namespace: "default".into() }, process }
+        })
+    }
+}
+
+impl Deref for Remote {
+    type Target = Kubectl;
+
+    fn deref(&self) -> &Kubectl {
+        &self.kubectl
+    }
+}
+
+impl Drop for Remote {
+    /// Waiting closes its input, which ends it.
+    fn drop(&mut self) {
+        let _ = self.process.wait();
+    }
+}
+
+/// The testbed can be the member of only one Karmada at a time.
+pub fn borrow_host() -> MutexGuard<'static, ()> {
+    static HOST: Mutex<()> = Mutex::new(());
+    HOST.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn is_real() -> bool {
+    std::env::var("KARMADA_BIN").is_ok_and(|folder| !folder.is_empty())
+}
+
+/// A Ready install that agents can reach, and that can hold Clusters.
+pub fn joinable(purpose: &str, mut spec: Value) -> (Site, Kubectl) {
+    spec["expose"] = json!({"serviceType": "NodePort", "externalAddress": std::env::var("NODE_IP").unwrap()});
+    let (site, karmada) = running(purpose, spec);
+    if !is_real() {
+        karmada.run("apply -f tests/stand-in/clusters.yaml");
+        eventually("the stand-in stores Clusters", || {
+            karmada.attempt("get clusters.cluster.karmada.io", &[], "").is_ok()
+        });
+    }
+    (site, karmada)
+}
+
+pub fn secret(name: &str, type_: &str, labels: Value, key: &str, text: &str) -> Value {
+    object(
+        "v1",
+        "Secret",
+        name,
+        json!({"metadata": {"labels": labels}, "type": type_, "data": {key: BASE64_STANDARD.encode(text)}}),
+    )
+}
+
+/// Creates the member and its Secret.
+pub fn offer(site: &Site, name: &str, kubeconfig: &str, mut spec: Value) {
+    site.apply(&secret(name, "Opaque", json!({}), "anything", kubeconfig));
+    spec["kubeconfigSecretRef"] = json!({"name": name});
+    site.create("KarmadaMember", name, spec);
+}
+
+#[track_caller]
+pub fn join(site: &Site, name: &str, cluster: &Kubectl, spec: Value) {
+    offer(site, name, &cluster.flattened(), spec);
+    site.expect(&format!("kmm/{name}"), "Ready", "Ready", "");
+}
+
+#[track_caller]
+pub fn unjoin(site: &Site, name: &str) {
+    site.run(&format!("delete kmm/{name} --timeout 200s"));
+}
+
+pub fn cluster(karmada: &Kubectl, name: &str) -> Value {
+    karmada.get(&format!("clusters.cluster.karmada.io/{name}"))
+}
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn a_pull_member_gets_a_narrow_agent_and_an_estimator_and_an_unjoin_takes_them_away() {
+    let _host = borrow_host();
+    let (site, karmada) = joinable("pull", json!({"components": {"descheduler": {"enabled": true}}}));
+    let registry = super::fresh_registry(&format!("{}/edge", site.namespace));
+    offer(&site, "host", &site.flattened(), json!({"syncMode": "Pull", "registry": registry}));
+    site.expect("kmm/host", "Reconciling", "ImagePullFailed", &format!("{registry}/karmada-agent:v1.18.2"));
+    let agents = site.within("karmada-system");
+    assert_eq!(
+        agents.list("secrets --field-selector type=kubernetes.io/dockerconfigjson").len(),
+        0,
+        "the install's stays at home"
+    );
+
+    site.change("kmm/host", json!({"imagePullSecrets": [{"name": "demo-karmada-keys"}]}));
+    site.expect("kmm/host", "Stalled", "InvalidSecret", "its type is not");
+    site.change("kmm/host", json!({"imagePullSecrets": [{"name": "regcred"}], "estimator": {"enabled": true}}));
+    site.expect("kmm/host", "Ready", "Ready", "");
+    assert_eq!(cluster(&karmada, "host")["spec"]["syncMode"], "Pull");
+    let is_told =
+        |name: &str| site.get(&format!("deployment/demo-karmada-{name}")).to_string().contains("estimator-ca-file");
+    eventually("the schedulers know of estimators", || is_told("scheduler") && is_told("descheduler"));
+    site.expect("demo", "Ready", "Ready", "");
+
+    let agent = admin(&site, "demo", "external");
+    let mut kubeconfig: Value = serde_json::from_str(&agent.flattened()).unwrap();
+    let identity = agents.get("secret/karmada-agent-identity")["data"].take();
+    kubeconfig["users"][0]["user"] =
+        json!({"client-certificate-data": identity["client.crt"], "client-key-data": identity["client.key"]});
+    std::fs::write(&agent.kubeconfig, kubeconfig.to_string()).unwrap();
+    let may = |what: &str| agent.attempt(&format!("auth can-i {what}"), &[], "").is_ok();
+    assert!(may("update works -n karmada-es-host"));
+    for forbidden in [
+        "get works -n karmada-es-other",
+        "get secrets -n karmada-cluster",
+        "create clusters.cluster.karmada.io",
+        "create csr",
+    ] {
+        assert!(!may(forbidden), "{forbidden}");
+    }
+
+    site.change("demo", json!({"tag": "v1.18.2", "certificates": {"validity": "100h"}, "components": {"agent": {"extraArgs": {"v": "1"}}}}));
+    eventually("the agent follows the install", || {
+        let renewed = agents.get("secret/karmada-agent-identity")["data"]["client.crt"] != identity["client.crt"];
+        renewed && agents.get("deployment/karmada-agent").to_string().contains("--v=1")
+    });
+    site.expect("demo", "Ready", "Ready", "");
+
+    unjoin(&site, "host");
+    assert!(cluster(&karmada, "host").is_null() && !may("update works -n karmada-es-host"));
+    assert_eq!(agents.list("deployments,secrets").len() + site.list("secrets -n karmada-cluster").len(), 0);
+    assert!(
+        !site
+            .run("get clusterrolebindings -o name")
+            .lines()
+            .any(|name| name.contains("karmada-agent") || name.contains("karmada-host"))
+    );
+    eventually("the estimator is gone", || {
+        !is_told("scheduler") && !json!(pods(&site)).to_string().contains("scheduler-estimator\"")
+    });
+}
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn config_sync_is_installed_from_the_members_registry_repaired_and_left_what_it_takes_over() {
+    let [remote] = Remote::start();
+    let (site, _) = joinable("sync", json!({}));
+    site.run("create secret generic login --from-literal username=u --from-literal token=t --from-literal unrelated=x");
+    let git = json!({"repo": "https://git.example/fleet", "dir": "clusters/{cluster}", "auth": "token", "secretRef": {"name": "login"}});
+    let sync = json!({"manifest": {"configMapRef": {"name": "release"}}, "git": git});
+    offer(
+        &site,
+        "edge",
+        &remote.flattened(),
+        json!({"registry": "edge.example", "imagePullSecrets": [{"name": "regcred"}], "configSync": sync}),
+    );
+    site.expect("kmm/edge", "Reconciling", "ManifestUnavailable", "ConfigMap release");
+    eventually("the join does not wait for that", || site.condition("kmm/edge", "Joined")["status"] == "True");
+    site.run("create configmap release --from-file tests/stand-in/config-sync-manifest.yaml");
+
+    let system = remote.within("config-management-system");
+    site.expect("kmm/edge", "Reconciling", "RollingOut", "Deployment manager in the member");
+    let pod = system.get("deployment/manager")["spec"]["template"]["spec"].take();
+    assert_eq!(
+        (&pod["containers"][0]["image"], &pod["imagePullSecrets"][0]["name"]),
+        (&json!("edge.example/manager:1"), &json!("karmada-install-regcred"))
+    );
+    assert!(system.get("configmap/template").to_string().contains("edge.example/reconciler:1"));
+    assert_eq!(system.get("secret/karmada-install-login")["data"], json!({"username": "dQ==", "token": "dA=="}));
+    assert_eq!(system.get("rootsync/root-sync")["spec"]["git"]["dir"], "clusters/edge");
+
+    let report = |status: Value| system.patch("rootsync/root-sync --subresource status", json!({"status": status}));
+    report(
+        json!({"observedGeneration": 1, "source": {"commit": "abc", "errors": [{"errorMessage": "KNV2004: no such branch"}]}}),
+    );
+    site.expect("kmm/edge", "Reconciling", "SyncFailed", "no such branch");
+    report(json!({"source": {"errors": null}, "lastSyncedCommit": "abc"}));
+    site.expect("kmm/edge", "Ready", "Ready", "");
+    assert_eq!(site.get("kmm/edge")["status"]["configSync"], json!({"commit": "abc"}));
+
+    let taken = json!({"annotations": {"configmanagement.gke.io/managed": "enabled"}});
+    system.patch("configmap/template", json!({"metadata": taken, "data": {"deployment.yaml": "from git"}}));
+    system.run("set image deployment/manager manager=other:1");
+    system.run("delete limitrange/defaults");
+    site.run("annotate kmm/edge look=now");
+    eventually("the drift is repaired", || {
+        !system.get("limitrange/defaults").is_null()
+            && system.get("deployment/manager").to_string().contains("edge.example/manager:1")
+    });
+    site.change("kmm/edge", json!({"configSync": null}));
+    eventually("it is removed again", || system.list("rootsyncs,deployments,secrets,limitranges").is_empty());
+    assert_eq!(system.get("configmap/template")["data"]["deployment.yaml"], "from git");
+
+    system.apply(&object(
+        "configsync.gke.io/v1beta1",
+        "RootSync",
+        "root-sync",
+        json!({"spec": {"git": {"repo": "theirs"}}}),
+    ));
+    site.change("kmm/edge", json!({"configSync": sync}));
+    site.expect("kmm/edge", "Stalled", "NameTaken", "RootSync root-sync of its own");
+
+    site.run("delete karmadainstall/demo");
+    unjoin(&site, "edge");
+    assert_eq!(remote.list("secrets -n karmada-cluster").len(), 0, "with the install gone, the accounts still go");
+}
