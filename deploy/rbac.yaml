@@ -11,14 +11,14 @@ metadata:
 rules:
   # patch is for finalizers.
   - apiGroups: [karmada-install.io]
-    resources: [karmadainstalls, karmadamembersources]
+    resources: [karmadainstalls, karmadamembersources, karmadapromotions]
     verbs: [get, list, watch, patch]
   # A source makes and deletes members.
   - apiGroups: [karmada-install.io]
     resources: [karmadamembers]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [karmada-install.io]
-    resources: [karmadainstalls/status, karmadamembers/status, karmadamembersources/status]
+    resources: [karmadainstalls/status, karmadamembers/status, karmadamembersources/status, karmadapromotions/status]
     verbs: [update]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What the benchmarks share. Each figure is a file in $results, with one line for each run.
-export STATE=$CACHE/bench RUNS=${RUNS:-5}
+export STATE=${STATE:-$CACHE/bench} RUNS=${RUNS:-5}
 results=$STATE/results
 
 now() { date +%s.%N; }

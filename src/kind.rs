@@ -34,9 +34,17 @@ pub enum Kind {
     Install,
     Member,
     Source,
+    Promotion,
     OperatorCondition,
     Cluster,
     Work,
+    Binding,
+    ClusterBinding,
+    ClusterPolicy,
+    Customization,
+    InterpreterWebhooks,
+    Autoscaler,
+    Event,
     /// One that an API server's discovery has named: its API version, kind and plural.
     #[strum(disabled)]
     Other(Arc<[String; 3]>),
@@ -47,6 +55,7 @@ impl Kind {
         const OURS: &str = "karmada-install.io/v1alpha1";
         const RBAC: &str = "rbac.authorization.k8s.io/v1";
         const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+        const CONFIG: &str = "config.karmada.io/v1alpha1";
         match self {
             Self::RootSync => ["configsync.gke.io/v1beta1", "RootSync", "rootsyncs"],
             Self::ApiService => ["apiregistration.k8s.io/v1", "APIService", "apiservices"],
@@ -73,9 +82,21 @@ impl Kind {
             Self::Install => [OURS, "KarmadaInstall", "karmadainstalls"],
             Self::Member => [OURS, "KarmadaMember", "karmadamembers"],
             Self::Source => [OURS, "KarmadaMemberSource", "karmadamembersources"],
+            Self::Promotion => [OURS, "KarmadaPromotion", "karmadapromotions"],
             Self::OperatorCondition => ["operators.coreos.com/v2", "OperatorCondition", "operatorconditions"],
             Self::Cluster => ["cluster.karmada.io/v1alpha1", "Cluster", "clusters"],
             Self::Work => ["work.karmada.io/v1alpha1", "Work", "works"],
+            Self::Binding => ["work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings"],
+            Self::ClusterBinding => ["work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings"],
+            Self::ClusterPolicy => {
+                ["policy.karmada.io/v1alpha1", "ClusterPropagationPolicy", "clusterpropagationpolicies"]
+            }
+            Self::Customization => [CONFIG, "ResourceInterpreterCustomization", "resourceinterpretercustomizations"],
+            Self::InterpreterWebhooks => {
+                [CONFIG, "ResourceInterpreterWebhookConfiguration", "resourceinterpreterwebhookconfigurations"]
+            }
+            Self::Autoscaler => ["autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"],
+            Self::Event => ["v1", "Event", "events"],
             Self::Other(names) => names.each_ref().map(String::as_str),
         }
     }

@@ -12,6 +12,7 @@ mod manifest;
 mod object;
 mod pki;
 mod plan;
+mod promotion;
 mod registry;
 mod release;
 mod render;

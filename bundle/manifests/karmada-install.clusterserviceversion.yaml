@@ -52,6 +52,38 @@ metadata:
               "preset": "ClusterAPI"
             }
           }
+        },
+        {
+          "apiVersion": "karmada-install.io/v1alpha1",
+          "kind": "KarmadaPromotion",
+          "metadata": {
+            "name": "shop"
+          },
+          "spec": {
+            "cluster": "edge1",
+            "installRef": {
+              "name": "demo"
+            },
+            "preview": true,
+            "resources": [
+              {
+                "apiVersion": "apps/v1",
+                "kind": "Deployment",
+                "namespace": "shop",
+                "selector": {
+                  "matchLabels": {
+                    "app": "shop"
+                  }
+                }
+              },
+              {
+                "apiVersion": "v1",
+                "kind": "Service",
+                "name": "web",
+                "namespace": "shop"
+              }
+            ]
+          }
         }
       ]
     capabilities: Basic Install
@@ -306,6 +338,59 @@ spec:
         displayName: Observed Generation
         path: observedGeneration
       version: v1alpha1
+    - description: Moves workloads of a member under Karmada, once, with all that they depend on.
+      displayName: Karmada Promotion
+      kind: KarmadaPromotion
+      name: karmadapromotions.karmada-install.io
+      resources:
+      - kind: Secret
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: Name of the Cluster in which the workloads run.
+        displayName: Cluster
+        path: cluster
+      - description: The KarmadaInstall to promote into. It cannot change.
+        displayName: Install Ref
+        path: installRef
+      - description: >-
+          Only lists what would be promoted. It changes nothing in the member, and leaves
+          nothing in Karmada.
+        displayName: Preview
+        path: preview
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
+      - description: The objects to promote. Their dependencies are found for them.
+        displayName: Resources
+        path: resources
+      statusDescriptors:
+      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Number of objects with each outcome.
+        displayName: Counts
+        path: counts
+      - description: >-
+          The objects, each after the one that brought it in. Of more than 500, those
+          that need attention are kept.
+        displayName: Objects
+        path: objects
+      - description: >-
+          The generation that this status describes. It is -1 until the operator has seen
+          the resource.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: "`Previewed`; `TakingOver` once the templates and the policy are in Karmada; `Promoted` once Karmada has applied them all in the member. Unset before that."
+        displayName: Phase
+        path: phase
+      - description: >-
+          Name of the ClusterPropagationPolicy inside Karmada that places the objects, or
+          would.
+        displayName: Policy
+        path: policy
+      version: v1alpha1
   description: |
     One `KarmadaInstall` becomes a running Karmada control plane, with every image pulled from your private registry.
     The operator repairs drift, renews certificates, and proves that an image can be pulled before it reaches a pod.
@@ -384,6 +469,7 @@ spec:
           resources:
           - karmadainstalls
           - karmadamembersources
+          - karmadapromotions
           verbs:
           - get
           - list
@@ -406,6 +492,7 @@ spec:
           - karmadainstalls/status
           - karmadamembers/status
           - karmadamembersources/status
+          - karmadapromotions/status
           verbs:
           - update
         - apiGroups:

@@ -10,7 +10,9 @@ use schemars::Schema;
 use schemars::transform::{Transform, transform_subschemas};
 use serde_json::{Value, json};
 
-use super::{INSTANCE_LABEL, KarmadaInstall, KarmadaMember, KarmadaMemberSource, MANAGED_BY_LABEL, NAME_LABEL};
+use super::{
+    INSTANCE_LABEL, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MANAGED_BY_LABEL, NAME_LABEL,
+};
 
 /// The longest name that leaves room for `-karmada-aggregated-apiserver` in a Service's 63 characters.
 pub const MAX_NAME: usize = 34;
@@ -45,6 +47,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         finish(KarmadaInstall::crd(), &[install]),
         finish(KarmadaMember::crd(), &[fits_a_label(), names_a_cluster]),
         finish(KarmadaMemberSource::crd(), &[fits_a_label()]),
+        finish(KarmadaPromotion::crd(), &[fits_a_label()]),
     ]
 }
 

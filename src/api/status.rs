@@ -132,4 +132,10 @@ pub enum Reason {
     SyncFailed,
     NamespaceNotAllowed,
     ClusterSkipped,
+    NotInMember,
+    Conflict,
+    NotPromotable,
+    InterpreterFailed,
+    TakingOver,
+    CleaningUp,
 }

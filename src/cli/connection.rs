@@ -16,7 +16,13 @@ pub struct Connection {
     /// Name of the KarmadaInstall. It can be left out if the namespace has only one
     name: Option<String>,
 
-    /// Its namespace [default: the context's]
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Namespace of the install [default: the context's]
     #[arg(short, long)]
     namespace: Option<String>,
 
@@ -31,12 +37,18 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(&self) -> Result<(Cluster, Id)> {
+        self.flags.open(self.name.as_ref()).await
+    }
+}
+
+impl Flags {
+    pub async fn open(&self, name: Option<&String>) -> Result<(Cluster, Id)> {
         let cluster = self.cluster().await?;
         let namespace = self.namespace.clone().unwrap_or_else(|| cluster.client().default_namespace().into());
-        for name in self.name.iter().chain([&namespace]) {
+        for name in name.into_iter().chain([&namespace]) {
             ensure!(is_dns_label(name), "{name:?} is not a name: write lower-case letters, digits and dashes");
         }
-        if let Some(name) = &self.name {
+        if let Some(name) = name {
             return Ok((cluster, Kind::Install.within(&namespace, name)));
         }
         let installs = match cluster.list::<DynamicObject>(Kind::Install, &namespace, "").await {

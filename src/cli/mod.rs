@@ -6,12 +6,14 @@ mod images;
 mod kubeconfig;
 mod mirror;
 mod progress;
+mod promote;
 mod render;
 mod run;
 mod status;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, ValueEnum};
@@ -30,6 +32,8 @@ enum Command {
     Status(status::Arguments),
     /// Print the admin kubeconfig of an install
     Kubeconfig(kubeconfig::Arguments),
+    /// Move workloads of a member under Karmada, with all that they depend on
+    Promote(promote::Arguments),
     /// Run the operator
     Run(run::Arguments),
     /// Print the CustomResourceDefinitions
@@ -69,6 +73,7 @@ pub fn main() -> ExitCode {
         Command::Render(arguments) => render::run(&arguments).and_then(print),
         Command::Status(arguments) => status::run(arguments),
         Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
+        Command::Promote(arguments) => promote::run(arguments),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Crds => crate::api::crds().iter().map(Format::document).collect::<Result<String>>().and_then(print),
         Command::Completion { shell } => {
@@ -81,6 +86,11 @@ pub fn main() -> ExitCode {
         complain(&format!("error: {error:#}"));
         ExitCode::FAILURE
     })
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
+    parsed.map(Into::into).ok_or("write a duration such as 90s or 10m")
 }
 
 /// A reader that has seen enough, as `head` does, is no failure.

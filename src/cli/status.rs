@@ -11,7 +11,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use super::connection::Connection;
-use super::{Format, NOT_YET, STALLED, complain, print, table};
+use super::{Format, NOT_YET, STALLED, complain, duration, print, table};
 use crate::api::KarmadaInstall;
 use crate::cluster::{self, Cluster, watch_metadata};
 use crate::object::{Id, Kind};
@@ -36,11 +36,6 @@ pub struct Arguments {
     /// Print the whole resource in this form, in place of the summary
     #[arg(short, long)]
     output: Option<Format>,
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
-    parsed.map(Into::into).ok_or("write a duration such as 90s or 10m")
 }
 
 #[tokio::main(flavor = "current_thread")]

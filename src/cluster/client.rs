@@ -120,7 +120,16 @@ impl Cluster {
 
     /// An empty `namespace` stands for all, as it does in Kubernetes.
     pub async fn list<T: DeserializeOwned>(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<T>, Error> {
-        self.pages(&kind.within(namespace, ""), ListParams::default().labels(labels), Request::list).await
+        self.select(kind, namespace, ListParams::default().labels(labels)).await
+    }
+
+    pub async fn select<T: DeserializeOwned>(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        params: ListParams,
+    ) -> Result<Vec<T>, Error> {
+        self.pages(&kind.within(namespace, ""), params, Request::list).await
     }
 
     pub async fn list_metadata(
@@ -158,8 +167,13 @@ impl Cluster {
 
     /// Fails if the object exists.
     pub async fn create(&self, object: &Object, dry_run: bool) -> Result<ObjectMeta, Error> {
+        Ok(self.create_as::<WithMetadata>(object, dry_run).await?.metadata)
+    }
+
+    /// Gives the object as it was stored.
+    pub async fn create_as<T: DeserializeOwned>(&self, object: &Object, dry_run: bool) -> Result<T, Error> {
         let params = PostParams { field_manager: Some(PRODUCT.into()), dry_run };
-        self.write("create", &object.id, at(&object.id).create(&params, object.json.clone())).await
+        self.send(format!("create {}", object.id), at(&object.id).create(&params, object.json.clone()), DEADLINE).await
     }
 
     pub async fn apply(&self, object: &Object, dry_run: bool) -> Result<ObjectMeta, Error> {
@@ -168,9 +182,11 @@ impl Cluster {
         self.write("apply", &object.id, request.map(|request| request.map(|_| object.json.clone()))).await
     }
 
-    /// A merge patch that lands only on the version of the object that `seen` describes.
+    /// A merge patch that lands only on the version of the object that `seen` describes, if it describes one.
     pub async fn amend(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
-        patch["metadata"]["resourceVersion"] = seen.resource_version.clone().into();
+        if let Some(version) = &seen.resource_version {
+            patch["metadata"]["resourceVersion"] = version.clone().into();
+        }
         let params = PatchParams { field_manager: Some(PRODUCT.into()), ..PatchParams::default() };
         self.write("update", id, at(id).patch_metadata(&name(id), &params, &Patch::Merge(patch))).await
     }

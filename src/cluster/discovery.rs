@@ -15,6 +15,7 @@ use crate::object::Kind;
 pub struct Served {
     pub kind: Kind,
     pub namespaced: bool,
+    pub short_names: Vec<String>,
 }
 
 /// The kinds of one cluster, asked for once for each API version.
@@ -26,6 +27,10 @@ pub struct Kinds<'a> {
 impl<'a> Kinds<'a> {
     pub fn of(cluster: &'a Cluster) -> Self {
         Self { cluster, known: BTreeMap::new() }
+    }
+
+    pub fn forget(&mut self, api_version: &str) {
+        self.known.remove(api_version);
     }
 
     pub async fn find(&mut self, api_version: &str, kind: &str) -> Result<Option<Served>, Error> {
@@ -46,8 +51,11 @@ impl Cluster {
     pub async fn serves(&self, api_version: &str) -> Result<Vec<Served>, Error> {
         let list: Option<APIResourceList> = self.discover(&api_path(api_version)).await?;
         let resources = list.into_iter().flat_map(|list| list.resources).filter(|one| !one.name.contains('/'));
-        let served = resources
-            .map(|one| Served { kind: [api_version.into(), one.kind, one.name].into(), namespaced: one.namespaced });
+        let served = resources.map(|one| Served {
+            kind: [api_version.into(), one.kind, one.name].into(),
+            namespaced: one.namespaced,
+            short_names: one.short_names.unwrap_or_default(),
+        });
         Ok(served.collect())
     }
 

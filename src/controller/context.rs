@@ -84,8 +84,19 @@ impl Shared {
     pub async fn announce_changes(&self, id: &Id, metadata: &ObjectMeta, before: &Summary, after: &Summary) {
         use Reason::*;
         // A server that is still starting does not answer either, so that alone is no warning.
-        let routine =
-            [Ready, RollingOut, CheckingImages, NotAnswering, Suspended, InstallNotReady, Joining, Unjoining, Syncing];
+        let routine = [
+            Ready,
+            RollingOut,
+            CheckingImages,
+            NotAnswering,
+            Suspended,
+            InstallNotReady,
+            Joining,
+            Unjoining,
+            TakingOver,
+            CleaningUp,
+            Syncing,
+        ];
         for condition in ["Ready", PULL_SECRETS_FOUND].into_iter().filter_map(|type_| after.find(type_)) {
             let is_new = before.find(&condition.type_).is_none_or(|before| before.reason != condition.reason);
             if is_new && !condition.message.is_empty() {

@@ -7,6 +7,7 @@ mod install;
 mod member;
 mod pass;
 mod plane;
+mod promotion;
 mod setback;
 mod source;
 pub mod upgradeable;
@@ -17,7 +18,7 @@ use context::Context;
 pub use context::Settings;
 use driver::{Stop, drive};
 
-use crate::api::{KarmadaMember, KarmadaMemberSource};
+use crate::api::{KarmadaMember, KarmadaMemberSource, KarmadaPromotion};
 use crate::cluster::Cluster;
 use crate::telemetry::Metrics;
 
@@ -36,6 +37,7 @@ pub async fn run(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>, sto
                 drive::<install::Installs>(&context, stop.clone()),
                 drive::<KarmadaMember>(&context, stop.clone()),
                 drive::<KarmadaMemberSource>(&context, stop.clone()),
+                drive::<KarmadaPromotion>(&context, stop.clone()),
             )
         };
         tokio::select! {

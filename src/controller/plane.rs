@@ -27,6 +27,7 @@ pub struct ControlPlane {
 #[derive(Default)]
 pub struct Turns {
     pub joining: tokio::sync::Mutex<()>,
+    pub promoting: tokio::sync::Mutex<()>,
 }
 
 impl ControlPlane {

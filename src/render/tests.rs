@@ -18,7 +18,18 @@ fn outcome(resource: &Value) -> Option<String> {
     let workloads = plan.components().map(|c| host.workload(c, RunAs::in_namespace(&text_map([])), None).unwrap());
     let objects: Vec<_> = host.surroundings().into_iter().chain(workloads).map(|object| object.value()).collect();
     let outside_names = plan.exposure.names(&ServiceAddresses::default());
-    Some(json!([objects, outside_names, plan.agent.image, plan.estimator.image, plan.validity, plan.ca_secret, plan.crds]).to_string())
+    Some(
+        json!([
+            objects,
+            outside_names,
+            plan.agent.image,
+            plan.estimator.image,
+            plan.validity,
+            plan.ca_secret,
+            plan.crds
+        ])
+        .to_string(),
+    )
 }
 
 /// The paths of the fields that `value` sets and `schema` describes.

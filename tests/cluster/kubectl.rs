@@ -41,7 +41,7 @@ impl Kubectl {
     #[track_caller]
     pub fn define(&self, api_version: &str, kind: &str) {
         let (group, version) = api_version.split_once('/').unwrap();
-        let plural = format!("{}s", kind.to_lowercase());
+        let plural = format!("{}s", kind.to_lowercase()).replace("rys", "ries");
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema}]);
         let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});

@@ -28,8 +28,10 @@ impl Site {
         kubectl.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": kubectl.namespace, "labels": labels}}));
         let folder = TempDir::new().unwrap();
         let record = |plural| Recorder::start(&kubectl, plural, folder.path().join(plural));
-        let (recorder, others) =
-            (record("karmadainstalls"), ["karmadamembers", "karmadamembersources"].map(record).into());
+        let (recorder, others) = (
+            record("karmadainstalls"),
+            ["karmadamembers", "karmadamembersources", "karmadapromotions"].map(record).into(),
+        );
         Self { recorder, others, kubectl, folder }
     }
 

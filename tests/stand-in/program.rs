@@ -31,6 +31,9 @@ async fn main() -> Result<()> {
         .next()
         .and_then(|path| Some(path.rsplit_once("karmada-")?.1.to_owned()))
         .context("unknown program")?;
+    if component == "interpreter" {
+        return serve_tls(Router::new().route("/", post(interpret)), "/tls/tls.crt", "/tls/tls.key", "8443").await;
+    }
     let accepted = flags::accepted(std::fs::read_to_string("/release")?.trim(), &component);
     let mut given = BTreeMap::new();
     for argument in arguments {
@@ -79,12 +82,16 @@ async fn run(component: &str, given: &BTreeMap<String, String>) -> Result<()> {
             (routes, flag("tls-cert-file")?.clone(), flag("tls-private-key-file")?.clone())
         }
     };
+    serve_tls(routes, &certificate, &key, flag("secure-port")?).await
+}
+
+async fn serve_tls(routes: Router, certificate: &str, key: &str, port: &str) -> Result<()> {
     let chain = vec![CertificateDer::from_pem_file(certificate)?];
     let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?;
-    Ok(axum::serve(Tls(listen(flag("secure-port")?).await?, Arc::new(tls).into()), routes).await?)
+    Ok(axum::serve(Tls(listen(port).await?, Arc::new(tls).into()), routes).await?)
 }
 
 async fn log_in(kubeconfig: &str) -> Result<kube::Client> {
@@ -122,6 +129,17 @@ async fn convert(axum::Json(mut review): axum::Json<Value>) -> axum::Json<Value>
         object["apiVersion"] = review["request"]["desiredAPIVersion"].clone();
     }
     answer(&review, json!({"convertedObjects": objects, "result": {"status": "Success"}}))
+}
+
+/// As a user's interpreter webhook: an object needs what its `spec.needs` lists, in its own namespace.
+async fn interpret(axum::Json(review): axum::Json<Value>) -> axum::Json<Value> {
+    let mut needs = review["request"]["object"]["spec"]["needs"].clone();
+    needs
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+        .for_each(|need| need["namespace"] = review["request"]["namespace"].clone());
+    answer(&review, json!({"successful": true, "dependencies": needs}))
 }
 
 fn answer(review: &Value, mut response: Value) -> axum::Json<Value> {

@@ -169,6 +169,7 @@ impl Pass<'_> {
                 context.wake(id.clone());
             }
         });
+        watches.spawn(crate::controller::promotion::keep_following(api.clone()));
         Session { keeper: Keeper::new(api, Owner::Karmada), webhook, cache, ca, _watches: watches }
     }
 

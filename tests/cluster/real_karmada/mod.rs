@@ -1,7 +1,8 @@
 //! What the stand-in cannot show.
 
-#[path = "../stand-in/flags.rs"]
+#[path = "../../stand-in/flags.rs"]
 mod flags;
+mod promotion;
 
 use std::process::Command;
 

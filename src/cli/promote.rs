@@ -1,0 +1,292 @@
+//! `karmada-install promote`: creates a KarmadaPromotion, follows it, and shows the result as a tree.
+
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::ObjectMeta;
+use serde_json::json;
+
+use super::connection::Flags;
+use super::{Format, NOT_YET, STALLED, complain, duration, print, table};
+use crate::api::{
+    KarmadaPromotion, KarmadaPromotionSpec, NameRef, ObjectOutcome, ObjectReport, PromotionPhase, Selection,
+};
+use crate::cluster::Cluster;
+use crate::object::{Digest, Id, Kind, Object};
+use crate::render::without_nulls;
+
+/// Where a type such as `deploy` is looked up. The host serves them as every member does.
+const COMMON_APIS: [&str; 7] = [
+    "v1",
+    "apps/v1",
+    "batch/v1",
+    "networking.k8s.io/v1",
+    "policy/v1",
+    "autoscaling/v2",
+    "rbac.authorization.k8s.io/v1",
+];
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  karmada-install promote -n karmada -C edge1 --from-namespace shop deployment/web --preview
+  karmada-install promote -n karmada -C edge1 --from-namespace shop deploy,sts,svc,ing --all
+  karmada-install promote -n karmada -C edge1 --from-namespace shop CloneSet.v1alpha1.apps.kruise.io -l app=cart
+
+Exit code: 0 when done, 3 if the time ran out, 4 if something stands in the way, 1 on any other failure.")]
+pub struct Arguments {
+    /// TYPE/NAME, or types for --selector and --all. Write a custom kind as Kind.version.group
+    #[arg(required = true, value_delimiter = ',', value_name = "TYPE[/NAME]")]
+    resources: Vec<String>,
+
+    /// Name of the Cluster in which they run
+    #[arg(short = 'C', long)]
+    cluster: String,
+
+    /// Their namespace in that cluster. Leave it out for a custom kind that has none
+    #[arg(long, value_name = "NAMESPACE")]
+    from_namespace: Option<String>,
+
+    /// Take the objects of each bare type that have these labels
+    #[arg(short = 'l', long, value_delimiter = ',', value_name = "KEY=VALUE", value_parser = label)]
+    selector: Vec<(String, String)>,
+
+    /// Take all objects of each bare type
+    #[arg(long, conflicts_with = "selector")]
+    all: bool,
+
+    /// Only show what would be promoted
+    #[arg(long, visible_alias = "dry-run")]
+    preview: bool,
+
+    /// Return once the templates and the policy are in Karmada, before it has applied them in the member
+    #[arg(long, conflicts_with = "preview")]
+    no_wait: bool,
+
+    /// Stop following after this long. The operator goes on
+    #[arg(long, default_value = "15m", value_parser = duration)]
+    timeout: Duration,
+
+    /// Name of the KarmadaPromotion, with which its policy's name begins [default: made from the arguments]
+    #[arg(long)]
+    name: Option<String>,
+
+    /// Name of the KarmadaInstall. It can be left out if the namespace has only one
+    #[arg(long, value_name = "NAME")]
+    install: Option<String>,
+
+    #[command(flatten)]
+    connection: Flags,
+
+    /// Print the whole resource in this form, in place of the tree
+    #[arg(short, long)]
+    output: Option<Format>,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').filter(|(key, _)| !key.ends_with('!')).ok_or("write key=value")?;
+    Ok((key.trim().into(), value.trim_start_matches('=').trim().into()))
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (host, install) = arguments.connection.open(arguments.install.as_ref()).await?;
+    let mut resources = Vec::new();
+    for text in &arguments.resources {
+        resources.push(selection(&host, &arguments, text).await?);
+    }
+    let (install_ref, preview) = (NameRef { name: install.name.clone() }, arguments.preview.then_some(true));
+    let spec = without_nulls(json!(KarmadaPromotionSpec {
+        install_ref,
+        cluster: arguments.cluster.clone(),
+        resources,
+        preview
+    }));
+    // The same command finds the same promotion again. A preview is always a new one.
+    let id = install.sibling(
+        Kind::Promotion,
+        match &arguments.name {
+            _ if arguments.preview => format!("preview-{:08x}", fastrand::u32(..)),
+            Some(name) => name.clone(),
+            None => format!(
+                "{:.48}-{:.6}",
+                arguments.from_namespace.as_ref().unwrap_or(&arguments.cluster),
+                Digest::of(&spec).to_string()
+            ),
+        },
+    );
+    apply(&host, &id, spec).await?;
+
+    let followed = tokio::select! {
+        followed = follow(&host, &id, &arguments) => followed,
+        _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+    };
+    if arguments.preview {
+        host.remove(&id).await?;
+    }
+    let (promotion, code) = followed?;
+    let status = promotion.status.clone().unwrap_or_default();
+    print(
+        arguments
+            .output
+            .map_or_else(|| Ok(tree(&status.objects)), |format| format.write(&without_nulls(json!(promotion))))?,
+    )?;
+    let left_out = status.counts.values().sum::<i32>() - status.objects.len() as i32;
+    if left_out > 0 {
+        complain(&format!("{left_out} more objects are not listed"));
+    }
+    complain(
+        status.summary.find("Ready").map_or(
+            "the operator has not finished a first pass; check that it runs and serves this namespace",
+            |ready| &ready.message,
+        ),
+    );
+    if let Some(policy) = status.policy.filter(|_| status.counts.contains_key("Promoted")) {
+        complain(&format!("{id} made ClusterPropagationPolicy {policy} inside Karmada"));
+    }
+    let is_blocked = status.objects.iter().any(|object| object.outcome <= ObjectOutcome::Conflict);
+    Ok(if is_blocked { STALLED } else { code }.into())
+}
+
+/// One that had stalled before it promoted anything is made anew, so that the status to come is of a new attempt.
+async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<()> {
+    let status = host.get::<KarmadaPromotion>(id).await?.and_then(|earlier| earlier.status);
+    if status.is_some_and(|status| status.summary.holding("Stalled").is_some() && status.phase.is_none()) {
+        host.remove(id).await?;
+        let asked = Instant::now();
+        while host.metadata(id).await?.is_some() {
+            ensure!(
+                asked.elapsed() < Duration::from_mins(1),
+                "the earlier {id} is still being deleted; check that the operator runs"
+            );
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+    }
+    host.apply(&Object::new(id.clone(), ObjectMeta::default(), json!({"spec": spec})), false).await?;
+    Ok(())
+}
+
+async fn read(host: &Cluster, id: &Id) -> Result<KarmadaPromotion> {
+    host.get(id).await?.with_context(|| format!("{id} was deleted"))
+}
+
+async fn follow(host: &Cluster, id: &Id, arguments: &Arguments) -> Result<(KarmadaPromotion, u8)> {
+    let (began, mut said) = (Instant::now(), String::new());
+    loop {
+        let promotion = read(host, id).await?;
+        let status = promotion
+            .status
+            .as_ref()
+            .filter(|status| status.summary.observed_generation == promotion.metadata.generation);
+        let holds = |type_| status.and_then(|status| status.summary.holding(type_));
+        let is_in_karmada = status
+            .is_some_and(|status| matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted)));
+        let code = match () {
+            () if holds("Ready").is_some() || (arguments.no_wait && is_in_karmada) => Some(0),
+            () if holds("Stalled").is_some() => Some(STALLED),
+            () => (began.elapsed() > arguments.timeout).then_some(NOT_YET),
+        };
+        if let Some(code) = code {
+            return Ok((promotion, code));
+        }
+        if let Some(waiting) = holds("Reconciling").filter(|waiting| waiting.reason != said) {
+            complain(&waiting.message);
+            said.clone_from(&waiting.reason);
+        }
+        tokio::time::sleep((began.elapsed() / 20).clamp(Duration::from_millis(100), Duration::from_secs(1))).await;
+    }
+}
+
+async fn selection(host: &Cluster, arguments: &Arguments, text: &str) -> Result<Selection> {
+    let (type_, name) = text.split_once('/').map_or((text, None), |(type_, name)| (type_, Some(name.to_owned())));
+    let selects = arguments.all || !arguments.selector.is_empty();
+    ensure!(name.is_some() || selects, "{text} names no object; write {text}/NAME, or add --selector or --all");
+    let (api_version, kind, namespaced) = match type_.splitn(3, '.').collect::<Vec<_>>()[..] {
+        [kind, version, group] if version.starts_with('v') => {
+            (format!("{group}/{version}"), kind.to_owned(), arguments.from_namespace.is_some())
+        }
+        _ => common_kind(host, &type_.to_lowercase()).await?,
+    };
+    ensure!(
+        !namespaced || arguments.from_namespace.is_some(),
+        "a {kind} has a namespace; name it with --from-namespace"
+    );
+    let match_labels = (!arguments.selector.is_empty()).then(|| arguments.selector.iter().cloned().collect());
+    let selector = name.is_none().then_some(LabelSelector { match_labels, match_expressions: None });
+    Ok(Selection {
+        api_version,
+        kind,
+        namespace: arguments.from_namespace.clone().filter(|_| namespaced),
+        name,
+        selector,
+    })
+}
+
+async fn common_kind(host: &Cluster, type_: &str) -> Result<(String, String, bool)> {
+    for api_version in COMMON_APIS {
+        for served in host.serves(api_version).await? {
+            let (kind, word) =
+                (&served.kind, type_.strip_suffix(&format!(".{}", served.kind.group())).unwrap_or(type_));
+            if kind.plural() == word
+                || kind.name().eq_ignore_ascii_case(word)
+                || served.short_names.iter().any(|short| short == word)
+            {
+                return Ok((api_version.into(), kind.name().into(), served.namespaced));
+            }
+        }
+    }
+    bail!("{type_} is no common type; write any other as Kind.version.group, such as CloneSet.v1alpha1.apps.kruise.io")
+}
+
+/// Each object stands below the first that needs it.
+fn tree(objects: &[ObjectReport]) -> String {
+    let title = |object: &ObjectReport| {
+        let namespace = object.namespace.as_ref().map_or(String::new(), |namespace| format!("{namespace}/"));
+        format!("{} {namespace}{}", object.kind, object.name)
+    };
+    let titles: Vec<_> = objects.iter().map(title).collect();
+    let parents: Vec<_> = objects
+        .iter()
+        .enumerate()
+        .map(|(index, object)| titles[..index].iter().position(|title| *title == object.included_by))
+        .collect();
+    let below =
+        |parent: Option<usize>| (0..objects.len()).rev().filter(|index| parents[*index] == parent).collect::<Vec<_>>();
+    let (mut rows, mut due) =
+        (Vec::new(), Vec::from_iter(below(None).into_iter().map(|index| (index, String::new(), String::new()))));
+    while let Some((index, branch, indent)) = due.pop() {
+        let object = &objects[index];
+        rows.push([
+            format!("{branch}{}", titles[index]),
+            object.outcome.to_string(),
+            object.message.clone().unwrap_or_default(),
+        ]);
+        for (from_last, child) in below(Some(index)).into_iter().enumerate() {
+            let (branch, more) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            due.push((child, format!("{indent}{branch}"), format!("{indent}{more}")));
+        }
+    }
+    table(&rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dependencies_hang_below_what_needs_them() {
+        let object = |kind: &str, included_by: &str| {
+            serde_json::from_value(json!({"apiVersion": "v1", "kind": kind, "namespace": "a", "name": "b", "includedBy": included_by, "outcome": "Planned"})).unwrap()
+        };
+        let objects = [
+            object("Job", "spec"),
+            object("Pod", "spec"),
+            object("Account", "Job a/b"),
+            object("Map", "Job a/b"),
+            object("Secret", "Account a/b"),
+        ];
+        let expected = "Job a/b           Planned\n├─ Account a/b    Planned\n│  └─ Secret a/b  Planned\n└─ Map a/b        Planned\nPod a/b           Planned\n";
+        assert_eq!(tree(&objects), expected);
+    }
+}

@@ -1,0 +1,52 @@
+//! Sends a dependency that another policy places to wherever its workload goes, where Karmada would not.
+//!
+//! The list is on the policy, so this outlasts the KarmadaPromotion.
+
+use std::time::Duration;
+
+use kube::core::params::ListParams;
+use kube::core::{DynamicObject, ObjectMeta};
+use serde_json::{Value, json};
+
+use crate::cluster::{Cluster, Error};
+use crate::object::Kind;
+use crate::promotion::policy::{self, FOLLOWERS, FOLLOWERS_FORMAT, Follower};
+
+/// Never ends.
+pub async fn keep_following(api: Cluster) {
+    let params = ListParams::default().labels(&format!("{FOLLOWERS}={FOLLOWERS_FORMAT}")).match_any();
+    loop {
+        tokio::time::sleep(Duration::from_secs(10)).await;
+        // A control plane that does not answer is the install's to report.
+        for policy in api.list_metadata(Kind::ClusterPolicy, "", params.clone()).await.unwrap_or_default() {
+            if let Err(error) = follow(&api, &policy).await
+                && !error.is_lost_race()
+            {
+                tracing::warn!(%error, policy = policy.name, "cannot send a shared dependency after its workload");
+            }
+        }
+    }
+}
+
+pub async fn follow(api: &Cluster, policy: &ObjectMeta) -> Result<(), Error> {
+    let listed =
+        policy.annotations.as_ref().and_then(|all| serde_json::from_str::<Vec<Follower>>(all.get(FOLLOWERS)?).ok());
+    let is_binding = |one: &Follower| {
+        [&one.binding, &one.leader].iter().all(|id| [Kind::Binding, Kind::ClusterBinding].contains(&id.kind))
+    };
+    for Follower { binding, leader } in listed.unwrap_or_default().into_iter().filter(is_binding).collect::<Vec<_>>() {
+        let (Some(follower), leading) =
+            tokio::try_join!(api.get::<DynamicObject>(&binding), api.get::<Value>(&leader))?
+        else {
+            continue;
+        };
+        if let Some(required_by) = policy::required_by(
+            &follower.data,
+            &leader,
+            leading.as_ref().and_then(|found| found["spec"].get("clusters")),
+        ) {
+            api.amend(&binding, &follower.metadata, json!({"spec": {"requiredBy": required_by}})).await?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,61 @@
+//! Waits until Karmada has applied every template of a policy in the member.
+
+use std::collections::BTreeMap;
+
+use kube::ResourceExt;
+use kube::core::DynamicObject;
+use kube::core::params::ListParams;
+use serde_json::{Value, json};
+
+use super::follow::follow;
+use crate::api::Reason;
+use crate::cluster::Cluster;
+use crate::controller::setback::Setback;
+use crate::object::Kind;
+use crate::promotion::policy::{self, COMPLETE_ANNOTATION, ID_LABEL};
+use crate::status::one_line;
+
+pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setback> {
+    let id = Kind::ClusterPolicy.named(name);
+    let policy: Option<DynamicObject> = api.get(&id).await.map_err(Setback::inside)?;
+    let policy = policy.ok_or_else(|| {
+        Setback::stalled(
+            Reason::NotPromotable,
+            format!("{id} was deleted before the takeover ended; delete this promotion, or create it anew"),
+        )
+    })?;
+    if !policy.annotations().contains_key(COMPLETE_ANNOTATION) {
+        let patch = json!({"metadata": {"annotations": {COMPLETE_ANNOTATION: "true"}}});
+        api.amend(&id, &policy.metadata, patch).await.map_err(Setback::inside)?;
+        follow(api, &policy.metadata).await.map_err(Setback::inside)?;
+    }
+
+    // From the API server's cache, since this is asked often and of hundreds.
+    let params = ListParams::default()
+        .labels(&format!("{ID_LABEL}={}", policy.labels().get(ID_LABEL).map_or("", |id| id)))
+        .match_any();
+    let mut states = BTreeMap::new();
+    for kind in [Kind::Binding, Kind::ClusterBinding] {
+        for binding in api.select::<DynamicObject>(kind.clone(), "", params.clone()).await.map_err(Setback::inside)? {
+            states.insert(kind.id(&binding.metadata), policy::applied(&binding.data, cluster));
+        }
+    }
+    let selectors = policy.data["spec"]["resourceSelectors"].as_array().map_or(&[][..], Vec::as_slice);
+    let state = |selector: &Value| {
+        let [kind, name] = ["kind", "name"].map(|field| selector[field].as_str().unwrap_or_default());
+        let failure = states
+            .get(&policy::binding(kind, selector["namespace"].as_str(), name))
+            .cloned()
+            .unwrap_or(Err(None))
+            .err()?;
+        // The member's refusal of a Secret may quote it.
+        Some((format!("{kind} {name}"), failure.filter(|_| kind != Kind::Secret.name())))
+    };
+    let open: Vec<_> = selectors.iter().filter_map(state).collect();
+    let Some((what, failure)) = open.iter().max_by_key(|(_, failure)| failure.is_some()) else { return Ok(()) };
+    let detail =
+        failure.as_ref().map_or(format!("waiting for {what}"), |failure| format!("{what}: {}", one_line(failure)));
+    let message =
+        format!("Karmada has applied {} of {} objects; {detail}", selectors.len() - open.len(), selectors.len());
+    Err(Setback::waiting(Reason::TakingOver, message))
+}

@@ -1,0 +1,439 @@
+//! Finds everything that a promotion needs, and what would become of each object. It only reads the member.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::time::Duration;
+
+use kube::core::ObjectMeta;
+use serde_json::Value;
+
+use super::scratch::Scratch;
+use crate::api::ObjectOutcome::{Absent, Conflict, Failed, Planned, Promoted, Reused, Skipped};
+use crate::api::{KarmadaPromotion, Reason};
+use crate::cluster::{self, Cluster, Kinds, in_parallel};
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind, to_json};
+use crate::plan::Invalid;
+use crate::plan::provider::parse_selector;
+use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
+use crate::promotion::scratch::{self, SCRATCH_LABEL};
+use crate::promotion::{Entry, IncludedBy, Placement, policy, template};
+
+const MAX_OBJECTS: usize = 5000;
+const MAX_BYTES: usize = 64 << 20;
+
+struct Walk<'a, 'b> {
+    member: &'a Cluster,
+    in_member: Kinds<'a>,
+    in_karmada: Kinds<'b>,
+    scratch: &'a mut Scratch<'b>,
+    policy: String,
+    registered: Registered,
+    /// What asking has shown of the kinds that may have a bundled script.
+    bundled: BTreeMap<Kind, Interpreter>,
+    entries: &'a mut Vec<Entry>,
+    seen: BTreeSet<Id>,
+    /// The member's objects that a list has brought along.
+    listed: BTreeMap<Id, Value>,
+    /// For the objects that Karmada has applied: the UID of their template.
+    sources: BTreeMap<Id, Value>,
+    bytes: usize,
+}
+
+/// Goes level by level, so that each request of a level can be made at once.
+pub async fn run(
+    promotion: &KarmadaPromotion,
+    member: &Cluster,
+    scratch: &mut Scratch<'_>,
+    entries: &mut Vec<Entry>,
+) -> Result<(), Setback> {
+    let api = scratch.api;
+    let (customizations, webhooks) =
+        tokio::try_join!(api.list(Kind::Customization, "", ""), api.list(Kind::InterpreterWebhooks, "", ""))
+            .map_err(Setback::inside)?;
+    let mut walk = Walk {
+        member,
+        in_member: Kinds::of(member),
+        in_karmada: Kinds::of(api),
+        scratch,
+        policy: policy::name(promotion),
+        registered: Registered { customizations, webhooks },
+        bundled: BTreeMap::new(),
+        entries,
+        seen: BTreeSet::new(),
+        listed: BTreeMap::new(),
+        sources: BTreeMap::new(),
+        bytes: 0,
+    };
+    walk.select(promotion).await?;
+    let mut done = 0;
+    while done < walk.entries.len() {
+        let level = done..walk.entries.len();
+        done = level.end;
+        walk.read(level.clone()).await?;
+        walk.compare(level.clone()).await?;
+        walk.expand(level).await?;
+    }
+    walk.spare_autoscalers().await
+}
+
+impl Walk<'_, '_> {
+    async fn select(&mut self, promotion: &KarmadaPromotion) -> Result<(), Setback> {
+        for (index, one) in promotion.spec.resources.iter().enumerate() {
+            let field = format!("resources[{index}]");
+            let Some(served) = self.in_member.find(&one.api_version, &one.kind).await.map_err(Setback::in_member)?
+            else {
+                let message = format!(
+                    "spec.{field}: the member serves no {} in {}; correct kind or apiVersion",
+                    one.kind, one.api_version
+                );
+                return Err(Setback::stalled(Reason::NotInMember, message));
+            };
+            if served.namespaced != one.namespace.is_some() {
+                let remedy =
+                    if served.namespaced { "this kind has one; name it" } else { "this kind has none; remove it" };
+                return Err(Invalid::new(format!("{field}.namespace"), remedy).into());
+            }
+            let id = Id { namespace: one.namespace.clone(), ..served.kind.named(one.name.clone().unwrap_or_default()) };
+            let labels = parse_selector(&format!("{field}.selector"), one.selector.as_ref())?.to_string();
+            self.add_all(id, &labels, IncludedBy::Spec(index)).await?;
+        }
+        if self.entries.is_empty() {
+            return Err(Setback::stalled(
+                Reason::NotInMember,
+                "spec.resources selects nothing in the member; correct the namespace or the labels",
+            ));
+        }
+        Ok(())
+    }
+
+    /// The object `id`; or, if that has no name, all of its kind and namespace that have the labels.
+    async fn add_all(&mut self, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), Setback> {
+        if !id.name.is_empty() {
+            return self.add(id, included_by);
+        }
+        for object in
+            self.member.list::<Value>(id.kind.clone(), id.namespace(), labels).await.map_err(Setback::in_member)?
+        {
+            let id = id.sibling(id.kind.clone(), object["metadata"]["name"].as_str().unwrap_or_default());
+            self.add(id.clone(), included_by)?;
+            self.listed.insert(id, object);
+        }
+        Ok(())
+    }
+
+    /// Each object is taken once, which also ends any cycle.
+    fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), Setback> {
+        if self.seen.insert(id.clone()) {
+            self.entries.push(Entry {
+                id,
+                included_by,
+                outcome: Planned,
+                message: None,
+                template: Value::Null,
+                placement: Placement::Ours,
+            });
+        }
+        if self.entries.len() > MAX_OBJECTS || self.bytes > MAX_BYTES {
+            let remedy = format!(
+                "it leads to more than {MAX_OBJECTS} objects or {} MiB; promote them in parts",
+                MAX_BYTES >> 20
+            );
+            return Err(Invalid::new("resources", remedy).into());
+        }
+        Ok(())
+    }
+
+    fn having(&self, level: Range<usize>, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
+        level.filter(|index| test(&self.entries[*index])).collect()
+    }
+
+    async fn read(&mut self, level: Range<usize>) -> Result<(), Setback> {
+        let due = self.having(level, |entry| entry.placement == Placement::Ours);
+        let (member, mut listed) = (self.member, std::mem::take(&mut self.listed));
+        let reads = due.iter().map(|index| {
+            let id = &self.entries[*index].id;
+            let known = listed.remove(id);
+            async move { if known.is_some() { Ok(known) } else { member.get::<Value>(id).await } }
+        });
+        let objects = in_parallel(reads).await;
+        for (index, object) in due.into_iter().zip(objects) {
+            let entry = &mut self.entries[index];
+            let Some(object) = object.map_err(Setback::in_member)? else {
+                entry.conclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
+                continue;
+            };
+            if let Some(reason) = template::reason_to_skip(&entry.id, &object) {
+                entry.conclude(Skipped, reason);
+            }
+            let source = object["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].clone();
+            entry.template = template::of(&entry.id.kind, object);
+            self.sources.insert(entry.id.clone(), source);
+            self.bytes += to_json(&entry.template).len();
+        }
+        Ok(())
+    }
+
+    /// With what Karmada has under the same name.
+    async fn compare(&mut self, level: Range<usize>) -> Result<(), Setback> {
+        // Karmada sends a dependency along if it has one of that name, also over one that is skipped here.
+        let is_sent_along = |entry: &Entry| {
+            entry.outcome == Skipped && matches!(entry.included_by, IncludedBy::Entry { declared: true, .. })
+        };
+        let mut due = Vec::new();
+        for index in
+            self.having(level, |entry| !entry.template.is_null() && (entry.outcome == Planned || is_sent_along(entry)))
+        {
+            due.extend(self.ensure_kind(index).await?.then_some(index));
+        }
+        let api = self.scratch.api;
+        let found = in_parallel(due.iter().map(|index| existing(api, &self.entries[*index].id))).await;
+        for (index, found) in due.into_iter().zip(found) {
+            let entry = &mut self.entries[index];
+            let Some(found) = found.map_err(Setback::inside)? else { continue };
+            let claimant = policy::claimant(&found).map(|(name, is_cluster_wide)| (name.to_owned(), is_cluster_wide));
+            let is_ours = claimant == Some((self.policy.clone(), true));
+            let is_its_source = self.sources.get(&entry.id) == Some(&found["metadata"]["uid"]);
+            let theirs = template::of(&entry.id.kind, found);
+            let differences = template::differences(&entry.template, &theirs);
+            if !(differences.is_empty() || is_ours || is_its_source || entry.id.kind == Kind::Namespace) {
+                entry.conclude(Conflict, format!("Karmada's template differs in {}", template::describe(&differences)));
+            } else if entry.outcome == Planned {
+                (entry.outcome, entry.template) = (if is_ours { Promoted } else { Reused }, theirs);
+                match claimant.filter(|_| !is_ours) {
+                    Some((name, _)) => {
+                        (entry.placement, entry.message) =
+                            (Placement::Borrowed, Some(format!("the policy {name} places it")))
+                    }
+                    // Karmada sends it to every member by itself, or someone has said that it should not.
+                    None if entry.id.kind == Kind::Namespace && !is_ours => entry.placement = Placement::None,
+                    None => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether Karmada serves the entry's kind, if need be through a copy of the member's CRD.
+    async fn ensure_kind(&mut self, index: usize) -> Result<bool, Setback> {
+        let (api, kind) = (self.scratch.api, self.entries[index].id.kind.clone());
+        let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
+        let is_served = self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some();
+        if self.entries[index].outcome != Planned
+            || (is_served && (!kind.group().contains('.') || self.seen.contains(&id)))
+        {
+            return Ok(is_served);
+        }
+        let mut crd = api.metadata(&id).await.map_err(Setback::inside)?;
+        if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
+            return Err(Setback::inside(cluster::Error::Terminating(id)));
+        }
+        let mut is_served = is_served;
+        if !is_served
+            && crd.is_none()
+            && let Some(in_member) = self.member.get::<Value>(&id).await.map_err(Setback::in_member)?
+        {
+            crd = Some(
+                api.create(&scratch::crd(&in_member, kind.version(), self.scratch.promotion), false)
+                    .await
+                    .map_err(Setback::inside)?,
+            );
+            for _ in 0..100 {
+                self.in_karmada.forget(kind.api_version());
+                is_served =
+                    self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some();
+                if is_served {
+                    break;
+                }
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+        if crd.as_ref().is_some_and(is_scratch) && !self.seen.contains(&id) {
+            self.add(id.clone(), IncludedBy::Entry { index, declared: false })?;
+            self.entries
+                .last_mut()
+                .into_iter()
+                .for_each(|entry| entry.conclude(Planned, "it is copied into Karmada, and sent to no member"));
+        }
+        if is_served {
+            self.seen.insert(id);
+        } else {
+            self.entries[index].conclude(
+                Failed,
+                format!(
+                    "Karmada does not serve {} in {}; add that version to its CRD",
+                    kind.name(),
+                    kind.api_version()
+                ),
+            );
+        }
+        Ok(is_served)
+    }
+
+    /// Adds what the level's objects depend on.
+    async fn expand(&mut self, level: Range<usize>) -> Result<(), Setback> {
+        let due = self.having(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
+        let stored = self.store(&due).await?;
+        let (mut asked, mut questions, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for (index, stored) in stored {
+            let id = self.entries[index].id.clone();
+            match self.interpreter(&id.kind) {
+                Interpreter::None => {}
+                Interpreter::Known(name) => {
+                    questions.push(self.scratch.question(&id, &stored, name));
+                    asked.push(index);
+                }
+                Interpreter::PerhapsBundled => {
+                    let question = self.scratch.question(&id, &stored, interpreters::own(&id.kind));
+                    let answer = self.scratch.try_asking(question).await?;
+                    let interpreter =
+                        answer.as_ref().map_or(Interpreter::None, |_| Interpreter::Known(interpreters::own(&id.kind)));
+                    self.bundled.insert(id.kind, interpreter);
+                    answers.extend(answer.map(|answer| (index, answer)));
+                }
+            }
+        }
+        answers.extend(asked.into_iter().zip(self.scratch.ask(&questions).await?));
+
+        for index in due {
+            let Entry { id, template, message, .. } = &mut self.entries[index];
+            let (id, undeclared) = (id.clone(), interpreters::undeclared(id, template));
+            if self.bundled.get(&id.kind) == Some(&Interpreter::None) {
+                message.get_or_insert_with(|| {
+                    "Karmada has no interpreter for this kind, so it knows of no dependencies".into()
+                });
+            }
+            match &id.namespace {
+                Some(namespace) => {
+                    self.add(Kind::Namespace.named(namespace), IncludedBy::Entry { index, declared: false })?
+                }
+                // Its copy stands where its template will.
+                None => drop(existing(self.scratch.api, &id).await.map_err(Setback::inside)?),
+            }
+            let declared = answers.remove(&index).unwrap_or_default().into_iter().map(|dependency| (dependency, true));
+            for (dependency, declared) in
+                declared.chain(undeclared.into_iter().map(|dependency| (dependency, false))).collect::<Vec<_>>()
+            {
+                self.add_dependency(&id, dependency, IncludedBy::Entry { index, declared }).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn interpreter(&self, kind: &Kind) -> Interpreter {
+        self.bundled.get(kind).cloned().unwrap_or_else(|| self.registered.interpreter(kind))
+    }
+
+    /// Puts a copy of each object into Karmada, for good where there is something to ask, and else in a dry run. One
+    /// that comes back changed would be changed in the member too, and might restart its pods.
+    async fn store(&mut self, due: &[usize]) -> Result<Vec<(usize, Value)>, Setback> {
+        let mut tried = Vec::new();
+        for index in due {
+            let Entry { id, outcome, .. } = &self.entries[*index];
+            let dry_run = self.interpreter(&id.kind) == Interpreter::None;
+            let is_plain = [Kind::ConfigMap, Kind::Secret, Kind::ServiceAccount, Kind::Namespace].contains(&id.kind);
+            if !dry_run || (*outcome == Planned && !is_plain) {
+                self.scratch.open(id.namespace()).await?;
+                tried.push((*index, dry_run));
+            }
+        }
+        let results = in_parallel(tried.iter().map(|(index, dry_run)| {
+            self.scratch.store(&self.entries[*index].id, &self.entries[*index].template, *dry_run)
+        }))
+        .await;
+        let mut all = Vec::new();
+        for ((index, _), result) in tried.into_iter().zip(results) {
+            let entry = &mut self.entries[index];
+            let stored = match result {
+                Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
+                    entry.conclude(Failed, format!("Karmada refuses it: {message}"));
+                    continue;
+                }
+                stored => stored.map_err(Setback::inside)?,
+            };
+            let mut changes = template::differences(&entry.template, &template::of(&entry.id.kind, stored.clone()));
+            changes.retain(|change| !change.is_added || change.path.starts_with("spec.template."));
+            if changes.is_empty() {
+                all.push((index, stored));
+            } else {
+                let remedy = "run it with the member's Kubernetes minor, feature gates and CRD";
+                entry.conclude(
+                    Failed,
+                    format!("Karmada's API server would change {}; {remedy}", template::describe(&changes)),
+                );
+            }
+        }
+        Ok(all)
+    }
+
+    async fn add_dependency(&mut self, of: &Id, wanted: Dependency, included_by: IncludedBy) -> Result<(), Setback> {
+        let served = self.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(Setback::in_member)?;
+        let namespace = Some(wanted.namespace).filter(|name| !name.is_empty()).or(of.namespace.clone());
+        let lacking = match served {
+            Some(served) if !served.namespaced || namespace.is_some() => {
+                let id = Id { namespace: namespace.filter(|_| served.namespaced), ..served.kind.named(wanted.name) };
+                let labels =
+                    parse_selector("labelSelector", wanted.label_selector.as_ref().filter(|_| id.name.is_empty()));
+                let refused = |invalid: Invalid| {
+                    format!("a dependency of {} has a bad {}: {}", of.in_full(), invalid.field, invalid.remedy)
+                };
+                let labels = labels
+                    .map_err(|invalid| Setback::stalled(Reason::InterpreterFailed, refused(invalid)))?
+                    .to_string();
+                return self.add_all(id, &labels, included_by).await;
+            }
+            Some(_) => "the interpreter names no namespace for it",
+            None => "the member does not serve this kind",
+        };
+        let known = self.entries.len();
+        self.add(
+            Id { namespace, ..Kind::from([wanted.api_version, wanted.kind, String::new()]).named(wanted.name) },
+            included_by,
+        )?;
+        self.entries[known..].iter_mut().for_each(|entry| entry.conclude(Absent, lacking));
+        Ok(())
+    }
+
+    /// Karmada would put back the number of replicas each time that an autoscaler in the member changes it.
+    async fn spare_autoscalers(&mut self) -> Result<(), Setback> {
+        let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
+        let namespaces: BTreeSet<_> = self
+            .entries
+            .iter()
+            .filter(|entry| is_scalable(entry))
+            .filter_map(|entry| entry.id.namespace.clone())
+            .collect();
+        for namespace in namespaces {
+            let autoscalers: Vec<Value> =
+                self.member.list(Kind::Autoscaler, &namespace, "").await.map_err(Setback::in_member)?;
+            for entry in self.entries.iter_mut().filter(|entry| is_scalable(entry) && entry.id.namespace() == namespace)
+            {
+                let mut targets = autoscalers.iter().map(|autoscaler| &autoscaler["spec"]["scaleTargetRef"]);
+                if targets.any(|target| target["kind"] == entry.id.kind.name() && target["name"] == entry.id.name) {
+                    entry.template["metadata"]["labels"][policy::RETAIN_REPLICAS] = "true".into();
+                    entry.message = Some(match entry.id.kind {
+                        Kind::Deployment => "its replicas stay with the member's autoscaler".into(),
+                        _ => "Karmada will undo what the member's autoscaler does, unless an interpreter retains the replicas".into(),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_scratch(metadata: &ObjectMeta) -> bool {
+    metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(SCRATCH_LABEL))
+}
+
+/// Karmada's template of this name. A copy that was made for a question is removed, and is none.
+async fn existing(api: &Cluster, id: &Id) -> Result<Option<Value>, cluster::Error> {
+    let found: Option<Value> = api.get(id).await?;
+    match &found {
+        Some(found) if !found["metadata"]["deletionTimestamp"].is_null() => {
+            Err(cluster::Error::Terminating(id.clone()))
+        }
+        Some(found) if found["metadata"]["labels"][SCRATCH_LABEL].is_string() => api.remove(id).await.map(|()| None),
+        _ => Ok(found),
+    }
+}

@@ -1,0 +1,154 @@
+//! Which of Karmada's interpreters knows the dependencies of a kind, and what their answers mean.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::object::{Id, Kind};
+
+/// Those of Kubernetes' own kinds for which every supported release has an interpreter in Go.
+const BUILT_IN: [(&str, &[&str]); 5] = [
+    ("v1", &["Pod"]),
+    ("apps/v1", &["Deployment", "ReplicaSet", "DaemonSet", "StatefulSet"]),
+    ("batch/v1", &["Job", "CronJob"]),
+    ("networking.k8s.io/v1", &["Ingress"]),
+    ("multicluster.x-k8s.io/v1alpha1", &["ServiceImport"]),
+];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Interpreter {
+    /// It must answer. The text names it.
+    Known(String),
+    /// Karmada's programs may hold a script for the kind. No API tells, so only asking does.
+    PerhapsBundled,
+    None,
+}
+
+/// What users have registered in Karmada.
+pub struct Registered {
+    pub customizations: Vec<Value>,
+    pub webhooks: Vec<Value>,
+}
+
+impl Registered {
+    /// In the order in which Karmada tries them.
+    pub fn interpreter(&self, kind: &Kind) -> Interpreter {
+        let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
+        let scripts = self.customizations.iter().filter(|one| {
+            let (target, script) =
+                (&one["spec"]["target"], &one["spec"]["customizations"]["dependencyInterpretation"]["luaScript"]);
+            target["apiVersion"] == kind.api_version()
+                && target["kind"] == kind.name()
+                && script.as_str().is_some_and(|text| !text.is_empty())
+        });
+        let scripts: Vec<_> = scripts.map(name).collect();
+        if !scripts.is_empty() {
+            return Interpreter::Known(format!("{} {}", Kind::Customization.name(), scripts.join(" or ")));
+        }
+        let wanted = [
+            ("operations", "InterpretDependency"),
+            ("apiGroups", kind.group()),
+            ("apiVersions", kind.version()),
+            ("kinds", kind.name()),
+        ];
+        let covers = |rule: &Value| {
+            wanted.iter().all(|(field, value)| items(&rule[field]).any(|item| item == "*" || item == value))
+        };
+        let hooks = self.webhooks.iter().flat_map(|configuration| {
+            let hooks = items(&configuration["webhooks"]).filter(|hook| items(&hook["rules"]).any(covers));
+            hooks.map(move |hook| format!("{}/{}", name(configuration), hook["name"].as_str().unwrap_or_default()))
+        });
+        match hooks.min() {
+            Some(hook) => Interpreter::Known(format!("the interpreter webhook {hook}")),
+            None if BUILT_IN
+                .iter()
+                .any(|(version, kinds)| *version == kind.api_version() && kinds.contains(&kind.name())) =>
+            {
+                Interpreter::Known(own(kind))
+            }
+            None if !kind.group().contains('.') || kind.group().ends_with(".k8s.io") => Interpreter::None,
+            None => Interpreter::PerhapsBundled,
+        }
+    }
+}
+
+pub fn own(kind: &Kind) -> String {
+    format!("Karmada's own interpreter for {}", kind.name())
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Dependency {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub label_selector: Option<LabelSelector>,
+}
+
+/// Reads what Karmada answered about a copy of an object that was in the namespace `scratch` rather than in `home`.
+pub fn answer(annotation: &str, scratch: &str, home: &str) -> Option<Vec<Dependency>> {
+    let all: Option<Vec<Dependency>> = serde_json::from_str(&annotation.replace(scratch, home)).ok()?;
+    // An Ingress whose TLS entry names no Secret gives one with neither.
+    Some(all.into_iter().flatten().filter(|one| !one.name.is_empty() || one.label_selector.is_some()).collect())
+}
+
+/// What no interpreter of Karmada's knows: a ServiceAccount is of no use without its Secrets.
+pub fn undeclared(id: &Id, template: &Value) -> Vec<Dependency> {
+    let secrets = ["imagePullSecrets", "secrets"].into_iter().filter(|_| id.kind == Kind::ServiceAccount);
+    let names = secrets.flat_map(|list| items(&template[list])).filter_map(|secret| secret["name"].as_str());
+    let secret = |name: &str| Dependency {
+        api_version: "v1".into(),
+        kind: "Secret".into(),
+        name: name.into(),
+        ..Dependency::default()
+    };
+    names.map(secret).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_interpreter_is_the_first_that_has_a_rule_for_dependencies() {
+        let customization = |name, kind, operation: &str| {
+            let spec = json!({"target": {"apiVersion": "a.io/v1", "kind": kind}, "customizations": {operation: {"luaScript": "x"}}});
+            json!({"metadata": {"name": name}, "spec": spec})
+        };
+        let rule = |operation, group| json!([{"operations": [operation], "apiGroups": [group], "apiVersions": ["*"], "kinds": ["*"]}]);
+        let hooks = json!([{"name": "z", "rules": rule("*", "a.io")}, {"name": "y", "rules": rule("Retain", "*")}]);
+        let registered = Registered {
+            customizations: vec![
+                customization("lua", "A", "dependencyInterpretation"),
+                customization("other", "B", "retention"),
+            ],
+            webhooks: vec![json!({"metadata": {"name": "hooks"}, "webhooks": hooks})],
+        };
+        let known = |text: &str| Interpreter::Known(text.into());
+        for (api_version, kind, expected) in [
+            ("a.io/v1", "A", known("ResourceInterpreterCustomization lua")),
+            ("a.io/v1", "B", known("the interpreter webhook hooks/z")),
+            ("apps/v1", "Deployment", known("Karmada's own interpreter for Deployment")),
+            ("apps.kruise.io/v1beta1", "StatefulSet", Interpreter::PerhapsBundled),
+            ("v1", "Secret", Interpreter::None),
+            ("rbac.authorization.k8s.io/v1", "Role", Interpreter::None),
+        ] {
+            assert_eq!(registered.interpreter(&[api_version, kind, ""].map(String::from).into()), expected);
+        }
+    }
+
+    #[test]
+    fn an_answer_is_moved_back_to_the_objects_own_namespace() {
+        let text = r#"[{"apiVersion": "v1", "kind": "Secret", "namespace": "tmp-1", "name": "of-tmp-1"}, {"apiVersion": "v1", "kind": "Secret"}]"#;
+        let all = answer(text, "tmp-1", "apps").unwrap();
+        assert_eq!(all.iter().map(|one| (&*one.namespace, &*one.name)).collect::<Vec<_>>(), [("apps", "of-apps")]);
+        assert_eq!((answer("null", "a", "b"), answer("{", "a", "b")), (Some(Vec::new()), None));
+    }
+}

@@ -1,0 +1,291 @@
+//! From a member's object to a resource template, and how two templates differ.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use crate::object::{Id, Kind};
+use crate::plan::{CLUSTER_NAMESPACE, SYSTEM_NAMESPACE};
+
+/// Labels and annotations that hold in one cluster only, or that name the tool which manages the object there.
+const LOCAL_KEYS: [&str; 15] = [
+    "karmada.io/",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "deployment.kubernetes.io/",
+    "deprecated.daemonset.template.generation",
+    "kubernetes.io/metadata.name",
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/storage-provisioner",
+    "configmanagement.gke.io/",
+    "configsync.gke.io/",
+    "config.k8s.io/owning-inventory",
+    "applyset.kubernetes.io/",
+    "toolkit.fluxcd.io/name",
+    "argocd.argoproj.io/tracking-id",
+    "openshift.io/internal-registry-pull-secret-ref",
+];
+const JOB_LABELS: [&str; 4] =
+    ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
+
+/// Why the object is none to promote.
+pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
+    let metadata = &object["metadata"];
+    let mut owners = metadata["ownerReferences"].as_array().into_iter().flatten();
+    if let Some(owner) = owners.find(|owner| owner["controller"] == true) {
+        let [kind, name] = ["kind", "name"].map(|field| owner[field].as_str().unwrap_or_default());
+        return Some(format!("{kind} {name} owns it, and makes it wherever that runs"));
+    }
+    let namespace = if id.kind == Kind::Namespace { &id.name } else { id.namespace() };
+    let is_made_by_every_cluster = match (id.kind.group(), id.kind.name()) {
+        ("", "ServiceAccount") => id.name == "default",
+        ("", "ConfigMap") => ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&id.name.as_str()),
+        ("", "Secret") => {
+            object["type"] == "kubernetes.io/service-account-token"
+                || metadata["annotations"]["kubernetes.io/service-account.name"].is_string()
+        }
+        ("", "Service") => (namespace, id.name.as_str()) == ("default", "kubernetes"),
+        ("", "Endpoints") => metadata["labels"]["endpoints.kubernetes.io/managed-by"].is_string(),
+        ("", "Node" | "Event") | ("events.k8s.io" | "coordination.k8s.io" | "certificates.k8s.io", _) => true,
+        _ => metadata["labels"]["kubernetes.io/bootstrapping"].is_string(),
+    };
+    let reason = match id.kind.group() {
+        _ if is_made_by_every_cluster => "every cluster makes its own",
+        _ if !metadata["deletionTimestamp"].is_null() => "it is being deleted",
+        _ if namespace.starts_with("kube-")
+            || namespace.starts_with("karmada-es-")
+            || [SYSTEM_NAMESPACE, CLUSTER_NAMESPACE].contains(&namespace) =>
+        {
+            "Karmada propagates nothing from this namespace"
+        }
+        "admissionregistration.k8s.io" | "apiregistration.k8s.io" | "flowcontrol.apiserver.k8s.io" => {
+            "as a template it would act on Karmada's own API server"
+        }
+        "apiextensions.k8s.io" => "a CRD is copied for the objects that need it, and stays with its own operator",
+        _ => return None,
+    };
+    Some(reason.into())
+}
+
+/// Without what one cluster has given the object. What Karmada's API server gives a template is dropped alike.
+pub fn of(kind: &Kind, mut object: Value) -> Value {
+    let Some(fields) = object.as_object_mut() else { return Value::Null };
+    fields.remove("status");
+    let metadata = fields.remove("metadata").unwrap_or_default();
+    fields.extend([("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name().into())]);
+    let mut kept = json!({"name": metadata["name"]});
+    if metadata["namespace"].is_string() {
+        kept["namespace"] = metadata["namespace"].clone();
+    }
+    let is_generated_job = (kind.group(), kind.name()) == ("batch", "Job") && object["spec"]["manualSelector"] != true;
+    // A namespace's annotations hold such things as its range of user ids.
+    for part in ["labels", "annotations"].into_iter().filter(|part| *kind != Kind::Namespace || *part == "labels") {
+        let mut keys = metadata[part].as_object().cloned().unwrap_or_default();
+        keys.retain(|key, value| {
+            !LOCAL_KEYS.iter().any(|local| key.contains(local)) && value != "configmanagement.gke.io"
+        });
+        keys.retain(|key, _| !is_generated_job || !JOB_LABELS.contains(&key.as_str()));
+        if !keys.is_empty() {
+            kept[part] = keys.into();
+        }
+    }
+    object["metadata"] = kept;
+
+    match (kind.group(), kind.name()) {
+        ("", "Namespace") => remove(&mut object, "", &["spec"]),
+        // Karmada keeps the member's value of each of these when it applies the template.
+        ("", "Service") if object["spec"]["clusterIP"] != "None" => {
+            remove(&mut object, "/spec", &["clusterIP", "clusterIPs", "healthCheckNodePort"])
+        }
+        ("", "PersistentVolumeClaim") => remove(&mut object, "/spec", &["volumeName"]),
+        ("", "PersistentVolume") => remove(&mut object, "/spec", &["claimRef"]),
+        ("", "ServiceAccount") => {
+            let name = metadata["name"].as_str().unwrap_or_default();
+            let generated = [format!("{name}-token-"), format!("{name}-dockercfg-")];
+            for list in ["/secrets", "/imagePullSecrets"] {
+                drop_named(&mut object, list, |secret| generated.iter().any(|start| secret.starts_with(start)));
+            }
+        }
+        ("", "Pod") => {
+            remove(&mut object, "/spec", &["nodeName", "priority"]);
+            let is_token = |volume: &str| volume.starts_with("kube-api-access-");
+            drop_named(&mut object, "/spec/volumes", is_token);
+            for list in ["/spec/containers", "/spec/initContainers"] {
+                let containers = object.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+                containers.for_each(|container| drop_named(container, "/volumeMounts", is_token));
+            }
+        }
+        _ if is_generated_job => {
+            remove(&mut object, "/spec", &["selector"]);
+            remove(&mut object, "/spec/template/metadata/labels", &JOB_LABELS);
+        }
+        _ => {}
+    }
+    object
+}
+
+fn remove(object: &mut Value, pointer: &str, fields: &[&str]) {
+    if let Some(Value::Object(all)) = object.pointer_mut(pointer) {
+        all.retain(|name, _| !fields.contains(&name.as_str()));
+    }
+}
+
+fn drop_named(object: &mut Value, pointer: &str, unwanted: impl Fn(&str) -> bool) {
+    if let Some(Value::Array(items)) = object.pointer_mut(pointer) {
+        items.retain(|item| !item["name"].as_str().is_some_and(&unwanted));
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Difference {
+    pub path: String,
+    /// The member has nothing there.
+    pub is_added: bool,
+    /// Both sides, if they can hold no secret.
+    values: Option<(String, String)>,
+}
+
+/// An empty field is the same as none.
+pub fn differences(member: &Value, karmada: &Value) -> Vec<Difference> {
+    let mut found = Vec::new();
+    compare(member, karmada, String::new(), &mut found);
+    if member["kind"] == "Secret" {
+        found.iter_mut().for_each(|difference| difference.values = None);
+    }
+    found
+}
+
+fn compare(member: &Value, karmada: &Value, path: String, found: &mut Vec<Difference>) {
+    let is_empty = |value: &Value| [Value::Null, json!([]), json!({})].contains(value);
+    let is_map = |value: &Value| value.is_object() || value.is_null();
+    match (member, karmada) {
+        _ if member == karmada || (is_empty(member) && is_empty(karmada)) => {}
+        _ if is_map(member) && is_map(karmada) => {
+            let names: BTreeSet<_> =
+                [member, karmada].into_iter().filter_map(Value::as_object).flat_map(Map::keys).collect();
+            let dot = if path.is_empty() { "" } else { "." };
+            names
+                .into_iter()
+                .for_each(|name| compare(&member[name], &karmada[name], format!("{path}{dot}{name}"), found));
+        }
+        (Value::Array(ours), Value::Array(theirs)) if ours.len() == theirs.len() => {
+            (0..ours.len()).for_each(|index| compare(&ours[index], &theirs[index], format!("{path}[{index}]"), found));
+        }
+        _ => {
+            let is_harmless =
+                |value: &Value| value.is_number() || value.is_boolean() || value.is_null() || path.ends_with("].image");
+            let values =
+                (is_harmless(member) && is_harmless(karmada)).then(|| (member.to_string(), karmada.to_string()));
+            found.push(Difference { path, is_added: is_empty(member), values });
+        }
+    }
+}
+
+pub fn describe(differences: &[Difference]) -> String {
+    const SHOWN: usize = 5;
+    let one = |difference: &Difference| match &difference.values {
+        Some((member, karmada)) => format!("{} ({member} in the member, {karmada} in Karmada)", difference.path),
+        None => difference.path.clone(),
+    };
+    let more = differences.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    differences.iter().take(SHOWN).map(one).chain(more).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kind(group_version: &str, name: &str) -> Kind {
+        [group_version, name, ""].map(String::from).into()
+    }
+
+    #[test]
+    fn a_template_has_nothing_that_one_cluster_gave_it() {
+        let metadata = json!({
+            "name": "a", "namespace": "n", "uid": "1", "finalizers": ["x"], "ownerReferences": [{}],
+            "labels": {"app": "a", "karmada.io/managed": "true"}, "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
+        });
+        let job = |labels| json!({"template": {"metadata": {"labels": labels}}});
+        for (kind, field, before, after) in [
+            (
+                Kind::Service,
+                "spec",
+                json!({"clusterIP": "10.0.0.1", "clusterIPs": ["10.0.0.1"], "ports": [{"nodePort": 30001}]}),
+                json!({"ports": [{"nodePort": 30001}]}),
+            ),
+            (Kind::Service, "spec", json!({"clusterIP": "None"}), json!({"clusterIP": "None"})),
+            (kind("serving.example/v1", "Service"), "spec", json!({"clusterIP": "a"}), json!({"clusterIP": "a"})),
+            (
+                Kind::Claim,
+                "spec",
+                json!({"volumeName": "pv-1", "storageClassName": "fast"}),
+                json!({"storageClassName": "fast"}),
+            ),
+            (
+                Kind::ServiceAccount,
+                "secrets",
+                json!([{"name": "a-token-x"}, {"name": "key"}]),
+                json!([{"name": "key"}]),
+            ),
+            (kind("batch/v1", "Job"), "spec", job(json!({"job-name": "a", "app": "a"})), job(json!({"app": "a"}))),
+            (
+                Kind::Pod,
+                "spec",
+                json!({"nodeName": "n", "volumes": [{"name": "kube-api-access-x"}]}),
+                json!({"volumes": []}),
+            ),
+        ] {
+            let template = of(&kind, json!({"metadata": metadata, field: before, "status": {"a": 1}}));
+            let metadata = json!({"name": "a", "namespace": "n", "labels": {"app": "a"}});
+            assert_eq!(
+                template,
+                json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": metadata, field: after})
+            );
+            assert_eq!(of(&kind, template.clone()), template);
+        }
+    }
+
+    #[test]
+    fn what_a_controller_or_every_cluster_makes_is_skipped() {
+        let owned = |controller| json!({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "name": "web", "controller": controller}]}});
+        for (id, object, expected) in [
+            (Kind::Pod.within("a", "web"), owned(true), Some("ReplicaSet web owns it")),
+            (Kind::Pod.within("a", "web"), owned(false), None),
+            (Kind::ServiceAccount.within("a", "default"), json!({}), Some("every cluster")),
+            (Kind::ConfigMap.within("a", "kube-root-ca.crt"), json!({}), Some("every cluster")),
+            (
+                Kind::Secret.within("a", "t"),
+                json!({"type": "kubernetes.io/service-account-token"}),
+                Some("every cluster"),
+            ),
+            (Kind::Deployment.within("kube-system", "dns"), json!({}), Some("Karmada propagates nothing")),
+            (Kind::ValidatingWebhooks.named("guard"), json!({}), Some("as a template")),
+            (Kind::ClusterRole.named("reader"), json!({}), None),
+        ] {
+            let reason = reason_to_skip(&id, &object);
+            assert!(
+                reason.is_some() == expected.is_some()
+                    && reason.unwrap_or_default().starts_with(expected.unwrap_or_default()),
+                "{id}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_difference_is_named_without_any_text_that_could_be_secret() {
+        let deployment = |replicas, image, password| json!({"spec": {"replicas": replicas, "containers": [{"image": image, "env": [{"value": password}]}]}});
+        assert_eq!(
+            describe(&differences(&deployment(2, "a:1", "x"), &deployment(3, "a:2", "y"))),
+            r#"spec.containers[0].env[0].value, spec.containers[0].image ("a:1" in the member, "a:2" in Karmada), spec.replicas (2 in the member, 3 in Karmada)"#
+        );
+        let secret = |data| json!({"kind": "Secret", "data": data});
+        assert_eq!(
+            describe(&differences(
+                &secret(json!({"a": "eA==", "b": "eA=="})),
+                &secret(json!({"a": "eQ==", "c": "eA=="}))
+            )),
+            "data.a, data.b, data.c"
+        );
+        assert_eq!(differences(&json!({"a": {"b": []}}), &json!({"c": null})), []);
+    }
+}
