@@ -12,6 +12,7 @@ use strum::IntoEnumIterator;
 #[serde(from = "[String; 3]", into = "[String; 3]")]
 pub enum Kind {
     RootSync,
+    RepoSync,
     ApiService,
     MutatingWebhooks,
     ValidatingWebhooks,
@@ -58,6 +59,7 @@ impl Kind {
         const CONFIG: &str = "config.karmada.io/v1alpha1";
         match self {
             Self::RootSync => ["configsync.gke.io/v1beta1", "RootSync", "rootsyncs"],
+            Self::RepoSync => ["configsync.gke.io/v1beta1", "RepoSync", "reposyncs"],
             Self::ApiService => ["apiregistration.k8s.io/v1", "APIService", "apiservices"],
             Self::MutatingWebhooks => [ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"],
             Self::ValidatingWebhooks => {

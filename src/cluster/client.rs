@@ -23,6 +23,7 @@ pub(super) const PROBE_DEADLINE: Duration = Duration::from_secs(3);
 const MAX_ANSWER: usize = 64 << 20;
 const PAGE: u32 = 250;
 const MAX_PAGES: usize = 400;
+const MAX_LIST: usize = 128 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -154,15 +155,24 @@ impl Cluster {
             items: Option<Vec<T>>,
         }
         let (action, mut params, mut all) = (format!("list {}", place.kind.plural()), params.limit(PAGE), Vec::new());
+        let mut size = 0;
         for _ in 0..MAX_PAGES {
-            let page: Page<T> = self.send(action.clone(), request(&at(place), &params), DEADLINE).await?;
+            let text = self.text(action.clone(), request(&at(place), &params), DEADLINE).await?;
+            size += text.len();
+            if size > MAX_LIST {
+                break;
+            }
+            let page: Page<T> = parse(action.clone(), &text)?;
             all.extend(page.items.unwrap_or_default());
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 return Ok(all);
             }
         }
-        Err(Error::Unanswered { action, cause: format!("there are more than {}", PAGE as usize * MAX_PAGES) })
+        Err(Error::Unanswered {
+            action,
+            cause: format!("there are more than {} or {} MiB", PAGE as usize * MAX_PAGES, MAX_LIST >> 20),
+        })
     }
 
     /// Fails if the object exists.
@@ -240,16 +250,13 @@ impl Cluster {
         Ok(written.metadata)
     }
 
-    /// Parses the answer here, because kube would log the text of one that it cannot parse, Secret or not.
     pub(super) async fn send<T: DeserializeOwned>(
         &self,
         action: String,
         request: Built,
         deadline: Duration,
     ) -> Result<T, Error> {
-        let text = self.text(action.clone(), request, deadline).await?;
-        serde_json::from_slice(&text)
-            .map_err(|_| Error::Unanswered { action, cause: "the answer is not the object asked for".into() })
+        parse(action.clone(), &self.text(action, request, deadline).await?)
     }
 
     async fn text(&self, action: String, request: Built, deadline: Duration) -> Result<bytes::Bytes, Error> {
@@ -271,6 +278,12 @@ impl Cluster {
             Err(_) => Err(Error::Unanswered { action, cause: format!("no answer within {} s", deadline.as_secs()) }),
         }
     }
+}
+
+/// Done here, because kube would log the text of an answer that it cannot parse, Secret or not.
+fn parse<T: DeserializeOwned>(action: String, text: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(text)
+        .map_err(|_| Error::Unanswered { action, cause: "the answer is not the object asked for".into() })
 }
 
 type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;

@@ -93,7 +93,6 @@ pub struct Dependency {
 /// Reads what Karmada answered about a copy of an object that was in the namespace `scratch` rather than in `home`.
 pub fn answer(annotation: &str, scratch: &str, home: &str) -> Option<Vec<Dependency>> {
     let all: Option<Vec<Dependency>> = serde_json::from_str(&annotation.replace(scratch, home)).ok()?;
-    // An Ingress whose TLS entry names no Secret gives one with neither.
     Some(all.into_iter().flatten().filter(|one| !one.name.is_empty() || one.label_selector.is_some()).collect())
 }
 

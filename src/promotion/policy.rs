@@ -99,15 +99,23 @@ pub fn followers(entries: &[Entry]) -> Vec<Follower> {
 }
 
 /// The follower's `requiredBy` with the leader's clusters, unless it has them already.
-pub fn required_by(follower: &Value, leader: &Id, clusters: Option<&Value>) -> Option<Vec<Value>> {
-    let before = follower["spec"]["requiredBy"].as_array().cloned().unwrap_or_default();
+///
+/// Other workloads may need the object too, so it leaves a cluster only if that does not delete it there.
+pub fn required_by(follower: &Value, leader: &Id, clusters: &[Value]) -> Option<Vec<Value>> {
+    let mut all = follower["spec"]["requiredBy"].as_array().cloned().unwrap_or_default();
     let is_leaders =
-        |one: &Value| one["name"] == leader.name && one["namespace"].as_str() == leader.namespace.as_deref();
-    let wanted = clusters.map(|clusters| {
-        without_nulls(json!({"namespace": leader.namespace, "name": leader.name, "clusters": clusters}))
-    });
-    (before.iter().find(|one| is_leaders(one)) != wanted.as_ref())
-        .then(|| before.iter().filter(|one| !is_leaders(one)).cloned().chain(wanted).collect())
+        |one: &mut Value| one["name"] == leader.name && one["namespace"].as_str() == leader.namespace.as_deref();
+    let had =
+        all.extract_if(.., is_leaders).last().and_then(|one| one["clusters"].as_array().cloned()).unwrap_or_default();
+    let stays = |one: &&Value| {
+        follower["spec"]["preserveResourcesOnDeletion"] != true
+            && !clusters.iter().any(|wanted| wanted["name"] == one["name"])
+    };
+    let wanted: Vec<_> = clusters.iter().chain(had.iter().filter(stays)).cloned().collect();
+    (wanted != had).then(|| {
+        all.push(without_nulls(json!({"namespace": leader.namespace, "name": leader.name, "clusters": wanted})));
+        all
+    })
 }
 
 /// Whether Karmada has applied the binding's template in `cluster`; if not, the reason if it gives one.
@@ -150,13 +158,14 @@ mod tests {
     }
 
     #[test]
-    fn a_follower_gets_its_leaders_clusters_once_and_loses_them_with_it() {
-        let (leader, clusters) = (Kind::Binding.within("a", "web"), json!([{"name": "edge1"}]));
-        let with = |required_by: &[Value]| json!({"spec": {"requiredBy": required_by}});
-        let other = vec![json!({"namespace": "a", "name": "other"})];
-        let both = required_by(&with(&other), &leader, Some(&clusters)).unwrap();
-        assert_eq!((both.len(), required_by(&with(&both), &leader, Some(&clusters))), (2, None));
-        assert_eq!(required_by(&with(&both), &leader, None), Some(other));
+    fn a_follower_gets_its_leaders_clusters_once_and_leaves_one_only_if_it_is_preserved_there() {
+        let (leader, first, second) =
+            (Kind::Binding.within("a", "web"), [json!({"name": "edge1"})], [json!({"name": "edge2"})]);
+        let with = |required_by: &[Value], preserved| json!({"spec": {"requiredBy": required_by, "preserveResourcesOnDeletion": preserved}});
+        let both = required_by(&with(&[json!({"namespace": "a", "name": "other"})], false), &leader, &first).unwrap();
+        assert_eq!((both.len(), required_by(&with(&both, false), &leader, &first)), (2, None));
+        let moved = |preserved| required_by(&with(&both, preserved), &leader, &second).unwrap()[1]["clusters"].take();
+        assert_eq!((moved(true), moved(false)), (json!(second), json!([second[0], first[0]])));
     }
 
     #[test]

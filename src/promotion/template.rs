@@ -49,6 +49,7 @@ pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
         ("", "Node" | "Event") | ("events.k8s.io" | "coordination.k8s.io" | "certificates.k8s.io", _) => true,
         _ => metadata["labels"]["kubernetes.io/bootstrapping"].is_string(),
     };
+    let mut subjects = object["subjects"].as_array().into_iter().flatten();
     let reason = match id.kind.group() {
         _ if is_made_by_every_cluster => "every cluster makes its own",
         _ if !metadata["deletionTimestamp"].is_null() => "it is being deleted",
@@ -60,6 +61,9 @@ pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
         }
         "admissionregistration.k8s.io" | "apiregistration.k8s.io" | "flowcontrol.apiserver.k8s.io" => {
             "as a template it would act on Karmada's own API server"
+        }
+        _ if id.kind == Kind::ClusterRoleBinding && subjects.any(|subject| subject["kind"] != "ServiceAccount") => {
+            "as a template it would give users its rights on Karmada's own API server"
         }
         "apiextensions.k8s.io" => "a CRD is copied for the objects that need it, and stays with its own operator",
         _ => return None,
@@ -134,6 +138,22 @@ fn drop_named(object: &mut Value, pointer: &str, unwanted: impl Fn(&str) -> bool
     if let Some(Value::Array(items)) = object.pointer_mut(pointer) {
         items.retain(|item| !item["name"].as_str().is_some_and(&unwanted));
     }
+}
+
+/// What Karmada can be asked about. Its interpreter fails on an Ingress that uses the default certificate for some host.
+pub fn askable(kind: &Kind, template: &Value) -> Value {
+    let mut askable = template.clone();
+    if let (("networking.k8s.io", "Ingress"), Some(Value::Array(tls))) =
+        ((kind.group(), kind.name()), askable.pointer_mut("/spec/tls"))
+    {
+        tls.retain(|entry| entry["secretName"].is_string());
+    }
+    askable
+}
+
+/// A webhook's refusal of a Secret may quote it.
+pub fn refusal(id: &Id, message: &str) -> String {
+    if id.kind == Kind::Secret { "Karmada refuses it".into() } else { format!("Karmada refuses it: {message}") }
 }
 
 #[derive(Debug, PartialEq)]
@@ -260,6 +280,7 @@ mod tests {
             ),
             (Kind::Deployment.within("kube-system", "dns"), json!({}), Some("Karmada propagates nothing")),
             (Kind::ValidatingWebhooks.named("guard"), json!({}), Some("as a template")),
+            (Kind::ClusterRoleBinding.named("all"), json!({"subjects": [{"kind": "Group"}]}), Some("as a template")),
             (Kind::ClusterRole.named("reader"), json!({}), None),
         ] {
             let reason = reason_to_skip(&id, &object);

@@ -162,14 +162,14 @@ pub fn rollout<'a>(what: &str, states: impl IntoIterator<Item = &'a State>, now:
         |trouble| Obstacle {
             reason: trouble.reason,
             message: format!("{what}: {}", trouble.message),
-            stalled: trouble.since + PATIENCE <= now,
+            stalled: now.duration_since(trouble.since) >= PATIENCE,
         },
     ))
 }
 
 impl Trouble {
     fn is_news(&self, now: Timestamp) -> bool {
-        !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || self.since + GRACE <= now
+        !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || now.duration_since(self.since) >= GRACE
     }
 }
 

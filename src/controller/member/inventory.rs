@@ -14,7 +14,7 @@ use crate::api::{PRODUCT, Reason};
 use crate::cluster::{Keeper, View};
 use crate::controller::Context;
 use crate::controller::setback::Setback;
-use crate::object::{Id, Kind, Object};
+use crate::object::{Digest, Id, Kind, Object};
 use crate::plan::CLUSTER_NAMESPACE;
 use crate::render::member::namespace;
 
@@ -33,6 +33,10 @@ pub enum Part {
 struct Contents {
     /// `None` after an unjoin that left Config Sync running.
     member: Option<Id>,
+    /// The UID of the member's namespace, which tells one host from another.
+    home: Option<String>,
+    /// The fingerprint of the install's keys, which a restore on another host still has.
+    keys: Option<String>,
     objects: BTreeMap<Part, BTreeSet<Id>>,
 }
 
@@ -48,32 +52,42 @@ fn id() -> Id {
 
 impl<'a> Inventory<'a> {
     /// `None` unless `member` holds the claim.
-    pub async fn of(member: &Id, keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
-        Ok(Self::read(keeper).await?.filter(|found| found.contents.member.as_ref() == Some(member)))
+    pub async fn of(context: &Context, member: &Id, keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
+        let home = home(context, member).await?;
+        Ok(Self::read(keeper)
+            .await?
+            .filter(|found| found.contents.member.as_ref() == Some(member) && found.contents.home == home))
     }
 
-    pub async fn claim(context: &Context, member: &Id, keeper: &'a Keeper) -> Result<Self, Setback> {
+    pub async fn claim(context: &Context, member: &Id, keys: Digest, keeper: &'a Keeper) -> Result<Self, Setback> {
+        let (home, keys) = (home(context, member).await?, Some(keys.to_string()));
+        let mut contents = Contents { member: Some(member.clone()), home, keys, objects: BTreeMap::new() };
         let Some(mut found) = Self::read(keeper).await? else {
             keeper.keep(&namespace(CLUSTER_NAMESPACE), &View::<()>::new()).await.map_err(Setback::in_member)?;
-            let contents = Contents { member: Some(member.clone()), objects: BTreeMap::new() };
             let object = Object::new(id(), ObjectMeta::default(), json!({"data": {FILE: json!(contents).to_string()}}));
             let metadata = keeper.cluster.create(&object, false).await.map_err(Setback::in_member)?;
             return Ok(Self { keeper, metadata, contents });
         };
-        if let Some(holder) = found.contents.member.as_ref().filter(|holder| *holder != member) {
+        if let Some(holder) = found.contents.member.clone().map(|holder| Id { kind: Kind::Member, ..holder }) {
+            let is_from_here = found.contents.home == contents.home || found.contents.keys == contents.keys;
             // The claim of a member that was deleted while its cluster was out of reach is void.
-            let holder = Id { kind: Kind::Member, ..holder.clone() };
-            if !matches!(context.host.metadata(&holder).await, Ok(None)) {
+            if !is_from_here || (holder != *member && !matches!(context.host.metadata(&holder).await, Ok(None))) {
                 let message = format!(
-                    "this cluster is already joined by {}; delete one of the two. If that one is gone, delete {} in the cluster",
+                    "this cluster is already joined by {}, here or on another host; delete one of the two. If that one \
+                     is gone, delete {} in the cluster",
                     holder.in_full(),
                     id().in_full()
                 );
                 return Err(Setback::stalled(Reason::AlreadyJoined, message));
             }
         }
-        found.write(Contents { member: Some(member.clone()), ..found.contents.clone() }).await?;
+        contents.objects = found.contents.objects.clone();
+        found.write(contents).await?;
         Ok(found)
+    }
+
+    pub fn has(&self, part: Part) -> impl Iterator<Item = &Id> {
+        self.contents.objects.get(&part).into_iter().flatten()
     }
 
     async fn read(keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
@@ -89,7 +103,11 @@ impl<'a> Inventory<'a> {
     /// Makes `objects` the whole of `part`.
     pub async fn keep(&mut self, part: Part, objects: &[Object]) -> Result<(), Setback> {
         self.add(part, objects).await?;
-        let wanted = listed(objects);
+        self.reduce(part, listed(objects)).await
+    }
+
+    /// Deletes all else of `part`.
+    pub async fn reduce(&mut self, part: Part, wanted: BTreeSet<Id>) -> Result<(), Setback> {
         let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
         for id in had.difference(&wanted) {
             let was_there = match self.keeper.discard(id).await {
@@ -143,6 +161,10 @@ impl<'a> Inventory<'a> {
         }
         Ok(())
     }
+}
+
+async fn home(context: &Context, member: &Id) -> Result<Option<String>, Setback> {
+    Ok(context.host.metadata(&Kind::Namespace.named(member.namespace())).await?.and_then(|namespace| namespace.uid))
 }
 
 /// Namespaces and CRDs are left out, since deleting either would delete users' objects.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 use serde_json::Value;
@@ -23,8 +23,9 @@ use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
 use crate::release::Component::{ControllerManager, MetricsAdapter, Search};
 use crate::render::member::registration::{self, OUTDATED_ANNOTATION};
 use crate::render::member::{access, agent, estimator, namespace};
-use crate::status::{Conditions, one_line};
+use crate::status::{Conditions, Detail, one_line};
 
+const BETWEEN_RESTARTS: SignedDuration = SignedDuration::from_mins(2);
 const JOINED: &str = "Joined";
 const CLUSTER_READY: &str = "ClusterReady";
 
@@ -68,7 +69,7 @@ pub async fn run(
     let join =
         Join { context, id, member, plan, plane: &plane, remote: &remote, inside: &inside, cluster_id, now: draft.now };
     join.check(cluster.as_ref()).await?;
-    let mut inventory = Inventory::claim(context, id, &remote.keeper).await?;
+    let mut inventory = Inventory::claim(context, id, plane.keys.fingerprint(), &remote.keeper).await?;
     (draft.status.cluster_id, draft.status.kubernetes_version) = (Some(join.cluster_id.clone()), Some(version));
 
     // None of these three waits for another: Config Sync may be what brings the network that the agent needs.
@@ -195,8 +196,7 @@ impl Join<'_> {
         }
         drop(turn);
 
-        if outdated {
-            self.replace_clients().await?;
+        if outdated && self.replace_clients().await? {
             self.keep_inside(&[secret(false)]).await?;
         }
         if self.plan.agent.is_some() {
@@ -244,15 +244,21 @@ impl Join<'_> {
         }))
     }
 
-    async fn replace_clients(&self) -> Result<(), Setback> {
+    /// Returns whether it did. Pods that are new must wait, so that no member can keep the control plane restarting.
+    async fn replace_clients(&self) -> Result<bool, Setback> {
         let view = self.context.children.view(&self.id.sibling(Kind::Install, &self.plan.names.install));
-        let clients = view
-            .iter()
-            .filter(|(_, seen)| matches!(seen.state.component, Some(ControllerManager | Search | MetricsAdapter)));
-        for (id, _) in clients.filter(|(id, _)| id.kind == Kind::Pod) {
+        let pods = view.iter().filter_map(|(id, seen)| match (&seen.state.component, &seen.state.detail) {
+            (Some(ControllerManager | Search | MetricsAdapter), Detail::Pod(pod)) => Some((id, pod.created)),
+            _ => None,
+        });
+        let pods: Vec<_> = pods.collect();
+        if pods.is_empty() || pods.iter().any(|(_, created)| self.now.duration_since(*created) < BETWEEN_RESTARTS) {
+            return Ok(false);
+        }
+        for (id, _) in pods {
             self.context.host.remove(id).await?;
         }
-        Ok(())
+        Ok(true)
     }
 }
 

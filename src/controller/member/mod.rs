@@ -33,6 +33,8 @@ pub struct Memory {
     /// With the trust that its client was made under.
     inside: Option<(String, Arc<Keeper>)>,
     on_host: Option<Arc<Keeper>>,
+    /// Since when an unjoin has failed to clean the member.
+    failing_since: Option<k8s_openapi::jiff::Timestamp>,
     manifest: Option<Loaded<Manifest>>,
 }
 

@@ -1,5 +1,6 @@
 //! Installs Config Sync in a member, and starts its RootSync.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -23,7 +24,7 @@ impl Join<'_> {
     ) -> Result<(), Setback> {
         let Some(spec) = &self.plan.settings.config_sync else {
             (*loaded, *status) = (None, None);
-            return inventory.keep(Part::ConfigSync, &[]).await;
+            return self.remove_config_sync(inventory).await;
         };
         let (context, member) = (self.context, &self.remote.keeper.cluster);
         let manifest = context
@@ -34,7 +35,7 @@ impl Join<'_> {
             (self.pull_secrets().await?, self.sync_credentials(&root_sync::credentials(spec)).await?);
         let root = root_sync::object(spec, &self.plan.names.cluster);
         let root_id = root.id.clone();
-        self.ensure_unused(&root_id).await?;
+        self.ensure_unused(&root_id, "delete it, or set another spec.configSync.name").await?;
 
         let copies: Vec<_> = self.plan.pull_secrets.iter().map(|name| MemberNames::copy_of(name)).collect();
         let (mut kinds, mut objects, mut unserved) = (Kinds::of(member), Vec::new(), None);
@@ -46,6 +47,11 @@ impl Join<'_> {
         }
         let deployments: Vec<_> =
             objects.iter().map(|object| object.id.clone()).filter(|id| id.kind == Kind::Deployment).collect();
+        for id in
+            deployments.iter().filter(|id| !inventory.has(Part::ConfigSync).any(|had| had == *id)).collect::<Vec<_>>()
+        {
+            self.ensure_unused(id, "remove that Config Sync, or spec.configSync").await?;
+        }
         for namespace in &manifest.namespaces {
             objects.extend(pull_secrets.iter().map(|secret| secret.copy_into(namespace)));
         }
@@ -79,13 +85,28 @@ impl Join<'_> {
         Err(obstacle.into())
     }
 
-    /// Pointing someone's RootSync at another source would make Config Sync delete all that it has synced.
-    async fn ensure_unused(&self, id: &Id) -> Result<(), Setback> {
+    /// The RootSync goes in any case, and the rest once no other sync depends on it.
+    async fn remove_config_sync(&self, inventory: &mut Inventory<'_>) -> Result<(), Setback> {
+        let rest: BTreeSet<_> =
+            inventory.has(Part::ConfigSync).filter(|id| id.kind != Kind::RootSync).cloned().collect();
+        let is_installed = !rest.is_empty();
+        inventory.reduce(Part::ConfigSync, rest).await?;
+        for kind in [Kind::RootSync, Kind::RepoSync].into_iter().filter(|_| is_installed) {
+            match self.remote.keeper.cluster.list_metadata(kind, "", Default::default()).await {
+                Ok(others) if !others.is_empty() => return Ok(()),
+                Err(error) if !error.has_code(404) => return Err(Setback::in_member(error)),
+                _ => {}
+            }
+        }
+        inventory.reduce(Part::ConfigSync, BTreeSet::new()).await
+    }
+
+    /// Someone's own Config Sync is never taken over. Pointing its RootSync elsewhere would delete all that it has synced.
+    async fn ensure_unused(&self, id: &Id, remedy: &str) -> Result<(), Setback> {
         match self.remote.keeper.cluster.metadata(id).await {
-            Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => Err(Setback::stalled(
-                Reason::NameTaken,
-                format!("the member already has a {id} of its own; delete it, or set another spec.configSync.name"),
-            )),
+            Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => {
+                Err(Setback::stalled(Reason::NameTaken, format!("the member already has a {id} of its own; {remedy}")))
+            }
             // Without its CRD, the answer is a bare 404.
             Err(error) if !error.has_code(404) => Err(Setback::in_member(error)),
             _ => Ok(()),

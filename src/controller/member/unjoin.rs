@@ -5,7 +5,6 @@
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 use kube::core::DynamicObject;
-use kube::core::params::ListParams;
 use kube_runtime::events::EventType;
 use serde_json::json;
 
@@ -55,9 +54,10 @@ pub async fn run(
     }
     // Someone else's Cluster may live on the very accounts that would be removed.
     let left = if is_anothers { Ok(()) } else { leave_member(context, id, member, memory).await };
-    let is_overdue = member.metadata.deletion_timestamp.as_ref().is_some_and(|since| since.0 + PATIENCE <= now);
+    let is_overdue = left.is_err() && now.duration_since(*memory.failing_since.get_or_insert(now)) >= PATIENCE;
     let leftovers = match left {
         Err(Setback::Obstacle(obstacle)) if is_overdue || draft.status.cluster_id.is_none() => Some(obstacle.message),
+        Err(Setback::Again) if is_overdue => Some("it refuses every write as a conflict".into()),
         left => left.map(|()| None)?,
     };
     if let (Some(inside), Some(cluster)) = (&inside, &cluster) {
@@ -78,7 +78,7 @@ async fn leave_member(context: &Context, id: &Id, member: &KarmadaMember, memory
         .await
         .or_else(|setback| memory.remote.clone().ok_or(setback))?;
     remote.keeper.cluster.version().await.map_err(Setback::in_member)?;
-    let Some(mut inventory) = Inventory::of(id, &remote.keeper).await? else { return Ok(()) };
+    let Some(mut inventory) = Inventory::of(context, id, &remote.keeper).await? else { return Ok(()) };
     inventory.keep(Part::Agent, &[]).await?;
     inventory.keep(Part::Access, &[]).await?;
     for kind in [Kind::ClusterRoleBinding, Kind::ClusterRole] {
@@ -110,7 +110,8 @@ impl Inside<'_> {
     async fn mark_unready(&self, cluster: &DynamicObject, mode: SyncMode, now: Timestamp) -> Result<(), Setback> {
         let ready = ready_condition(cluster);
         let since = ready["lastTransitionTime"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
-        let has_waited = ready["reason"] == "Unjoining" && since.is_some_and(|since| since + AGENT_LEAVES <= now);
+        let has_waited =
+            ready["reason"] == "Unjoining" && since.is_some_and(|since| now.duration_since(since) >= AGENT_LEAVES);
         let is_safe = match mode {
             SyncMode::Push => ready["status"] != "True",
             // Only Karmada's own watch on the heartbeat says Unknown, and only once the agent is long silent.
@@ -135,17 +136,23 @@ impl Inside<'_> {
     async fn delete_cluster(&self, cluster: &DynamicObject, awaited: &str) -> Result<(), Setback> {
         if cluster.metadata.deletion_timestamp.is_none() {
             self.api.delete(&Kind::Cluster.id(&cluster.metadata), &cluster.metadata).await.map_err(Setback::inside)?;
-        } else if ready_condition(cluster)["status"] != "True" {
-            self.release_works().await.map_err(Setback::inside)?;
+        } else {
+            self.release_works(ready_condition(cluster)["status"] == "True").await.map_err(Setback::inside)?;
         }
         Err(Setback::waiting(Reason::Unjoining, awaited))
     }
 
-    /// Karmada would try for ever to take its labels off the objects of a Work that is to be preserved.
-    async fn release_works(&self) -> Result<(), cluster::Error> {
-        let works = self.api.list_metadata(Kind::Work, &self.names.execution_space(), ListParams::default()).await?;
-        let held =
-            works.iter().filter(|work| work.deletion_timestamp.is_some()).map(|work| (Kind::Work.id(work), work));
+    /// Karmada tries for ever to take its labels off a preserved object, even one that is gone or out of reach.
+    async fn release_works(&self, is_reachable: bool) -> Result<(), cluster::Error> {
+        let works: Vec<DynamicObject> = self.api.list(Kind::Work, &self.names.execution_space(), "").await?;
+        let is_stuck = |work: &&DynamicObject| {
+            let waited =
+                work.metadata.deletion_timestamp.as_ref().map(|since| Timestamp::now().duration_since(since.0));
+            waited.is_some_and(|waited| {
+                !is_reachable || (waited >= PATIENCE && work.data["spec"]["preserveResourcesOnDeletion"] == true)
+            })
+        };
+        let held = works.iter().filter(is_stuck).map(|work| (Kind::Work.id(&work.metadata), &work.metadata));
         let release =
             |(id, work)| async move { self.api.amend(&id, work, json!({"metadata": {"finalizers": null}})).await };
         let failure = in_parallel(held.map(release))

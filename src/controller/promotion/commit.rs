@@ -104,11 +104,9 @@ async fn create(member: &Cluster, api: &Cluster, policy: &ObjectMeta, entry: &mu
     match api.create(&policy::claimed(&entry.id, fresh, policy), false).await {
         // A node port that is taken shows in no dry run.
         Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
-            entry.conclude(Failed, format!("Karmada refuses it: {message}"));
-            let message = format!(
-                "Karmada refuses {}: {message}. The promotion goes on once that is corrected",
-                entry.id.in_full()
-            );
+            let refusal = template::refusal(&entry.id, &message);
+            let message = format!("{}: {refusal}. The promotion goes on once that is corrected", entry.id.in_full());
+            entry.conclude(Failed, refusal);
             Err(Setback::stalled(Reason::NotPromotable, message))
         }
         created => {

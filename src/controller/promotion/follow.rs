@@ -35,16 +35,15 @@ pub async fn follow(api: &Cluster, policy: &ObjectMeta) -> Result<(), Error> {
         [&one.binding, &one.leader].iter().all(|id| [Kind::Binding, Kind::ClusterBinding].contains(&id.kind))
     };
     for Follower { binding, leader } in listed.unwrap_or_default().into_iter().filter(is_binding).collect::<Vec<_>>() {
-        let (Some(follower), leading) =
+        let (Some(follower), Some(leading)) =
             tokio::try_join!(api.get::<DynamicObject>(&binding), api.get::<Value>(&leader))?
         else {
             continue;
         };
-        if let Some(required_by) = policy::required_by(
-            &follower.data,
-            &leader,
-            leading.as_ref().and_then(|found| found["spec"].get("clusters")),
-        ) {
+        if let Some(required_by) = leading["spec"]["clusters"]
+            .as_array()
+            .and_then(|clusters| policy::required_by(&follower.data, &leader, clusters))
+        {
             api.amend(&binding, &follower.metadata, json!({"spec": {"requiredBy": required_by}})).await?;
         }
     }

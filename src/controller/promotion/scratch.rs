@@ -14,6 +14,7 @@ use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::{self, Dependency};
 use crate::promotion::scratch::{self, DEPENDENCIES_ANNOTATION, SCRATCH_LABEL};
+use crate::promotion::template;
 use crate::status::one_line;
 
 /// Without any new answer. It is longer than a webhook may take.
@@ -53,7 +54,8 @@ impl<'a> Scratch<'a> {
 
     /// Gives the template as Karmada stores it.
     pub async fn store(&self, id: &Id, template: &Value, dry_run: bool) -> Result<Value, cluster::Error> {
-        let copy = scratch::copy(id, template, &self.namespaces[id.namespace()], self.promotion);
+        let copy =
+            scratch::copy(id, &template::askable(&id.kind, template), &self.namespaces[id.namespace()], self.promotion);
         let mut stored: Value = match self.api.create_as(&copy, dry_run).await {
             // Without a namespace, a template that is reused stands where its copy would.
             Err(error) if error.is("AlreadyExists") => self.api.get(&copy.id).await?.ok_or(error)?,

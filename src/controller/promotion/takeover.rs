@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 use kube::core::params::ListParams;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::follow::follow;
 use crate::api::Reason;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Kinds};
 use crate::controller::setback::Setback;
-use crate::object::Kind;
+use crate::object::{Id, Kind};
 use crate::promotion::policy::{self, COMPLETE_ANNOTATION, ID_LABEL};
 use crate::status::one_line;
 
@@ -41,17 +41,28 @@ pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setba
         }
     }
     let selectors = policy.data["spec"]["resourceSelectors"].as_array().map_or(&[][..], Vec::as_slice);
-    let state = |selector: &Value| {
-        let [kind, name] = ["kind", "name"].map(|field| selector[field].as_str().unwrap_or_default());
-        let failure = states
-            .get(&policy::binding(kind, selector["namespace"].as_str(), name))
-            .cloned()
-            .unwrap_or(Err(None))
-            .err()?;
-        // The member's refusal of a Secret may quote it.
-        Some((format!("{kind} {name}"), failure.filter(|_| kind != Kind::Secret.name())))
-    };
-    let open: Vec<_> = selectors.iter().filter_map(state).collect();
+    let (mut open, mut kinds) = (Vec::new(), Kinds::of(api));
+    for selector in selectors {
+        let [api_version, kind, name] =
+            ["apiVersion", "kind", "name"].map(|field| selector[field].as_str().unwrap_or_default());
+        let namespace = selector["namespace"].as_str();
+        let failure = match states.get(&policy::binding(kind, namespace, name)) {
+            Some(Ok(())) => continue,
+            // The member's refusal of a Secret may quote it.
+            Some(Err(failure)) => failure.clone().filter(|_| kind != Kind::Secret.name()),
+            // Its template may have been deleted, or never made because the object left the member in time.
+            None if open.is_empty() => {
+                let Some(served) = kinds.find(api_version, kind).await.map_err(Setback::inside)? else { continue };
+                let template = Id { namespace: namespace.map(Into::into), ..served.kind.named(name) };
+                if api.metadata(&template).await.map_err(Setback::inside)?.is_none() {
+                    continue;
+                }
+                None
+            }
+            None => None,
+        };
+        open.push((format!("{kind} {name}"), failure));
+    }
     let Some((what, failure)) = open.iter().max_by_key(|(_, failure)| failure.is_some()) else { return Ok(()) };
     let detail =
         failure.as_ref().map_or(format!("waiting for {what}"), |failure| format!("{what}: {}", one_line(failure)));

@@ -21,6 +21,8 @@ use crate::promotion::{Entry, IncludedBy, Placement, policy, template};
 
 const MAX_OBJECTS: usize = 5000;
 const MAX_BYTES: usize = 64 << 20;
+/// Between two checks of the size.
+const READ_AT_ONCE: usize = 64;
 
 struct Walk<'a, 'b> {
     member: &'a Cluster,
@@ -70,7 +72,10 @@ pub async fn run(
     while done < walk.entries.len() {
         let level = done..walk.entries.len();
         done = level.end;
-        walk.read(level.clone()).await?;
+        for start in level.clone().step_by(READ_AT_ONCE) {
+            walk.read(start..level.end.min(start + READ_AT_ONCE)).await?;
+        }
+        walk.listed.clear();
         walk.compare(level.clone()).await?;
         walk.expand(level).await?;
     }
@@ -134,6 +139,10 @@ impl Walk<'_, '_> {
                 placement: Placement::Ours,
             });
         }
+        self.ensure_within_limits()
+    }
+
+    fn ensure_within_limits(&self) -> Result<(), Setback> {
         if self.entries.len() > MAX_OBJECTS || self.bytes > MAX_BYTES {
             let remedy = format!(
                 "it leads to more than {MAX_OBJECTS} objects or {} MiB; promote them in parts",
@@ -150,10 +159,10 @@ impl Walk<'_, '_> {
 
     async fn read(&mut self, level: Range<usize>) -> Result<(), Setback> {
         let due = self.having(level, |entry| entry.placement == Placement::Ours);
-        let (member, mut listed) = (self.member, std::mem::take(&mut self.listed));
+        let member = self.member;
         let reads = due.iter().map(|index| {
             let id = &self.entries[*index].id;
-            let known = listed.remove(id);
+            let known = self.listed.remove(id);
             async move { if known.is_some() { Ok(known) } else { member.get::<Value>(id).await } }
         });
         let objects = in_parallel(reads).await;
@@ -171,7 +180,7 @@ impl Walk<'_, '_> {
             self.sources.insert(entry.id.clone(), source);
             self.bytes += to_json(&entry.template).len();
         }
-        Ok(())
+        self.ensure_within_limits()
     }
 
     /// With what Karmada has under the same name.
@@ -201,6 +210,9 @@ impl Walk<'_, '_> {
             } else if entry.outcome == Planned {
                 (entry.outcome, entry.template) = (if is_ours { Promoted } else { Reused }, theirs);
                 match claimant.filter(|_| !is_ours) {
+                    Some((name, _)) if entry.parent().is_none() && !is_its_source => {
+                        entry.conclude(Failed, format!("the policy {name} has its template, and has not placed it here; add the cluster to that policy"));
+                    }
                     Some((name, _)) => {
                         (entry.placement, entry.message) =
                             (Placement::Borrowed, Some(format!("the policy {name} places it")))
@@ -346,12 +358,15 @@ impl Walk<'_, '_> {
             let entry = &mut self.entries[index];
             let stored = match result {
                 Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
-                    entry.conclude(Failed, format!("Karmada refuses it: {message}"));
+                    entry.conclude(Failed, template::refusal(&entry.id, &message));
                     continue;
                 }
                 stored => stored.map_err(Setback::inside)?,
             };
-            let mut changes = template::differences(&entry.template, &template::of(&entry.id.kind, stored.clone()));
+            let mut changes = template::differences(
+                &template::askable(&entry.id.kind, &entry.template),
+                &template::of(&entry.id.kind, stored.clone()),
+            );
             changes.retain(|change| !change.is_added || change.path.starts_with("spec.template."));
             if changes.is_empty() {
                 all.push((index, stored));

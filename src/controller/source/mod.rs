@@ -16,7 +16,7 @@ use crate::api::{ClusterNote, KarmadaMember, KarmadaMemberSource, KarmadaMemberS
 use crate::cluster::{Keeper, Owner, Seen, in_parallel, stamp};
 use crate::object::{Id, Kind};
 use crate::plan::provider::{Found, SourcePlan};
-use crate::render::member::sourced::SOURCE_LABEL;
+use crate::render::member::sourced::{ORIGIN_ANNOTATION, SOURCE_LABEL, origin};
 use members::{Members, Note};
 
 const MAX_NOTES: usize = 50;
@@ -55,7 +55,7 @@ impl Reconcile for KarmadaMemberSource {
         let owner = Owner::Resource(Kind::Source, id.name.clone());
         let keeper = memory.keeper.get_or_insert_with(|| Keeper::new(context.host.clone(), owner).into()).clone();
         let label = format!("{SOURCE_LABEL}={}", id.name);
-        let (found, existing) = tokio::try_join!(
+        let (secrets, existing) = tokio::try_join!(
             find(context, &plan),
             context.host.list::<KarmadaMember>(Kind::Member, id.namespace(), &label)
         )?;
@@ -64,6 +64,16 @@ impl Reconcile for KarmadaMemberSource {
             .filter(|member| keeper.owner.owns(&member.metadata))
             .map(|member| (member.name_any(), member))
             .collect();
+        // A member keeps its name when `memberName` changes: a new name would unjoin its cluster.
+        let named: BTreeMap<_, _> = existing
+            .iter()
+            .filter_map(|(name, member)| Some((member.annotations().get(ORIGIN_ANNOTATION)?, name)))
+            .collect();
+        let mut found = BTreeMap::<_, Vec<_>>::new();
+        for mut one in secrets {
+            one.member = named.get(&origin(&one)).map_or(one.member, |name| (*name).clone());
+            found.entry(one.member.clone()).or_default().push(one);
+        }
         let view = existing.values().map(|member| {
             (Kind::Member.id(&member.metadata), Seen { stamp: stamp(&member.metadata), state: () }.into())
         });
@@ -136,19 +146,16 @@ fn subscribe(context: &Context, id: &Id, plan: SourcePlan) {
     });
 }
 
-/// By the name of their member. Only metadata is listed, so no Secret is read that is not a cluster's.
-async fn find(context: &Context, plan: &SourcePlan) -> Result<BTreeMap<String, Vec<Found>>, crate::cluster::Error> {
+/// Only metadata is listed, so no Secret is read that is not a cluster's.
+async fn find(context: &Context, plan: &SourcePlan) -> Result<Vec<Found>, crate::cluster::Error> {
     let mut params = ListParams::default().labels_from(&plan.selector);
     params.field_selector = plan.provider.secret_type.as_ref().map(|type_| format!("type={type_}"));
     let places: Option<std::collections::BTreeSet<_>> =
         plan.namespaces.iter().map(|namespaces| namespaces.only()).collect();
-    let mut found = BTreeMap::<_, Vec<_>>::new();
+    let mut found = Vec::new();
     for namespace in places.unwrap_or([""].into()) {
         let secrets = context.host.list_metadata(Kind::Secret, namespace, params.clone()).await?;
-        secrets
-            .iter()
-            .filter_map(|secret| plan.recognize(secret))
-            .for_each(|one| found.entry(one.member.clone()).or_default().push(one));
+        found.extend(secrets.iter().filter_map(|secret| plan.recognize(secret)));
     }
     Ok(found)
 }

@@ -158,7 +158,15 @@ fn running_workloads_are_promoted_seamlessly_past_a_catch_all_policy_and_follow_
     templates.run("delete secret/cart");
     assert_eq!(promote(&site, &format!("{from} deployment/cart --name cart --no-wait")).0, 0);
     assert!(templates.get("secret/cart").is_null() && !shop.get("secret/cart").is_null());
-    assert_eq!((running(), &shop.get("configmap/shared")["data"]["color"]), (before, &json!("green")));
+    assert_eq!((running(), &shop.get("configmap/shared")["data"]["color"]), (before.clone(), &json!("green")));
+
+    // Backing out, as the manual has it.
+    templates.run("delete propagationpolicy/catch-all");
+    karmada.run(&format!("delete clusterpropagationpolicy/{}", policy.as_str().unwrap()));
+    let uid = shop.get("deployment/cart")["metadata"]["uid"].take();
+    templates.run("delete deployment/cart");
+    eventually("Karmada lets go", || shop.get("deployment/cart")["metadata"]["labels"]["karmada.io/managed"].is_null());
+    assert_eq!((shop.get("deployment/cart")["metadata"]["uid"].take(), running()), (uid, before));
     unjoin(&site, "host");
     site.run(&format!("delete namespace {namespace} --wait=false"));
 }
@@ -177,7 +185,7 @@ fn start_interpreter(site: &Site, karmada: &Kubectl) {
     ));
     let restricted = json!({"runAsNonRoot": true, "runAsUser": 1, "allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}, "seccompProfile": {"type": "RuntimeDefault"}});
     let container = json!({"name": "main", "image": "localhost:5001/base/interpreter:1", "securityContext": restricted, "volumeMounts": [{"name": "tls", "mountPath": "/tls"}]});
-    let spec = json!({"containers": [container], "volumes": [{"name": "tls", "secret": {"secretName": "interpreter"}}], "terminationGracePeriodSeconds": 0});
+    let spec = json!({"containers": [container], "volumes": [{"name": "tls", "secret": {"secretName": "interpreter"}}], "terminationGracePeriodSeconds": 1});
     site.apply(&object(
         "v1",
         "Pod",
