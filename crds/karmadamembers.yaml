@@ -511,6 +511,12 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              trust:
+                description: >-
+                  Digest of the CAs that the agent and the estimator run with. A rotation of the
+                  CAs waits for it.
+                nullable: true
+                type: string
             type: object
         required:
         - spec

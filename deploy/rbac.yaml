@@ -13,12 +13,13 @@ rules:
   - apiGroups: [karmada-install.io]
     resources: [karmadainstalls, karmadamembersources, karmadapromotions]
     verbs: [get, list, watch, patch]
-  # A source makes and deletes members.
+  # A source makes and deletes members, and a schedule backups.
   - apiGroups: [karmada-install.io]
-    resources: [karmadamembers]
+    resources: [karmadamembers, karmadabackups]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [karmada-install.io]
-    resources: [karmadainstalls/status, karmadamembers/status, karmadamembersources/status, karmadapromotions/status]
+    resources:
+      [karmadainstalls/status, karmadamembers/status, karmadamembersources/status, karmadapromotions/status, karmadabackups/status]
     verbs: [update]
   - apiGroups: [apps]
     resources: [deployments, statefulsets]
@@ -29,14 +30,15 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
-  # create is for the pods that check images; delete is for those, and for pods that are stuck.
+  # create is for the pods that check images, back up and restore; delete is for those, for etcd's, and for stuck ones.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, create, delete]
-  # delete is for claims that never bound, and for deletionPolicy: Delete.
+  # create is for a restore, and patch for growing. delete is for claims that never bound, for those of etcd members
+  # that have left, and for deletionPolicy: Delete.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, watch, delete]
+    verbs: [get, list, watch, create, patch, delete]
   # Files that a spec names by configMapRef, and the user ids that OpenShift notes on a namespace.
   - apiGroups: [""]
     resources: [configmaps, namespaces]

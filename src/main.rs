@@ -1,11 +1,13 @@
 //! A Kubernetes operator that installs Karmada from a private registry and keeps it running.
 
 mod api;
+mod backup;
 mod cli;
 mod cluster;
 mod config_sync;
 mod controller;
 mod document;
+mod etcd;
 mod kind;
 mod kubeconfig;
 mod manifest;

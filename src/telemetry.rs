@@ -1,5 +1,6 @@
 //! Prometheus metrics and the health endpoints.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use strum::{EnumMessage, IntoEnumIterator};
 use tokio::net::TcpListener;
 
 use crate::api::Summary;
@@ -19,16 +21,41 @@ use crate::object::{Id, Kind};
 
 type Labels = Vec<(&'static str, String)>;
 
+/// A gauge of each install.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::Display, strum::EnumMessage)]
+#[strum(serialize_all = "snake_case")]
+pub enum Figure {
+    /// Whether the install is Ready
+    Ready,
+    /// Whether the install needs a person
+    Stalled,
+    /// Whether a resource of another kind is Ready
+    ResourceReady,
+    /// Whether a resource of another kind needs a person
+    ResourceStalled,
+    /// When the first CA expires
+    CaExpiryTimestampSeconds,
+    /// When the first leaf certificate expires
+    LeafExpiryTimestampSeconds,
+    /// When the newest verified backup began, or else the install, if it has a schedule
+    BackupTimestampSeconds,
+    /// Members that etcd should have
+    EtcdMembers,
+    /// Members whose pod is ready
+    EtcdReadyMembers,
+    /// Size of the largest member's database
+    EtcdSizeBytes,
+    /// Size at which etcd stops taking writes
+    EtcdQuotaBytes,
+}
+
 pub struct Metrics {
     registry: Registry,
     leader: Gauge,
     passes: Family<[(&'static str, &'static str); 1], Counter>,
     pass_seconds: Histogram,
     repairs: Counter,
-    ready: Family<Labels, Gauge>,
-    stalled: Family<Labels, Gauge>,
-    resource_ready: Family<Labels, Gauge>,
-    resource_stalled: Family<Labels, Gauge>,
+    figures: BTreeMap<Figure, Family<Labels, Gauge>>,
 }
 
 impl Metrics {
@@ -39,10 +66,7 @@ impl Metrics {
             passes: Family::default(),
             pass_seconds: Histogram::new(exponential_buckets(0.005, 3.0, 9)),
             repairs: Counter::default(),
-            ready: Family::default(),
-            stalled: Family::default(),
-            resource_ready: Family::default(),
-            resource_stalled: Family::default(),
+            figures: Figure::iter().map(|figure| (figure, Family::default())).collect(),
         };
         let registry = &mut metrics.registry;
         registry.register("leader", "Whether this process is the one that acts", metrics.leader.clone());
@@ -53,14 +77,9 @@ impl Metrics {
         );
         registry.register("reconcile_duration_seconds", "Duration of a pass", metrics.pass_seconds.clone());
         registry.register("repairs", "Objects put back after an edit or a deletion", metrics.repairs.clone());
-        registry.register("ready", "Whether the install is Ready", metrics.ready.clone());
-        registry.register("stalled", "Whether the install needs a person", metrics.stalled.clone());
-        registry.register(
-            "resource_ready",
-            "Whether a resource of another kind is Ready",
-            metrics.resource_ready.clone(),
-        );
-        registry.register("resource_stalled", "Whether it needs a person", metrics.resource_stalled.clone());
+        for (figure, family) in &metrics.figures {
+            registry.register(figure.to_string(), figure.get_documentation().unwrap_or_default(), family.clone());
+        }
         metrics
     }
 
@@ -78,22 +97,26 @@ impl Metrics {
     }
 
     pub fn set_state(&self, id: &Id, summary: &Summary) {
-        for (type_, family) in self.states(id) {
-            family.get_or_create(&labels(id)).set(summary.holding(type_).is_some().into());
+        let figures = if id.kind == Kind::Install {
+            [Figure::Ready, Figure::Stalled]
+        } else {
+            [Figure::ResourceReady, Figure::ResourceStalled]
+        };
+        for (figure, type_) in figures.into_iter().zip(["Ready", "Stalled"]) {
+            self.set(id, figure, Some(summary.holding(type_).is_some().into()));
+        }
+    }
+
+    /// `None` removes the series.
+    pub fn set(&self, id: &Id, figure: Figure, value: Option<i64>) {
+        match value {
+            Some(value) => _ = self.figures[&figure].get_or_create(&labels(id)).set(value),
+            None => _ = self.figures[&figure].remove(&labels(id)),
         }
     }
 
     pub fn forget(&self, id: &Id) {
-        for (_, family) in self.states(id) {
-            family.remove(&labels(id));
-        }
-    }
-
-    fn states(&self, id: &Id) -> [(&str, &Family<Labels, Gauge>); 2] {
-        match id.kind {
-            Kind::Install => [("Ready", &self.ready), ("Stalled", &self.stalled)],
-            _ => [("Ready", &self.resource_ready), ("Stalled", &self.resource_stalled)],
-        }
+        Figure::iter().for_each(|figure| self.set(id, figure, None));
     }
 }
 
@@ -117,4 +140,24 @@ pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>) -> std::io::Res
     let routes =
         Router::new().route("/healthz", get("ok\n")).route("/readyz", get("ok\n")).route("/metrics", get(scrape));
     axum::serve(listener, routes.with_state(metrics)).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_alerts_use_only_figures_that_exist_and_the_manual_has_each() {
+        let [alerts, manual] =
+            ["deploy/monitoring/alerts.yaml", "docs/operator.md"].map(|path| std::fs::read_to_string(path).unwrap());
+        let names: Vec<_> = Figure::iter().map(|figure| figure.to_string()).chain(["leader".into()]).collect();
+        for used in alerts
+            .split("karmada_install_")
+            .skip(1)
+            .filter_map(|rest| rest.split(|c: char| !c.is_ascii_lowercase() && c != '_').next())
+        {
+            assert!(names.iter().any(|name| name == used), "{used}");
+        }
+        names.iter().for_each(|name| assert!(manual.contains(&format!("`{name}`")), "{name}"));
+    }
 }

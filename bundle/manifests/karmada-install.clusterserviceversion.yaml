@@ -6,6 +6,18 @@ metadata:
       [
         {
           "apiVersion": "karmada-install.io/v1alpha1",
+          "kind": "KarmadaBackup",
+          "metadata": {
+            "name": "before-the-move"
+          },
+          "spec": {
+            "installRef": {
+              "name": "lasting"
+            }
+          }
+        },
+        {
+          "apiVersion": "karmada-install.io/v1alpha1",
           "kind": "KarmadaInstall",
           "metadata": {
             "name": "demo"
@@ -88,7 +100,7 @@ metadata:
       ]
     capabilities: Basic Install
     categories: Integration & Delivery
-    containerImage: localhost:5001/karmada-install:v0.1.0
+    containerImage: localhost:5001/karmada-install:v0.2.0
     description: Installs Karmada from a private registry and keeps it running.
     features.operators.openshift.io/disconnected: "true"
     features.operators.openshift.io/fips-compliant: "false"
@@ -97,12 +109,50 @@ metadata:
     features.operators.openshift.io/token-auth-aws: "false"
     features.operators.openshift.io/token-auth-azure: "false"
     features.operators.openshift.io/token-auth-gcp: "false"
-    olm.skipRange: <0.1.0
+    olm.skipRange: <0.2.0
     operatorframework.io/suggested-namespace: karmada-install
-  name: karmada-install.v0.1.0
+  name: karmada-install.v0.2.0
 spec:
   customresourcedefinitions:
     owned:
+    - description: One backup of an install. Deleting this resource leaves the file.
+      displayName: Karmada Backup
+      kind: KarmadaBackup
+      name: karmadabackups.karmada-install.io
+      resources:
+      - kind: Secret
+        name: ""
+        version: v1
+      specDescriptors:
+      - description: The KarmadaInstall. It cannot change.
+        displayName: Install Ref
+        path: installRef
+      statusDescriptors:
+      - description: Its size.
+        displayName: Bytes
+        path: bytes
+      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+        displayName: Conditions
+        path: conditions
+        x-descriptors:
+        - urn:alm:descriptor:io.kubernetes.conditions
+      - description: Why it failed. It is not tried again.
+        displayName: Failure
+        path: failure
+      - description: >-
+          The file, as `restoreFrom.file` takes it. It is set once the file has been read
+          back and verified.
+        displayName: File
+        path: file
+      - description: >-
+          The generation that this status describes. It is -1 until the operator has seen
+          the resource.
+        displayName: Observed Generation
+        path: observedGeneration
+      - description: The Karmada release that ran.
+        displayName: Version
+        path: version
+      version: v1alpha1
     - description: A Karmada control plane that runs in this namespace.
       displayName: Karmada Install
       kind: KarmadaInstall
@@ -127,6 +177,11 @@ spec:
         name: ""
         version: v1
       specDescriptors:
+      - description: >-
+          Where backups go, and when they are taken. With it, every upgrade begins with
+          one.
+        displayName: Backup
+        path: backup
       - description: Lifetime and signer of the certificates.
         displayName: Certificates
         path: certificates
@@ -165,6 +220,9 @@ spec:
       - description: "Where the Karmada images are below `registry`: `Flat` (the default) for `REGISTRY/karmada-webhook`, `Upstream` for `REGISTRY/karmada/karmada-webhook`."
         displayName: Registry Layout
         path: registryLayout
+      - description: The backup that a new install starts from. It never replaces data that exists.
+        displayName: Restore From
+        path: restoreFrom
       - description: >-
           Stops every change and repair. Status is still reported, and deletion still
           works.
@@ -194,6 +252,9 @@ spec:
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
+      - description: The newest backup that was verified.
+        displayName: Last Backup
+        path: lastBackup
       - description: The images that match this install, for what runs per member cluster.
         displayName: Member Images
         path: memberImages
@@ -286,6 +347,11 @@ spec:
           the resource.
         displayName: Observed Generation
         path: observedGeneration
+      - description: >-
+          Digest of the CAs that the agent and the estimator run with. A rotation of the
+          CAs waits for it.
+        displayName: Trust
+        path: trust
       version: v1alpha1
     - description: Makes a KarmadaMember for each kubeconfig Secret that a cluster provider writes.
       displayName: Karmada Member Source
@@ -429,7 +495,7 @@ spec:
                   valueFrom:
                     fieldRef:
                       fieldPath: metadata.annotations['olm.targetNamespaces']
-                image: localhost:5001/karmada-install:v0.1.0
+                image: localhost:5001/karmada-install:v0.2.0
                 imagePullPolicy: Always
                 livenessProbe:
                   httpGet:
@@ -479,6 +545,7 @@ spec:
           - karmada-install.io
           resources:
           - karmadamembers
+          - karmadabackups
           verbs:
           - get
           - list
@@ -493,6 +560,7 @@ spec:
           - karmadamembers/status
           - karmadamembersources/status
           - karmadapromotions/status
+          - karmadabackups/status
           verbs:
           - update
         - apiGroups:
@@ -548,6 +616,8 @@ spec:
           - get
           - list
           - watch
+          - create
+          - patch
           - delete
         - apiGroups:
           - ""
@@ -631,7 +701,7 @@ spec:
   provider:
     name: karmada-install
   relatedImages:
-  - image: localhost:5001/karmada-install:v0.1.0
+  - image: localhost:5001/karmada-install:v0.2.0
     name: operator
   - image: docker.io/karmada/karmada-agent:v1.16.3
     name: karmada-agent-v1-16-3
@@ -699,4 +769,4 @@ spec:
     name: kube-controller-manager-v1-34-1
   - image: registry.k8s.io/kube-controller-manager:v1.35.2
     name: kube-controller-manager-v1-35-2
-  version: "0.1.0"
+  version: "0.2.0"

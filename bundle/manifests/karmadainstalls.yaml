@@ -41,13 +41,145 @@ spec:
           spec:
             description: What to install, and where its images come from.
             properties:
+              backup:
+                description: >-
+                  Where backups go, and when they are taken. With it, every upgrade begins with
+                  one.
+                nullable: true
+                properties:
+                  claimRef:
+                    description: A PersistentVolumeClaim in this namespace, in place of `s3`.
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                    required:
+                    - name
+                    type: object
+                  image:
+                    description: |-
+                      The operator's image, for the pods that do the work. Default: `REGISTRY/karmada-install` in the operator's
+                      version.
+                    maxLength: 512
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a full reference with a tag or a digest, such as
+                        registry.example.com/karmada-webhook:v1.18.2
+                      rule: >-
+                        self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                  keep:
+                    description: "Number of scheduled backups to keep. Default: 7. No other backup is ever deleted."
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  keySecretRef:
+                    description: |-
+                      Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: nothing else opens a
+                      backup.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                    required:
+                    - name
+                    type: object
+                  s3:
+                    description: A bucket of S3, or of a store that speaks its API.
+                    nullable: true
+                    properties:
+                      bucket:
+                        description: Name of the bucket, which must exist.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a bucket's name, without a path
+                          rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                      endpoint:
+                        description: >-
+                          Address of the store, such as `https://s3.example.com`. The bucket goes into
+                          the path.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: >-
+                            must be http:// or https:// and a host, without a path, a user name or a
+                            password
+                          rule: self.matches(r'^https?://[^\s/@?#]+/?$')
+                      prefix:
+                        description: Folder in the bucket below which all files are.
+                        maxLength: 512
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a path of letters, digits, '.', '_' and '-', with no slash at either end
+                          rule: self.matches('^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$')
+                      region:
+                        description: "Default: `us-east-1`."
+                        maxLength: 64
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a region's name, such as eu-west-1
+                          rule: self.matches('^[A-Za-z0-9_-]+$')
+                      secretRef:
+                        description: >-
+                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and with `ca.crt`
+                          for a private CA.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                              rule: >-
+                                self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - bucket
+                    - endpoint
+                    - secretRef
+                    type: object
+                  schedule:
+                    description: "When to take one, as five cron fields in UTC, such as `0 3 * * *`. Unset: only on request and before an upgrade."
+                    maxLength: 128
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be five cron fields, such as '0 3 * * *', or @hourly, @daily, @weekly or
+                        @monthly
+                      rule: self.matches(r'^(\S+ +){4}\S+$|^@(hourly|daily|weekly|monthly)$')
+                required:
+                - keySecretRef
+                type: object
+                x-kubernetes-validations:
+                - message: set either s3 or claimRef
+                  rule: has(self.s3) != has(self.claimRef)
               certificates:
                 description: Lifetime and signer of the certificates.
                 nullable: true
                 properties:
                   caSecretRef:
                     description: |-
-                      Secret with your own Karmada CA in `tls.crt` and `tls.key`. It is only read. The etcd and front-proxy
+                      Secret with your own Karmada CA in `tls.crt` and `tls.key`. It is only read, and a change of it is a rotation. The etcd and front-proxy
                       CAs stay the operator's.
                     nullable: true
                     properties:
@@ -62,20 +194,46 @@ spec:
                     required:
                     - name
                     type: object
+                  caValidity:
+                    description: "Lifetime of the CAs that the operator makes from now on. Default: `87600h`. They are rotated at two thirds of it."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a duration from 3m to 87600h in hours, minutes and seconds; write 90
+                        days as 2160h
+                      rule: >-
+                        self.matches('^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$') && self != '' &&
+                        duration(self) >= duration('3m') && duration(self) <= duration('87600h')
+                  overlap:
+                    description: "The least time for which each step of a rotation lasts, so that people can fetch a new kubeconfig. Default: none."
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in hours, minutes and seconds, such as 90s or 10m
+                      rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
+                  rotate:
+                    description: Any text, such as a date. Each new value rotates the operator's CAs once.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
                   validity:
                     description: |-
-                      Lifetime of the leaf certificates, from `5m` to `87600h`. Default: `8760h`. They are renewed at two
+                      Lifetime of the leaf certificates, from `3m` to `87600h`. Default: `8760h`. They are renewed at two
                       thirds of it.
                     maxLength: 32
                     nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: >-
-                        must be a duration from 5m to 87600h in hours, minutes and seconds; write 90
+                        must be a duration from 3m to 87600h in hours, minutes and seconds; write 90
                         days as 2160h
                       rule: >-
                         self.matches('^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$') && self != '' &&
-                        duration(self) >= duration('5m') && duration(self) <= duration('87600h')
+                        duration(self) >= duration('3m') && duration(self) <= duration('87600h')
                 type: object
               components:
                 description: Settings of single components, and the switches of the add-ons.
@@ -6801,7 +6959,7 @@ spec:
                         Hub write docker.io/NAME
                       rule: self.matches('^(localhost(/|$)|[^/]*[.:])')
                   replicas:
-                    description: "Number of members: 1 (the default), 3 or 5. It cannot change once there is data."
+                    description: "Number of members: 1 (the default), 3 or 5. A change adds or removes one member at a time."
                     format: int32
                     nullable: true
                     type: integer
@@ -6822,7 +6980,9 @@ spec:
                         type: object
                     type: object
                   storage:
-                    description: The volume of each member. It cannot change once a volume is bound.
+                    description: >-
+                      The volume of each member. Once one is bound, only its size can change, and
+                      only upwards.
                     nullable: true
                     properties:
                       size:
@@ -7060,6 +7220,140 @@ spec:
                 - null
                 nullable: true
                 type: string
+              restoreFrom:
+                description: The backup that a new install starts from. It never replaces data that exists.
+                nullable: true
+                properties:
+                  claimRef:
+                    description: A PersistentVolumeClaim in this namespace, in place of `s3`.
+                    nullable: true
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                    required:
+                    - name
+                    type: object
+                  etcdutlImage:
+                    description: An etcd image that has `etcdutl`, if the install's own does not.
+                    maxLength: 512
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a full reference with a tag or a digest, such as
+                        registry.example.com/karmada-webhook:v1.18.2
+                      rule: >-
+                        self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                  file:
+                    description: >-
+                      The backup's path in the bucket or on the volume, as in `status.file` of its
+                      KarmadaBackup.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a path of letters, digits, '.', '_' and '-', with no slash at either end
+                      rule: self.matches('^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$')
+                  image:
+                    description: |-
+                      The operator's image, for the pods that do the work. Default: `REGISTRY/karmada-install` in the operator's
+                      version.
+                    maxLength: 512
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a full reference with a tag or a digest, such as
+                        registry.example.com/karmada-webhook:v1.18.2
+                      rule: >-
+                        self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                  keySecretRef:
+                    description: |-
+                      Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: nothing else opens a
+                      backup.
+                    properties:
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                    required:
+                    - name
+                    type: object
+                  s3:
+                    description: A bucket of S3, or of a store that speaks its API.
+                    nullable: true
+                    properties:
+                      bucket:
+                        description: Name of the bucket, which must exist.
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a bucket's name, without a path
+                          rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                      endpoint:
+                        description: >-
+                          Address of the store, such as `https://s3.example.com`. The bucket goes into
+                          the path.
+                        maxLength: 512
+                        type: string
+                        x-kubernetes-validations:
+                        - message: >-
+                            must be http:// or https:// and a host, without a path, a user name or a
+                            password
+                          rule: self.matches(r'^https?://[^\s/@?#]+/?$')
+                      prefix:
+                        description: Folder in the bucket below which all files are.
+                        maxLength: 512
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a path of letters, digits, '.', '_' and '-', with no slash at either end
+                          rule: self.matches('^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$')
+                      region:
+                        description: "Default: `us-east-1`."
+                        maxLength: 64
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a region's name, such as eu-west-1
+                          rule: self.matches('^[A-Za-z0-9_-]+$')
+                      secretRef:
+                        description: >-
+                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and with `ca.crt`
+                          for a private CA.
+                        properties:
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                              rule: >-
+                                self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                        required:
+                        - name
+                        type: object
+                    required:
+                    - bucket
+                    - endpoint
+                    - secretRef
+                    type: object
+                required:
+                - file
+                - keySecretRef
+                type: object
+                x-kubernetes-validations:
+                - message: set either s3 or claimRef
+                  rule: has(self.s3) != has(self.claimRef)
               suspend:
                 description: >-
                   Stops every change and repair. Status is still reported, and deletion still
@@ -7095,6 +7389,8 @@ spec:
                 self.tag.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)')
             - message: "this Karmada release is not supported: set tag, or version, to a v1.16, v1.17 or v1.18 release"
               rule: "has(self.version) ? self.version.matches('^v?1[.](16|17|18)[.]') : !self.tag.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)') || self.tag.matches('^v?1[.](16|17|18)[.]')"
+            - message: "an external etcd is backed up and restored by whoever runs it: remove backup and restoreFrom"
+              rule: "!has(self.etcd) || !has(self.etcd.external) || !(has(self.backup) || has(self.restoreFrom))"
           status:
             default:
               observedGeneration: -1
@@ -7204,6 +7500,21 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              lastBackup:
+                description: The newest backup that was verified.
+                nullable: true
+                properties:
+                  file:
+                    description: The file, as `restoreFrom.file` takes it.
+                    type: string
+                  time:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                required:
+                - file
+                - time
+                type: object
               memberImages:
                 description: The images that match this install, for what runs per member cluster.
                 nullable: true

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{self, rule};
-use super::{Components, KarmadaInstallStatus, PodSettings};
+use super::{Backup, Components, KarmadaInstallStatus, PodSettings, RestoreFrom};
 
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[kube(
@@ -29,7 +29,10 @@ use super::{Components, KarmadaInstallStatus, PodSettings};
     printcolumn(name = "Message", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message")
 )]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = schema::release_rules)]
+#[schemars(transform = schema::release_rules, transform = rule(
+    "!has(self.etcd) || !has(self.etcd.external) || !(has(self.backup) || has(self.restoreFrom))",
+    "an external etcd is backed up and restored by whoever runs it: remove backup and restoreFrom",
+))]
 /// What to install, and where its images come from.
 pub struct KarmadaInstallSpec {
     /// Tag of the Karmada images, such as `v1.18.2`. Kubernetes and etcd have tags of their own.
@@ -77,6 +80,12 @@ pub struct KarmadaInstallSpec {
 
     /// Lifetime and signer of the certificates.
     pub certificates: Option<Certificates>,
+
+    /// Where backups go, and when they are taken. With it, every upgrade begins with one.
+    pub backup: Option<Backup>,
+
+    /// The backup that a new install starts from. It never replaces data that exists.
+    pub restore_from: Option<RestoreFrom>,
 
     /// What happens to volumes and keys when this resource is deleted. `Retain` (the default) keeps them, so
     /// that the same manifest resumes the control plane. `Delete` removes them for good.
@@ -132,11 +141,11 @@ pub struct Etcd {
     #[serde(flatten)]
     pub source: ImageSource,
 
-    /// Number of members: 1 (the default), 3 or 5. It cannot change once there is data.
+    /// Number of members: 1 (the default), 3 or 5. A change adds or removes one member at a time.
     #[schemars(transform = rule("self in [1, 3, 5]", "must be 1, 3 or 5: an even count tolerates no more failures than the odd one below it"))]
     pub replicas: Option<i32>,
 
-    /// The volume of each member. It cannot change once a volume is bound.
+    /// The volume of each member. Once one is bound, only its size can change, and only upwards.
     pub storage: Option<Storage>,
 
     /// Use an etcd that someone else runs. No other field of `etcd` may be set with it.
@@ -256,16 +265,24 @@ pub enum ServiceType {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Certificates {
-    /// Lifetime of the leaf certificates, from `5m` to `87600h`. Default: `8760h`. They are renewed at two
+    /// Lifetime of the leaf certificates, from `3m` to `87600h`. Default: `8760h`. They are renewed at two
     /// thirds of it.
-    #[schemars(length(max = 32), transform = rule(
-        "self.matches('^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$') && self != '' \
-         && duration(self) >= duration('5m') && duration(self) <= duration('87600h')",
-        "must be a duration from 5m to 87600h in hours, minutes and seconds; write 90 days as 2160h",
-    ))]
+    #[schemars(transform = schema::lifetime)]
     pub validity: Option<String>,
 
-    /// Secret with your own Karmada CA in `tls.crt` and `tls.key`. It is only read. The etcd and front-proxy
+    /// Lifetime of the CAs that the operator makes from now on. Default: `87600h`. They are rotated at two thirds of it.
+    #[schemars(transform = schema::lifetime)]
+    pub ca_validity: Option<String>,
+
+    /// Any text, such as a date. Each new value rotates the operator's CAs once.
+    #[schemars(length(min = 1, max = 64))]
+    pub rotate: Option<String>,
+
+    /// The least time for which each step of a rotation lasts, so that people can fetch a new kubeconfig. Default: none.
+    #[schemars(transform = schema::duration)]
+    pub overlap: Option<String>,
+
+    /// Secret with your own Karmada CA in `tls.crt` and `tls.key`. It is only read, and a change of it is a rotation. The etcd and front-proxy
     /// CAs stay the operator's.
     pub ca_secret_ref: Option<NameRef>,
 }

@@ -128,6 +128,10 @@ pub struct KarmadaMemberStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
 
+    /// Digest of the CAs that the agent and the estimator run with. A rotation of the CAs waits for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust: Option<String>,
+
     /// What the RootSync reports.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config_sync: Option<SyncStatus>,

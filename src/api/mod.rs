@@ -1,5 +1,6 @@
 //! The custom resources. Field docs become `kubectl explain` text, so they are written for users.
 
+mod backup;
 mod config_sync;
 mod install;
 mod member;
@@ -9,6 +10,7 @@ mod schema;
 mod source;
 mod status;
 
+pub use backup::*;
 pub use config_sync::*;
 pub use install::*;
 pub use member::*;

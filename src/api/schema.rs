@@ -11,7 +11,8 @@ use schemars::transform::{Transform, transform_subschemas};
 use serde_json::{Value, json};
 
 use super::{
-    INSTANCE_LABEL, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MANAGED_BY_LABEL, NAME_LABEL,
+    INSTANCE_LABEL, KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion,
+    MANAGED_BY_LABEL, NAME_LABEL,
 };
 
 /// The longest name that leaves room for `-karmada-aggregated-apiserver` in a Service's 63 characters.
@@ -48,6 +49,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         finish(KarmadaMember::crd(), &[fits_a_label(), names_a_cluster]),
         finish(KarmadaMemberSource::crd(), &[fits_a_label()]),
         finish(KarmadaPromotion::crd(), &[fits_a_label()]),
+        finish(KarmadaBackup::crd(), &[fits_a_label()]),
     ]
 }
 
@@ -187,6 +189,29 @@ pub fn namespace_patterns(schema: &mut Schema) {
 
 pub fn duration(schema: &mut Schema) {
     text(schema, 32, "([0-9]{1,5}[hms]){1,3}", "must be a duration in hours, minutes and seconds, such as 90s or 10m");
+}
+
+pub fn lifetime(schema: &mut Schema) {
+    schema.insert("maxLength".into(), 32.into());
+    rule(
+        "self.matches('^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$') && self != '' \
+         && duration(self) >= duration('3m') && duration(self) <= duration('87600h')",
+        "must be a duration from 3m to 87600h in hours, minutes and seconds; write 90 days as 2160h",
+    )
+    .transform(schema);
+}
+
+pub fn file_path(schema: &mut Schema) {
+    let part = "[A-Za-z0-9_-][A-Za-z0-9._-]*";
+    rule(
+        format!("self.matches('^{part}(/{part})*$')"),
+        "must be a path of letters, digits, '.', '_' and '-', with no slash at either end",
+    )
+    .transform(schema);
+}
+
+pub fn one_destination(schema: &mut Schema) {
+    rule("has(self.s3) != has(self.claimRef)", "set either s3 or claimRef").transform(schema);
 }
 
 pub fn auth_has_its_secret(schema: &mut Schema) {

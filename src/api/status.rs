@@ -48,6 +48,10 @@ pub struct KarmadaInstallStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificates: Option<CertificateStatus>,
 
+    /// The newest backup that was verified.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_backup: Option<super::LastBackup>,
+
     /// The images that match this install, for what runs per member cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub member_images: Option<MemberImages>,
@@ -94,7 +98,7 @@ pub struct MemberImages {
 }
 
 /// The reason of a condition. The names are part of the API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 pub enum Reason {
     Ready,
     RollingOut,
@@ -138,4 +142,24 @@ pub enum Reason {
     InterpreterFailed,
     TakingOver,
     CleaningUp,
+    Upgrading,
+    RotatingCA,
+    ChangingEtcd,
+    QuorumLost,
+    EtcdFull,
+    BackingUp,
+    BackupFailed,
+    Restoring,
+    RestoreFailed,
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    #[test]
+    fn every_reason_is_in_the_manual() {
+        let manual = std::fs::read_to_string("docs/troubleshooting.md").unwrap();
+        super::Reason::iter().for_each(|reason| assert!(manual.contains(&format!("`{reason}`")), "{reason}"));
+    }
 }

@@ -123,7 +123,12 @@ impl Sources {
         let layout = self
             .from_layout
             .map(|layout| if matches!(layout, Layout::Flat) { RegistryLayout::Flat } else { RegistryLayout::Upstream });
-        let origins = Origins { registry: self.from.clone(), layout, tag: self.from_tag.clone() };
+        let origins = Origins {
+            registry: self.from.clone(),
+            layout,
+            tag: self.from_tag.clone(),
+            operator: self.operator_image.as_ref().map(ToString::to_string),
+        };
         let mut all = Vec::new();
         for plan in &found.installs {
             all.extend(plan::transfers(plan, &origins));

@@ -15,6 +15,9 @@ use crate::registry::archive::{self, Archive};
 use crate::registry::copy::{self, Job};
 use crate::registry::{self, Platform, Reference, Registries, Source};
 
+/// Nothing is ever pushed to these.
+const UPSTREAM_HOMES: [&str; 3] = ["docker.io/karmada/", "registry.k8s.io/", "gcr.io/config-management-release/"];
+
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   karmada-install mirror -f karmada.yaml                      copy to the manifest's registry
@@ -86,10 +89,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             .await
             .context("the archive is not finished; the same command resumes it")?,
         None => {
-            let is_home = |job: &mut Job| {
-                let target = job.target.to_string();
-                job.origin == target || job.target.host == "registry.k8s.io" || target.starts_with("docker.io/karmada/")
-            };
+            let is_home = |job: &mut Job| UPSTREAM_HOMES.iter().any(|home| job.target.to_string().starts_with(home));
             jobs.extract_if(.., is_home).for_each(|job| {
                 complain(&format!("note: not copying {}, which is pulled from its upstream home", job.target))
             });
@@ -169,7 +169,10 @@ async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<E
 }
 
 fn own(transfer: &Transfer) -> Option<Job> {
-    complain(&format!("note: not copying {}, which the spec names in full; provide it yourself", transfer.target));
+    complain(&format!(
+        "note: not copying {}, which the spec names in full or which needs --operator-image; provide it yourself",
+        transfer.target
+    ));
     None
 }
 

@@ -36,6 +36,12 @@ enum Command {
     Promote(promote::Arguments),
     /// Run the operator
     Run(run::Arguments),
+    /// What the operator runs in the pods of a backup or a restore
+    #[command(hide = true)]
+    Job {
+        #[arg(env = crate::backup::job::VARIABLE)]
+        order: String,
+    },
     /// Print the CustomResourceDefinitions
     Crds,
     /// Print a script that completes commands in a shell
@@ -75,6 +81,8 @@ pub fn main() -> ExitCode {
         Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
         Command::Promote(arguments) => promote::run(arguments),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Job { order } => crate::backup::job::run(&order)
+            .and_then(|message| Ok(std::fs::write("/dev/termination-log", message).map(|()| ExitCode::SUCCESS)?)),
         Command::Crds => crate::api::crds().iter().map(Format::document).collect::<Result<String>>().and_then(print),
         Command::Completion { shell } => {
             let mut script = Vec::new();

@@ -1,7 +1,7 @@
 //! `karmada-install run`: the operator's process.
 
 use std::io::IsTerminal;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -101,9 +101,11 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
 
     let host = Cluster::ambient().await?;
     let metrics = Arc::new(Metrics::new());
-    let listener = listen(arguments.listen)
-        .await
-        .context("cannot listen for health checks; choose another address with --listen")?;
+    let listener = match arguments.listen {
+        Some(address) => TcpListener::bind(address).await,
+        None => crate::web::listen_everywhere(8080).await,
+    }
+    .context("cannot listen for health checks; choose another address with --listen")?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "started");
     tokio::spawn(telemetry::serve(listener, metrics.clone()));
 
@@ -151,12 +153,6 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     }
     lease.vacate().await;
     Ok(())
-}
-
-async fn listen(address: Option<SocketAddr>) -> std::io::Result<TcpListener> {
-    // The IPv6 wildcard takes both families; the second is for nodes without IPv6.
-    let everywhere = vec![(Ipv6Addr::UNSPECIFIED, 8080).into(), (Ipv4Addr::UNSPECIFIED, 8080).into()];
-    TcpListener::bind(address.map_or(everywhere, |address| vec![address]).as_slice()).await
 }
 
 /// The pod's name, made unique for processes that share a host.

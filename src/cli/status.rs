@@ -142,6 +142,7 @@ fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
             .iter()
             .flat_map(|ends| [("Certificates expire", date(&ends.leaf_expiry)), ("CAs expire", date(&ends.ca_expiry))]),
     );
+    facts.extend(status.last_backup.iter().map(|backup| ("Last backup", backup.file.clone())));
     let mut text = table(&facts.into_iter().map(|(name, value)| [format!("{name}:"), value]).collect::<Vec<_>>());
 
     if !status.components.is_empty() {

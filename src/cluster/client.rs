@@ -192,12 +192,14 @@ impl Cluster {
         self.write("apply", &object.id, request.map(|request| request.map(|_| object.json.clone()))).await
     }
 
-    /// A merge patch that lands only on the version of the object that `seen` describes, if it describes one.
+    /// A merge patch that lands only on the version of the object that `seen` describes.
     pub async fn amend(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
-        if let Some(version) = &seen.resource_version {
-            patch["metadata"]["resourceVersion"] = version.clone().into();
-        }
-        let params = PatchParams { field_manager: Some(PRODUCT.into()), ..PatchParams::default() };
+        patch["metadata"]["resourceVersion"] = seen.resource_version.clone().into();
+        self.merge(id, patch, false).await
+    }
+
+    pub async fn merge(&self, id: &Id, patch: Value, dry_run: bool) -> Result<ObjectMeta, Error> {
+        let params = PatchParams { field_manager: Some(PRODUCT.into()), dry_run, ..PatchParams::default() };
         self.write("update", id, at(id).patch_metadata(&name(id), &params, &Patch::Merge(patch))).await
     }
 

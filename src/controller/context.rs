@@ -95,6 +95,11 @@ impl Shared {
             Unjoining,
             TakingOver,
             CleaningUp,
+            Upgrading,
+            RotatingCA,
+            ChangingEtcd,
+            BackingUp,
+            Restoring,
             Syncing,
         ];
         for condition in ["Ready", PULL_SECRETS_FOUND].into_iter().filter_map(|type_| after.find(type_)) {

@@ -1,5 +1,6 @@
 //! The only place that sequences effects: one folder for each kind, and what they share.
 
+mod backup;
 mod context;
 mod driver;
 mod files;
@@ -18,7 +19,7 @@ use context::Context;
 pub use context::Settings;
 use driver::{Stop, drive};
 
-use crate::api::{KarmadaMember, KarmadaMemberSource, KarmadaPromotion};
+use crate::api::{KarmadaBackup, KarmadaMember, KarmadaMemberSource, KarmadaPromotion};
 use crate::cluster::Cluster;
 use crate::telemetry::Metrics;
 
@@ -38,6 +39,7 @@ pub async fn run(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>, sto
                 drive::<KarmadaMember>(&context, stop.clone()),
                 drive::<KarmadaMemberSource>(&context, stop.clone()),
                 drive::<KarmadaPromotion>(&context, stop.clone()),
+                drive::<KarmadaBackup>(&context, stop.clone()),
             )
         };
         tokio::select! {

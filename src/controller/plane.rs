@@ -37,12 +37,12 @@ impl ControlPlane {
 
     /// Changes with all that members follow.
     pub fn digest(&self) -> Digest {
-        Digest::of(&(&*self.plan.spec, self.trust(), self.signer(Timestamp::UNIX_EPOCH).external_url()))
-    }
-
-    /// Changes when a client of an earlier offer stops working.
-    pub fn trust(&self) -> String {
-        Digest::of(&self.keys.karmada.certificate).to_string()
+        Digest::of(&(
+            &*self.plan.spec,
+            [&self.plan.agent.image, &self.plan.estimator.image],
+            self.keys.trust(),
+            self.signer(Timestamp::UNIX_EPOCH).external_url(),
+        ))
     }
 }
 

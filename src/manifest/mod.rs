@@ -8,14 +8,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::Resource;
 use kube::core::ObjectMeta;
 
-use crate::api::{KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
+use crate::api::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
 use crate::document::{self, Document, Node, Problem};
 use crate::object::{Id, Kind};
 use crate::plan::provider::SourcePlan;
 use crate::plan::{Invalid, MemberNames, Plan, check_labels};
 use crate::render::flags;
 
-const OURS: [Kind; 4] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion];
+const OURS: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
 
 /// What the files hold.
 #[derive(Default)]
@@ -64,6 +64,7 @@ impl Found {
             Kind::Member => self.add_member(admit(&kind, document, namespace)?),
             Kind::Source => self.add_source(admit(&kind, document, namespace)?),
             Kind::Promotion => admit::<KarmadaPromotion>(&kind, document, namespace).map(|_| Ok(()))?,
+            Kind::Backup => admit::<KarmadaBackup>(&kind, document, namespace).map(|_| Ok(()))?,
             _ => self.add_install(&admit(&kind, document, namespace)?),
         };
         judged.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])

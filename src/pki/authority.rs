@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
+use std::ops::Range;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
@@ -16,8 +17,6 @@ use x509_parser::prelude::{GeneralName, X509Certificate};
 
 use super::{Error, Files};
 use crate::api::CertificateStatus;
-
-pub const CA_VALIDITY: Duration = Duration::from_hours(10 * 8760);
 
 /// Seconds by which certificates start early, for nodes whose clocks lag.
 const BACKDATE: i64 = 300;
@@ -49,13 +48,17 @@ pub struct Leaf {
 pub struct Authority {
     /// The CA alone, without a chain: trusting its parent would let all of the parent's clients into Karmada.
     pub certificate: String,
+    /// What to trust: the certificate, and in a rotation also that of the next or the previous CA.
+    pub bundle: String,
+    /// In seconds since 1970.
+    life: Range<i64>,
     der: CertificateDer<'static>,
     issuer: Issuer<'static, KeyPair>,
 }
 
 impl Authority {
-    pub(super) fn generate(name: &str, now: Timestamp) -> Result<Pair, Error> {
-        let mut params = params(&Leaf { common_name: name.into(), ..Leaf::default() }, CA_VALIDITY, now)?;
+    pub(super) fn generate(name: &str, validity: Duration, now: Timestamp) -> Result<Pair, Error> {
+        let mut params = params(&Leaf { common_name: name.into(), ..Leaf::default() }, validity, now)?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.key_usages.extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
         let key = new_key()?;
@@ -64,23 +67,41 @@ impl Authority {
 
     /// Reads `<stem>.crt` and `<stem>.key`. Of a chain, it takes the certificate that belongs to the key.
     pub fn load(files: &Files, stem: &str, now: Timestamp) -> Result<Self, Error> {
+        let authority = Self::load_any(files, stem)?;
+        let is_valid = (authority.life.start - BACKDATE..authority.life.end).contains(&now.as_second());
+        is_valid.then_some(authority).ok_or_else(|| Error::OutOfDate(format!("{stem}.crt")))
+    }
+
+    /// Also one that has expired, which a rotation can still replace.
+    pub(super) fn load_any(files: &Files, stem: &str) -> Result<Self, Error> {
         let name = format!("{stem}.crt");
         let (der, key) = load_pair(files, stem)?;
         let x509 = parse(&der).ok_or_else(|| Error::NotACertificate(name.clone()))?;
         if !x509.is_ca() || matches!(x509.key_usage(), Ok(Some(usage)) if !usage.value.key_cert_sign()) {
             return Err(Error::NotACa(name));
         }
-        let validity = x509.validity();
-        if !(validity.not_before.timestamp() - BACKDATE..validity.not_after.timestamp()).contains(&now.as_second()) {
-            return Err(Error::OutOfDate(name));
-        }
+        let life = x509.validity().not_before.timestamp()..x509.validity().not_after.timestamp();
         // rcgen keeps one value per attribute, so the leaves of any other CA would name an issuer that nobody knows.
         let subject = x509.subject();
         let kinds: BTreeSet<_> = subject.iter_attributes().map(|attribute| attribute.attr_type().as_bytes()).collect();
         if subject.iter().any(|part| part.iter().count() != 1) || kinds.len() != subject.iter().count() {
             return Err(Error::UnusualSubject(name));
         }
-        Ok(Self { certificate: to_pem("CERTIFICATE", &der), issuer: Issuer::from_ca_cert_der(&der, key)?, der })
+        let certificate = to_pem("CERTIFICATE", &der);
+        Ok(Self { bundle: certificate.clone(), certificate, life, issuer: Issuer::from_ca_cert_der(&der, key)?, der })
+    }
+
+    pub(super) fn is_due(&self, now: Timestamp) -> bool {
+        let issued = self.life.start + BACKDATE;
+        now.as_second() >= issued + (self.life.end - issued) * 2 / 3
+    }
+
+    pub(super) fn has_expired(&self, now: Timestamp) -> bool {
+        now.as_second() >= self.life.end
+    }
+
+    pub(super) fn pair(&self) -> Pair {
+        Pair { certificate: self.certificate.clone(), key: self.key_pem() }
     }
 
     pub(super) fn key_pem(&self) -> String {
@@ -219,7 +240,7 @@ mod tests {
 
     fn new_authority(now: Timestamp) -> Authority {
         let mut files = Files::new();
-        Authority::generate("ca", now).unwrap().store("ca", &mut files);
+        Authority::generate("ca", 30 * DAY, now).unwrap().store("ca", &mut files);
         Authority::load(&files, "ca", now).unwrap()
     }
 

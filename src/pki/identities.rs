@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::authority::{Leaf, Pair};
 use super::{Authority, Error, Files, Keys, MOUNT, SERVICE_ACCOUNT_KEY};
 use crate::api::PRODUCT;
-use crate::plan::{MAX_ETCD_MEMBERS, MemberNames, Plan, SYSTEM_NAMESPACE, ServiceAddresses};
+use crate::plan::{CA_VALIDITY, MAX_ETCD_MEMBERS, MemberNames, Plan, SYSTEM_NAMESPACE, ServiceAddresses};
 use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
 const MASTERS: Option<&str> = Some("system:masters");
@@ -39,7 +39,7 @@ impl Signer<'_> {
         let mut add = |name: &str, text: &str| files.insert(name.into(), text.into());
 
         if component == Etcd {
-            add("etcd-ca.crt", &etcd.certificate);
+            add("etcd-ca.crt", &etcd.bundle);
             // A member is also a client: of its peers, and of itself for its JSON gateway.
             leaves.push(("tls", etcd, Leaf { client: true, ..server }));
         } else if component.serves().is_some() {
@@ -50,15 +50,15 @@ impl Signer<'_> {
             leaves.push(("client", karmada, client(&self::user(component))));
         }
         if component.stores_in_etcd() && self.plan.external_etcd.is_none() {
-            add("etcd-ca.crt", &etcd.certificate);
+            add("etcd-ca.crt", &etcd.bundle);
             leaves.push(("etcd-client", etcd, client(component.name())));
         }
         if component == ApiServer || !component.aggregated_apis().is_empty() {
-            add("ca.crt", &karmada.certificate);
-            add("front-proxy-ca.crt", &front_proxy.certificate);
+            add("ca.crt", &karmada.bundle);
+            add("front-proxy-ca.crt", &front_proxy.bundle);
         }
         if self.plan.asks_estimators(component) {
-            add("ca.crt", &karmada.certificate);
+            add("ca.crt", &karmada.bundle);
         }
         if component == ApiServer {
             add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
@@ -68,8 +68,11 @@ impl Signer<'_> {
         if component == KubeControllerManager {
             add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
             // It signs the certificate requests of pull members.
-            add("ca.crt", &karmada.certificate);
+            add("ca.crt", &karmada.bundle);
             add("ca.key", &karmada.key_pem());
+            if self.plan.is_rotating {
+                add("signer.crt", &karmada.certificate);
+            }
         }
 
         for (stem, authority, leaf) in leaves {
@@ -85,7 +88,7 @@ impl Signer<'_> {
         let kubeconfig = |server: &str| self.kubeconfig(server, "admin", inline(&pair));
         let mut files = Files::from([
             ("value".into(), kubeconfig(&self.plan.names.url(ApiServer))),
-            ("ca.crt".into(), self.keys.karmada.certificate.clone()),
+            ("ca.crt".into(), self.keys.karmada.bundle.clone()),
         ]);
         files.extend(self.external_url().map(|url| ("external".into(), kubeconfig(&url))));
         pair.store("tls", &mut files);
@@ -105,8 +108,16 @@ impl Signer<'_> {
         let hosts = vec![names.estimator_host()];
         let leaf = Leaf { common_name: Component::Estimator.name().into(), hosts, ..Leaf::default() };
         let mut files =
-            Files::from([("kubeconfig".into(), kubeconfig), ("ca.crt".into(), self.keys.karmada.certificate.clone())]);
+            Files::from([("kubeconfig".into(), kubeconfig), ("ca.crt".into(), self.keys.karmada.bundle.clone())]);
         self.leaf(&self.keys.karmada, stored, "tls", &leaf)?.store("tls", &mut files);
+        Ok(files)
+    }
+
+    /// For the operator and its backup pods. Nothing keeps it beyond the task that it was made for.
+    pub fn etcd_client(&self) -> Result<Files, Error> {
+        let leaf = Leaf { common_name: PRODUCT.into(), client: true, ..Leaf::default() };
+        let mut files = Files::from([("etcd-ca.crt".into(), self.keys.etcd.bundle.clone())]);
+        self.keys.etcd.issue(&leaf, std::time::Duration::from_hours(3), self.now)?.store("etcd-client", &mut files);
         Ok(files)
     }
 
@@ -118,7 +129,7 @@ impl Signer<'_> {
     /// it needs no renewal.
     pub fn operator(&self, server: Component) -> Result<String, Error> {
         let leaf = Leaf { common_name: PRODUCT.into(), group: MASTERS, client: true, ..Leaf::default() };
-        let pair = self.keys.karmada.issue(&leaf, super::authority::CA_VALIDITY, self.now)?;
+        let pair = self.keys.karmada.issue(&leaf, CA_VALIDITY, self.now)?;
         Ok(self.kubeconfig(&self.plan.names.url(server), PRODUCT, inline(&pair)))
     }
 
@@ -158,7 +169,7 @@ impl Signer<'_> {
     fn kubeconfig(&self, server: &str, user: &str, credentials: Value) -> String {
         let cluster = &self.plan.names.install;
         let user = format!("{cluster}-{user}");
-        let ca = BASE64_STANDARD.encode(&self.keys.karmada.certificate);
+        let ca = BASE64_STANDARD.encode(&self.keys.karmada.bundle);
         let config = json!({
             "apiVersion": "v1",
             "kind": "Config",
@@ -191,7 +202,7 @@ mod tests {
 
     fn identities(keys: &Files, spec: Value, stored: &[Files]) -> Vec<Files> {
         let now = Timestamp::now();
-        let (keys, plan) = (Keys::load(keys, None, now).unwrap(), plan(spec));
+        let (keys, plan) = (Keys::load(keys).unwrap(), plan(spec));
         let signer = Signer { keys: &keys, plan: &plan, assigned: &ServiceAddresses::default(), now };
         let stored = stored.iter().cloned().chain(std::iter::repeat(Files::new()));
         plan.components().zip(stored).map(|(component, stored)| signer.identity(component, &stored).unwrap()).collect()
@@ -200,7 +211,7 @@ mod tests {
     #[test]
     fn a_component_gets_exactly_the_files_that_it_is_told_about() {
         let plan = plan(add_ons());
-        let all = identities(&Keys::generate(Timestamp::now()).unwrap(), add_ons(), &[]);
+        let all = identities(&Keys::generate(CA_VALIDITY, Timestamp::now()).unwrap(), add_ons(), &[]);
         for (component, files) in plan.components().zip(all) {
             let told = render::flags::arguments(&plan, component).unwrap().join("\"")
                 + "\""
@@ -218,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_new_outside_name_changes_only_the_api_servers_certificate() {
-        let keys = Keys::generate(Timestamp::now()).unwrap();
+        let keys = Keys::generate(CA_VALIDITY, Timestamp::now()).unwrap();
         let before = identities(&keys, json!({}), &[]);
         let after = identities(&keys, json!({"expose": {"extraSANs": ["k.io"]}}), &before);
         let changed = Component::all().zip(before.iter().zip(&after)).flat_map(|(component, (old, new))| {

@@ -2,8 +2,10 @@
 
 mod authority;
 mod identities;
+pub mod rotation;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub use authority::{Authority, expiry};
 pub use identities::{Signer, user};
@@ -54,23 +56,41 @@ pub struct Keys {
 
 const SERVICE_ACCOUNT_KEY: &str = "service-account.key";
 
+const KARMADA_CA: &str = "karmada-ca";
+/// A copy of the user's CA. While there is one, it signs in place of the operator's.
+const OWN_CA: &str = "own-ca";
+const OTHER_CAS: [&str; 2] = ["front-proxy-ca", "etcd-ca"];
+
 impl Keys {
-    pub fn generate(now: Timestamp) -> Result<Files, Error> {
+    pub fn generate(validity: Duration, now: Timestamp) -> Result<Files, Error> {
         let mut files = Files::from([(SERVICE_ACCOUNT_KEY.into(), authority::new_key()?.serialize_pem())]);
-        for name in ["karmada-ca", "front-proxy-ca", "etcd-ca"] {
-            Authority::generate(name, now)?.store(name, &mut files);
+        for name in OTHER_CAS.into_iter().chain([KARMADA_CA]) {
+            Authority::generate(name, validity, now)?.store(name, &mut files);
         }
         Ok(files)
     }
 
-    /// `own_ca` takes the place of the stored Karmada CA.
-    pub fn load(files: &Files, own_ca: Option<Authority>, now: Timestamp) -> Result<Self, Error> {
+    pub fn load(files: &Files) -> Result<Self, Error> {
+        let load = |stem: &str, roles: &[&str]| {
+            let mut authority = Authority::load_any(files, stem)?;
+            let others = roles
+                .iter()
+                .flat_map(|role| [rotation::NEXT, rotation::PREVIOUS].map(|age| format!("{age}{role}.crt")));
+            authority.bundle.extend(others.filter_map(|name| files.get(&name).map(String::as_str)));
+            Ok::<_, Error>(authority)
+        };
+        let [front_proxy, etcd] = OTHER_CAS.map(|stem| load(stem, &[stem]));
         Ok(Self {
-            karmada: own_ca.map_or_else(|| Authority::load(files, "karmada-ca", now), Ok)?,
-            front_proxy: Authority::load(files, "front-proxy-ca", now)?,
-            etcd: Authority::load(files, "etcd-ca", now)?,
+            karmada: load(rotation::signer(files), &[KARMADA_CA, OWN_CA])?,
+            front_proxy: front_proxy?,
+            etcd: etcd?,
             service_account: authority::load_key(files, SERVICE_ACCOUNT_KEY)?,
         })
+    }
+
+    /// Changes with every step of a rotation.
+    pub fn trust(&self) -> String {
+        format!("{:.16}", crate::object::Digest::of(&[&self.karmada.bundle, &self.etcd.bundle]).to_string())
     }
 
     /// Tells one install's keys from another's. The token key serves, because no change of CA touches it.
@@ -85,9 +105,9 @@ mod tests {
 
     #[test]
     fn format_1_of_the_keys_has_these_files() {
-        let files = Keys::generate(Timestamp::now()).unwrap();
+        let files = Keys::generate(Duration::from_hours(1), Timestamp::now()).unwrap();
         let names = "etcd-ca.crt etcd-ca.key front-proxy-ca.crt front-proxy-ca.key karmada-ca.crt karmada-ca.key service-account.key";
         assert!(files.keys().eq(names.split(' ')));
-        assert!(Keys::load(&files, None, Timestamp::now()).is_ok());
+        assert!(Keys::load(&files).is_ok());
     }
 }

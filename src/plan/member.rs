@@ -35,6 +35,13 @@ impl<'a> MemberPlan<'a> {
         let agent = (settings.sync_mode == SyncMode::Pull).then(|| {
             let (rule, own) = (Rule::new(&images, install.release.minor), install.agent.settings.pods.image.as_deref());
             let image = rule.reference(Component::Agent.origin(), Component::Agent.program(), own);
+            // An upgrade holds the agents at their old tag until the control plane has the new one.
+            let image = match (own, image.rsplit_once(':'), install.agent.image.rsplit_once(':')) {
+                (None, Some((name, _)), Some((_, tag))) if !install.agent.image.contains('@') => {
+                    format!("{name}:{tag}")
+                }
+                _ => install.agent.image.clone(),
+            };
             Workload { image, ..install.agent.clone() }
         });
         let wants_estimator = settings.estimator.as_ref().is_some_and(|estimator| estimator.enabled == Some(true));

@@ -2,6 +2,7 @@
 //!
 //! The CRD's rules have already checked the formats. What is refused here is what a schema cannot tell.
 
+mod backup;
 mod expose;
 mod images;
 mod member;
@@ -9,15 +10,17 @@ mod pods;
 pub mod provider;
 mod record;
 mod sources;
+pub mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use backup::{BackupPlan, RestorePlan};
 pub use expose::{Exposure, ServiceAddresses};
 pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
 pub use pods::{is_dns_label, labels as check_labels};
-pub use record::{Record, Store};
+pub use record::{Record, Seed, Store, bytes};
 pub use sources::{Origins, Transfer, member_transfers, transfers};
 
 use crate::api::{
@@ -26,6 +29,7 @@ use crate::api::{
 use crate::release::{Component, Release};
 
 const DEFAULT_VALIDITY: Duration = Duration::from_hours(8760);
+pub const CA_VALIDITY: Duration = Duration::from_hours(10 * 8760);
 
 /// A spec that cannot be installed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -59,7 +63,15 @@ pub struct Plan {
     pub crds: Option<FileSource>,
     pub exposure: Exposure,
     pub validity: Duration,
+    pub ca_validity: Duration,
+    pub ca_overlap: Duration,
     pub ca_secret: Option<String>,
+    pub backup: Option<BackupPlan>,
+    pub restore: Option<RestorePlan>,
+    /// What a new etcd member is told of the others. `None` until the membership has ever changed.
+    pub etcd_seed: Option<Seed>,
+    /// Whether two generations of CAs are trusted. Only the keys tell, so it starts as false.
+    pub is_rotating: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -101,12 +113,46 @@ impl Plan {
             crds: spec.crds.clone(),
             exposure: Exposure::new(spec.expose.clone().unwrap_or_default())?,
             validity: duration("certificates.validity", certificates.validity.as_deref(), DEFAULT_VALIDITY)?,
+            ca_validity: duration("certificates.caValidity", certificates.ca_validity.as_deref(), CA_VALIDITY)?,
+            ca_overlap: duration("certificates.overlap", certificates.overlap.as_deref(), Duration::ZERO)?,
+            backup: spec.backup.as_ref().map(|backup| BackupPlan::new(spec, backup)).transpose()?,
+            restore: spec.restore_from.as_ref().map(|from| RestorePlan::new(spec, from, &images)).transpose()?,
+            etcd_seed: None,
+            is_rotating: false,
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
         })
     }
 
     pub fn components(&self) -> impl Iterator<Item = Component> {
         self.workloads.keys().copied()
+    }
+
+    /// Also of the two components that run for members.
+    pub fn workload(&self, component: Component) -> Option<&Workload> {
+        match component {
+            Component::Estimator => Some(&self.estimator),
+            Component::Agent => Some(&self.agent),
+            _ => self.workloads.get(&component),
+        }
+    }
+
+    /// What should run now, on the way from what the record says to this plan.
+    pub fn under(&self, record: &Record) -> Self {
+        let mut now = Self { store: record.store.clone(), etcd_seed: record.seed.clone(), ..self.clone() };
+        if let Some(etcd) = now.workloads.get_mut(&Component::Etcd) {
+            etcd.replicas = record.etcd_pods();
+        }
+        let for_members = [(&Component::Estimator, &mut now.estimator), (&Component::Agent, &mut now.agent)];
+        for (component, workload) in now.workloads.iter_mut().chain(for_members) {
+            if let Some(held) = upgrade::held(record, self, *component) {
+                workload.image = held.into();
+            }
+        }
+        now
+    }
+
+    pub fn rotation_request(&self) -> Option<String> {
+        self.spec.certificates.as_ref()?.rotate.clone()
     }
 
     /// Whether the component calls estimators.
@@ -117,7 +163,8 @@ impl Plan {
     /// The Secrets of the user's that this install reads or passes on.
     pub fn referenced_secrets(&self) -> Vec<String> {
         let etcd = self.external_etcd.iter().map(|etcd| &etcd.secret_ref.name);
-        self.pull_secrets.iter().chain(&self.ca_secret).chain(etcd).cloned().collect()
+        let restore = self.restore.iter().map(|restore| &restore.from.location.key_secret_ref.name);
+        self.pull_secrets.iter().chain(&self.ca_secret).chain(etcd).chain(restore).cloned().collect()
     }
 }
 

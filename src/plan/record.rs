@@ -1,19 +1,66 @@
-//! What the stored data was made with, and the changes of spec that it therefore rules out.
+//! What the stored data was made with, how far a change of it has come, and which specs it rules out.
 //!
 //! The record lives beside the keys, so that it outlasts both the resource and its status.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, Plan};
+use super::{Invalid, Plan, upgrade};
 use crate::api::Etcd;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
+    /// Its `replicas` are the members that etcd's clients use, and its `size` is that of the StatefulSet's template.
     pub store: Store,
     /// The Karmada minor that has run on the data. Until one has, a wrong tag can still be corrected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minor: Option<String>,
+    /// The other minors that have, where their tags tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kubernetes: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd: Option<String>,
+    /// By component: the image that an upgrade has let through.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub images: BTreeMap<String, String>,
+    /// An upgrade has had its backup, and has not ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub upgrading: bool,
+
+    /// The number of etcd pods, while it is not that of the members in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pods: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seed: Option<Seed>,
+    /// By ordinal: the UID of the claim that is known to hold that member's data.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub volumes: BTreeMap<i32, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grown_to: Option<String>,
+
+    /// The last `certificates.rotate` that was acted on, and when a rotation last took a step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotated_for: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rotated_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<Restore>,
+}
+
+/// etcd's `--initial-cluster` and its state. Only a member without data reads them.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Seed {
+    pub members: Vec<i32>,
+    pub existing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Restore {
+    pub file: String,
+    pub done: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -24,6 +71,11 @@ pub enum Store {
 }
 
 impl Store {
+    /// None for an external etcd.
+    pub fn replicas(&self) -> i32 {
+        if let Self::Local { replicas, .. } = self { *replicas } else { 0 }
+    }
+
     pub fn of(etcd: &Etcd) -> Self {
         if let Some(external) = &etcd.external {
             return Self::External { prefix: external.prefix.clone().unwrap_or_else(|| "/registry".into()) };
@@ -39,54 +91,138 @@ impl Store {
 
 impl Record {
     pub fn new(plan: &Plan) -> Self {
-        Self { store: plan.store.clone(), minor: None }
+        Self {
+            store: plan.store.clone(),
+            minor: None,
+            kubernetes: None,
+            etcd: None,
+            images: BTreeMap::new(),
+            upgrading: false,
+            pods: None,
+            seed: None,
+            volumes: BTreeMap::new(),
+            grown_to: None,
+            rotated_for: plan.rotation_request(),
+            rotated_at: None,
+            restore: None,
+        }
+    }
+
+    /// Of an install that starts from a backup which had the record `backed_up`: as one member, which then grows.
+    pub fn restored(plan: &Plan, backed_up: &Self, file: &str) -> Self {
+        let Self { minor, kubernetes, etcd, .. } = backed_up.clone();
+        let mut record = Self {
+            minor,
+            kubernetes,
+            etcd,
+            restore: Some(Restore { file: file.into(), done: false }),
+            ..Self::new(plan)
+        };
+        record.serve(1);
+        record
+    }
+
+    /// The number of members that etcd's clients use.
+    pub fn served(&self) -> i32 {
+        self.store.replicas()
+    }
+
+    pub fn serve(&mut self, members: i32) {
+        let pods = self.etcd_pods();
+        if let Store::Local { replicas, .. } = &mut self.store {
+            *replicas = members;
+        }
+        self.resize(if self.is_restoring() { members } else { pods });
+    }
+
+    pub fn etcd_pods(&self) -> i32 {
+        self.pods.unwrap_or(self.served())
+    }
+
+    pub fn resize(&mut self, pods: i32) {
+        self.pods = (pods != self.served()).then_some(pods);
+    }
+
+    pub fn is_restoring(&self) -> bool {
+        self.restore.as_ref().is_some_and(|restore| !restore.done)
     }
 
     /// The record that holds under `plan`, or why the data rules the plan out.
     pub fn admit(&self, plan: &Plan, any_volume_bound: bool) -> Result<Self, Invalid> {
+        let (from, had) = (
+            plan.restore.as_ref().map(|restore| &restore.from.file),
+            self.restore.as_ref().map(|restore| &restore.file),
+        );
+        if from != had && (from.is_some() || self.is_restoring()) {
+            let remedy = format!(
+                "this install has keys already, and a restore replaces nothing. {}; or first delete the install, its \
+                 claims and Secret {}",
+                had.map_or("Remove the field".into(), |file| format!("Name the file {file}")),
+                plan.names.keys_secret()
+            );
+            return Err(Invalid::new("restoreFrom", remedy));
+        }
         let has_data = match self.store {
             Store::Local { .. } => any_volume_bound,
             Store::External { .. } => self.minor.is_some(),
         };
-        if !has_data {
-            return Ok(Self::new(plan));
-        }
-        let wanted = plan.release.minor.name;
-        if let Some(minor) = self.minor.as_ref().filter(|minor| *minor != wanted) {
-            let remedy = format!(
-                "the data is Karmada {minor}'s, and a change to {wanted} is not supported; go back to a {minor} release"
-            );
-            return Err(Invalid::new("tag", remedy));
-        }
-        match self.store.change_to(&plan.store) {
-            Some((field, was)) => {
-                Err(Invalid::new(field, format!("it cannot change once there is data; set it back to {was}")))
+        match &self.restore {
+            Some(restore) if !has_data && !restore.done => {
+                return upgrade::check(self, plan).map(|()| Self::restored(plan, self, &restore.file));
             }
-            None => Ok(self.clone()),
+            _ if !has_data => {
+                return Ok(Self {
+                    rotated_for: self.rotated_for.clone(),
+                    restore: self.restore.clone(),
+                    ..Self::new(plan)
+                });
+            }
+            _ => upgrade::check(self, plan)?,
+        }
+        let refuse = |field, was: &str| {
+            Err(Invalid::new(field, format!("it cannot change once there is data; set it back to {was}")))
+        };
+        match (&self.store, &plan.store) {
+            (Store::Local { storage_class_name: class, .. }, Store::Local { storage_class_name: new, .. })
+                if class != new =>
+            {
+                refuse(
+                    "etcd.storage.storageClassName",
+                    &class.as_ref().map_or("unset".into(), |class| format!("{class:?}")),
+                )
+            }
+            (Store::Local { size, .. }, Store::Local { size: new, .. }) => {
+                let size = self.grown_to.as_ref().unwrap_or(size);
+                if bytes(new) < bytes(size) {
+                    return Err(Invalid::new(
+                        "etcd.storage.size",
+                        format!("a volume cannot shrink; set it back to {size} or more"),
+                    ));
+                }
+                Ok(Self {
+                    grown_to: (bytes(new) > bytes(size)).then(|| new.clone()).or(self.grown_to.clone()),
+                    ..self.clone()
+                })
+            }
+            (Store::External { prefix }, Store::External { prefix: new }) if prefix != new => {
+                refuse("etcd.external.prefix", prefix)
+            }
+            (Store::External { .. }, Store::External { .. }) => Ok(self.clone()),
+            (Store::Local { .. }, Store::External { .. }) => refuse("etcd.external", "unset"),
+            (Store::External { .. }, Store::Local { .. }) => refuse("etcd.external", "the etcd that holds it"),
         }
     }
 }
 
-impl Store {
-    /// The first field that differs, and the value that it had.
-    fn change_to(&self, wanted: &Self) -> Option<(&'static str, String)> {
-        match (self, wanted) {
-            _ if self == wanted => None,
-            (Self::Local { replicas, .. }, Self::Local { replicas: new, .. }) if replicas != new => {
-                Some(("etcd.replicas", replicas.to_string()))
-            }
-            (Self::Local { size, .. }, Self::Local { size: new, .. }) if size != new => {
-                Some(("etcd.storage.size", size.clone()))
-            }
-            (Self::Local { storage_class_name: class, .. }, Self::Local { .. }) => Some((
-                "etcd.storage.storageClassName",
-                class.as_ref().map_or("unset".into(), |class| format!("{class:?}")),
-            )),
-            (Self::External { prefix }, Self::External { .. }) => Some(("etcd.external.prefix", prefix.clone())),
-            (Self::Local { .. }, Self::External { .. }) => Some(("etcd.external", "unset".into())),
-            (Self::External { .. }, Self::Local { .. }) => Some(("etcd.external", "the etcd that holds it".into())),
-        }
-    }
+/// Of a Kubernetes quantity such as `1.5Gi`.
+pub fn bytes(quantity: &str) -> u64 {
+    let (number, unit) = quantity.split_at(quantity.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(quantity.len()));
+    let power = unit
+        .chars()
+        .next()
+        .and_then(|first| "KMGTP".find(first.to_ascii_uppercase()))
+        .map_or(0, |index| index as i32 + 1);
+    (number.parse::<f64>().unwrap_or_default() * if unit.ends_with('i') { 1024f64 } else { 1000f64 }.powi(power)) as u64
 }
 
 #[cfg(test)]
@@ -109,7 +245,14 @@ mod tests {
         for (before, after, refused) in [
             (json!({}), json!({"tag": "v1.18.0", "registry": "r.io", "etcd": {"replicas": 1}}), None),
             (json!({}), json!({"tag": "v1.17.5"}), Some("tag")),
-            (json!({}), json!({"etcd": {"replicas": 3}}), Some("etcd.replicas")),
+            (json!({}), json!({"etcd": {"replicas": 3}}), None),
+            (json!({}), json!({"etcd": {"storage": {"size": "9G"}}}), None),
+            (json!({}), json!({"etcd": {"storage": {"size": "8G"}}}), Some("etcd.storage.size")),
+            (
+                json!({}),
+                json!({"registry": "r.io", "restoreFrom": {"file": "a", "keySecretRef": {"name": "a"}}}),
+                Some("restoreFrom"),
+            ),
             (json!({}), json!({"etcd": {"storage": {"size": "1Gi"}}}), Some("etcd.storage.size")),
             (json!({}), json!({"etcd": {"storage": {"storageClassName": ""}}}), Some("etcd.storage.storageClassName")),
             (json!({}), external("/a"), Some("etcd.external")),

@@ -3,7 +3,7 @@
 use super::images::Rule;
 use super::{MemberPlan, Plan, Workload};
 use crate::api::{Etcd, ImageSource, KarmadaInstallSpec, RegistryLayout};
-use crate::release::Component;
+use crate::release::{Component, Origin};
 
 /// Unset, each image's upstream home.
 #[derive(Default)]
@@ -12,6 +12,8 @@ pub struct Origins {
     pub layout: Option<RegistryLayout>,
     /// Of Karmada's images. Unset: the release, so that `m1` is filled from `v1.18.2`.
     pub tag: Option<String>,
+    /// The operator's own image, which has no upstream home.
+    pub operator: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
@@ -24,7 +26,24 @@ pub struct Transfer {
 
 /// One for each workload of `plan`, whose images the pods are rendered from.
 pub fn transfers(plan: &Plan, origins: &Origins) -> Vec<Transfer> {
-    plan.workloads.iter().map(|(component, workload)| origins.transfer(plan, *component, workload)).collect()
+    let mut all: Vec<_> =
+        plan.workloads.iter().map(|(component, workload)| origins.transfer(plan, *component, workload)).collect();
+    if let Some(restore) =
+        plan.restore.as_ref().filter(|restore| all.iter().all(|one| one.target != restore.etcdutl_image))
+    {
+        let published = Rule::new(&origins.spec(plan), plan.release.minor).reference(Origin::Etcd, "etcd", None);
+        let source = published
+            .rsplit_once(':')
+            .zip(restore.etcdutl_image.rsplit_once(':'))
+            .map(|((name, _), (_, tag))| format!("{name}:{tag}"));
+        all.push(Transfer {
+            target: restore.etcdutl_image.clone(),
+            source: source.filter(|_| restore.from.etcdutl_image.is_none()),
+        });
+    }
+    let own = plan.backup.iter().map(|backup| &backup.image).chain(plan.restore.iter().map(|restore| &restore.image));
+    all.extend(own.map(|image| Transfer { target: image.clone(), source: origins.operator.clone() }));
+    all
 }
 
 /// `config_sync` are the images that its manifest names.
@@ -94,7 +113,8 @@ mod tests {
     #[test]
     fn an_image_comes_from_its_release_unless_it_may_be_the_users_own() {
         let webhook = |image: &str| json!({"components": {"webhook": {"image": image}}});
-        let elsewhere = Origins { registry: Some("s.io/a".into()), layout: None, tag: Some("nightly".into()) };
+        let elsewhere =
+            Origins { registry: Some("s.io/a".into()), layout: None, tag: Some("nightly".into()), operator: None };
         for (spec, origins, source) in [
             (
                 json!({"tag": "m1", "version": "1.17.5"}),

@@ -22,6 +22,9 @@ pub const MINORS: [Minor; 3] = [
     Minor { name: "v1.18", kubernetes_tag: "v1.35.2", etcd_tag: "3.6.6-0" },
 ];
 
+/// Kubernetes built this image itself, with only `etcd` and `etcdctl`. From 3.6.5 on it publishes etcd's own.
+pub const ETCD_WITHOUT_ETCDUTL: &str = "3.6.0-0";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Release {
     pub minor: &'static Minor,

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::pki::MOUNT;
-use crate::plan::{ESTIMATOR_PREFIX, Invalid, MemberNames, Plan, SYSTEM_NAMESPACE, Store, Workload};
+use crate::plan::{ESTIMATOR_PREFIX, Invalid, MemberNames, Plan, SYSTEM_NAMESPACE, Seed, Store, Workload};
 use crate::release::Component::{self, *};
 
 pub const ETCD_DATA: &str = "/var/lib/etcd";
@@ -104,7 +104,8 @@ impl<'a> Flags<'a> {
                 .wire("authentication-skip-lookup", true)
                 .file("client-ca-file", "ca.crt")
                 .file("root-ca-file", "ca.crt")
-                .file("cluster-signing-cert-file", "ca.crt")
+                // It takes no bundle here.
+                .file("cluster-signing-cert-file", if plan.is_rotating { "signer.crt" } else { "ca.crt" })
                 .file("cluster-signing-key-file", "ca.key")
                 .file("service-account-private-key-file", "service-account.key")
                 .wire("use-service-account-credentials", true)
@@ -154,7 +155,15 @@ impl<'a> Flags<'a> {
 
     fn etcd(self, plan: &Plan) -> Self {
         let names = &plan.names;
-        let members = etcd_members(plan).map(|pod| format!("{pod}={}", peer_url(plan, &pod)));
+        let seed = plan
+            .etcd_seed
+            .clone()
+            .unwrap_or_else(|| Seed { members: (0..plan.store.replicas()).collect(), existing: false });
+        let members = seed
+            .members
+            .iter()
+            .map(|ordinal| names.etcd_member(*ordinal))
+            .map(|pod| format!("{pod}={}", peer_url(plan, &pod)));
         self.wire("name", "$(POD_NAME)")
             // A folder below the mount, which etcd can make with the permissions that it wants.
             .wire("data-dir", format!("{ETCD_DATA}/data"))
@@ -164,8 +173,8 @@ impl<'a> Flags<'a> {
             .wire("advertise-client-urls", client_url(plan, "$(POD_NAME)"))
             .wire("initial-advertise-peer-urls", peer_url(plan, "$(POD_NAME)"))
             .wire("initial-cluster", members.collect::<Vec<_>>().join(","))
-            .wire("initial-cluster-state", "new")
-            .wire("initial-cluster-token", format!("{}.{}", names.install, names.namespace))
+            .wire("initial-cluster-state", if seed.existing { "existing" } else { "new" })
+            .wire("initial-cluster-token", etcd_token(plan))
             .wire("client-cert-auth", true)
             .file("trusted-ca-file", "etcd-ca.crt")
             .file("cert-file", "tls.crt")
@@ -231,19 +240,24 @@ impl<'a> Flags<'a> {
     }
 }
 
+/// Those that its clients use.
 fn etcd_members(plan: &Plan) -> impl Iterator<Item = String> {
-    (0..plan.workloads.get(&Etcd).map_or(0, |etcd| etcd.replicas)).map(|ordinal| plan.names.etcd_member(ordinal))
+    (0..plan.store.replicas()).map(|ordinal| plan.names.etcd_member(ordinal))
+}
+
+pub fn etcd_token(plan: &Plan) -> String {
+    format!("{}.{}", plan.names.install, plan.names.namespace)
 }
 
 fn etcd_port() -> u16 {
     Etcd.serves().map_or(0, |ports| ports.pod_port)
 }
 
-fn client_url(plan: &Plan, pod: &str) -> String {
+pub fn client_url(plan: &Plan, pod: &str) -> String {
     format!("https://{}:{}", plan.names.etcd_host(pod), etcd_port())
 }
 
-fn peer_url(plan: &Plan, pod: &str) -> String {
+pub fn peer_url(plan: &Plan, pod: &str) -> String {
     format!("https://{}:{ETCD_PEER_PORT}", plan.names.etcd_host(pod))
 }
 

@@ -1,5 +1,6 @@
 //! Plan and facts to objects. Nothing here does I/O or makes a key.
 
+pub mod backup;
 pub mod flags;
 pub mod host;
 pub mod image_check;

@@ -149,7 +149,7 @@ impl Pod<'_> {
     }
 }
 
-fn security_context(run_as: RunAs) -> Value {
+pub(super) fn security_context(run_as: RunAs) -> Value {
     json!({
         "runAsNonRoot": true,
         "runAsUser": run_as.user,

@@ -1,12 +1,14 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::host::Host;
 use super::karmada::Karmada;
 use super::pod::RunAs;
 use super::text_map;
-use crate::object::Digest;
+use crate::object::{Digest, Kind};
 use crate::plan::tests::plan;
 use crate::plan::{Plan, ServiceAddresses};
 use crate::release::crds;
@@ -18,18 +20,16 @@ fn outcome(resource: &Value) -> Option<String> {
     let workloads = plan.components().map(|c| host.workload(c, RunAs::in_namespace(&text_map([])), None).unwrap());
     let objects: Vec<_> = host.surroundings().into_iter().chain(workloads).map(|object| object.value()).collect();
     let outside_names = plan.exposure.names(&ServiceAddresses::default());
-    Some(
-        json!([
-            objects,
-            outside_names,
-            plan.agent.image,
-            plan.estimator.image,
-            plan.validity,
-            plan.ca_secret,
-            plan.crds
-        ])
-        .to_string(),
-    )
+    let run_as = RunAs::in_namespace(&text_map([]));
+    let backup = plan.backup.as_ref().map(|backup| {
+        let pod = host.backup_pod(&host.id(Kind::Pod, "a"), &backup.location, &backup.image, run_as).value();
+        json!([pod, backup.keep, backup.last_due(Timestamp::UNIX_EPOCH + Duration::from_hours(100))])
+    });
+    let restore = plan.restore.as_ref().map(|restore| json!([host.restore_pod(restore, run_as).value(), restore.from]));
+    let certificates =
+        json!([plan.validity, plan.ca_secret, plan.ca_validity, plan.ca_overlap, plan.rotation_request()]);
+    let member_images = [&plan.agent.image, &plan.estimator.image];
+    Some(json!([objects, outside_names, member_images, certificates, plan.crds, backup, restore]).to_string())
 }
 
 /// The paths of the fields that `value` sets and `schema` describes.

@@ -42,11 +42,7 @@ impl Host<'_> {
                 "updateStrategy": {"type": "OnDelete"},
                 "volumeClaimTemplates": [{
                     "metadata": {"name": ETCD_VOLUME},
-                    "spec": {
-                        "accessModes": ["ReadWriteOnce"],
-                        "storageClassName": storage_class_name,
-                        "resources": {"requests": {"storage": size}},
-                    },
+                    "spec": claim(size, storage_class_name.as_ref()),
                 }],
             }),
             _ => deployment(replicas, labels, template),
@@ -88,6 +84,10 @@ impl Host<'_> {
         };
         Ok(pod.template())
     }
+}
+
+pub(super) fn claim(size: &str, class: Option<&String>) -> Value {
+    json!({"accessModes": ["ReadWriteOnce"], "storageClassName": class, "resources": {"requests": {"storage": size}}})
 }
 
 /// A new pod is ready before an old one goes.

@@ -21,6 +21,15 @@ impl Obstacle {
         Self { reason, message: message.to_string(), stalled: false }
     }
 
+    /// It only says what is awaited. Anything that explains why says more.
+    pub fn is_symptom(&self) -> bool {
+        use Reason::*;
+        matches!(
+            self.reason,
+            RollingOut | NotAnswering | CheckingImages | Upgrading | RotatingCA | ChangingEtcd | Joining | Syncing
+        )
+    }
+
     pub fn stalled(reason: Reason, message: impl ToString) -> Self {
         Self { stalled: true, ..Self::waiting(reason, message) }
     }

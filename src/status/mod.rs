@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 
 pub use conditions::{Conditions, Obstacle, recheck};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, Pod, Rollout, State, Trouble, one_line};
+pub use observe::{Detail, Pod, Rollout, Run, State, Trouble, one_line};
 
 use crate::api::{
-    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, MemberImages, Reason,
+    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, LastBackup,
+    MemberImages, Reason,
 };
 use crate::object::Digest;
 use crate::plan::Plan;
@@ -20,7 +21,7 @@ use crate::render::without_nulls;
 /// Every pod and claim waits a moment for its turn.
 pub const GRACE: SignedDuration = SignedDuration::from_secs(5);
 /// After this long, a pod's trouble is taken to need a person.
-const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+pub const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Debug, Default)]
@@ -39,6 +40,7 @@ pub struct Report {
     /// `None` if the pass did not get as far as reading them.
     pub missing_pull_secrets: Option<Vec<String>>,
     pub certificates: Option<CertificateStatus>,
+    pub last_backup: Option<LastBackup>,
     /// Why the spec is held back. `plan` and `health` then describe the last one that was accepted.
     pub held: Option<Obstacle>,
     /// Every image that fails its check, in one message.
@@ -72,6 +74,7 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
 
     let mut status = KarmadaInstallStatus { summary: conditions.finish(), ..previous };
     status.certificates = report.certificates.clone().or(status.certificates);
+    status.last_backup = report.last_backup.clone().or(status.last_backup);
     // A spec that was never rolled out must not be what the components show.
     if let Some(plan) =
         report.plan.as_ref().filter(|_| !report.health.is_empty() && status.summary.conditions[0].reason != "Suspended")
@@ -98,7 +101,9 @@ pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
 /// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret,
 /// or has been stuck for long, does not count: it could stay so for good, and a newer operator may be its cure.
 pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
-    let is_rolling = status.components.iter().any(|component| !component.ready);
+    let steps = [Reason::Upgrading, Reason::ChangingEtcd, Reason::RotatingCA].map(|reason| reason.to_string());
+    let is_rolling = status.components.iter().any(|component| !component.ready)
+        || status.summary.find("Ready").is_some_and(|ready| steps.contains(&ready.reason));
     let is_recent =
         status.summary.holding("Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
     let lacks_secret = status.summary.find(PULL_SECRETS_FOUND).is_some_and(|found| found.status == "False");
@@ -113,10 +118,12 @@ fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option
         Obstacle::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
     });
     let found = report.held.clone().or(report.obstacle.clone());
-    // A pod's trouble explains why something is awaited, so it says more than these do.
-    let is_symptom =
-        |found: &Obstacle| matches!(found.reason, Reason::RollingOut | Reason::NotAnswering | Reason::CheckingImages);
-    found.clone().filter(|found| !is_symptom(found)).or_else(|| trouble(install, report, now)).or(found).or(rolling_out)
+    found
+        .clone()
+        .filter(|found| !found.is_symptom())
+        .or_else(|| trouble(install, report, now))
+        .or(found)
+        .or(rolling_out)
 }
 
 fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
@@ -159,16 +166,20 @@ pub fn rollout<'a>(what: &str, states: impl IntoIterator<Item = &'a State>, now:
     let trouble = states.iter().filter_map(|state| state.trouble.as_ref()).find(|trouble| trouble.is_news(now));
     Some(trouble.map_or_else(
         || Obstacle::waiting(Reason::RollingOut, format!("waiting for {what}")),
-        |trouble| Obstacle {
-            reason: trouble.reason,
-            message: format!("{what}: {}", trouble.message),
-            stalled: now.duration_since(trouble.since) >= PATIENCE,
-        },
+        |trouble| trouble.obstacle(what, now),
     ))
 }
 
 impl Trouble {
-    fn is_news(&self, now: Timestamp) -> bool {
+    pub fn obstacle(&self, what: &str, now: Timestamp) -> Obstacle {
+        Obstacle {
+            reason: self.reason,
+            message: format!("{what}: {}", self.message),
+            stalled: now.duration_since(self.since) >= PATIENCE,
+        }
+    }
+
+    pub fn is_news(&self, now: Timestamp) -> bool {
         !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || now.duration_since(self.since) >= GRACE
     }
 }

@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
 use crate::object::Kind;
-use crate::plan::ServiceAddresses;
+use crate::plan::{ServiceAddresses, bytes};
 use crate::release::Component;
+use crate::render::backup::RESTORE;
 use crate::render::image_check::IMAGE_CHECK;
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +32,9 @@ pub enum Detail {
         passed: bool,
     },
     Service(ServiceAddresses),
+    Claim(Claim),
+    /// A pod of a restore.
+    Restore,
     #[default]
     None,
 }
@@ -52,6 +56,17 @@ pub struct Pod {
     pub running: bool,
     pub ready: bool,
     pub revision: Option<String>,
+    /// etcd has said that its volume does not fit its place in the cluster.
+    pub has_lost_data: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub uid: String,
+    pub is_bound: bool,
+    /// Its volume no longer exists.
+    pub is_lost: bool,
+    pub bytes: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,9 +84,10 @@ impl State {
             _ if object.metadata.deletion_timestamp.is_some() => (Detail::None, None),
             Kind::Deployment | Kind::StatefulSet => (Detail::Workload(rollout(object)), refused_pods(object)),
             Kind::Pod if name.is_some_and(|name| name == IMAGE_CHECK) => image_check(object),
+            Kind::Pod if name.is_some_and(|name| name == RESTORE) => (Detail::Restore, None),
             Kind::Pod => pod(object),
             Kind::Service => (Detail::Service(addresses(&object.data)), None),
-            Kind::Claim => (Detail::None, unbound(object)),
+            Kind::Claim => (Detail::Claim(claim(object)), unbound(object)),
             _ => (Detail::None, None),
         };
         let is_estimator = *kind != Kind::Pod && name.is_some_and(|name| name == Component::Estimator.name());
@@ -104,6 +120,16 @@ fn refused_pods(deployment: &DynamicObject) -> Option<Trouble> {
         message: format!("cannot create a pod: {}", one_line(failure["message"].as_str()?)),
         since: failure["lastTransitionTime"].as_str()?.parse().ok()?,
     })
+}
+
+fn claim(claim: &DynamicObject) -> Claim {
+    let (phase, size) = (&claim.data["status"]["phase"], &claim.data["spec"]["resources"]["requests"]["storage"]);
+    Claim {
+        uid: claim.uid().unwrap_or_default(),
+        is_bound: phase == "Bound",
+        is_lost: phase == "Lost",
+        bytes: bytes(size.as_str().unwrap_or_default()),
+    }
 }
 
 fn unbound(claim: &DynamicObject) -> Option<Trouble> {
@@ -164,8 +190,65 @@ fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
             .flatten()
             .any(|condition| condition.type_ == "Ready" && condition.status == "True"),
         revision: object.labels().get("controller-revision-hash").cloned(),
+        has_lost_data: containers.iter().filter(|container| !container.ready).any(tells_of_lost_data),
     };
     (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
+}
+
+/// What etcd says when it starts without its data, or with that of a member which was removed.
+fn tells_of_lost_data(container: &ContainerStatus) -> bool {
+    let state = container.state.as_ref().filter(|state| state.running.is_none());
+    let exit = state.and_then(|state| state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()));
+    let log = exit.and_then(|exit| exit.message.as_deref()).unwrap_or_default();
+    [
+        "has already been bootstrapped",
+        "Was the raft log corrupted, truncated, or lost",
+        "permanently removed from the cluster",
+    ]
+    .iter()
+    .any(|words| log.contains(words))
+}
+
+/// Where a pod that runs once has got to.
+pub enum Run {
+    Waiting(Option<Trouble>),
+    /// At this address.
+    Ready(String),
+    /// With its last container's message.
+    Succeeded(String),
+    Failed(String),
+}
+
+impl Run {
+    pub fn of(object: &DynamicObject) -> Self {
+        let status = PodStatus::deserialize(&object.data["status"]).unwrap_or_default();
+        let containers: Vec<_> =
+            status.init_container_statuses.iter().chain(&status.container_statuses).flatten().collect();
+        let mut exits = containers.iter().filter_map(|container| container.state.as_ref()?.terminated.as_ref());
+        match status.phase.as_deref() {
+            Some("Succeeded") => {
+                Self::Succeeded(exits.next_back().and_then(|exit| exit.message.clone()).unwrap_or_default())
+            }
+            Some("Failed") => {
+                let said = exits
+                    .find(|exit| exit.exit_code != 0)
+                    .and_then(|exit| exit.message.as_ref().or(exit.reason.as_ref()));
+                Self::Failed(
+                    last_line(status.message.as_ref().or(said).map_or("", |text| text))
+                        .trim_start_matches("error: ")
+                        .into(),
+                )
+            }
+            _ if status.container_statuses.iter().flatten().any(|container| container.ready) => {
+                Self::Ready(status.pod_ip.unwrap_or_default())
+            }
+            _ => {
+                let since = created(object);
+                let trouble = containers.iter().find_map(|container| container_trouble(container, since));
+                Self::Waiting(trouble.map(|(reason, message)| Trouble { reason, message, since }).or(pod(object).1))
+            }
+        }
+    }
 }
 
 fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {

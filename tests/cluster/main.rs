@@ -5,11 +5,13 @@ mod bundle;
 mod e2e;
 mod kstatus;
 mod kubectl;
+mod long;
 mod mirror;
 mod offline;
 mod real_karmada;
 mod shipped;
 mod site;
 mod web;
+mod writer;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_karmada-install");

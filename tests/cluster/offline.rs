@@ -20,7 +20,9 @@ fn images_lists_exactly_what_render_would_start() {
         .unwrap()
         .iter()
         .filter_map(|object| object.pointer("/spec/template/spec/containers/0/image"));
-    let started: std::collections::BTreeSet<_> = pods.map(|image| image.as_str().unwrap()).collect();
+    // Only the pods of backups and restores run the operator's own image.
+    let own = concat!("registry.example.com:5000/platform/karmada-install:v", env!("CARGO_PKG_VERSION"));
+    let started: std::collections::BTreeSet<_> = pods.map(|image| image.as_str().unwrap()).chain([own]).collect();
     assert!(started.len() > 10);
     assert_eq!(run("images -f examples", "").unwrap().lines().collect::<Vec<_>>(), Vec::from_iter(started));
 }

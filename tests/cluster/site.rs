@@ -30,7 +30,7 @@ impl Site {
         let record = |plural| Recorder::start(&kubectl, plural, folder.path().join(plural));
         let (recorder, others) = (
             record("karmadainstalls"),
-            ["karmadamembers", "karmadamembersources", "karmadapromotions"].map(record).into(),
+            ["karmadamembers", "karmadamembersources", "karmadapromotions", "karmadabackups"].map(record).into(),
         );
         Self { recorder, others, kubectl, folder }
     }

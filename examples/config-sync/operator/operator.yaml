@@ -12,7 +12,7 @@ metadata:
   namespace: karmada-install
 spec:
   sourceType: grpc
-  image: registry.example.com:5000/platform/karmada-install-catalog:v0.1.0
+  image: registry.example.com:5000/platform/karmada-install-catalog:v0.2.0
   grpcPodConfig:
     securityContextConfig: restricted
 ---

@@ -5,21 +5,23 @@ use std::sync::Arc;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::jiff::Timestamp;
+use kube_runtime::events::EventType;
 
 use super::inside::Progress;
 use super::judge::Admitted;
 use super::keys::Vault;
 use super::secrets::Secrets;
 use super::{Context, Memory, pods};
-use crate::api::KarmadaInstall;
+use crate::api::{KarmadaInstall, Reason};
 use crate::cluster::View;
 use crate::controller::pass::owner_reference;
 use crate::controller::plane::ControlPlane;
 use crate::controller::setback::Setback;
 use crate::object::{Digest, Id, Kind, Object};
-use crate::pki::{self, Signer};
+use crate::pki::rotation::{self, Phase};
+use crate::pki::{self, Keys, Signer};
 use crate::plan::{Plan, ServiceAddresses};
-use crate::release::{Component, Origin};
+use crate::release::Component;
 use crate::render::host::Host;
 use crate::render::pod::RunAs;
 use crate::status::{Detail, Health, Report, Rollout, State};
@@ -33,10 +35,15 @@ pub struct Pass<'a> {
     pub id: &'a Id,
     pub install: &'a KarmadaInstall,
     pub view: &'a View<State>,
+    /// What the spec asks for.
+    pub target: Plan,
+    /// What should run now. It lags the target while an upgrade or a change of etcd takes its steps.
     pub plan: Plan,
     pub secrets: Secrets,
     pub run_as: RunAs,
     pub now: Timestamp,
+    /// Of the API server's Service.
+    assigned: ServiceAddresses,
     owner: Option<OwnerReference>,
 }
 
@@ -56,8 +63,27 @@ impl<'a> Pass<'a> {
             |parent| parent.kind == Kind::Member && parent.namespace == id.namespace,
             |child| child.estimator_of.as_ref() == Some(&id.name),
         );
+        let assigned = match view
+            .get(&id.sibling(Kind::Service, plan.names.component(Component::ApiServer)))
+            .map(|seen| &seen.state.detail)
+        {
+            Some(Detail::Service(addresses)) => addresses.clone(),
+            _ => ServiceAddresses::default(),
+        };
         let owner = owner_reference(install);
-        Ok(Self { context, id, install, view, plan, secrets, run_as, now: Timestamp::now(), owner })
+        Ok(Self {
+            context,
+            id,
+            install,
+            view,
+            target: plan.clone(),
+            plan,
+            secrets,
+            run_as,
+            now: Timestamp::now(),
+            assigned,
+            owner,
+        })
     }
 
     pub fn host(&self) -> Host<'_> {
@@ -74,27 +100,59 @@ impl<'a> Pass<'a> {
     pub async fn observe(&self, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
         self.describe(report);
         let Some(vault) = self.find_vault().await? else { return Ok(()) };
-        let signer =
-            Signer { keys: &vault.keys, plan: &self.plan, assigned: &self.assigned_addresses(), now: self.now };
+        let signer = self.signer(&vault.keys);
         let looked = self.look_inside(&mut memory.inside, &signer, &report.health).await;
-        self.offer(self.accepted().unwrap_or_else(|| self.plan.clone()), &vault, memory, looked.is_ok());
+        self.offer(self.accepted().as_ref().unwrap_or(&self.plan).under(&vault.record), &vault, memory, looked.is_ok());
         looked
     }
 
-    pub async fn converge(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
-        let (host, secrets, Admitted { vault, record }) = (self.host(), &self.secrets, admitted);
-        let mut vault = match vault {
-            Some(vault) => vault,
-            None => self.create_vault(record.clone()).await?,
+    pub async fn converge(
+        &mut self,
+        admitted: Admitted,
+        memory: &mut Memory,
+        report: &mut Report,
+    ) -> Result<(), Setback> {
+        let (mut vault, record) = match admitted {
+            Admitted { vault: Some(vault), record } => (vault, record),
+            _ => {
+                let vault = self.create_vault().await?;
+                let record = vault.record.clone();
+                (vault, record)
+            }
         };
         if vault.record.store != record.store {
             self.discard_unused_store(&memory.keeper).await?;
         }
-        vault.record(&self.context.host, host, record).await?;
+        vault.record(&self.context.host, self.host(), record).await?;
+        // Noted before any workload changes, so that a crash cannot bring the earlier spec back over them.
+        memory.keeper.keep(&self.host().spec_secret(), self.view).await?;
+        self.begin_rotation(&mut vault).await?;
+        self.plan =
+            Plan { is_rotating: rotation::phase(&vault.files) != Phase::Settled, ..self.target.under(&vault.record) };
+        self.restore_data(&mut vault).await?;
 
+        let kept = self.keep(&vault, memory, report).await;
+        if report.health.is_empty() {
+            return kept;
+        }
+        // Each of these takes at most one step, and says what it then waits for.
+        let etcd = self.tend_etcd(&mut vault, &mut memory.etcd, &report.health).await;
+        self.replace_pods(&memory.keeper, etcd.is_ok(), &mut report.health).await?;
+        let backups = self.keep_schedule(&vault.record, report).await;
+        let upgraded = self.upgrade(&mut vault, &report.health, kept.is_ok() && etcd.is_ok()).await;
+        let is_calm = kept.is_ok() && etcd.is_ok() && report.health.values().all(|health| health.rolled_out);
+        let rotated = self.rotate(&mut vault, is_calm).await;
+        let mut setbacks: Vec<_> =
+            [etcd, upgraded, rotated, kept, backups].into_iter().filter_map(Result::err).collect();
+        setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(obstacle) if obstacle.is_symptom()));
+        setbacks.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Every object of `self.plan`, on the host and inside Karmada.
+    async fn keep(&self, vault: &Vault, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
+        let (host, secrets) = (self.host(), &self.secrets);
         let external_etcd = secrets.external_etcd(&self.plan)?;
-        let signer =
-            Signer { keys: &vault.keys, plan: &self.plan, assigned: &self.assigned_addresses(), now: self.now };
+        let signer = self.signer(&vault.keys);
         let surroundings = host.surroundings();
         // No workload depends on this for its own repair, so a failure is reported only at the end.
         let surrounded = memory.keeper.keep_all(&surroundings, self.view).await;
@@ -117,14 +175,11 @@ impl<'a> Pass<'a> {
         let repaired = self.keep_workloads(&workloads, progress, memory).await;
         report.plan = Some(self.plan.clone());
         report.health = self.health(|id| memory.keeper.is_current(id, self.view));
-        let inside =
-            self.converge_inside(memory, &signer, vault.record.minor.is_some(), &report.health, &mut progress).await;
-        self.offer(self.plan.clone(), &vault, memory, progress.serves_clusters);
+        let inside = self.converge_inside(memory, &signer, &vault.record, &report.health, &mut progress).await;
+        self.offer(self.plan.clone(), vault, memory, progress.serves_clusters);
         repaired?;
         self.keep_workloads(&workloads, progress, memory).await?;
 
-        self.replace_pods(&memory.keeper, &mut report.health).await?;
-        self.note_minor(&mut vault, &report.health).await?;
         // A backend may go only after its APIService.
         if progress.pruned {
             let wanted: BTreeSet<Id> =
@@ -141,7 +196,7 @@ impl<'a> Pass<'a> {
         let plane = session.map(|session| ControlPlane {
             plan,
             keys: vault.keys.clone(),
-            assigned: self.assigned_addresses(),
+            assigned: self.assigned.clone(),
             run_as: self.run_as,
             api: session.keeper.cluster.clone(),
             turns: memory.turns.clone(),
@@ -168,12 +223,13 @@ impl<'a> Pass<'a> {
         Ok(memory.keeper.keep_all(due.map(|(_, object)| object), self.view).await?)
     }
 
-    async fn note_minor(&self, vault: &mut Vault, health: &BTreeMap<Component, Health>) -> Result<(), Setback> {
-        let mut record = vault.record.clone();
-        if health.iter().any(|(component, health)| component.origin() == Origin::Karmada && health.rolled_out) {
-            record.minor = Some(self.plan.release.minor.name.into());
-        }
-        vault.record(&self.context.host, self.host(), record).await
+    pub fn signer<'s>(&'s self, keys: &'s Keys) -> Signer<'s> {
+        Signer { keys, plan: &self.plan, assigned: &self.assigned, now: self.now }
+    }
+
+    /// An Event for a step that has been taken.
+    pub async fn announce(&self, reason: Reason, message: &str) {
+        self.context.announce(self.id, &self.install.metadata, EventType::Normal, &reason.to_string(), message).await;
     }
 
     fn health(&self, is_current: impl Fn(&Id) -> bool) -> BTreeMap<Component, Health> {
@@ -192,17 +248,6 @@ impl<'a> Pass<'a> {
         match &self.view.get(&self.host().workload_id(component))?.state.detail {
             Detail::Workload(rollout) => Some(rollout),
             _ => None,
-        }
-    }
-
-    fn assigned_addresses(&self) -> ServiceAddresses {
-        match self
-            .view
-            .get(&self.host().component_id(Kind::Service, Component::ApiServer))
-            .map(|seen| &seen.state.detail)
-        {
-            Some(Detail::Service(addresses)) => addresses.clone(),
-            _ => ServiceAddresses::default(),
         }
     }
 }

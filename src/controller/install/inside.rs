@@ -12,9 +12,9 @@ use super::converge::Pass;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT, Reason};
 use crate::cluster::{Cache, Cluster, Keeper, Owner, watch_metadata};
 use crate::controller::setback::Setback;
-use crate::object::{Digest, Id, Kind, Object};
+use crate::object::{Id, Kind, Object};
 use crate::pki::Signer;
-use crate::plan::SYSTEM_NAMESPACE;
+use crate::plan::{Record, SYSTEM_NAMESPACE, upgrade};
 use crate::release::Component::{self, AggregatedApiServer, ApiServer, Webhook};
 use crate::release::crds::Crd;
 use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
@@ -50,7 +50,7 @@ pub struct Session {
     pub keeper: Keeper,
     webhook: Cluster,
     cache: Arc<Cache<(), ()>>,
-    ca: Digest,
+    ca: String,
     /// Ends the watches when dropped.
     _watches: JoinSet<()>,
 }
@@ -62,7 +62,7 @@ impl Pass<'_> {
         &self,
         memory: &mut Memory,
         signer: &Signer<'_>,
-        has_served: bool,
+        record: &Record,
         health: &Healths,
         progress: &mut Progress,
     ) -> Result<(), Setback> {
@@ -71,14 +71,15 @@ impl Pass<'_> {
         let Some(session) = self.session(&mut memory.inside, signer, health).await? else { return crds.map(drop) };
         let karmada = Karmada {
             plan: &self.plan,
-            ca_certificate: &signer.keys.karmada.certificate,
+            ca_certificate: &signer.keys.karmada.bundle,
             keys_fingerprint: signer.keys.fingerprint(),
         };
-        self.ensure_own_data(&session.keeper.cluster, karmada, has_served).await?;
+        self.ensure_own_data(&session.keeper.cluster, karmada, record.minor.is_some()).await?;
 
         let view = session.cache.view(&());
         let mut objects = karmada.foundation();
-        objects.extend(crds.iter().flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
+        let due = crds.iter().filter(|_| !upgrade::holds_crds(record, &self.target));
+        objects.extend(due.flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
         session.keeper.keep(&karmada.namespace(), &view).await.map_err(Setback::inside)?;
         session.keeper.keep_all(&objects, &view).await.map_err(Setback::inside)?;
         crds?;
@@ -134,7 +135,7 @@ impl Pass<'_> {
         signer: &Signer<'_>,
         health: &Healths,
     ) -> Result<Option<&'s mut Session>, Setback> {
-        let ca = Digest::of(&signer.keys.karmada.certificate);
+        let ca = signer.keys.trust();
         let is_up = health[&ApiServer].ready > 0;
         slot.take_if(|session| !is_up || session.ca != ca);
         if !is_up {
@@ -151,7 +152,7 @@ impl Pass<'_> {
         Ok(slot.as_mut())
     }
 
-    fn open(&self, api: Cluster, webhook: Cluster, ca: Digest) -> Session {
+    fn open(&self, api: Cluster, webhook: Cluster, ca: String) -> Session {
         let cache = Arc::new(Cache::new(|_, _| Some(((), ()))));
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT}");
         let kinds = PRUNABLE.into_iter().chain([Kind::Crd, Kind::Namespace]);

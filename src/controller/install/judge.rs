@@ -19,7 +19,7 @@ use crate::pki::{Files, files};
 use crate::plan::{Names, Plan, Record};
 use crate::release::Component;
 use crate::render::flags;
-use crate::render::host::SPEC_FILE;
+use crate::render::host::{Host, SPEC_FILE};
 use crate::status::{Report, State, spec_digest};
 
 /// The keys and the record under which a spec may go ahead.
@@ -44,7 +44,7 @@ pub async fn run(
         Ok(plan) => {
             secrets = plan.referenced_secrets();
             subscribe(context, id, &secrets);
-            let pass = Pass::begin(context, id, install, view, plan).await?;
+            let mut pass = Pass::begin(context, id, install, view, plan).await?;
             report.missing_pull_secrets = Some(pass.secrets.missing_pull_secrets());
             if suspended {
                 return pass.observe(memory, report).await;
@@ -75,8 +75,9 @@ pub async fn run(
     let earlier = KarmadaInstall { spec, ..install.clone() };
     let plan = Plan::new(&earlier)?;
     subscribe(context, id, &[secrets, plan.referenced_secrets()].concat());
-    let pass = Pass::begin(context, id, &earlier, view, plan).await?;
-    pass.converge(pass.admit().await?, memory, report).await
+    let mut pass = Pass::begin(context, id, &earlier, view, plan).await?;
+    let admitted = pass.admit().await?;
+    pass.converge(admitted, memory, report).await
 }
 
 /// To the Secrets, and to the members' estimators, which the schedulers must be told about.
@@ -87,6 +88,7 @@ fn subscribe(context: &Context, id: &Id, secrets: &[String]) {
         changed.namespace == install.namespace
             && match kind {
                 Kind::Secret if changed.name.as_ref().is_some_and(|name| secrets.contains(name)) => true,
+                Kind::Backup => true,
                 Kind::Secret | Kind::Service | Kind::Deployment => label(INSTANCE_LABEL) == Some(&install.name),
                 _ => false,
             }
@@ -114,6 +116,9 @@ impl Pass<'_> {
         // An accepted spec needs no such proof: its source may be down for a while, and repairs must go on.
         if self.is_a_change() {
             self.crds(memory).await?;
+        }
+        // Nothing is created before a backup has proved sound.
+        if self.is_a_change() && (admitted.vault.is_some() || self.plan.restore.is_none()) {
             // A dry run allocates no node port, so only the real thing shows whether one can be had.
             memory.keeper.keep_all(&self.host().service(Component::ApiServer), self.view).await?;
         }
@@ -125,9 +130,7 @@ impl Pass<'_> {
         accepted.is_none_or(|spec| spec_digest(&spec) != spec_digest(&self.install.spec))
     }
 
-    async fn go_ahead(&self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
-        // Noted before any workload changes, so that a crash cannot bring the earlier spec back over them.
-        memory.keeper.keep(&self.host().spec_secret(), self.view).await?;
+    async fn go_ahead(&mut self, admitted: Admitted, memory: &mut Memory, report: &mut Report) -> Result<(), Setback> {
         let outcome = self.converge(admitted, memory, report).await;
 
         // A first install waits for no check. But once one pull has failed, it pays to hear of all that would.
@@ -161,7 +164,7 @@ impl Pass<'_> {
             return Ok(());
         }
         flags::check(&self.plan)?;
-        let mut objects = self.host().outline(self.run_as)?;
+        let mut objects = Host { plan: &self.plan.under(&admitted.record), ..self.host() }.outline(self.run_as)?;
         // A StatefulSet whose volumes change is made anew, so a dry run on the old one says nothing.
         let keeps_store = admitted.vault.as_ref().is_none_or(|vault| vault.record.store == admitted.record.store);
         objects.retain(|object| keeps_store || object.id.kind != Kind::StatefulSet);

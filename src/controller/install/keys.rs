@@ -1,10 +1,12 @@
 //! The keys Secret, and the guards around the data that it belongs to.
 //!
-//! The Secret is created once and never applied. After that only its metadata changes.
+//! The Secret is created once and never applied. After that its data changes only in a rotation.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::try_join_all;
+use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
@@ -15,26 +17,45 @@ use crate::api::Reason;
 use crate::cluster::{self, Cluster, Keeper, Owner};
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
-use crate::pki::{Authority, Keys};
-use crate::plan::{MAX_ETCD_MEMBERS, Names, Record};
+use crate::pki::{Authority, Files, Keys, rotation};
+use crate::plan::{MAX_ETCD_MEMBERS, Names, Record, upgrade};
 use crate::release::Component;
 use crate::render::host::{FORMAT, FORMAT_ANNOTATION, Host, RECORD_ANNOTATION};
 
 pub struct Vault {
     pub keys: Arc<Keys>,
+    pub files: Files,
     pub record: Record,
+    /// The CA that the spec names now, which need not be the one that signs.
+    pub own_ca: Option<Authority>,
+    stored: Files,
     metadata: ObjectMeta,
 }
 
 impl Vault {
     /// Stores the record, and puts back any label that was removed.
     pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), Setback> {
+        self.store(cluster, host, record, self.files.clone()).await
+    }
+
+    /// In one write, which lands only on the version that was read.
+    pub async fn store(
+        &mut self,
+        cluster: &Cluster,
+        host: Host<'_>,
+        record: Record,
+        files: Files,
+    ) -> Result<(), Setback> {
         let wanted = host.keys_metadata(&record);
         let has = |(key, value)| self.metadata.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value);
-        if record != self.record || !wanted.labels.iter().flatten().all(has) {
-            let id = host.id(Kind::Secret, host.plan.names.keys_secret());
-            self.metadata = cluster.amend(&id, &self.metadata, json!({"metadata": wanted})).await?;
-            self.record = record;
+        if record != self.record || files != self.stored || !wanted.labels.iter().flatten().all(has) {
+            let changed =
+                self.stored.keys().chain(files.keys()).filter(|name| self.stored.get(*name) != files.get(*name));
+            let data: BTreeMap<_, _> =
+                changed.map(|name| (name, files.get(name).map(|text| ByteString(text.clone().into())))).collect();
+            let (id, keys) = (host.id(Kind::Secret, host.plan.names.keys_secret()), Keys::load(&files)?);
+            self.metadata = cluster.amend(&id, &self.metadata, json!({"metadata": wanted, "data": data})).await?;
+            (self.keys, self.record, self.stored, self.files) = (keys.into(), record, files.clone(), files);
         }
         Ok(())
     }
@@ -64,34 +85,55 @@ impl Pass<'_> {
         let record = secret.annotations().get(RECORD_ANNOTATION).and_then(|text| serde_json::from_str(text).ok());
         let record =
             record.ok_or_else(|| unusable(format!("its annotation {RECORD_ANNOTATION} is missing or damaged")))?;
-        let keys = Keys::load(&self.secrets.stored(&name), self.own_ca().await?, self.now);
-        Ok(Some(Vault {
-            keys: keys.map_err(|error| unusable(error.to_string()))?.into(),
-            record,
-            metadata: secret.metadata.clone(),
-        }))
+        let (stored, own_ca) = (self.secrets.stored(&name), self.own_ca().await?);
+        let files = self.with_own_ca(stored.clone(), own_ca.as_ref());
+        let keys = Keys::load(&files).map_err(|error| unusable(error.to_string()))?.into();
+        Ok(Some(Vault { keys, files, record, own_ca, stored, metadata: secret.metadata.clone() }))
     }
 
-    pub async fn create_vault(&self, record: Record) -> Result<Vault, Setback> {
-        let files = Keys::generate(self.now)?;
-        let keys = Keys::load(&files, self.own_ca().await?, self.now)?;
+    /// With new keys, or with those of the backup that the spec names.
+    pub async fn create_vault(&self) -> Result<Vault, Setback> {
+        let (files, record) = match &self.plan.restore {
+            Some(restore) => self.inspect_backup(restore).await?,
+            None => (Keys::generate(self.plan.ca_validity, self.now)?, Record::new(&self.plan)),
+        };
+        let own_ca = self.own_ca().await?;
+        let files = self.with_own_ca(files, own_ca.as_ref());
         let metadata = self.context.host.create(&self.host().keys_secret(&files, &record), false).await?;
-        tracing::info!("made new keys");
-        Ok(Vault { keys: keys.into(), record, metadata })
+        tracing::info!(restored = record.is_restoring(), "stored the keys");
+        Ok(Vault { keys: Keys::load(&files)?.into(), stored: files.clone(), files, record, own_ca, metadata })
+    }
+
+    fn with_own_ca(&self, mut files: Files, own_ca: Option<&Authority>) -> Files {
+        let issued = self.secrets.stored(&self.plan.names.admin_secret());
+        own_ca.inspect(|own_ca| rotation::adopt(&mut files, own_ca, issued.get("ca.crt")));
+        files
     }
 
     /// The record that holds under this plan, unless existing data rules the plan out.
     pub async fn record_under_plan(&self, vault: Option<&Vault>) -> Result<Record, Setback> {
         let Some(vault) = vault else { return Ok(Record::new(&self.plan)) };
-        // The volumes need a look only if the plan would not fit their data.
-        if let Ok(record) = vault.record.admit(&self.plan, true) {
-            return Ok(record);
+        let mut record = vault.record.clone();
+        // An earlier operator noted less. What it last accepted is what has run.
+        if record.minor.is_some()
+            && record.images.is_empty()
+            && let Some(accepted) = self.accepted().filter(|accepted| {
+                Some(accepted.release.minor.name) == record.minor.as_deref() && record.restore.is_none()
+            })
+        {
+            upgrade::note(&mut record, &accepted, |_| true);
         }
-        let claims = claims(&self.context.host, &self.plan.names).await?;
-        vault
-            .record
-            .admit(&self.plan, claims.iter().any(|(_, claim)| is_bound(claim)))
-            .map_err(|change| Setback::stalled(Reason::UnsupportedChange, change))
+        // The volumes need a look only if the plan asks for other ones.
+        let mut has_data = true;
+        if record.store != self.plan.store || record.admit(&self.plan, true).is_err() {
+            has_data = claims(&self.context.host, &self.plan.names).await?.iter().any(|(_, claim)| is_bound(claim));
+        }
+        let admitted =
+            record.admit(&self.plan, has_data).map_err(|change| Setback::stalled(Reason::UnsupportedChange, change))?;
+        if admitted.grown_to != record.grown_to {
+            self.grow_volumes(&admitted, true).await?;
+        }
+        Ok(admitted)
     }
 
     /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.

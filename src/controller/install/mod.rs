@@ -1,13 +1,18 @@
 //! The controller of `KarmadaInstall`. One pass reads it, converges or deletes, and writes the status once.
 
+mod backups;
 mod converge;
 mod deletion;
+mod etcd;
 mod images;
 mod inside;
 mod judge;
 mod keys;
 mod pods;
+mod restore;
+mod rotation;
 mod secrets;
+mod upgrade;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,11 +28,13 @@ use super::files::Loaded;
 use super::pass::unreadable;
 use super::plane::Turns;
 use super::setback::Setback;
-use crate::api::{KarmadaInstall, KarmadaInstallSpec};
+use crate::api::{KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus};
 use crate::cluster::{self, Keeper, Owner};
 use crate::object::{Id, Kind};
+use crate::release::Component;
 use crate::release::crds::Crd;
 use crate::status::{self, Report};
+use crate::telemetry::Figure;
 
 pub struct Installs;
 
@@ -38,6 +45,7 @@ pub struct Memory {
     image_failures: images::Failures,
     crds: Option<Loaded<Vec<Crd>>>,
     inside: Option<inside::Session>,
+    etcd: etcd::Memory,
     turns: Arc<Turns>,
 }
 
@@ -53,6 +61,7 @@ impl Controller for Installs {
             image_failures: images::Failures::new(),
             crds: None,
             inside: None,
+            etcd: etcd::Memory::default(),
             turns: Arc::default(),
         }
     }
@@ -105,6 +114,24 @@ async fn publish(
         context.announce_changes(id, &install.metadata, &before.summary, &status.summary).await;
     }
     context.settings.changing.set(id, status::is_mid_change(&status, now));
-    context.metrics.set_state(id, &status.summary);
+    measure(context, id, install, &status);
     Ok(Action::requeue(status::recheck(&status.summary, now)))
+}
+
+fn measure(context: &Context, id: &Id, install: &KarmadaInstall, status: &KarmadaInstallStatus) {
+    context.metrics.set_state(id, &status.summary);
+    let (ends, etcd) =
+        (status.certificates.as_ref(), status.components.iter().find(|one| one.name == Component::Etcd.name()));
+    let is_scheduled = install.spec.backup.as_ref().is_some_and(|backup| backup.schedule.is_some());
+    let backed_up =
+        status.last_backup.as_ref().map(|backup| &backup.time).or(install.metadata.creation_timestamp.as_ref());
+    for (figure, value) in [
+        (Figure::CaExpiryTimestampSeconds, ends.map(|ends| ends.ca_expiry.0.as_second())),
+        (Figure::LeafExpiryTimestampSeconds, ends.map(|ends| ends.leaf_expiry.0.as_second())),
+        (Figure::BackupTimestampSeconds, backed_up.filter(|_| is_scheduled).map(|time| time.0.as_second())),
+        (Figure::EtcdMembers, etcd.map(|etcd| etcd.replicas.into())),
+        (Figure::EtcdReadyMembers, etcd.map(|etcd| etcd.ready_replicas.into())),
+    ] {
+        context.metrics.set(id, figure, value);
+    }
 }

@@ -13,14 +13,22 @@ use crate::release::Component::{self, Etcd};
 use crate::status::{Detail, GRACE, Health, Pod, State, Trouble};
 
 impl Pass<'_> {
-    pub async fn replace_pods(&self, keeper: &Keeper, health: &mut BTreeMap<Component, Health>) -> Result<(), Setback> {
+    pub async fn replace_pods(
+        &self,
+        keeper: &Keeper,
+        is_settled: bool,
+        health: &mut BTreeMap<Component, Health>,
+    ) -> Result<(), Setback> {
         let mut due = backing_off(self.view, self.secrets.pull_secrets_changed());
         let etcd = self.rollout(Etcd).filter(|_| keeper.is_current(&self.host().workload_id(Etcd), self.view));
         if let (Some(rollout), Some(workload), Some(health)) =
             (etcd, self.plan.workloads.get(&Etcd), health.get_mut(&Etcd))
         {
             due.extend(
-                rollout.revision.iter().flat_map(|revision| next_members(self.view, revision, workload.replicas)),
+                rollout
+                    .revision
+                    .iter()
+                    .flat_map(|revision| next_members(self.view, revision, is_settled.then_some(workload.replicas))),
             );
             if rollout.lacks_pods {
                 health.trouble = self.why_etcd_lacks_pods().await?.or(health.trouble.take());
@@ -76,11 +84,12 @@ fn backing_off(view: &View<State>, pull_secrets_changed: Option<Timestamp>) -> V
 }
 
 /// The members to replace now. Those that are down cost nothing; one that is up goes only while all the others are.
-fn next_members<'a>(view: &'a View<State>, revision: &str, replicas: i32) -> Vec<&'a Id> {
+/// `replicas` is `None` while the membership changes.
+fn next_members<'a>(view: &'a View<State>, revision: &str, replicas: Option<i32>) -> Vec<&'a Id> {
     let members: Vec<_> = pods(view).filter(|(_, state, _)| state.component == Some(Etcd)).collect();
     let (current, outdated): (Vec<_>, Vec<_>) =
         members.iter().copied().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
-    if members.iter().filter(|(.., pod)| pod.ready).count() == replicas as usize {
+    if replicas == Some(members.iter().filter(|(.., pod)| pod.ready).count() as i32) {
         return Vec::from_iter(outdated.last().map(|(id, ..)| *id));
     }
     // If the new template fails, a replacement would fare no better than a member that may yet come back.
@@ -116,6 +125,7 @@ mod tests {
                     revision: Some(revision.into()),
                     running: true,
                     ready: condition == "up",
+                    has_lost_data: false,
                 }),
                 trouble: reasons.iter().find(|(word, _)| *word == condition).map(|(_, reason)| Trouble {
                     reason: *reason,
@@ -147,7 +157,7 @@ mod tests {
             ("old:down old:up new:crashing", ""),
             ("bad:crashing bad:crashing new:down", "01"),
         ] {
-            assert_eq!(names(next_members(&view(members), "new", 3)), replaced, "{members}");
+            assert_eq!(names(next_members(&view(members), "new", Some(3))), replaced, "{members}");
         }
     }
 

@@ -78,10 +78,13 @@ pub async fn run(
     });
     let joined = join.join(&mut inventory, on_host, cluster).await;
     let agent = join.keep_agent(&mut inventory).await;
+    if joined.is_ok() && agent.is_ok() {
+        draft.status.trust = Some(plane.keys.trust());
+    }
     let synced = join.keep_config_sync(&mut inventory, &mut memory.manifest, &mut draft.status.config_sync).await;
     let mut setbacks: Vec<_> = [joined, agent, readiness, synced].into_iter().filter_map(Result::err).collect();
     // What ails one part says more than that another is awaited.
-    setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(found) if matches!(found.reason, Reason::RollingOut | Reason::Joining | Reason::Syncing)));
+    setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(found) if found.is_symptom()));
     setbacks.into_iter().next().map_or(Ok(()), Err)
 }
 

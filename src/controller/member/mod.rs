@@ -40,8 +40,8 @@ pub struct Memory {
 
 impl Memory {
     fn inside(&mut self, plane: &ControlPlane) -> Arc<Keeper> {
-        self.inside.take_if(|(trust, _)| *trust != plane.trust());
-        let fresh = || (plane.trust(), Keeper::new(plane.api.clone(), Owner::Claimant).into());
+        self.inside.take_if(|(trust, _)| *trust != plane.keys.trust());
+        let fresh = || (plane.keys.trust(), Keeper::new(plane.api.clone(), Owner::Claimant).into());
         self.inside.get_or_insert_with(fresh).1.clone()
     }
 

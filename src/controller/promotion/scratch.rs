@@ -151,7 +151,7 @@ impl<'a> Scratch<'a> {
     async fn nudge(&self, question: &Question, seen: Option<&ObjectMeta>) -> Result<(), cluster::Error> {
         let Some(seen) = seen else { return Ok(()) };
         // Whatever else has changed, since Karmada writes the status meanwhile.
-        self.api.amend(&question.binding, &ObjectMeta::default(), scratch::nudge(seen)).await.map(drop)
+        self.api.merge(&question.binding, scratch::nudge(seen), false).await.map(drop)
     }
 
     async fn bindings(&self, questions: &[Question]) -> Result<BTreeMap<Id, ObjectMeta>, Setback> {
@@ -223,5 +223,5 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
 
 /// Makes a CRD one to keep.
 pub async fn adopt(api: &Cluster, crd: &Id) -> Result<(), cluster::Error> {
-    api.amend(crd, &ObjectMeta::default(), json!({"metadata": {"labels": {SCRATCH_LABEL: null}}})).await.map(drop)
+    api.merge(crd, json!({"metadata": {"labels": {SCRATCH_LABEL: null}}}), false).await.map(drop)
 }

@@ -62,7 +62,7 @@ fn bad_input_is_refused_at_apply_with_the_field_and_the_remedy() {
             "host or host:port",
         ),
         ("a", json!({"certificates": {"validity": "90d"}}), "spec.certificates.validity", "2160h"),
-        ("a", json!({"certificates": {"validity": "1s"}}), "spec.certificates.validity", "from 5m"),
+        ("a", json!({"certificates": {"validity": "1s"}}), "spec.certificates.validity", "from 3m"),
     ] {
         let error = site
             .attempt("create --dry-run=server -f -", &[], &manifest(name, spec.clone()).to_string())

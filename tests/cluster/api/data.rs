@@ -84,14 +84,11 @@ fn storage_can_be_corrected_until_a_volume_is_bound_and_not_after() {
 
     // The refusal outlasts the resource, because the record is kept with the keys.
     site.run("delete kmi/demo");
-    spec["etcd"]["replicas"] = json!(3);
+    spec["etcd"]["storage"]["size"] = json!("1Mi");
     site.install("demo", spec);
-    site.expect(
-        "demo",
-        "Stalled",
-        "UnsupportedChange",
-        "spec.etcd.replicas: it cannot change once there is data; set it back to 1",
-    );
+    site.expect("demo", "Stalled", "UnsupportedChange", "spec.etcd.storage.size: a volume cannot shrink");
+    site.change("demo", json!({"etcd": {"storage": {"size": "1Ti"}}}));
+    site.expect("demo", "Stalled", "UnsupportedChange", "let the StorageClass expand volumes");
     assert_eq!(site.list("pvc").len(), 1);
 }
 

@@ -95,7 +95,7 @@ fn each_bad_spec_is_explained_and_reverting_it_heals() {
     karmada.run("create configmap kept");
     let good = site.get("kmi/demo")["spec"].take();
     for (bad, condition, reason, words) in [
-        (json!({"tag": "v1.17.5"}), "Stalled", "UnsupportedChange", "go back to a v1.16 release"),
+        (json!({"tag": "v1.18.2"}), "Stalled", "UnsupportedChange", "first set it to a v1.17 release"),
         (
             json!({"components": {"search": {"enabled": true, "extraArgs": {"cluster-api-qps": "1"}}}}),
             "Reconciling",

@@ -1,8 +1,10 @@
 //! The operator as a pod under its shipped RBAC, on the testbed. Every image comes from the authenticated registry.
 
 mod air_gap;
+mod backups;
 mod installing;
 mod keeping;
+pub mod lasting;
 pub mod members;
 mod sources;
 

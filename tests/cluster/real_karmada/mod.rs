@@ -18,7 +18,7 @@ fn program(release: &str, name: &str) -> Command {
 }
 
 /// Starts two pods in the member `host`, in a namespace that Karmada creates there. Returns that namespace in both.
-fn propagate_pods(site: &Site, karmada: &Kubectl, purpose: &str, policy: &Value) -> (Kubectl, Kubectl) {
+pub fn propagate_pods(site: &Site, karmada: &Kubectl, purpose: &str, policy: &Value) -> (Kubectl, Kubectl) {
     let namespace = format!("{}-{purpose}", site.namespace);
     karmada.run(&format!("create namespace {namespace}"));
     let (apps, member) = (karmada.within(&namespace), site.within(&namespace));

@@ -1,0 +1,189 @@
+//! Format 1: a tar, encrypted with age. It holds `backup.json`, then `keys/*`, and last `snapshot.db`.
+
+use std::io::{self, Read, Write};
+
+use age::{Identity, IdentityFile, Recipient};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use aws_lc_rs::digest::{Context as Hasher, SHA256};
+use k8s_openapi::jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::object::to_json;
+use crate::pki::{Files, Keys};
+use crate::plan::Record;
+
+const FORMAT: u32 = 1;
+const DESCRIPTION: &str = "backup.json";
+const SNAPSHOT: &str = "snapshot.db";
+/// Of all that comes before the snapshot, which is a few kB.
+pub const MAX_HEAD: u64 = 1 << 20;
+/// etcd appends a SHA-256 to the database.
+pub const CHECKSUM: u64 = 32;
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Description {
+    format: u32,
+    pub time: Timestamp,
+    /// Namespace and name.
+    pub install: String,
+    /// With the minors that have run on the data, and the images.
+    pub record: Record,
+}
+
+impl Description {
+    pub fn new(time: Timestamp, install: String, record: Record) -> Self {
+        Self { format: FORMAT, time, install, record }
+    }
+}
+
+/// Has no `Debug`, because it holds the CAs' keys.
+#[derive(Clone, Deserialize, Serialize)]
+pub struct Head {
+    pub description: Description,
+    pub keys: Files,
+}
+
+/// The keys of a file as `age-keygen` writes it. The first encrypts, and any opens.
+pub struct Keyring {
+    first: Box<dyn Recipient + Send>,
+    all: Vec<Box<dyn Identity + Send + Sync>>,
+}
+
+impl Keyring {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
+        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().map(str::trim).collect();
+        let file = || IdentityFile::from_buffer(lines.join("\n").as_bytes()).ok();
+        let parsed = || {
+            Some(Self {
+                first: file()?.to_recipients().ok()?.into_iter().next()?,
+                all: file()?.into_identities().ok()?,
+            })
+        };
+        parsed().ok_or("it is not an age key; make one with `age-keygen -o key.txt`")
+    }
+}
+
+pub fn write<W: Write>(output: W, keys: &Keyring, head: &Head, snapshot: impl Read, size: u64) -> Result<W> {
+    let encrypted = age::Encryptor::with_recipients([&*keys.first as _].into_iter())?.wrap_output(output)?;
+    let mut archive = tar::Builder::new(encrypted);
+    let mut append = |name: &str, size, content: &mut dyn Read| {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(size);
+        header.set_mode(0o600);
+        header.set_mtime(head.description.time.as_second().try_into().unwrap_or_default());
+        archive.append_data(&mut header, name, content)
+    };
+    let keys = head.keys.iter().map(|(name, text)| (format!("keys/{name}"), text.clone().into_bytes()));
+    for (name, content) in [(DESCRIPTION.to_owned(), to_json(&head.description))].into_iter().chain(keys) {
+        append(&name, content.len() as u64, &mut content.as_slice())?;
+    }
+    append(SNAPSHOT, size, &mut snapshot.take(size))?;
+    Ok(archive.into_inner()?.finish()?)
+}
+
+/// With `snapshot`, it reads to the very end, and succeeds only if every byte is sound. Without, it stops after the keys.
+pub fn read(input: impl Read, keys: &Keyring, snapshot: Option<&mut dyn Write>) -> Result<Head> {
+    let opened = age::Decryptor::new(input).and_then(|file| file.decrypt(keys.all.iter().map(|key| &**key as _)));
+    let mut archive = tar::Archive::new(opened.map_err(|error| match error {
+        age::DecryptError::NoMatchingKeys => {
+            anyhow!("the key does not open this backup; name the Secret with the key that it was made with")
+        }
+        age::DecryptError::Io(error) => anyhow!(error).context("cannot read the backup"),
+        _ => anyhow!("the file is damaged, or no backup; choose another"),
+    })?);
+    let is_whole = snapshot.is_some();
+    let head = unpack(&mut archive, snapshot).context("the backup cannot be used")?;
+    // Only age's last block shows that nothing was cut off.
+    if is_whole {
+        io::copy(&mut archive.into_inner(), &mut io::sink()).context("the backup cannot be used")?;
+    }
+    Ok(head)
+}
+
+fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write>) -> Result<Head> {
+    let (mut description, mut keys) = (None, Files::new());
+    // Raw, so that no entry that holds a long name is read into memory unasked.
+    for entry in archive.entries()?.raw(true) {
+        let mut entry = entry?;
+        let (name, size) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+        if name == SNAPSHOT {
+            Keys::load(&keys).map_err(|error| anyhow!("its keys are unusable: {error}"))?;
+            snapshot.map(|output| copy_checked(&mut entry, size, output)).transpose()?;
+            return Ok(Head { description: description.context("it has no description")?, keys });
+        }
+        ensure!(entry.raw_file_position().saturating_add(size) < MAX_HEAD / 2, "it has too much before its snapshot");
+        let text = io::read_to_string(entry)?;
+        if name == DESCRIPTION {
+            let value: serde_json::Value = serde_json::from_str(&text)?;
+            ensure!(
+                value["format"] == FORMAT,
+                "it has format {}, which only a newer operator can read",
+                value["format"].as_u64().unwrap_or_default()
+            );
+            description = Some(serde_json::from_value(value)?);
+        }
+        keys.extend(name.strip_prefix("keys/").map(|file| (file.to_owned(), text)));
+    }
+    bail!("it has no snapshot")
+}
+
+fn copy_checked(snapshot: &mut impl Read, size: u64, output: &mut dyn Write) -> Result<()> {
+    let (mut hasher, mut buffer) = (Hasher::new(&SHA256), vec![0; 1 << 16]);
+    let mut database = snapshot.take(size.saturating_sub(CHECKSUM));
+    while let read @ 1.. = database.read(&mut buffer)? {
+        hasher.update(&buffer[..read]);
+        output.write_all(&buffer[..read])?;
+    }
+    let mut checksum = [0; CHECKSUM as usize];
+    database.into_inner().read_exact(&mut checksum)?;
+    ensure!(hasher.finish().as_ref() == checksum, "its snapshot fails etcd's checksum");
+    Ok(output.write_all(&checksum)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The key is for this file alone, and so are the CAs in it.
+    const BACKUP: &[u8] = include_bytes!("../../tests/fixtures/backup-format-1.tar.age");
+    const KEY: &str = include_str!("../../tests/fixtures/backup-format-1.key.txt");
+
+    fn open(file: &[u8], key: &str) -> Result<(Head, Vec<u8>)> {
+        let mut snapshot = Vec::new();
+        Ok((read(file, &Keyring::parse(key).unwrap(), Some(&mut snapshot))?, snapshot))
+    }
+
+    #[test]
+    fn format_1_stays_readable_and_is_what_is_written() {
+        let (head, snapshot) = open(BACKUP, &format!("\u{feff}{KEY}").replace('\n', "\r\n")).unwrap();
+        assert_eq!((head.description.record.minor.as_deref(), head.keys.len()), (Some("v1.18"), 7));
+        let key = &Keyring::parse(KEY).unwrap();
+        let again =
+            |snapshot: &[u8]| open(&write(Vec::new(), key, &head, snapshot, snapshot.len() as u64).unwrap(), KEY);
+        assert_eq!(
+            again(&snapshot).map(|(head, snapshot)| (head.keys, snapshot)).unwrap(),
+            (head.keys.clone(), snapshot.clone())
+        );
+        assert!(format!("{:#}", again(&snapshot[1..]).err().unwrap()).contains("checksum"));
+    }
+
+    #[test]
+    fn a_wrong_key_is_named_as_such() {
+        let other = age::pq::Identity::generate().to_string();
+        let error = open(BACKUP, age::secrecy::ExposeSecret::expose_secret(&other)).err().unwrap();
+        assert!(error.to_string().contains("the key does not open") && Keyring::parse("hunter2").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 48, ..crate::seeded() })]
+
+        #[test]
+        fn any_flipped_bit_and_any_cut_is_noticed(place in 0..BACKUP.len(), bit in 0..8u8) {
+            let mut flipped = BACKUP.to_vec();
+            flipped[place] ^= 1u8 << bit;
+            prop_assert!(open(&flipped, KEY).is_err() && open(&BACKUP[..place], KEY).is_err());
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A bucket or a volume, behind the blocking readers and writers that tar and age want.
+
+use std::io::{self, Read, Write};
+use std::path::Path as LocalPath;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use aws_lc_rs::digest::{Context as Hasher, SHA256};
+use bytes::{Buf, Bytes};
+use futures::stream::{BoxStream, StreamExt, TryStreamExt};
+use object_store::aws::AmazonS3Builder;
+use object_store::client::{HttpClient, HttpConnector};
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
+use tokio::runtime::Runtime;
+
+use super::LOGIN_FILES;
+use crate::api::S3;
+use crate::object::Digest;
+use crate::web;
+
+/// S3 takes 10,000 parts, so a backup may have 80 GiB.
+const PART: usize = 8 << 20;
+
+pub struct Store<'a> {
+    objects: Box<dyn ObjectStore>,
+    runtime: &'a Runtime,
+}
+
+/// Our client, since the image has no CAs of its own.
+#[derive(Debug)]
+struct Connector(reqwest::Client);
+
+impl HttpConnector for Connector {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(self.0.clone()))
+    }
+}
+
+impl<'a> Store<'a> {
+    pub fn on_volume(runtime: &'a Runtime, folder: &LocalPath) -> Result<Self> {
+        Ok(Self { objects: Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)), runtime })
+    }
+
+    /// The keys are always given, so no metadata server is ever asked for them.
+    pub fn in_bucket(runtime: &'a Runtime, s3: &S3, login: &LocalPath) -> Result<Self> {
+        let [id, secret] = LOGIN_FILES
+            .map(|name| std::fs::read_to_string(login.join(name)).with_context(|| format!("cannot read {name}")));
+        let [id, secret] = [id?, secret?].map(|text| text.trim_start_matches('\u{feff}').trim().to_owned());
+        anyhow::ensure!(
+            id.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{} has spaces or other characters that no key has",
+            LOGIN_FILES[0]
+        );
+        let roots = std::fs::read(login.join("ca.crt"))
+            .ok()
+            .map(|pem| reqwest::Certificate::from_pem_bundle(&pem))
+            .transpose()?;
+        let client =
+            web::client().tls_certs_merge(roots.unwrap_or_default()).redirect(reqwest::redirect::Policy::none());
+        let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5)).build()?;
+        let bucket = AmazonS3Builder::new()
+            .with_endpoint(s3.endpoint.trim_end_matches('/'))
+            .with_allow_http(true)
+            .with_bucket_name(&s3.bucket)
+            .with_region(s3.region.as_deref().unwrap_or("us-east-1"))
+            .with_access_key_id(id)
+            .with_secret_access_key(secret)
+            .with_disable_bulk_delete(true)
+            .with_retry(RetryConfig { max_retries: 5, ..RetryConfig::default() })
+            .with_http_connector(Connector(client));
+        let prefix = Path::parse(s3.prefix.as_deref().unwrap_or_default())?;
+        Ok(Self { objects: Box::new(object_store::prefix::PrefixStore::new(bucket.build()?, prefix)), runtime })
+    }
+
+    /// The file appears only if `fill` succeeds.
+    pub fn write(&self, file: &str, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        let upload = self.runtime.block_on(self.objects.put_multipart(&Path::parse(file)?)).map_err(plain)?;
+        let mut writer = Upload { upload, part: Vec::new(), runtime: self.runtime };
+        let written = fill(&mut writer).and_then(|()| {
+            writer.send()?;
+            Ok(self.runtime.block_on(writer.upload.complete()).map(drop).map_err(plain)?)
+        });
+        // The parts of an upload that is only dropped would stay in the bucket.
+        written.inspect_err(|_| drop(self.runtime.block_on(writer.upload.abort())))
+    }
+
+    pub fn put(&self, file: &str, text: String) -> Result<()> {
+        Ok(self.runtime.block_on(self.objects.put(&Path::parse(file)?, text.into())).map(drop).map_err(plain)?)
+    }
+
+    pub fn read(&self, file: &str) -> Result<Download<'a>> {
+        let pieces = self.runtime.block_on(self.objects.get(&Path::parse(file)?)).map_err(plain)?.into_stream();
+        Ok(Download { pieces, piece: Bytes::new(), runtime: self.runtime, hasher: Hasher::new(&SHA256), size: 0 })
+    }
+
+    pub fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let names = self.objects.list(Some(&Path::parse(folder)?)).map_ok(|file| file.location.to_string());
+        Ok(self.runtime.block_on(names.try_collect()).map_err(plain)?)
+    }
+
+    pub fn delete(&self, file: &str) -> Result<()> {
+        match self.runtime.block_on(self.objects.delete(&Path::parse(file)?)) {
+            Err(object_store::Error::NotFound { .. }) => Ok(()),
+            deleted => Ok(deleted.map_err(plain)?),
+        }
+    }
+}
+
+/// A store's refusal can repeat the access key and what was signed, so only its kind is passed on.
+fn plain(error: object_store::Error) -> io::Error {
+    use object_store::Error::{NotFound, PermissionDenied, Unauthenticated};
+    let cause = web::cause(&error);
+    io::Error::other(match error {
+        NotFound { .. } => "there is no such file or bucket".into(),
+        PermissionDenied { .. } | Unauthenticated { .. } => {
+            "the store refuses the login; correct its Secret or its rights".into()
+        }
+        _ => cause.split('<').next().unwrap_or_default().trim_end_matches([':', ' ']).to_owned(),
+    })
+}
+
+struct Upload<'a> {
+    upload: Box<dyn MultipartUpload>,
+    part: Vec<u8>,
+    runtime: &'a Runtime,
+}
+
+impl Upload<'_> {
+    fn send(&mut self) -> io::Result<()> {
+        let part = std::mem::take(&mut self.part);
+        self.runtime.block_on(async { self.upload.put_part(part.into()).await }).map_err(plain)
+    }
+}
+
+impl Write for Upload<'_> {
+    /// All parts but the last have one size, as some stores insist.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.part.len() == PART {
+            self.send()?;
+        }
+        self.part.write(&bytes[..bytes.len().min(PART - self.part.len())])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Download<'a> {
+    pieces: BoxStream<'static, object_store::Result<Bytes>>,
+    piece: Bytes,
+    runtime: &'a Runtime,
+    hasher: Hasher,
+    size: u64,
+}
+
+impl Download<'_> {
+    /// Of what has been read.
+    pub fn digest_and_size(self) -> (Digest, u64) {
+        (self.hasher.finish().into(), self.size)
+    }
+}
+
+impl Read for Download<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.piece.is_empty() {
+            let Some(piece) = self.runtime.block_on(self.pieces.next()) else {
+                self.pieces = futures::stream::empty().boxed();
+                return Ok(0);
+            };
+            self.piece = piece.map_err(plain)?;
+            self.hasher.update(&self.piece);
+            self.size += self.piece.len() as u64;
+        }
+        (&mut self.piece).reader().read(buffer)
+    }
+}

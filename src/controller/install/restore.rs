@@ -1,0 +1,117 @@
+//! Starts an install from a backup: first one pod proves it sound, then another fills the first member's volume.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use k8s_openapi::jiff::SignedDuration;
+use kube::core::DynamicObject;
+
+use super::converge::Pass;
+use super::keys::Vault;
+use crate::api::Reason;
+use crate::backup::{archive, job};
+use crate::controller::backup::check_location;
+use crate::controller::setback::Setback;
+use crate::object::{Id, Kind, Object};
+use crate::pki::Files;
+use crate::plan::{Record, RestorePlan, upgrade};
+use crate::status::{Detail, Run};
+use crate::web;
+
+/// A pod that failed is made anew after this long, since the store or the Secret may have been mended.
+const RETRY: SignedDuration = SignedDuration::from_mins(2);
+
+impl Pass<'_> {
+    /// The keys and the record to start with. Until it succeeds, it has created nothing but its pod.
+    pub async fn inspect_backup(&self, restore: &RestorePlan) -> Result<(Files, Record), Setback> {
+        let keys = check_location(self.context, self.id, &restore.from.location, "restoreFrom").await?;
+        let address = self.run(self.host().inspection_pod(restore, self.run_as), "checking the backup").await?;
+        let unreachable = |cause: String| {
+            Setback::waiting(
+                Reason::NotAnswering,
+                format!("the pod that has checked the backup does not answer: {cause}"),
+            )
+        };
+        let address = SocketAddr::new(
+            address.unwrap_or_default().parse::<IpAddr>().map_err(|error| unreachable(error.to_string()))?,
+            job::PORT,
+        );
+        let start = async {
+            web::client()
+                .no_proxy()
+                .timeout(Duration::from_secs(5))
+                .build()?
+                .get(format!("http://{address}/"))
+                .send()
+                .await?
+                .bytes()
+                .await
+        };
+        let start = start.await.map_err(|error| unreachable(web::cause(&error)))?;
+        let head = archive::read(&*start, &keys, None)
+            .map_err(|error| Setback::stalled(Reason::RestoreFailed, format!("{error:#}")))?;
+        let record = Record::restored(&self.plan, &head.description.record, &restore.from.file);
+        upgrade::check(&record, &self.plan)
+            .map_err(|change| Setback::stalled(Reason::UnsupportedChange, format!("for this backup, {change}")))?;
+        Ok((head.keys, record))
+    }
+
+    /// Succeeds once nothing is left to restore.
+    pub async fn restore_data(&self, vault: &mut Vault) -> Result<(), Setback> {
+        if let Some(restore) = self.plan.restore.as_ref().filter(|_| vault.record.is_restoring()) {
+            if let Some(claim) = self.host().first_claim()
+                && self.context.host.metadata(&claim.id).await?.is_none()
+            {
+                self.context.host.create(&claim, false).await?;
+            }
+            if self.run(self.host().restore_pod(restore, self.run_as), "filling etcd's volume").await?.is_some() {
+                return Err(Setback::waiting(Reason::Restoring, "filling etcd's volume"));
+            }
+            let mut record = vault.record.clone();
+            record.restore.iter_mut().for_each(|restore| restore.done = true);
+            vault.record(&self.context.host, self.host(), record).await?;
+            self.announce(Reason::Restoring, &format!("etcd has the data of {}", restore.from.file)).await;
+        }
+        self.remove_restore_pods(None).await
+    }
+
+    /// The pod's address once it is ready, or `None` once it has succeeded.
+    async fn run(&self, pod: Object, what: &str) -> Result<Option<String>, Setback> {
+        self.remove_restore_pods(Some(&pod.id)).await?;
+        let waiting = Setback::waiting(Reason::Restoring, what);
+        let Some(live) = self.context.host.get::<DynamicObject>(&pod.id).await? else {
+            self.context.host.create(&pod, false).await?;
+            return Err(waiting);
+        };
+        match Run::of(&live) {
+            _ if live.metadata.deletion_timestamp.is_some() => Err(waiting),
+            Run::Ready(address) => Ok(Some(address)),
+            Run::Succeeded(_) => Ok(None),
+            Run::Waiting(Some(trouble)) if trouble.is_news(self.now) => {
+                Err(trouble.obstacle(&pod.id.to_string(), self.now).into())
+            }
+            Run::Waiting(_) => Err(waiting),
+            Run::Failed(cause) => {
+                if live
+                    .metadata
+                    .creation_timestamp
+                    .as_ref()
+                    .is_some_and(|created| self.now.duration_since(created.0) > RETRY)
+                {
+                    self.context.host.delete(&pod.id, &live.metadata).await?;
+                }
+                Err(Setback::stalled(Reason::RestoreFailed, format!("spec.restoreFrom: {cause}")))
+            }
+        }
+    }
+
+    async fn remove_restore_pods(&self, except: Option<&Id>) -> Result<(), Setback> {
+        let pods = self.view.iter().filter(|(id, seen)| {
+            id.kind == Kind::Pod && matches!(seen.state.detail, Detail::Restore) && Some(*id) != except
+        });
+        for (id, _) in pods.collect::<Vec<_>>() {
+            self.context.host.remove(id).await?;
+        }
+        Ok(())
+    }
+}

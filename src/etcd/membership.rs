@@ -1,0 +1,224 @@
+//! The next step from the members that etcd has to those that are wanted.
+//!
+//! It is decided from what is observed alone. One member changes at a time, each joins as a learner, and none that is
+//! healthy leaves unless all that stay are.
+
+/// One ordinal of the StatefulSet.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Seat {
+    pub member: Option<Member>,
+    pub volume: Volume,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Member {
+    pub is_learner: bool,
+    pub is_healthy: bool,
+    pub is_leader: bool,
+    /// Its volume no longer has what it once wrote.
+    pub has_lost_data: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Volume {
+    #[default]
+    None,
+    /// No member is known to have used it.
+    Fresh,
+    Used,
+    Leaving,
+}
+
+pub struct Layout<'a> {
+    pub seats: &'a [Seat],
+    pub wanted: usize,
+    pub pods: usize,
+    /// The members that etcd's clients are told of, and whether all their pods have been told.
+    pub served: usize,
+    pub clients_know: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    AddLearner(usize),
+    Promote(usize),
+    Remove(usize),
+    MoveLeader {
+        from: usize,
+        to: usize,
+    },
+    /// Deletes the claim of a seat that has no member.
+    Wipe(usize),
+    Resize(usize),
+    Serve(usize),
+    AwaitMember(usize),
+    AwaitVolume(usize),
+    AwaitClients,
+}
+
+pub fn next(layout: &Layout) -> Option<Step> {
+    let Layout { seats, wanted, pods, served, clients_know } = *layout;
+    let members: Vec<_> =
+        seats.iter().enumerate().filter_map(|(ordinal, seat)| Some((ordinal, seat.member?))).collect();
+    let find = |test: &dyn Fn(usize, Member) -> bool| {
+        members.iter().rfind(|(ordinal, member)| test(*ordinal, *member)).copied()
+    };
+    let needed = members.last().map_or(0, |(top, _)| top + 1);
+
+    // Removing a member that is down never costs the quorum, and etcd adds none while one is.
+    let is_useless = |ordinal, member: Member| {
+        (!member.is_healthy && (member.has_lost_data || ordinal >= wanted)) || (member.is_learner && ordinal >= wanted)
+    };
+    if let Some((ordinal, _)) = find(&is_useless) {
+        return Some(Step::Remove(ordinal));
+    }
+    if pods < needed || pods > needed.max(wanted) {
+        return Some(Step::Resize(needed.max(pods.min(wanted))));
+    }
+    if let Some((ordinal, learner)) = find(&|_, member| member.is_learner) {
+        return Some(if learner.is_healthy { Step::Promote(ordinal) } else { Step::AwaitMember(ordinal) });
+    }
+    let is_stale = |(ordinal, seat): &(usize, &Seat)| {
+        seat.member.is_none() && (seat.volume == Volume::Used || (seat.volume == Volume::Fresh && *ordinal >= pods))
+    };
+    if let Some((ordinal, _)) = seats.iter().enumerate().find(is_stale) {
+        return Some(Step::Wipe(ordinal));
+    }
+
+    let down = find(&|_, member| !member.is_healthy).map(|(ordinal, _)| Step::AwaitMember(ordinal));
+    if let Some(vacant) = (0..wanted).find(|ordinal| seats[*ordinal].member.is_none()) {
+        return down.or(Some(if seats[vacant].volume == Volume::Leaving {
+            Step::AwaitVolume(vacant)
+        } else {
+            Step::AddLearner(vacant)
+        }));
+    }
+    if served != wanted {
+        return Some(Step::Serve(wanted));
+    }
+    let (last, member) = find(&|ordinal, _| ordinal >= wanted)?;
+    down.or(Some(match member.is_leader {
+        _ if !clients_know => Step::AwaitClients,
+        true => Step::MoveLeader { from: last, to: 0 },
+        false => Step::Remove(last),
+    }))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// An etcd and a StatefulSet that do as they are told.
+    struct Model {
+        seats: [Seat; 5],
+        pods: usize,
+        served: usize,
+    }
+
+    impl Model {
+        fn of(members: usize) -> Self {
+            let seat = |ordinal| Seat {
+                member: Some(Member { is_healthy: true, is_leader: ordinal + 1 == members, ..Member::default() }),
+                volume: Volume::Used,
+            };
+            Self {
+                seats: std::array::from_fn(|ordinal| if ordinal < members { seat(ordinal) } else { Seat::default() }),
+                pods: members,
+                served: members,
+            }
+        }
+
+        fn voters(&self) -> Vec<Member> {
+            self.seats.iter().filter_map(|seat| seat.member).filter(|member| !member.is_learner).collect()
+        }
+
+        fn has_quorum(&self) -> bool {
+            self.voters().iter().filter(|member| member.is_healthy).count() * 2 > self.voters().len()
+        }
+
+        fn step(&mut self, wanted: usize) -> Option<Step> {
+            let step =
+                next(&Layout { seats: &self.seats, wanted, pods: self.pods, served: self.served, clients_know: true })?;
+            let seats = &mut self.seats;
+            match step {
+                Step::AddLearner(ordinal) => {
+                    assert!(
+                        seats
+                            .iter()
+                            .filter_map(|seat| seat.member)
+                            .all(|member| member.is_healthy && !member.is_learner)
+                    );
+                    assert_ne!(seats[ordinal].volume, Volume::Used);
+                    seats[ordinal].member = Some(Member { is_learner: true, ..Member::default() });
+                }
+                Step::Promote(ordinal) => seats[ordinal].member.as_mut().unwrap().is_learner = false,
+                Step::Remove(ordinal) => {
+                    let member = seats[ordinal].member.take().unwrap();
+                    assert!(!member.is_healthy || member.is_learner || (!member.is_leader && ordinal >= self.served));
+                    seats[ordinal].volume = Volume::Used;
+                }
+                Step::MoveLeader { from, to } => {
+                    [from, to].into_iter().for_each(|one| seats[one].member.as_mut().unwrap().is_leader = one == to)
+                }
+                Step::Wipe(ordinal) => {
+                    assert_eq!(seats[ordinal].member, None);
+                    seats[ordinal].volume = Volume::Leaving;
+                }
+                Step::AwaitVolume(ordinal) => {
+                    seats[ordinal].volume = if ordinal < self.pods { Volume::Fresh } else { Volume::None }
+                }
+                Step::AwaitMember(ordinal) => {
+                    assert!(ordinal < self.pods);
+                    (seats[ordinal].member.as_mut().unwrap().is_healthy, seats[ordinal].volume) = (true, Volume::Used);
+                }
+                Step::Resize(pods) => {
+                    assert!(seats[pods..].iter().all(|seat| seat.member.is_none()));
+                    self.pods = pods;
+                }
+                Step::Serve(served) => self.served = served,
+                Step::AwaitClients => {}
+            }
+            assert!(self.has_quorum(), "{step:?}");
+            Some(step)
+        }
+    }
+
+    #[test]
+    fn one_member_becomes_three_through_learners_and_three_become_one_after_the_clients_know() {
+        use Step::*;
+        let steps = |model: &mut Model, wanted| std::iter::from_fn(|| model.step(wanted)).collect::<Vec<_>>();
+        let joining = |ordinal| [AddLearner(ordinal), Resize(ordinal + 1), AwaitMember(ordinal), Promote(ordinal)];
+        assert_eq!(steps(&mut Model::of(1), 3), [&joining(1)[..], &joining(2), &[Serve(3)]].concat());
+        assert_eq!(
+            steps(&mut Model::of(3), 1),
+            [Serve(1), MoveLeader { from: 2, to: 0 }, Remove(2), Resize(2), Wipe(2), Remove(1), Resize(1), Wipe(1)]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_run_of_wishes_and_failures_keeps_the_quorum_and_ends_as_wished(
+            start in 0..3usize,
+            events in prop::collection::vec((0..3usize, 0..12usize, prop::option::of((0..5usize, any::<bool>()))), 1..8),
+        ) {
+            let (mut model, mut wanted) = (Model::of(start * 2 + 1), 0);
+            for (wish, steps, failure) in events {
+                wanted = wish * 2 + 1;
+                if let Some((ordinal, has_lost_data)) = failure && let Some(member) = model.seats[ordinal].member.filter(|member| member.is_healthy) {
+                    model.seats[ordinal].member = Some(Member { is_healthy: false, is_leader: false, has_lost_data, ..member });
+                    if !model.has_quorum() {
+                        model.seats[ordinal].member = Some(member);
+                    }
+                }
+                (0..steps).for_each(|_| _ = model.step(wanted));
+            }
+            prop_assert!((0..60).any(|_| model.step(wanted).is_none()));
+            prop_assert_eq!((model.voters().len(), model.pods, model.served), (wanted, wanted, wanted));
+            prop_assert!(model.voters().iter().all(|member| !member.has_lost_data));
+        }
+    }
+}

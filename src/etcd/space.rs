@@ -1,0 +1,66 @@
+//! When defragmenting pays, and how a space alarm is cleared.
+
+use super::Status;
+
+/// etcd's own, unless `quota-backend-bytes` says otherwise.
+pub const DEFAULT_QUOTA: u64 = 2 << 30;
+/// A member answers nobody while it defragments, so less than this is not worth it.
+const WORTHWHILE: u64 = 100 << 20;
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Defragment(usize),
+    /// Drops all history first, which makes every watcher list anew.
+    Reclaim(usize),
+    ClearAlarm,
+    /// The live data alone fills the quota.
+    Full,
+}
+
+/// `members` are all of them, and healthy. `rests` says whether one has been defragmented lately.
+pub fn next(members: &[Status], quota: u64, rests: impl Fn(usize) -> bool) -> Option<Step> {
+    let mut order: Vec<_> = members.iter().enumerate().collect();
+    order.sort_by_key(|(_, member)| member.is_leader);
+    let first = |test: &dyn Fn(&Status) -> bool| {
+        order.iter().find(|(ordinal, member)| test(member) && !rests(*ordinal)).map(|(ordinal, _)| *ordinal)
+    };
+    if !members.iter().any(|member| member.is_out_of_space) {
+        let free = |member: &Status| member.size.saturating_sub(member.in_use);
+        return first(&|member| free(member) >= WORTHWHILE.min(quota / 4) && free(member) >= member.in_use)
+            .map(Step::Defragment);
+    }
+    let is_tight = |member: &Status| member.size >= quota / 10 * 8;
+    Some(match first(&is_tight) {
+        Some(ordinal) => Step::Reclaim(ordinal),
+        None if members.iter().any(is_tight) => Step::Full,
+        None => Step::ClearAlarm,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn followers_go_first_and_an_alarm_is_cleared_only_when_all_have_room() {
+        for (sizes, is_out_of_space, resting, expected) in [
+            ([(90, 1), (90, 1)], false, 0, None),
+            ([(900, 500), (900, 500)], false, 0, None),
+            ([(900, 100), (900, 100)], false, 0, Some(Step::Defragment(1))),
+            ([(900, 100), (100, 100)], false, 0, Some(Step::Defragment(0))),
+            ([(900, 100), (900, 100)], false, 2, None),
+            ([(2048, 2048), (100, 100)], true, 0, Some(Step::Reclaim(0))),
+            ([(2048, 2048), (100, 100)], true, 1, Some(Step::Full)),
+            ([(100, 100), (100, 100)], true, 2, Some(Step::ClearAlarm)),
+        ] {
+            let mut members = sizes.map(|(size, in_use)| Status {
+                size: size << 20,
+                in_use: in_use << 20,
+                is_out_of_space,
+                ..Status::default()
+            });
+            members[0].is_leader = true;
+            assert_eq!(next(&members, DEFAULT_QUOTA, |ordinal| ordinal < resting), expected, "{sizes:?}");
+        }
+    }
+}

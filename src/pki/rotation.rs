@@ -1,0 +1,167 @@
+//! Replaces CAs in three steps: trust the next ones, sign with them, and stop trusting the previous ones.
+//!
+//! The step is read off the files of the keys Secret, and each is one write to it. The token key is never touched.
+
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::{Authority, Error, Files, KARMADA_CA, Keys, OTHER_CAS, OWN_CA};
+
+pub const NEXT: &str = "next-";
+pub const PREVIOUS: &str = "previous-";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Phase {
+    Settled,
+    Trusting,
+    Signing,
+}
+
+pub struct Wish<'a> {
+    /// The CA that the spec names now.
+    pub own_ca: Option<&'a Authority>,
+    pub is_requested: bool,
+    pub validity: Duration,
+}
+
+pub fn phase(files: &Files) -> Phase {
+    let has = |start| files.keys().any(|name| name.starts_with(start));
+    if has(NEXT) {
+        Phase::Trusting
+    } else if has(PREVIOUS) {
+        Phase::Signing
+    } else {
+        Phase::Settled
+    }
+}
+
+pub(super) fn signer(files: &Files) -> &'static str {
+    if files.contains_key(&format!("{OWN_CA}.crt")) { OWN_CA } else { KARMADA_CA }
+}
+
+/// Takes the user's CA into the files without a rotation, if nothing was issued under another. `issued` is the bundle
+/// that was last handed out.
+pub fn adopt(files: &mut Files, own_ca: &Authority, issued: Option<&String>) {
+    if signer(files) == KARMADA_CA
+        && phase(files) == Phase::Settled
+        && issued.is_none_or(|bundle| *bundle == own_ca.certificate)
+    {
+        own_ca.pair().store(OWN_CA, files);
+    }
+}
+
+/// The first step, if a rotation is called for. It only adds trust, so it needs nobody's leave.
+pub fn begin(files: &Files, wish: &Wish, now: Timestamp) -> Result<Option<Files>, Error> {
+    if phase(files) != Phase::Settled {
+        return Ok(None);
+    }
+    let (keys, has_own, mut next) = (Keys::load(files)?, signer(files) == OWN_CA, files.clone());
+    let is_due = keys.front_proxy.is_due(now) || keys.etcd.is_due(now) || (!has_own && keys.karmada.is_due(now));
+    let mut made = if wish.is_requested || is_due { OTHER_CAS.to_vec() } else { Vec::new() };
+    match wish.own_ca {
+        Some(own) if own.certificate != keys.karmada.certificate => {
+            own.pair().store(&format!("{NEXT}{OWN_CA}"), &mut next)
+        }
+        None if has_own || !made.is_empty() => made.push(KARMADA_CA),
+        _ => {}
+    }
+    for stem in made {
+        // A name of its own, so that no verifier mistakes one generation for the other.
+        Authority::generate(&format!("{stem}@{}", now.as_second()), wish.validity, now)?
+            .store(&format!("{NEXT}{stem}"), &mut next);
+    }
+    Ok((next != *files).then_some(next))
+}
+
+/// The next step of a rotation under way, for when everyone has the files of this one.
+pub fn advance(files: &Files) -> Files {
+    let mut next = files.clone();
+    next.retain(|name, _| !name.starts_with(NEXT) && !name.starts_with(PREVIOUS));
+    for (name, text) in files.iter().filter_map(|(name, text)| Some((name.strip_prefix(NEXT)?, text))) {
+        if let Some(stem) = name.strip_suffix(".crt") {
+            let replaced = if OTHER_CAS.contains(&stem) { stem } else { signer(files) };
+            next.extend(files.get(&format!("{replaced}.crt")).map(|old| (format!("{PREVIOUS}{name}"), old.clone())));
+            next.retain(|name, _| stem != KARMADA_CA || !name.starts_with(OWN_CA));
+        }
+        next.insert(name.into(), text.clone());
+    }
+    next
+}
+
+/// Nothing works under a CA that has expired, so there is nobody to wait for.
+pub fn is_overdue(keys: &Keys, now: Timestamp) -> bool {
+    [&keys.karmada, &keys.front_proxy, &keys.etcd].iter().any(|authority| authority.has_expired(now))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use rustls::RootCertStore;
+    use rustls::pki_types::pem::PemObject;
+    use rustls::pki_types::{CertificateDer, UnixTime};
+    use rustls::server::WebPkiClientVerifier;
+
+    use super::*;
+    use crate::pki::authority::Leaf;
+
+    const LIFE: Duration = Duration::from_hours(300);
+
+    fn users_ca(number: u8, now: Timestamp) -> Authority {
+        let mut files = Files::new();
+        Authority::generate(&format!("company {number}"), 100 * LIFE, now).unwrap().store("tls", &mut files);
+        Authority::load(&files, "tls", now).unwrap()
+    }
+
+    /// Whether a TLS server with the one's files accepts a client with the other's, for each of the three CAs.
+    fn accepts(server: &Files, client: &Files, now: Timestamp) -> bool {
+        let all = |files| Keys::load(files).map(|keys| [keys.karmada, keys.front_proxy, keys.etcd]).unwrap();
+        all(server).iter().zip(all(client)).all(|(trusted, signer)| {
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(CertificateDer::pem_slice_iter(trusted.bundle.as_bytes()).flatten());
+            let verifier = WebPkiClientVerifier::builder_with_provider(
+                roots.into(),
+                rustls::crypto::aws_lc_rs::default_provider().into(),
+            )
+            .build()
+            .unwrap();
+            let leaf =
+                signer.issue(&Leaf { common_name: "a".into(), client: true, ..Leaf::default() }, LIFE, now).unwrap();
+            let time = UnixTime::since_unix_epoch(Duration::from_secs(now.as_second() as u64));
+            verifier
+                .verify_client_cert(&CertificateDer::from_pem_slice(leaf.certificate.as_bytes()).unwrap(), &[], time)
+                .is_ok()
+        })
+    }
+
+    #[test]
+    fn a_ca_is_rotated_at_two_thirds_of_its_life_and_the_old_one_is_then_refused() {
+        let (now, wish) = (Timestamp::now(), Wish { own_ca: None, is_requested: false, validity: LIFE });
+        let (old, due) = (Keys::generate(LIFE, now).unwrap(), now + LIFE * 2 / 3);
+        assert!(begin(&old, &wish, due - Duration::from_secs(1)).unwrap().is_none());
+        let new = advance(&advance(&begin(&old, &wish, due).unwrap().unwrap()));
+        assert!(new.keys().eq(old.keys()) && !accepts(&new, &old, due) && begin(&new, &wish, due).unwrap().is_none());
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
+
+        #[test]
+        fn whatever_is_asked_and_when_each_step_works_with_the_one_before(wishes in prop::collection::vec((0..3usize, any::<bool>()), 1..8)) {
+            let mut now = Timestamp::now();
+            let cas = [None, Some(users_ca(1, now)), Some(users_ca(2, now))];
+            let mut files = Keys::generate(LIFE, now).unwrap();
+            let (fingerprint, last) = (Keys::load(&files).unwrap().fingerprint(), wishes[wishes.len() - 1].0);
+            for (own, is_requested) in wishes.into_iter().chain([(last, false); 5]) {
+                now += Duration::from_secs(1);
+                let begun = begin(&files, &Wish { own_ca: cas[own].as_ref(), is_requested, validity: LIFE }, now).unwrap();
+                let next = begun.unwrap_or_else(|| advance(&files));
+                prop_assert!(accepts(&files, &next, now) && accepts(&next, &files, now));
+                files = next;
+            }
+            let keys = Keys::load(&files).unwrap();
+            prop_assert_eq!((phase(&files), keys.fingerprint()), (Phase::Settled, fingerprint));
+            prop_assert_eq!(cas.iter().position(|ca| ca.as_ref().is_some_and(|ca| ca.certificate == keys.karmada.bundle)).unwrap_or(0), last);
+        }
+    }
+}

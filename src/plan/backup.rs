@@ -1,0 +1,118 @@
+//! When backups are due, and which images take and restore them.
+
+use chrono::{DateTime, Utc};
+use croner::Cron;
+use k8s_openapi::jiff::Timestamp;
+
+use super::Invalid;
+use super::images::Rule;
+use crate::api::{Backup, KarmadaInstallSpec, Location, PRODUCT, RestoreFrom};
+use crate::release::{ETCD_WITHOUT_ETCDUTL, MINORS, Origin};
+
+#[derive(Clone, Debug)]
+pub struct BackupPlan {
+    pub location: Location,
+    pub image: String,
+    pub keep: usize,
+    schedule: Option<Cron>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RestorePlan {
+    pub from: RestoreFrom,
+    pub image: String,
+    pub etcdutl_image: String,
+}
+
+impl BackupPlan {
+    pub fn new(spec: &KarmadaInstallSpec, backup: &Backup) -> Result<Self, Invalid> {
+        let parse = |text: &String| {
+            let cron = text.parse::<Cron>().map_err(|error| error.to_string())?;
+            cron.find_next_occurrence(&DateTime::<Utc>::UNIX_EPOCH, true)
+                .map(|_| cron)
+                .map_err(|_| "it never comes".to_owned())
+        };
+        let schedule = backup.schedule.as_ref().map(parse).transpose();
+        Ok(Self {
+            location: backup.location.clone(),
+            image: own_image(spec, &backup.location, "backup")?,
+            keep: backup.keep.unwrap_or(7).try_into().unwrap_or(1),
+            schedule: schedule.map_err(|cause| {
+                Invalid::new("backup.schedule", format!("{cause}; write five cron fields, such as '0 3 * * *'"))
+            })?,
+        })
+    }
+
+    /// The last time that the schedule has named. Of many that were missed, one is made up for.
+    pub fn last_due(&self, now: Timestamp) -> Option<Timestamp> {
+        let due = self
+            .schedule
+            .as_ref()?
+            .find_previous_occurrence(&DateTime::<Utc>::from_timestamp(now.as_second(), 0)?, true)
+            .ok()?;
+        Timestamp::from_second(due.timestamp()).ok()
+    }
+}
+
+impl RestorePlan {
+    pub fn new(spec: &KarmadaInstallSpec, from: &RestoreFrom, images: &Rule) -> Result<Self, Invalid> {
+        let etcd =
+            images.reference(Origin::Etcd, "etcd", spec.etcd.as_ref().and_then(|etcd| etcd.pods.image.as_deref()));
+        let newest = MINORS[MINORS.len() - 1].etcd_tag;
+        let usual = etcd
+            .strip_suffix(&format!(":{ETCD_WITHOUT_ETCDUTL}"))
+            .map_or(etcd.clone(), |name| format!("{name}:{newest}"));
+        let etcdutl_image = from.etcdutl_image.clone().unwrap_or(usual);
+        Ok(Self { from: from.clone(), image: own_image(spec, &from.location, "restoreFrom")?, etcdutl_image })
+    }
+}
+
+fn own_image(spec: &KarmadaInstallSpec, location: &Location, field: &str) -> Result<String, Invalid> {
+    let usual = spec
+        .registry
+        .as_ref()
+        .map(|registry| format!("{}/{PRODUCT}:v{}", registry.trim_end_matches('/'), env!("CARGO_PKG_VERSION")));
+    let remedy = "the operator's image has no upstream home; name it here, or set spec.registry";
+    location.image.clone().or(usual).ok_or_else(|| Invalid::new(format!("{field}.image"), remedy))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use crate::plan::Plan;
+    use crate::plan::tests::{install, plan};
+
+    fn with(field: &str, mut more: Value) -> Value {
+        (more["claimRef"], more["keySecretRef"]) = (json!({"name": "a"}), json!({"name": "b"}));
+        json!({"tag": "v1.16.3", "registry": "r.io", field: more})
+    }
+
+    #[test]
+    fn a_schedule_is_read_in_utc_and_one_that_never_comes_is_refused() {
+        let now = "2026-03-04T02:59:59Z".parse().unwrap();
+        for (schedule, due) in [
+            ("0 3 * * *", "2026-03-03T03:00:00Z"),
+            ("*/20 * * * *", "2026-03-04T02:40:00Z"),
+            ("@weekly", "2026-03-01T00:00:00Z"),
+        ] {
+            assert_eq!(
+                plan(with("backup", json!({"schedule": schedule}))).backup.unwrap().last_due(now),
+                due.parse().ok()
+            );
+        }
+        for schedule in ["61 * * * *", "0 0 30 2 *"] {
+            assert_eq!(
+                Plan::new(&install(with("backup", json!({"schedule": schedule})))).unwrap_err().field,
+                "backup.schedule"
+            );
+        }
+    }
+
+    #[test]
+    fn a_restore_avoids_the_default_etcd_image_that_has_no_etcdutl() {
+        let restore = plan(with("restoreFrom", json!({"file": "a"}))).restore.unwrap();
+        assert_eq!(restore.etcdutl_image, "r.io/etcd:3.6.6-0");
+        assert_eq!(restore.image, concat!("r.io/karmada-install:v", env!("CARGO_PKG_VERSION")));
+    }
+}

@@ -1,0 +1,141 @@
+//! Upgrades, rotations and changes of etcd, in their shortest forms. The tier `long` has them in full.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::members::{borrow_host, join, joinable, unjoin};
+use super::{admin, ready, running, state_file};
+use crate::kubectl::{Kubectl, eventually, object, output};
+use crate::site::Site;
+use crate::writer::Writer;
+
+/// The messages of the install's Events with this reason, in order.
+pub fn steps(site: &Site, reason: &str, start: &str) -> Vec<String> {
+    let mut events = site.list(&format!("events --field-selector reason={reason}"));
+    events.sort_by_key(|event| event["eventTime"].to_string());
+    events
+        .iter()
+        .filter_map(|event| event["message"].as_str())
+        .filter(|message| message.starts_with(start))
+        .map(String::from)
+        .collect()
+}
+
+/// Asks etcd itself, with the API server's certificate.
+pub fn etcdctl(site: &Site, words: &str) -> Result<String, String> {
+    let mut command = Command::new("etcdctl");
+    for (flag, file) in [("cacert", "etcd-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")] {
+        std::fs::write(site.file(file), site.secret("demo-karmada-apiserver-identity", file)).unwrap();
+        command.arg(format!("--{flag}={}", site.file(file).display()));
+    }
+    output(
+        command
+            .arg(format!("--endpoints=https://demo-etcd-0.demo-etcd.{}.svc:2379", site.namespace))
+            .args(words.split(' ')),
+        "",
+    )
+}
+
+#[track_caller]
+pub fn scale(site: &Site, members: usize) {
+    site.change("demo", json!({"etcd": {"replicas": members}}));
+    ready(site, "demo");
+    let listed = etcdctl(site, "member list").unwrap();
+    assert!(
+        listed.lines().count() == members
+            && listed.lines().all(|member| member.contains(", started,") && member.ends_with("false")),
+        "{listed}"
+    );
+    eventually("only their claims are left", || site.list("pvc -l app.kubernetes.io/name=etcd").len() == members);
+}
+
+/// Empties the volume under a running member, and waits until another has taken its place.
+#[track_caller]
+pub fn destroy_volume(site: &Site, ordinal: usize) {
+    let claim = || site.get(&format!("pvc/data-demo-etcd-{ordinal}"));
+    let before = claim();
+    let volume = site.get(&format!("pv/{}", before["spec"]["volumeName"].as_str().unwrap()));
+    std::fs::remove_dir_all(format!("{}/data", volume["spec"]["hostPath"]["path"].as_str().unwrap())).unwrap();
+    site.run(&format!("delete pod/demo-etcd-{ordinal}"));
+    eventually("the claim is replaced", || {
+        ![&Value::Null, &before["metadata"]["uid"]].contains(&&claim()["metadata"]["uid"])
+    });
+    ready(site, "demo");
+}
+
+/// Rotates the CAs, and checks that a token outlives them and the old admin certificate does not.
+#[track_caller]
+pub fn rotate(site: &Site, karmada: &Kubectl) {
+    karmada.apply(&object("v1", "ServiceAccount", "lasting", json!({})));
+    let (token, old) = (karmada.run("create token lasting"), site.get("secret/demo-karmada-admin")["data"].take());
+    site.change("demo", json!({"certificates": {"rotate": "now"}}));
+    eventually("the new CAs sign", || !steps(site, "RotatingCA", "the new CAs sign").is_empty());
+    let karmada = ready(site, "demo");
+    assert_eq!(site.secret("demo-karmada-admin", "ca.crt").matches("BEGIN").count(), 1);
+    let log_in = |user: Value| {
+        let mut kubeconfig: Value = serde_json::from_str(&karmada.flattened()).unwrap();
+        kubeconfig["users"][0]["user"] = user;
+        let other = Kubectl { kubeconfig: site.file("other"), ..karmada.clone() };
+        std::fs::write(&other.kubeconfig, kubeconfig.to_string()).unwrap();
+        other.attempt("auth whoami", &[], "")
+    };
+    assert!(log_in(json!({"token": token})).unwrap().contains("lasting"));
+    eventually("the old CA is refused", || {
+        log_in(json!({"client-certificate-data": old["tls.crt"], "client-key-data": old["tls.key"]})).is_err()
+    });
+}
+
+pub fn earlier_kubernetes() -> Value {
+    json!({"tag": state_file("earlier-kubernetes").trim()})
+}
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
+    let (site, _) = running("members", json!({"etcd": {"extraArgs": {"quota-backend-bytes": "25000000"}}}));
+    let writer = Writer::start(&site);
+    site.change("demo", json!({"etcd": {"storage": {"size": "9Gi"}}}));
+    scale(&site, 3);
+    destroy_volume(&site, 1);
+    assert_eq!(site.run("get pvc -o jsonpath={..requests.storage}"), "9Gi 9Gi 9Gi");
+    scale(&site, 1);
+    writer.finish(&site);
+
+    let large = format!("put /ballast {}", "x".repeat(120_000));
+    while etcdctl(&site, &large).is_ok() {}
+    eventually("the alarm is cleared", || !steps(&site, "ChangingEtcd", "cleared").is_empty());
+    eventually("Karmada takes writes", || {
+        admin(&site, "demo", "value").attempt("create configmap after", &[], "").is_ok()
+    });
+}
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn a_rotation_waits_for_a_pull_member_and_reaches_its_agent() {
+    let _host = borrow_host();
+    let (site, karmada) = joinable("rotate", json!({}));
+    join(&site, "host", &site, json!({"syncMode": "Pull", "imagePullSecrets": [{"name": "regcred"}]}));
+    site.change("kmm/host", json!({"kubeconfigSecretRef": {"name": "out-of-reach"}}));
+    site.expect("kmm/host", "Reconciling", "SecretMissing", "");
+    let writer = Writer::start(&site);
+    std::thread::scope(|threads| {
+        threads.spawn(|| {
+            site.expect(
+                "demo",
+                "Reconciling",
+                "RotatingCA",
+                "step 1 of 3, trusting the new CAs: waiting for the agent",
+            );
+            site.change("kmm/host", json!({"kubeconfigSecretRef": {"name": "host"}}));
+        });
+        rotate(&site, &karmada);
+    });
+    writer.finish(&site);
+    let trusted = site.get("secret/demo-karmada-admin")["data"]["ca.crt"].take();
+    eventually("the agent trusts only the new CA", || {
+        site.within("karmada-system").secret("karmada-agent-identity", "kubeconfig").contains(&trusted.to_string())
+    });
+    site.expect("kmm/host", "Ready", "Ready", "");
+    unjoin(&site, "host");
+}

@@ -1,0 +1,91 @@
+//! Years in minutes, under a client that never pauses. Each control plane has three etcd members and two API servers.
+//!
+//! The longest wait is printed rather than asserted, since it measures the machine too.
+
+use serde_json::{Value, json};
+
+use crate::e2e::lasting::{destroy_volume, earlier_kubernetes, rotate, scale};
+use crate::e2e::members::{borrow_host, is_real, join, unjoin};
+use crate::e2e::{admin, create_pull_secret, on_testbed, policy, ready, running};
+use crate::kubectl::eventually;
+use crate::real_karmada::{living, propagate_pods};
+use crate::site::Site;
+use crate::writer::Writer;
+
+fn available() -> Value {
+    json!({"etcd": {"replicas": 3}, "components": {"apiServer": {"replicas": 2}}})
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn karmada_and_kubernetes_go_up_a_minor_and_the_propagated_pods_stay() {
+    let (_host, site) = (borrow_host(), Site::new("years"));
+    create_pull_secret(&site);
+    let mut spec = on_testbed(&site, available());
+    let current = std::mem::replace(&mut spec["kubernetes"], earlier_kubernetes());
+    spec["tag"] = json!("v1.17.5");
+    site.install("demo", spec);
+    let karmada = ready(&site, "demo");
+    let member = is_real().then(|| {
+        join(&site, "host", &site, json!({}));
+        propagate_pods(&site, &karmada, "apps", &policy("web")).1
+    });
+    let (pods, writer) = (member.as_ref().map(living), Writer::start(&site));
+    site.change("demo", json!({"tag": "v1.18.2", "kubernetes": current}));
+    ready(&site, "demo");
+    writer.finish(&site);
+    assert_eq!(site.get("kmi/demo")["status"]["version"], "v1.18.2");
+    assert!(karmada.run("get --raw /version").contains(current["tag"].as_str().unwrap()));
+    if let Some(member) = member {
+        karmada.within(&member.namespace).run("annotate deployment/web after=upgrade");
+        eventually("the new controllers act", || {
+            member.get("deployment/web")["metadata"]["annotations"]["after"] == "upgrade"
+        });
+        assert_eq!(Some(living(&member)), pods);
+        unjoin(&site, "host");
+    }
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn etcd_goes_from_one_member_to_five_and_back() {
+    let mut spec = available();
+    spec["etcd"]["replicas"] = json!(1);
+    let (site, _) = running("five", spec);
+    for members in [3, 5, 3, 0, 1] {
+        let writer = Writer::start(&site);
+        if members == 0 {
+            destroy_volume(&site, 0)
+        } else {
+            scale(&site, members)
+        }
+        println!("{}", if members == 0 { "a volume replaced:".into() } else { format!("to {members}:") });
+        writer.finish(&site);
+    }
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have_expired() {
+    let mut spec = available();
+    spec["certificates"] = json!({"validity": "3m"});
+    let (site, _) = running("expiry", spec);
+    let writer = Writer::start(&site);
+    for _ in 0..3 {
+        let before = site.secret("demo-karmada-apiserver-identity", "tls.crt");
+        eventually("the certificate is renewed", || {
+            site.secret("demo-karmada-apiserver-identity", "tls.crt") != before
+        });
+    }
+    rotate(&site, &ready(&site, "demo"));
+    writer.finish(&site);
+
+    // As when the operator is off; it changes nothing of a suspended install.
+    site.change("demo", json!({"suspend": true}));
+    let karmada = admin(&site, "demo", "value");
+    eventually("the certificates expire", || karmada.attempt("get namespaces", &[], "").is_err());
+    std::thread::sleep(std::time::Duration::from_secs(20));
+    site.run("delete pods --all");
+    site.change("demo", json!({"suspend": null}));
+    assert!(!ready(&site, "demo").get("serviceaccount/lasting").is_null());
+}
