@@ -34,7 +34,8 @@ bundle-run: ## Install BUNDLE_IMG on the current context with operator-sdk
 catalog-image: ## Build an OLM catalog that offers BUNDLE_IMG and push it as CATALOG_IMG
 	@hack/olm/run catalog-image
 
-generate: ## Write crds/ and bundle/ anew from the Rust types and deploy/
+generate: ## Write crds/, bundle/ and docs/reference.md anew from the Rust types and deploy/
 	cargo build --locked --quiet
 	@hack/split-crds
 	@hack/olm/run bundle bundle
+	cargo run --locked --quiet crds | cargo run --locked --quiet --example reference >docs/reference.md

@@ -98,7 +98,7 @@ metadata:
           }
         }
       ]
-    capabilities: Basic Install
+    capabilities: Full Lifecycle
     categories: Integration & Delivery
     containerImage: localhost:5001/karmada-install:v0.2.0
     description: Installs Karmada from a private registry and keeps it running.
@@ -459,7 +459,8 @@ spec:
       version: v1alpha1
   description: |
     One `KarmadaInstall` becomes a running Karmada control plane, with every image pulled from your private registry.
-    The operator repairs drift, renews certificates, and proves that an image can be pulled before it reaches a pod.
+    The operator repairs drift, upgrades in a safe order, renews certificates, tends etcd, and takes and restores backups.
+    It also finds and joins member clusters, and promotes their workloads.
 
     Removing the operator leaves every Karmada running. Removing its CRDs deletes them, though not their data.
 

@@ -3,8 +3,7 @@ apiVersion: operators.coreos.com/v1alpha1
 kind: ClusterServiceVersion
 metadata:
   annotations:
-    # The next level needs upgrades of Karmada from one minor to the next.
-    capabilities: Basic Install
+    capabilities: Full Lifecycle
     categories: Integration & Delivery
     description: Installs Karmada from a private registry and keeps it running.
     operatorframework.io/suggested-namespace: karmada-install
@@ -19,7 +18,8 @@ spec:
   displayName: Karmada Install
   description: |
     One `KarmadaInstall` becomes a running Karmada control plane, with every image pulled from your private registry.
-    The operator repairs drift, renews certificates, and proves that an image can be pulled before it reaches a pod.
+    The operator repairs drift, upgrades in a safe order, renews certificates, tends etcd, and takes and restores backups.
+    It also finds and joins member clusters, and promotes their workloads.
 
     Removing the operator leaves every Karmada running. Removing its CRDs deletes them, though not their data.
 

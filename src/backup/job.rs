@@ -29,6 +29,7 @@ pub const PORT: u16 = 8080;
 /// On etcd's volume, beside its folder `data`.
 pub const SNAPSHOT: &str = "snapshot.db";
 pub const STAGING: &str = "restoring";
+/// Names the install whose restore made the data.
 const RESTORED: &str = "restored";
 
 pub const ENDING: &str = ".tar.age";
@@ -42,6 +43,8 @@ pub struct Order {
     pub job: Job,
     /// Unset for a volume.
     pub s3: Option<S3>,
+    /// The UID of the resource that gives the order.
+    pub owner: String,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -96,8 +99,8 @@ pub fn run(order: &str) -> Result<String> {
             let routes = axum::Router::new().route("/", axum::routing::get(Bytes::from(start)));
             runtime.block_on(async { axum::serve(crate::web::listen_everywhere(PORT).await?, routes).await })?;
         }
-        Job::Fetch { file } => fetch(ETCD_DATA.as_ref(), open(&file)?, &keys)?,
-        Job::Finish => finish(ETCD_DATA.as_ref())?,
+        Job::Fetch { file } => fetch(ETCD_DATA.as_ref(), &order.owner, open(&file)?, &keys)?,
+        Job::Finish => finish(ETCD_DATA.as_ref(), &order.owner)?,
     }
     Ok(String::new())
 }
@@ -171,9 +174,9 @@ impl Read for Pieces<'_> {
     }
 }
 
-fn fetch(volume: &Path, backup: impl Read, keys: &Keyring) -> Result<()> {
+fn fetch(volume: &Path, owner: &str, backup: impl Read, keys: &Keyring) -> Result<()> {
     ensure!(
-        !volume.join("data").exists() || volume.join(RESTORED).exists(),
+        !volume.join("data").exists() || fs::read_to_string(volume.join(RESTORED)).is_ok_and(|by| by == owner),
         "the volume holds an etcd's data already, and is left alone"
     );
     if volume.join(STAGING).exists() {
@@ -185,8 +188,9 @@ fn fetch(volume: &Path, backup: impl Read, keys: &Keyring) -> Result<()> {
 }
 
 /// Data that an earlier run has put in place stays.
-fn finish(volume: &Path) -> Result<()> {
-    File::create(volume.join(RESTORED))?.sync_all()?;
+fn finish(volume: &Path, owner: &str) -> Result<()> {
+    fs::write(volume.join(RESTORED), owner)?;
+    File::open(volume.join(RESTORED))?.sync_all()?;
     if volume.join("data").exists() {
         fs::remove_dir_all(volume.join(STAGING))?
     } else {
@@ -228,8 +232,9 @@ mod tests {
     fn a_volume_that_holds_other_data_is_left_alone() {
         let volume = tempfile::TempDir::new().unwrap();
         fs::create_dir(volume.path().join("data")).unwrap();
+        fs::write(volume.path().join(RESTORED), "earlier").unwrap();
         let keys = Keyring::parse(include_str!("../../tests/fixtures/backup-format-1.key.txt")).unwrap();
-        assert!(fetch(volume.path(), io::empty(), &keys).unwrap_err().to_string().contains("left alone"));
-        assert_eq!(fs::read_dir(volume.path()).unwrap().count(), 1);
+        assert!(fetch(volume.path(), "later", io::empty(), &keys).unwrap_err().to_string().contains("left alone"));
+        assert_eq!(fs::read_dir(volume.path()).unwrap().count(), 2);
     }
 }

@@ -13,7 +13,7 @@ use crate::api::{KarmadaBackup, KarmadaBackupStatus, Location, Reason, Summary};
 use crate::backup::archive::{self, Description, Head};
 use crate::backup::job::{ENDING, SCHEDULED, TASK_FILE, Taken, Task};
 use crate::backup::{KEY_FILE, LOGIN_FILES};
-use crate::object::{Id, Kind};
+use crate::object::{Digest, Id, Kind};
 use crate::pki::{Files, files};
 use crate::plan::Record;
 use crate::render::flags;
@@ -119,8 +119,11 @@ async fn start(
     let running = context.host.get::<crate::api::KarmadaInstall>(install).await?;
     draft.status.version = running.and_then(|install| install.status?.version);
 
-    // An install with other keys is another install, and must not prune this one's backups.
-    let folder = format!("{}/{}-{:.8}", names.namespace, names.install, plane.keys.fingerprint().to_string());
+    // An install with other keys, or one restored from this one, is another install, and must not prune its backups.
+    let keys_digest = plane.keys.fingerprint();
+    let lineage =
+        record.restore.as_ref().map_or(keys_digest, |restore| Digest::of(&(keys_digest.to_string(), &restore.file)));
+    let folder = format!("{}/{}-{:.8}", names.namespace, names.install, lineage.to_string());
     let time = backup.creation_timestamp().map_or(draft.now, |time| time.0);
     let which =
         if backup.labels().contains_key(SCHEDULED_LABEL) { SCHEDULED.into() } else { format!("-{}", draft.id.name) };

@@ -126,8 +126,10 @@ impl Shared {
             EventType::Normal => tracing::info!(reason, "{message}"),
             EventType::Warning => tracing::warn!(reason, "{message}"),
         }
-        let note = Some(message[..message.floor_char_boundary(1024)].to_owned());
-        let event = events::Event { type_, reason: reason.into(), note, action: "Reconcile".into(), secondary: None };
+        let cut = |length| message[..message.floor_char_boundary(length)].to_owned();
+        // The recorder folds Events of one reason and action into the first, whatever they say.
+        let (action, note) = (cut(128), Some(cut(1024)));
+        let event = events::Event { type_, reason: reason.into(), note, action, secondary: None };
         let about = ObjectReference {
             api_version: Some(id.kind.api_version().into()),
             kind: Some(id.kind.name().into()),

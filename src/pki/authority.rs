@@ -155,14 +155,16 @@ pub fn new_key() -> Result<KeyPair, Error> {
 /// When the first of the CAs among the files expires, and the first of the leaves.
 pub fn expiry<'a>(files: impl IntoIterator<Item = &'a Files>) -> Option<CertificateStatus> {
     let certificates = files.into_iter().flatten().filter(|(name, _)| name.ends_with(".crt"));
-    let end = |(_, pem): (_, &String)| {
-        let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok()?;
-        parse(&der)
-            .and_then(|x509| Some((x509.is_ca(), Timestamp::from_second(x509.validity().not_after.timestamp()).ok()?)))
-    };
-    let ends: Vec<_> = certificates.filter_map(end).collect();
+    let ends: Vec<_> = certificates.filter_map(|(_, pem)| end(pem)).collect();
     let first = |of_cas| ends.iter().filter(|(is_ca, _)| *is_ca == of_cas).map(|(_, end)| *end).min().map(Into::into);
     Some(CertificateStatus { ca_expiry: first(true)?, leaf_expiry: first(false)? })
+}
+
+/// Whether the first certificate is a CA's, and when it expires.
+pub(super) fn end(pem: &str) -> Option<(bool, Timestamp)> {
+    let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok()?;
+    let x509 = parse(&der)?;
+    Some((x509.is_ca(), Timestamp::from_second(x509.validity().not_after.timestamp()).ok()?))
 }
 
 pub fn load_key(files: &Files, name: &str) -> Result<KeyPair, Error> {

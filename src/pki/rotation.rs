@@ -94,6 +94,13 @@ pub fn is_overdue(keys: &Keys, now: Timestamp) -> bool {
     [&keys.karmada, &keys.front_proxy, &keys.etcd].iter().any(|authority| authority.has_expired(now))
 }
 
+/// After an expiry the step of trust is skipped, so old and new members of etcd refuse each other and cannot take turns.
+pub fn splits_etcd(files: &Files, now: Timestamp) -> bool {
+    let mut previous = files.iter().filter(|(name, _)| name.starts_with(PREVIOUS));
+    files.contains_key(&format!("{PREVIOUS}etcd-ca.crt"))
+        && previous.any(|(_, pem)| super::authority::end(pem).is_some_and(|(_, end)| end <= now))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -163,5 +170,17 @@ mod tests {
             prop_assert_eq!((phase(&files), keys.fingerprint()), (Phase::Settled, fingerprint));
             prop_assert_eq!(cas.iter().position(|ca| ca.as_ref().is_some_and(|ca| ca.certificate == keys.karmada.bundle)).unwrap_or(0), last);
         }
+    }
+
+    #[test]
+    fn etcd_restarts_as_a_whole_only_once_the_replaced_ca_has_expired() {
+        let (start, hour) = (Timestamp::now(), Duration::from_hours(1));
+        let first = Keys::generate(hour, start).unwrap();
+        let trusting =
+            begin(&first, &Wish { own_ca: None, is_requested: true, validity: hour * 9 }, start).unwrap().unwrap();
+        let (signing, late) = (advance(&trusting), start + hour * 2);
+        let splits = [(&signing, start), (&signing, late), (&advance(&signing), late)]
+            .map(|(files, now)| splits_etcd(files, now));
+        assert_eq!(splits, [false, true, false]);
     }
 }

@@ -32,11 +32,10 @@ pub fn next_stage(record: &Record, plan: &Plan) -> Option<usize> {
     STAGES.iter().position(|stage| stage.iter().any(|component| held(record, plan, *component).is_some()))
 }
 
-/// The new release's CRDs wait for the API server, and come before any of its programs.
+/// The new release's CRDs wait for the backup and the API server, and come before any of its programs.
 pub fn holds_crds(record: &Record, plan: &Plan) -> bool {
-    next_stage(record, plan)
-        .is_some_and(|stage| !STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada))
-        && held(record, plan, Webhook).is_some()
+    let is_karmadas = |stage: usize| STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada);
+    held(record, plan, Webhook).is_some() && !(record.upgrading && next_stage(record, plan).is_some_and(is_karmadas))
 }
 
 /// Notes the plan's image for each of these components.
@@ -179,6 +178,8 @@ mod tests {
         let (mut record, mut after, before) = (ran(pinned("v1.17.5")), pinned("v1.18.2"), plan(pinned("v1.17.5")));
         after["kubernetes"]["tag"] = json!("v1.34.4");
         let (target, mut steps) = (plan(after), Vec::new());
+        assert!(holds_crds(&record, &plan(pinned("v1.18.2"))));
+        record.upgrading = true;
         while let Some(stage) = next_stage(&record, &target) {
             let held_crds = holds_crds(&record, &target);
             release(&mut record, &target, STAGES[stage].iter().copied());

@@ -98,6 +98,8 @@ impl Host<'_> {
         mount: Option<(&str, &str)>,
     ) -> Value {
         let store = if location.s3.is_some() { job::LOGIN_MOUNT } else { job::VOLUME_MOUNT };
+        let owner = self.owner.map(|owner| owner.uid.clone()).unwrap_or_default();
+        let order = job::Order { job: job.clone(), s3: location.s3.clone(), owner };
         let mounts = [("key", job::KEY_MOUNT), ("store", store)].into_iter().chain(mount);
         json!({
             "name": name,
@@ -105,7 +107,7 @@ impl Host<'_> {
             "imagePullPolicy": self.plan.pull_policy,
             "args": ["job"],
             // The kubelet would expand `$(NAME)`.
-            "env": [{"name": job::VARIABLE, "value": json!(job::Order { job: job.clone(), s3: location.s3.clone() }).to_string().replace('$', "$$")}],
+            "env": [{"name": job::VARIABLE, "value": json!(order).to_string().replace('$', "$$")}],
             "volumeMounts": mounts.map(|(name, path)| json!({"name": name, "mountPath": path})).collect::<Value>(),
             "resources": {"requests": {"cpu": "50m", "memory": "64Mi"}},
             "terminationMessagePolicy": "FallbackToLogsOnError",

@@ -101,9 +101,10 @@ pub fn output(command: &mut Command, input: &str) -> Result<String, String> {
 /// The limit only ends a test that hangs; it measures nothing.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(240);
+    let start = Instant::now();
     while !holds() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(400));
+        assert!(start.elapsed() < Duration::from_secs(240), "gave up waiting until {what}");
+        // Each kubectl takes processor time from what it waits for.
+        std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(300), Duration::from_secs(2)));
     }
 }

@@ -71,6 +71,8 @@ fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have
     spec["certificates"] = json!({"validity": "3m"});
     let (site, _) = running("expiry", spec);
     let writer = Writer::start(&site);
+    // Unlike one that has grown, this etcd's members are still told to found a cluster.
+    destroy_volume(&site, 2);
     for _ in 0..3 {
         let before = site.secret("demo-karmada-apiserver-identity", "tls.crt");
         eventually("the certificate is renewed", || {

@@ -7,12 +7,15 @@ use crate::PROGRAM;
 use crate::kubectl::output;
 
 #[test]
-fn the_shipped_crds_are_the_generated_ones() {
+fn the_shipped_crds_and_their_reference_are_the_generated_ones() {
     let generated = output(Command::new(PROGRAM).arg("crds"), "").unwrap();
     let listed = std::fs::read_to_string("crds/Kustomization").unwrap();
     let files = listed.lines().filter_map(|line| line.strip_prefix("  - "));
     let shipped: BTreeSet<_> = files.map(|file| std::fs::read_to_string(format!("crds/{file}")).unwrap()).collect();
     assert!(shipped == generated.split("---\n").skip(1).map(String::from).collect(), "run `make generate`");
+    let reference =
+        output(Command::new("cargo").args(["run", "--locked", "--quiet", "--example", "reference"]), &generated);
+    assert!(reference.unwrap() == std::fs::read_to_string("docs/reference.md").unwrap(), "run `make generate`");
 }
 
 #[test]

@@ -137,13 +137,14 @@ impl<'a> Pass<'a> {
         }
         // Each of these takes at most one step, and says what it then waits for.
         let etcd = self.tend_etcd(&mut vault, &mut memory.etcd, &report.health).await;
-        self.replace_pods(&memory.keeper, etcd.is_ok(), &mut report.health).await?;
+        let grown = self.grow_volumes(&vault.record, false).await;
+        self.replace_pods(&vault, &memory.keeper, etcd.is_ok(), &mut report.health).await?;
         let backups = self.keep_schedule(&vault.record, report).await;
         let upgraded = self.upgrade(&mut vault, &report.health, kept.is_ok() && etcd.is_ok()).await;
         let is_calm = kept.is_ok() && etcd.is_ok() && report.health.values().all(|health| health.rolled_out);
         let rotated = self.rotate(&mut vault, is_calm).await;
         let mut setbacks: Vec<_> =
-            [etcd, upgraded, rotated, kept, backups].into_iter().filter_map(Result::err).collect();
+            [etcd, upgraded, rotated, kept, grown, backups].into_iter().filter_map(Result::err).collect();
         setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(obstacle) if obstacle.is_symptom()));
         setbacks.into_iter().next().map_or(Ok(()), Err)
     }
@@ -176,7 +177,13 @@ impl<'a> Pass<'a> {
         report.plan = Some(self.plan.clone());
         report.health = self.health(|id| memory.keeper.is_current(id, self.view));
         let inside = self.converge_inside(memory, &signer, &vault.record, &report.health, &mut progress).await;
-        self.offer(self.plan.clone(), vault, memory, progress.serves_clusters);
+        // Backups of such an etcd would push out the good ones, and members would be joined to it.
+        if matches!(&inside, Err(Setback::Obstacle(obstacle)) if [Reason::DataLost, Reason::KeysLost].contains(&obstacle.reason))
+        {
+            self.context.publish(self.id, None);
+        } else {
+            self.offer(self.plan.clone(), vault, memory, progress.serves_clusters);
+        }
         repaired?;
         self.keep_workloads(&workloads, progress, memory).await?;
 

@@ -58,7 +58,6 @@ impl Pass<'_> {
             }
         }
         vault.record(&self.context.host, self.host(), record.clone()).await?;
-        self.grow_volumes(&record, false).await?;
 
         let is_changing = record.served() != wanted || record.pods.is_some();
         if !is_changing
@@ -73,12 +72,20 @@ impl Pass<'_> {
                 let message = "etcd has lost its quorum. Bring its members back, or restore a backup into a new install; see docs/backups.md";
                 return Err(Setback::stalled(Reason::QuorumLost, message));
             }
-            Err(setback) if is_changing => return Err(setback),
+            Err(_) if record.minor.is_none() => {
+                return Err(changing(format!(
+                    "etcd must start with its {} members before their number can change; if it cannot, delete the \
+                     install and its claims, and create it anew",
+                    record.etcd_pods()
+                )));
+            }
             // A network policy may keep the operator from an etcd that is well.
-            Err(_) => {
+            Err(Setback::Obstacle(obstacle)) if !is_changing && obstacle.reason == Reason::ChangingEtcd => {
+                tracing::warn!("etcd's members and space go untended: {}", obstacle.message);
                 memory.settled = Some(Instant::now());
                 return Ok(());
             }
+            Err(setback) => return Err(setback),
         };
         memory.settled = None;
         let clients_know = health.iter().all(|(component, health)| !component.stores_in_etcd() || health.rolled_out);
@@ -176,9 +183,13 @@ impl Pass<'_> {
                 *seed = Seed { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
                 record.volumes.remove(&(new as i32));
             }
-            Step::Remove(old) => record
-                .volumes
-                .extend(survey.claims[old].as_ref().and_then(|claim| Some((old as i32, claim.uid.clone()?)))),
+            Step::Remove(old) => {
+                // Its next pod must not found the cluster again on an empty volume.
+                seed.existing |= (old as i32) < self.target.store.replicas();
+                record
+                    .volumes
+                    .extend(survey.claims[old].as_ref().and_then(|claim| Some((old as i32, claim.uid.clone()?))));
+            }
             Step::Resize(pods) => record.resize(pods as i32),
             Step::Serve(members) => record.serve(members as i32),
             _ => record = vault.record.clone(),
@@ -277,11 +288,14 @@ impl Pass<'_> {
                     .await
                 {
                     Err(error @ cluster::Error::Refused { code: 403 | 422, .. }) => {
+                        let remedy = if dry_run {
+                            "set it back, or let the StorageClass expand volumes"
+                        } else {
+                            "lift that limit, since other claims may have grown"
+                        };
                         return Err(Setback::stalled(
                             Reason::UnsupportedChange,
-                            format!(
-                                "spec.etcd.storage.size: {error}; set it back, or let the StorageClass expand volumes"
-                            ),
+                            format!("spec.etcd.storage.size: {error}; {remedy}"),
                         ));
                     }
                     grown => drop(grown?),

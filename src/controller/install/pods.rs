@@ -5,16 +5,19 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 
 use super::converge::Pass;
+use super::keys::Vault;
 use crate::api::Reason;
 use crate::cluster::{self, Cluster, Keeper, View, stamp};
 use crate::controller::setback::Setback;
 use crate::object::Id;
+use crate::pki::rotation;
 use crate::release::Component::{self, Etcd};
 use crate::status::{Detail, GRACE, Health, Pod, State, Trouble};
 
 impl Pass<'_> {
     pub async fn replace_pods(
         &self,
+        vault: &Vault,
         keeper: &Keeper,
         is_settled: bool,
         health: &mut BTreeMap<Component, Health>,
@@ -24,12 +27,15 @@ impl Pass<'_> {
         if let (Some(rollout), Some(workload), Some(health)) =
             (etcd, self.plan.workloads.get(&Etcd), health.get_mut(&Etcd))
         {
-            due.extend(
-                rollout
-                    .revision
-                    .iter()
-                    .flat_map(|revision| next_members(self.view, revision, is_settled.then_some(workload.replicas))),
-            );
+            match &rollout.revision {
+                Some(revision) if rotation::splits_etcd(&vault.files, self.now) => {
+                    due.extend(outdated_members(self.view, revision))
+                }
+                Some(revision) => {
+                    due.extend(next_members(self.view, revision, is_settled.then_some(workload.replicas)))
+                }
+                None => {}
+            }
             if rollout.lacks_pods {
                 health.trouble = self.why_etcd_lacks_pods().await?.or(health.trouble.take());
             }
@@ -95,6 +101,11 @@ fn next_members<'a>(view: &'a View<State>, revision: &str, replicas: Option<i32>
     // If the new template fails, a replacement would fare no better than a member that may yet come back.
     let template_fails = current.iter().any(|(_, state, _)| state.trouble.is_some());
     outdated.into_iter().filter(|(.., pod)| !pod.ready && !template_fails).map(|(id, ..)| id).collect()
+}
+
+fn outdated_members<'a>(view: &'a View<State>, revision: &str) -> Vec<&'a Id> {
+    let members = pods(view).filter(|(_, state, _)| state.component == Some(Etcd));
+    members.filter(|(.., pod)| pod.revision.as_deref() != Some(revision)).map(|(id, ..)| id).collect()
 }
 
 fn pods(view: &View<State>) -> impl Iterator<Item = (&Id, &State, &Pod)> {

@@ -6,6 +6,7 @@ use super::converge::Pass;
 use super::keys::Vault;
 use crate::api::Reason;
 use crate::controller::setback::Setback;
+use crate::plan::Record;
 use crate::plan::upgrade::{self, STAGES};
 use crate::release::Component;
 use crate::status::Health;
@@ -46,9 +47,11 @@ impl Pass<'_> {
         }
         if !record.upgrading {
             self.back_up_for_upgrade().await?;
+            // A pass of its own, in which the CRDs may be due.
+            vault.record(&self.context.host, self.host(), Record { upgrading: true, ..record }).await?;
+            return Err(Setback::Again);
         }
         upgrade::release(&mut record, &self.target, STAGES[stage].iter().copied());
-        record.upgrading = true;
         vault.record(&self.context.host, self.host(), record).await?;
         let message = format!("rolling out the new version of {due}");
         self.announce(Reason::Upgrading, &message).await;

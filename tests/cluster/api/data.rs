@@ -7,7 +7,7 @@ use crate::site::Site;
 const KEYS: &str = "secret/demo-karmada-keys";
 
 /// Makes a volume, and returns a spec whose claim binds to it.
-fn with_volume(site: &Site) -> Value {
+pub fn with_volume(site: &Site) -> Value {
     let spec = json!({"storageClassName": site.namespace, "capacity": {"storage": "8Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/nowhere"}});
     site.apply(
         &json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": site.namespace}, "spec": spec}),

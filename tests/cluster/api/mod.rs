@@ -4,10 +4,12 @@ mod admission;
 mod commands;
 mod crds;
 mod data;
+mod faults;
 mod gitops;
 mod host;
 mod members;
 mod process;
+mod proxy;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -31,6 +33,10 @@ impl Operator {
     }
 
     pub fn start_with(sites: &[&Site], variables: &[(&str, &str)]) -> Self {
+        Self::start_through(None, sites, variables)
+    }
+
+    fn start_through(proxy: Option<&str>, sites: &[&Site], variables: &[(&str, &str)]) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let (home, number) = (sites[0], STARTED.fetch_add(1, Ordering::Relaxed));
         home.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "operator"}}));
@@ -43,6 +49,9 @@ impl Operator {
         let mut kubeconfig: Value = serde_json::from_str(&home.run("config view --flatten -o json")).unwrap();
         kubeconfig["users"][0]["user"] = json!({"token": home.run("create token operator").trim()});
         kubeconfig["contexts"][0]["context"]["namespace"] = json!(home.namespace);
+        if let Some(url) = proxy {
+            kubeconfig["clusters"][0]["cluster"] = json!({"server": url});
+        }
         let (config, log) = (home.file(&format!("kubeconfig-{number}")), home.file(&format!("log-{number}")));
         std::fs::write(&config, kubeconfig.to_string()).unwrap();
         home.pack_crds("crds/v1.18/crds.tar.gz");
