@@ -29,7 +29,8 @@ fn list<'a>(kind: &str, path: &str, object: &'a Value, listed: &mut Vec<(String,
         let (inner, brackets) = field.get("items").map_or((field, ""), |item| (item, "[]"));
         let path = format!("{path}.{name}{brackets}");
         let is_required = object["required"].as_array().is_some_and(|all| all.contains(&name.as_str().into()));
-        let is_ours = inner["properties"].is_object() && !KUBERNETES_TYPES.contains(&name.as_str());
+        let is_ours =
+            inner["properties"].is_object() && !is_reference(inner) && !KUBERNETES_TYPES.contains(&name.as_str());
         let earlier = listed.iter().find(|(_, shape)| **shape == inner["properties"]).map(|(first, _)| first);
         let shape = earlier.map_or_else(|| type_of(inner), |first| format!("as {first}"));
         let required = if is_required { ", required" } else { "" };
@@ -41,11 +42,16 @@ fn list<'a>(kind: &str, path: &str, object: &'a Value, listed: &mut Vec<(String,
     }
 }
 
+fn is_reference(field: &Value) -> bool {
+    field["properties"].as_object().is_some_and(|fields| fields.keys().eq(["name"]))
+}
+
 fn type_of(field: &Value) -> String {
     match field["enum"].as_array() {
         Some(values) => {
             values.iter().filter_map(Value::as_str).map(|value| format!("`{value}`")).collect::<Vec<_>>().join(" or ")
         }
+        None if is_reference(field) => "`{name: NAME}`".into(),
         None if field["additionalProperties"].is_object() => "map".into(),
         None => text(&field["type"]),
     }

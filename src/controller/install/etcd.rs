@@ -81,7 +81,9 @@ impl Pass<'_> {
             }
             // A network policy may keep the operator from an etcd that is well.
             Err(Setback::Obstacle(obstacle)) if !is_changing && obstacle.reason == Reason::ChangingEtcd => {
-                tracing::warn!("etcd's members and space go untended: {}", obstacle.message);
+                if ready == wanted {
+                    tracing::warn!("etcd's members and space go untended: {}", obstacle.message);
+                }
                 memory.settled = Some(Instant::now());
                 return Ok(());
             }

@@ -70,7 +70,7 @@ fn back_up(site: &Site, name: &str) -> String {
 }
 
 fn revision(site: &Site) -> u64 {
-    serde_json::from_str::<Value>(&etcdctl(site, "get / -w json").unwrap()).unwrap()["header"]["revision"]
+    serde_json::from_str::<Value>(&etcdctl(site, "get / -w json", "").unwrap()).unwrap()["header"]["revision"]
         .as_u64()
         .unwrap()
 }

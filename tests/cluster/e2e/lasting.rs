@@ -23,7 +23,7 @@ pub fn steps(site: &Site, reason: &str, start: &str) -> Vec<String> {
 }
 
 /// Asks etcd itself, with the API server's certificate.
-pub fn etcdctl(site: &Site, words: &str) -> Result<String, String> {
+pub fn etcdctl(site: &Site, words: &str, input: &str) -> Result<String, String> {
     let mut command = Command::new("etcdctl");
     for (flag, file) in [("cacert", "etcd-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")] {
         std::fs::write(site.file(file), site.secret("demo-karmada-apiserver-identity", file)).unwrap();
@@ -33,7 +33,7 @@ pub fn etcdctl(site: &Site, words: &str) -> Result<String, String> {
         command
             .arg(format!("--endpoints=https://demo-etcd-0.demo-etcd.{}.svc:2379", site.namespace))
             .args(words.split(' ')),
-        "",
+        input,
     )
 }
 
@@ -41,7 +41,7 @@ pub fn etcdctl(site: &Site, words: &str) -> Result<String, String> {
 pub fn scale(site: &Site, members: usize) {
     site.change("demo", json!({"etcd": {"replicas": members}}));
     ready(site, "demo");
-    let listed = etcdctl(site, "member list").unwrap();
+    let listed = etcdctl(site, "member list", "").unwrap();
     assert!(
         listed.lines().count() == members
             && listed.lines().all(|member| member.contains(", started,") && member.ends_with("false")),
@@ -102,8 +102,7 @@ fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
     scale(&site, 1);
     writer.finish(&site);
 
-    let large = format!("put /ballast {}", "x".repeat(120_000));
-    while etcdctl(&site, &large).is_ok() {}
+    while etcdctl(&site, "put /ballast", &"x".repeat(1_000_000)).is_ok() {}
     eventually("the alarm is cleared", || !steps(&site, "ChangingEtcd", "cleared").is_empty());
     eventually("Karmada takes writes", || {
         admin(&site, "demo", "value").attempt("create configmap after", &[], "").is_ok()
