@@ -2,15 +2,13 @@
 apiVersion: karmada-install.io/v1alpha1
 kind: KarmadaInstall
 metadata:
-  name: lasting
+  name: demo
   namespace: karmada
 spec:
   registry: registry.example.com:5000/platform
   tag: v1.18.2
-  certificates:
-    caValidity: 43800h
-    rotate: "2026-12"
-    overlap: 24h
+  imagePullSecrets:
+    - name: regcred
   backup:
     schedule: 0 3 * * *
     keep: 14

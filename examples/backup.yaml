@@ -6,4 +6,4 @@ metadata:
   namespace: karmada
 spec:
   installRef:
-    name: lasting
+    name: demo

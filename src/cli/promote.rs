@@ -116,7 +116,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             ),
         },
     );
-    apply(&host, &id, spec).await?;
+    let was_promoted = apply(&host, &id, spec).await?;
 
     let followed = tokio::select! {
         followed = follow(&host, &id, &arguments) => followed,
@@ -145,13 +145,26 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(policy) = status.policy.filter(|_| status.counts.contains_key("Promoted")) {
         complain(&format!("{id} made ClusterPropagationPolicy {policy} inside Karmada"));
     }
+    let removal = format!("kubectl -n {} delete karmadapromotion {}", id.namespace(), id.name);
+    if was_promoted {
+        complain(&format!(
+            "this is the result of an earlier run; to promote again after backing out, first: {removal}"
+        ));
+    } else if code != 0 && !arguments.preview {
+        complain(&format!("the operator keeps trying; to stop it: {removal}"));
+    }
     let is_blocked = status.objects.iter().any(|object| object.outcome <= ObjectOutcome::Conflict);
     Ok(if is_blocked { STALLED } else { code }.into())
 }
 
 /// One that had stalled before it promoted anything is made anew, so that the status to come is of a new attempt.
-async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<()> {
-    let status = host.get::<KarmadaPromotion>(id).await?.and_then(|earlier| earlier.status);
+/// Says whether this very promotion had already finished.
+async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool> {
+    let earlier = host.get::<KarmadaPromotion>(id).await?;
+    let is_same = earlier.as_ref().is_some_and(|earlier| without_nulls(json!(earlier.spec)) == spec);
+    let status = earlier.and_then(|earlier| earlier.status);
+    let was_promoted =
+        is_same && status.as_ref().is_some_and(|status| matches!(status.phase, Some(PromotionPhase::Promoted)));
     if status.is_some_and(|status| status.summary.holding("Stalled").is_some() && status.phase.is_none()) {
         host.remove(id).await?;
         let asked = Instant::now();
@@ -164,7 +177,7 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<()> {
         }
     }
     host.apply(&Object::new(id.clone(), ObjectMeta::default(), json!({"spec": spec})), false).await?;
-    Ok(())
+    Ok(was_promoted)
 }
 
 async fn read(host: &Cluster, id: &Id) -> Result<KarmadaPromotion> {

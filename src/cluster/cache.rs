@@ -13,6 +13,7 @@ use kube_runtime::watcher::{self, Event};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
+use super::client::DEADLINE;
 use super::{Cluster, stamp};
 use crate::object::{Digest, Id, Kind};
 
@@ -142,29 +143,40 @@ where
         Some(namespace) => Api::namespaced_with(cluster.client(), namespace, &kind.resource()),
         None => Api::all_with(cluster.client(), &kind.resource()),
     };
-    let events = watcher::watcher(api, watcher::Config::default().labels(labels).page_size(100)).boxed();
-    let next = move |(mut events, kind, mut failures): (BoxStream<'static, watcher::Result<Event<K>>>, Kind, u64)| async move {
-        let event = loop {
-            match events.next().await? {
-                Ok(Event::Init) => break Event::Init,
-                Ok(Event::InitDone) => break Event::InitDone,
-                Ok(Event::InitApply(object)) => break Event::InitApply(convert(object)),
-                Ok(Event::Apply(object)) => break Event::Apply(convert(object)),
-                Ok(Event::Delete(object)) => break Event::Delete(convert(object)),
-                Err(error) => {
-                    failures += 1;
-                    if failures >= 4 && failures.is_power_of_two() {
-                        tracing::warn!(%error, "cannot watch {}", kind.plural());
+    let config = watcher::Config::default().labels(labels).page_size(100);
+    let start = move || watcher::watcher(api.clone(), config.clone()).boxed();
+    let next = move |(mut events, mut is_listing, mut failures): (Option<BoxStream<'static, _>>, bool, u64)| {
+        let (start, kind) = (start.clone(), kind.clone());
+        async move {
+            let event = loop {
+                // A watch may be silent for minutes, but a list may not.
+                let deadline = if is_listing { DEADLINE } else { Duration::MAX };
+                let error = match tokio::time::timeout(deadline, events.get_or_insert_with(&start).next()).await {
+                    Ok(None) => return None,
+                    Ok(Some(Ok(Event::Init))) => break Event::Init,
+                    Ok(Some(Ok(Event::InitDone))) => break Event::InitDone,
+                    Ok(Some(Ok(Event::InitApply(object)))) => break Event::InitApply(convert(object)),
+                    Ok(Some(Ok(Event::Apply(object)))) => break Event::Apply(convert(object)),
+                    Ok(Some(Ok(Event::Delete(object)))) => break Event::Delete(convert(object)),
+                    Ok(Some(Err(error))) => error.to_string(),
+                    Err(silence) => {
+                        events = None;
+                        silence.to_string()
                     }
-                    tokio::time::sleep(Duration::from_millis(250 * failures.min(12))).await;
+                };
+                failures += 1;
+                if failures >= 4 && failures.is_power_of_two() {
+                    tracing::warn!(%error, "cannot watch {}", kind.plural());
                 }
-            }
-        };
-        // Every retry of a list begins with `Init`, so that is no sign of success.
-        let failures = if matches!(event, Event::Init) { failures } else { 0 };
-        Some((event, (events, kind, failures)))
+                tokio::time::sleep(Duration::from_millis(250 * failures.min(12))).await;
+            };
+            is_listing = matches!(event, Event::Init | Event::InitApply(_));
+            // Every retry of a list begins with `Init`, so that is no sign of success.
+            let failures = if matches!(event, Event::Init) { failures } else { 0 };
+            Some((event, (events, is_listing, failures)))
+        }
     };
-    stream::unfold((events, kind, 0), next).boxed()
+    stream::unfold((None, true, 0), next).boxed()
 }
 
 #[cfg(test)]

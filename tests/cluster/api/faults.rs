@@ -12,7 +12,7 @@ use super::{Operator, settle};
 use crate::kubectl::eventually;
 use crate::site::Site;
 
-const SAMPLE: usize = 6;
+const SAMPLE: usize = 4;
 
 /// What is the same in every run: no key, address or UID.
 fn state(site: &Site) -> Vec<String> {

@@ -9,10 +9,13 @@ use crate::site::{Site, manifest};
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn the_shipped_crd_is_what_the_server_stores_and_applying_it_again_changes_nothing() {
+fn the_shipped_crds_are_what_the_server_stores_and_applying_them_again_changes_nothing() {
     let site = Site::new("no-fight");
-    let mut shipped: Value = serde_json::from_str(&site.run("create --dry-run=client -o json -f crds")).unwrap();
-    assert!(shipped["spec"].take() == site.get("crd/karmadainstalls.karmada-install.io")["spec"]);
+    let shipped = site.run("create --dry-run=client -o json -f crds");
+    for crd in serde_json::Deserializer::from_str(&shipped).into_iter::<Value>().map(Result::unwrap) {
+        let name = crd["metadata"]["name"].as_str().unwrap();
+        assert!(crd["spec"] == site.get(&format!("crd/{name}"))["spec"], "{name}");
+    }
     assert!(
         site.run("apply --dry-run=server --namespace karmada-install-system -k deploy")
             .lines()
