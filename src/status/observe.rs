@@ -58,6 +58,8 @@ pub struct Pod {
     pub revision: Option<String>,
     /// etcd has said that its volume does not fit its place in the cluster.
     pub has_lost_data: bool,
+    /// etcd has no data, and was told of other members than there are. A new member starts like that too.
+    pub cannot_join: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -179,6 +181,8 @@ fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
         .and_then(|condition| condition.last_transition_time.as_ref())
         .map_or(created(object), |time| time.0);
     let trouble = containers.iter().find_map(|container| container_trouble(container, since)).or(unscheduled);
+    let ended_with =
+        |words: &str| containers.iter().any(|container| !container.ready && last_words(container).contains(words));
     let pod = Pod {
         created: created(object),
         running: containers
@@ -190,23 +194,23 @@ fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
             .flatten()
             .any(|condition| condition.type_ == "Ready" && condition.status == "True"),
         revision: object.labels().get("controller-revision-hash").cloned(),
-        has_lost_data: containers.iter().filter(|container| !container.ready).any(tells_of_lost_data),
+        has_lost_data: LOST_DATA.iter().any(|words| ended_with(words)),
+        cannot_join: ended_with("member count is unequal"),
     };
     (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
 }
 
 /// What etcd says when it starts without its data, or with that of a member which was removed.
-fn tells_of_lost_data(container: &ContainerStatus) -> bool {
+const LOST_DATA: [&str; 3] = [
+    "has already been bootstrapped",
+    "Was the raft log corrupted, truncated, or lost",
+    "permanently removed from the cluster",
+];
+
+fn last_words(container: &ContainerStatus) -> &str {
     let state = container.state.as_ref().filter(|state| state.running.is_none());
     let exit = state.and_then(|state| state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()));
-    let log = exit.and_then(|exit| exit.message.as_deref()).unwrap_or_default();
-    [
-        "has already been bootstrapped",
-        "Was the raft log corrupted, truncated, or lost",
-        "permanently removed from the cluster",
-    ]
-    .iter()
-    .any(|words| log.contains(words))
+    exit.and_then(|exit| exit.message.as_deref()).unwrap_or_default()
 }
 
 /// Where a pod that runs once has got to.

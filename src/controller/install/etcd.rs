@@ -149,7 +149,7 @@ impl Pass<'_> {
         let crashes =
             pod.is_some_and(|pod| pod.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::CrashLooping));
         let is_another = |uid: &String| crashes && record.volumes.get(&ordinal).is_some_and(|known| known != uid);
-        matches!(pod.map(|pod| &pod.detail), Some(Detail::Pod(pod)) if pod.has_lost_data)
+        matches!(pod.map(|pod| &pod.detail), Some(Detail::Pod(pod)) if pod.has_lost_data || (pod.cannot_join && record.volumes.contains_key(&ordinal)))
             || matches!(self.detail(&self.etcd_claim(ordinal)), Some(Detail::Claim(claim)) if claim.is_lost || is_another(&claim.uid))
     }
 

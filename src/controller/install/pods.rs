@@ -137,6 +137,7 @@ mod tests {
                     running: true,
                     ready: condition == "up",
                     has_lost_data: false,
+                    cannot_join: false,
                 }),
                 trouble: reasons.iter().find(|(word, _)| *word == condition).map(|(_, reason)| Trouble {
                     reason: *reason,
