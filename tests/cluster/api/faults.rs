@@ -12,7 +12,7 @@ use super::{Operator, settle};
 use crate::kubectl::eventually;
 use crate::site::Site;
 
-const SAMPLE: usize = 4;
+const SAMPLE: usize = 3;
 
 /// What is the same in every run: no key, address or UID.
 fn state(site: &Site) -> Vec<String> {
@@ -96,6 +96,8 @@ fn no_crash_lost_reply_or_failed_read_changes_the_outcome() {
     if std::env::var_os("WHOLE_SWEEP").is_none() {
         fastrand::Rng::with_seed(1).shuffle(&mut cases);
         cases.truncate(SAMPLE);
+        // The list that fills a cache, for which every pass waits.
+        cases.push((Fault::SilentRead, 1));
     }
     // The number of passes varies, so a run may end before its request has come.
     let struck = cases.iter().zip(1..).filter(|(fault, case)| live(*case, Some(**fault), &clean).1.has_struck).count();
