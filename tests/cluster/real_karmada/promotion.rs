@@ -74,8 +74,9 @@ fn running_workloads_are_promoted_seamlessly_past_a_catch_all_policy_and_follow_
     let all = json!({"spec": {"priority": 1000, "placement": {}, "resourceSelectors": kinds.map(|(version, kind)| json!({"apiVersion": version, "kind": kind}))}});
     karmada.apply(&object("policy.karmada.io/v1alpha1", "ClusterPropagationPolicy", "catch-all", all.clone()));
     let from = format!("-C host --from-namespace {namespace}");
-    let unedited =
-        || shop.run("get secrets,serviceaccounts,services,ingresses,configmaps -o jsonpath={..resourceVersion}");
+    let unedited = || {
+        shop.run("get secrets,serviceaccounts,services,ingresses,configmaps -o jsonpath={.items[*].metadata.resourceVersion}")
+    };
     let in_karmada =
         || (names(&karmada, "namespaces,crds,clusterpropagationpolicies"), names(&karmada, "deployments,secrets -A"));
     let (editing, untouched) = (AtomicBool::new(true), (unedited(), in_karmada()));
