@@ -12,7 +12,7 @@ metadata:
           },
           "spec": {
             "installRef": {
-              "name": "lasting"
+              "name": "demo"
             }
           }
         },
