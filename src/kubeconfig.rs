@@ -9,7 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Map, Value, json};
 
 use crate::document;
-use crate::render::without_nulls;
+use crate::object::without_nulls;
 
 /// What the operator's administrator can allow beyond inline credentials and a verified HTTPS server.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::VariantNames)]

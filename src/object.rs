@@ -1,10 +1,12 @@
 //! A Kubernetes object as `render` hands it to `cluster`.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use crate::kind::Kind;
 
@@ -77,13 +79,33 @@ impl Object {
         Self { id, json: to_json(&Whole { api_version, kind, metadata, fields }) }
     }
 
-    pub fn value(&self) -> serde_json::Value {
+    pub fn value(&self) -> Value {
         serde_json::from_slice(&self.json).unwrap_or_default()
     }
 }
 
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("every map in this program has text keys")
+}
+
+pub fn text_map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {
+    pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+/// Leaves out what is unset. In an apply, a null would claim the field.
+pub fn without_nulls(mut value: Value) -> Value {
+    match &mut value {
+        Value::Object(fields) => fields.retain(|_, field| {
+            *field = without_nulls(field.take());
+            !field.is_null()
+        }),
+        Value::Array(items) => items.retain_mut(|item| {
+            *item = without_nulls(item.take());
+            !item.is_null()
+        }),
+        _ => {}
+    }
+    value
 }
 
 /// A SHA-256, shown in hex.

@@ -14,8 +14,7 @@ use crate::api::{
     KarmadaPromotion, KarmadaPromotionSpec, NameRef, ObjectOutcome, ObjectReport, PromotionPhase, Selection,
 };
 use crate::cluster::Cluster;
-use crate::object::{Digest, Id, Kind, Object};
-use crate::render::without_nulls;
+use crate::object::{Digest, Id, Kind, Object, without_nulls};
 
 /// Where a type such as `deploy` is looked up. The host serves them as every member does.
 const COMMON_APIS: [&str; 7] = [

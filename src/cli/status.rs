@@ -53,7 +53,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     print(arguments.output.map_or_else(
         || Ok(summary(&install, Timestamp::now())),
-        |format| format.write(&crate::render::without_nulls(serde_json::json!(install))),
+        |format| format.write(&crate::object::without_nulls(serde_json::json!(install))),
     )?)?;
     Ok(verdict(&install).unwrap_or(NOT_YET).into())
 }

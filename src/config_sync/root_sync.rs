@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::NAMESPACE;
 use crate::api::{ConfigSync, Fetch, GitAuth, NameRef, OciAuth, Reason, SyncStatus};
-use crate::object::{Id, Kind, Object};
+use crate::object::{Id, Kind, Object, text_map, without_nulls};
 use crate::plan::MemberNames;
-use crate::render::{text_map, without_nulls};
 use crate::status::{Obstacle, one_line};
 
 /// A Secret that the spec names, and the only keys of it that enter the member.

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, IncludedBy, Placement};
 use crate::api::KarmadaPromotion;
-use crate::object::{Digest, Id, Kind, Object, to_json};
-use crate::render::{text_map, without_nulls};
+use crate::object::{Digest, Id, Kind, Object, text_map, to_json, without_nulls};
 
 pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
 pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use super::policy::SKIP_AUTO_PROPAGATION;
 use crate::api::PRODUCT;
-use crate::object::{Id, Kind, Object, to_json};
-use crate::render::text_map;
+use crate::object::{Id, Kind, Object, text_map, to_json};
 
 /// Holds the UID of the promotion that is to remove the object.
 pub const SCRATCH_LABEL: &str = "karmada-install.io/scratch";

@@ -8,9 +8,8 @@ use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::flags::ETCD_PEER_PORT;
-use super::{text_map, without_nulls};
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
-use crate::object::{Id, Kind, Object};
+use crate::object::{Id, Kind, Object, text_map, without_nulls};
 use crate::pki::Files;
 use crate::plan::{Plan, Record};
 use crate::release::Component;

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::host::Host;
 use super::pod::RunAs;
-use super::without_nulls;
 use crate::api::PullPolicy;
-use crate::object::{Digest, Kind, Object};
+use crate::object::{Digest, Kind, Object, without_nulls};
 use crate::plan::Invalid;
 use crate::release::Component;
 

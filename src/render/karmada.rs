@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::{roles, text_map, without_nulls};
+use super::roles;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT};
-use crate::object::{Digest, Kind, Object};
+use crate::object::{Digest, Kind, Object, text_map, without_nulls};
 use crate::plan::{Plan, SYSTEM_NAMESPACE};
 use crate::release::Component;
 use crate::release::crds::Crd;

@@ -163,7 +163,7 @@ pub(super) fn security_context(run_as: RunAs) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::text_map;
+    use crate::object::text_map;
 
     #[test]
     fn pods_run_under_the_ids_that_openshift_assigns() {

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::flags;
 use super::host::Host;
 use super::pod::{Pod, RunAs};
-use super::{flags, without_nulls};
-use crate::object::{Digest, Id, Kind, Object};
+use crate::object::{Digest, Id, Kind, Object, without_nulls};
 use crate::pki::Files;
 use crate::plan::{ETCD_VOLUME, Invalid, Store};
 use crate::release::Component;
@@ -106,8 +106,8 @@ pub(super) fn deployment(replicas: i32, selector: Value, template: Value) -> Val
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::object::text_map;
     use crate::plan::tests::{add_ons, plan};
-    use crate::render::text_map;
 
     #[test]
     fn every_pod_gets_every_pull_secret_in_order() {

@@ -13,10 +13,9 @@ use crate::api::{
     CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, LastBackup,
     MemberImages, Reason,
 };
-use crate::object::Digest;
+use crate::object::{Digest, without_nulls};
 use crate::plan::Plan;
 use crate::release::Component;
-use crate::render::without_nulls;
 
 /// Every pod and claim waits a moment for its turn.
 pub const GRACE: SignedDuration = SignedDuration::from_secs(5);

@@ -8,9 +8,8 @@ use super::converge::Pass;
 use crate::api::{KarmadaBackup, LastBackup, Reason};
 use crate::controller::backup::SCHEDULED_LABEL;
 use crate::controller::setback::Setback;
-use crate::object::{Id, Kind, Object};
+use crate::object::{Id, Kind, Object, text_map};
 use crate::plan::Record;
-use crate::render::text_map;
 use crate::status::Report;
 
 /// Of the scheduled ones that failed, as many stay for people to read.

@@ -4,10 +4,9 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::system;
-use crate::object::{Id, Kind, Object};
+use crate::object::{Id, Kind, Object, text_map};
 use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
 use crate::render::rbac::{self, READ, rule};
-use crate::render::text_map;
 
 /// Karmada's proxy acts as this one. Karmada itself gives it its role, under the same name.
 pub const IMPERSONATOR: &str = "karmada-impersonator";

@@ -5,13 +5,13 @@ use serde_json::json;
 use super::{Credential, namespace, system};
 use crate::api::{MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::kubeconfig::Endpoint;
-use crate::object::{Digest, Id, Kind, Object};
+use crate::object::{Digest, Id, Kind, Object, text_map, without_nulls};
 use crate::pki::Files;
 use crate::plan::{CLUSTER_NAMESPACE, Invalid, MemberNames, MemberPlan, SYSTEM_NAMESPACE, Workload};
 use crate::release::Component::Agent;
 use crate::render::pod::{Pod, RunAs};
 use crate::render::rbac::{self, READ, only, rule};
-use crate::render::{flags, host, text_map, without_nulls, workload};
+use crate::render::{flags, host, workload};
 
 pub fn deployment() -> Id {
     Kind::Deployment.within(SYSTEM_NAMESPACE, Agent.name())

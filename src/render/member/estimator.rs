@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::system;
 use crate::api::MEMBER_LABEL;
-use crate::object::{Digest, Id, Kind, Object};
+use crate::object::{Digest, Id, Kind, Object, without_nulls};
 use crate::pki::Files;
 use crate::plan::{ESTIMATOR_PREFIX, Invalid, MemberNames, MemberPlan, SYSTEM_NAMESPACE};
 use crate::release::Component::Estimator;
 use crate::render::host::{self, Host};
 use crate::render::pod::{Pod, RunAs};
-use crate::render::{flags, without_nulls, workload};
+use crate::render::{flags, workload};
 
 pub const KINDS: [Kind; 3] = [Kind::Secret, Kind::Service, Kind::Deployment];
 

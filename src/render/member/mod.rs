@@ -9,8 +9,7 @@ pub mod sourced;
 use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
-use super::text_map;
-use crate::object::{Kind, Object};
+use crate::object::{Kind, Object, text_map};
 use crate::plan::MemberNames;
 
 /// Karmada marks all that belongs to a join in this way, and an agent insists on it.

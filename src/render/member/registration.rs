@@ -6,10 +6,10 @@ use serde_json::json;
 use super::system;
 use crate::api::MEMBER_LABEL;
 use crate::kubeconfig::Endpoint;
-use crate::object::{Digest, Id, Kind, Object};
+use crate::object::{Digest, Id, Kind, Object, text_map, without_nulls};
 use crate::pki::Files;
 use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
-use crate::render::{host, text_map, without_nulls};
+use crate::render::host;
 
 /// On the Secret, from a change of its token or of the address until Karmada's pods have been replaced.
 pub const OUTDATED_ANNOTATION: &str = "karmada-install.io/clients-outdated";
