@@ -7,3 +7,12 @@ now() { date +%s.%N; }
 since() { awk -v start="$1" -v end="$(now)" 'BEGIN {printf "%.2f", end - start}'; }
 record() { mkdir -p "$results"; echo "$2" >>"$results/$1"; }
 summary() { sort -n "$results/$1" | awk '{v[NR] = $1} END {printf "%s (%s to %s)", v[int((NR + 1) / 2)], v[1], v[NR]}'; }
+resident_megabytes() { awk '/^VmRSS/ {printf "%.1f", $2 * 1024 / 1e6}' "/proc/$1/status"; }
+
+time_repair() { # object, kubectl's arguments...
+  local object=$1 start; shift
+  start=$(now)
+  kubectl "$@" delete "$object" --wait=false >/dev/null
+  until kubectl "$@" get "$object" >/dev/null 2>&1; do (($(printf %.0f "$(since "$start")") < 60)) || die "$object did not come back"; done
+  since "$start"
+}

@@ -1,4 +1,3 @@
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
@@ -6,72 +5,53 @@ use serde_json::{Value, json};
 
 use super::host::Host;
 use super::karmada::Karmada;
+use super::member::{agent, estimator};
 use super::pod::RunAs;
-use crate::object::{Digest, Kind, text_map};
-use crate::plan::tests::plan;
-use crate::plan::{Plan, ServiceAddresses};
+use crate::kubeconfig::Endpoint;
+use crate::object::{Digest, Kind, Object, text_map};
+use crate::pki::Files;
+use crate::plan::tests::{install, plan};
+use crate::plan::{MemberNames, MemberPlan, Plan, ServiceAddresses};
 use crate::release::crds;
 
-/// Everything that a resource leads to, or `None` if it is refused.
-fn outcome(resource: &Value) -> Option<String> {
-    let plan = Plan::new(&serde_json::from_value(resource.clone()).ok()?).ok()?;
-    let host = Host { plan: &plan, owner: None };
-    let workloads = plan.components().map(|c| host.workload(c, RunAs::in_namespace(&text_map([])), None).unwrap());
-    let objects: Vec<_> = host.surroundings().into_iter().chain(workloads).map(|object| object.value()).collect();
-    let outside_names = plan.exposure.names(&ServiceAddresses::default());
-    let run_as = RunAs::in_namespace(&text_map([]));
-    let backup = plan.backup.as_ref().map(|backup| {
-        let pod = host.backup_pod(&host.id(Kind::Pod, "a"), &backup.location, &backup.image, run_as).value();
-        json!([pod, backup.keep, backup.last_due(Timestamp::UNIX_EPOCH + Duration::from_hours(100))])
-    });
-    let restore = plan.restore.as_ref().map(|restore| json!([host.restore_pod(restore, run_as).value(), restore.from]));
+#[path = "../../tests/cluster/fields.rs"]
+mod fields;
+
+/// Everything that a spec leads to, or `None` if it is refused.
+fn outcome(spec: Value) -> Option<String> {
+    let plan = Plan::new(&install(spec)).ok()?;
+    let (host, run_as) = (Host { plan: &plan, owner: None }, RunAs::in_namespace(&text_map([])));
+    let settings = serde_json::from_value(json!({"syncMode": "Pull"})).unwrap();
+    let member = MemberPlan::new(MemberNames::default(), &settings, &plan).ok()?;
+    let endpoint = Endpoint { server: "a".into(), ca: "a".into(), insecure: false, proxy: None, tls_server_name: None };
+
+    let mut objects = host.outline(run_as).ok()?;
+    // It holds the whole spec, so it would prove any field.
+    objects.retain(|object| object.id != host.spec_secret().id);
+    objects.extend(estimator::on_host(&member, None, &Files::new(), run_as).ok()?);
+    objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &Files::new(), &[], run_as).ok()?);
+    let (backup, pod) = (plan.backup.as_ref(), host.id(Kind::Pod, "a"));
+    objects.extend(backup.map(|backup| host.backup_pod(&pod, &backup.location, &backup.image, run_as)));
+    objects.extend(plan.restore.as_ref().map(|restore| host.restore_pod(restore, run_as)));
+    let schedule =
+        backup.map(|backup| (backup.keep, backup.last_due(Timestamp::UNIX_EPOCH + Duration::from_hours(100))));
     let certificates =
         json!([plan.validity, plan.ca_secret, plan.ca_validity, plan.ca_overlap, plan.rotation_request()]);
-    let member_images = [&plan.agent.image, &plan.estimator.image];
-    Some(json!([objects, outside_names, member_images, certificates, plan.crds, backup, restore]).to_string())
-}
-
-/// The paths of the fields that `value` sets and `schema` describes.
-fn fields(schema: &Value, value: Option<&Value>) -> Vec<String> {
-    let described = schema["properties"].as_object().into_iter().flatten();
-    let set = described.filter(|(name, _)| value.is_none_or(|value| value.get(name).is_some()));
-    set.flat_map(|(name, schema)| {
-        let is_kubernetes_type = ["affinity", "resources"].contains(&name.as_str());
-        let below = if is_kubernetes_type { vec![] } else { fields(schema, value.map(|value| &value[name])) };
-        below.into_iter().chain([String::new()]).map(move |path| format!("/{name}{path}"))
-    })
-    .collect()
+    let (objects, outside_names) =
+        (Vec::from_iter(objects.iter().map(Object::value)), plan.exposure.names(&ServiceAddresses::default()));
+    Some(json!([objects, outside_names, certificates, plan.crds, schedule, plan.release.to_string()]).to_string())
 }
 
 #[test]
-fn every_field_has_an_example_in_which_removing_it_has_an_effect() {
-    let schema =
-        &json!(crate::api::crds()[0])["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
-    let name = |path: &str| path.rsplit_once('/').unwrap().1.to_owned();
-    let mut unproven: BTreeSet<_> = fields(schema, None).iter().map(|path| name(path)).collect();
-    for file in std::fs::read_dir("examples").unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
-    {
-        let example: Value = serde_saphyr::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-        if example["kind"] != "KarmadaInstall" {
-            continue;
-        }
-        let whole = outcome(&example);
-        assert!(whole.is_some(), "{file:?}");
-        for path in fields(schema, Some(&example["spec"])) {
-            let mut without = example.clone();
-            without["spec"]
-                .pointer_mut(path.rsplit_once('/').unwrap().0)
-                .unwrap()
-                .as_object_mut()
-                .unwrap()
-                .remove(&name(&path));
-            if outcome(&without) != whole {
-                unproven.remove(&name(&path));
-            }
-        }
+fn every_field_changes_some_output_or_is_refused() {
+    let mut idle = Vec::new();
+    for fields::Change { field, before, after } in fields::changes(&json!(crate::api::crds()[0])) {
+        let before = outcome(before);
+        assert!(before.is_some(), "{field}");
+        idle.extend((outcome(after) == before).then_some(field));
     }
     // These two steer the controller rather than any object; the API-server tests cover them.
-    assert_eq!(Vec::from_iter(unproven), ["deletionPolicy", "suspend"]);
+    assert_eq!(idle, ["deletionPolicy", "suspend"]);
 }
 
 #[test]

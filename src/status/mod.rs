@@ -4,6 +4,7 @@ mod conditions;
 mod observe;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 pub use conditions::{Conditions, Obstacle, recheck};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -88,6 +89,21 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
         }
     }
     status
+}
+
+/// When to look at an install again. While only its pods are awaited, their events say all, so that many such installs
+/// leave the operator idle.
+pub fn next_look(status: &KarmadaInstallStatus, report: &Report, now: Timestamp) -> Duration {
+    let usual = recheck(&status.summary, now);
+    let mut troubles = report.health.values().filter_map(|health| health.trouble.as_ref());
+    match status.summary.find("Ready") {
+        _ if report.obstacle.is_some() || report.held.is_some() || report.failing_images.is_some() => usual,
+        _ if troubles.any(|trouble| !trouble.is_news(now)) => usual.max(GRACE.unsigned_abs()),
+        Some(ready) => {
+            usual.max(now.duration_since(ready.last_transition_time.0).clamp(GRACE, GRACE * 6).unsigned_abs())
+        }
+        None => usual,
+    }
 }
 
 /// Of what the spec says should run. Unset fields are left out, so that a field added later changes nothing.

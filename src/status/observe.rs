@@ -19,6 +19,8 @@ pub struct State {
     pub component: Option<Component>,
     /// Of a part of an estimator: the install whose schedulers should call it.
     pub estimator_of: Option<String>,
+    /// The UID of its controller.
+    pub owner: Option<String>,
     pub trouble: Option<Trouble>,
     pub detail: Detail,
 }
@@ -94,7 +96,8 @@ impl State {
         };
         let is_estimator = *kind != Kind::Pod && name.is_some_and(|name| name == Component::Estimator.name());
         let estimator_of = object.labels().get(INSTANCE_LABEL).filter(|_| is_estimator).cloned();
-        Self { component, estimator_of, trouble, detail }
+        let owner = object.owner_references().iter().find(|owner| owner.controller == Some(true));
+        Self { component, estimator_of, owner: owner.map(|owner| owner.uid.clone()), trouble, detail }
     }
 }
 

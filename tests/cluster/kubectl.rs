@@ -1,5 +1,6 @@
 //! Drives a cluster the way users do.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -98,12 +99,27 @@ pub fn output(command: &mut Command, input: &str) -> Result<String, String> {
     if ended.status.success() { Ok(text(&ended.stdout)) } else { Err(text(&ended.stderr)) }
 }
 
+/// Whether every case is to run, rather than a seeded sample.
+pub fn is_whole_sweep() -> bool {
+    std::env::var_os("WHOLE_SWEEP").is_some()
+}
+
+#[track_caller]
+pub fn eventually_equal(after: &str, wanted: &BTreeSet<String>, look: impl Fn() -> BTreeSet<String>) {
+    let (start, mut seen) = (Instant::now(), look());
+    while seen != *wanted && start.elapsed() < Duration::from_mins(2) {
+        std::thread::sleep(Duration::from_secs(2));
+        seen = look();
+    }
+    assert!(seen == *wanted, "after {after}, it lacks {:#?} and has {:#?}", wanted - &seen, &seen - wanted);
+}
+
 /// The limit only ends a test that hangs; it measures nothing.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
+    let (start, limit) = (Instant::now(), Duration::from_mins(if is_whole_sweep() { 15 } else { 4 }));
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(240), "gave up waiting until {what}");
+        assert!(start.elapsed() < limit, "gave up waiting until {what}");
         // Each kubectl takes processor time from what it waits for.
         std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(300), Duration::from_secs(2)));
     }

@@ -3,6 +3,8 @@
 mod api;
 mod bundle;
 mod e2e;
+mod faults;
+mod fields;
 mod kstatus;
 mod kubectl;
 mod long;

@@ -187,12 +187,11 @@ impl<'a> Pass<'a> {
         repaired?;
         self.keep_workloads(&workloads, progress, memory).await?;
 
+        let wanted: BTreeSet<Id> =
+            objects.iter().chain(&surroundings).chain(workloads.values()).map(|object| object.id.clone()).collect();
         // A backend may go only after its APIService.
-        if progress.pruned {
-            let wanted: BTreeSet<Id> =
-                objects.iter().chain(&surroundings).chain(workloads.values()).map(|object| object.id.clone()).collect();
-            memory.keeper.prune(&PRUNABLE, &wanted, self.view).await?;
-        }
+        let kinds = if progress.pruned { &PRUNABLE[..] } else { &[Kind::DisruptionBudget] };
+        memory.keeper.prune(kinds, &wanted, self.view).await?;
         surrounded?;
         inside
     }
@@ -225,8 +224,10 @@ impl<'a> Pass<'a> {
             Component::KubeControllerManager | Component::AggregatedApiServer | Component::Webhook => progress.founded,
             _ => progress.serves_clusters,
         };
-        let due =
-            workloads.iter().filter(|(component, object)| self.view.contains_key(&object.id) || may_start(**component));
+        // Those of a deleted namesake are about to go, and would come back before their turn.
+        let is_own = |state: &State| state.owner.is_none() || state.owner == self.install.metadata.uid;
+        let exists = |object: &Object| self.view.get(&object.id).is_some_and(|seen| is_own(&seen.state));
+        let due = workloads.iter().filter(|(component, object)| exists(object) || may_start(**component));
         Ok(memory.keeper.keep_all(due.map(|(_, object)| object), self.view).await?)
     }
 

@@ -115,7 +115,7 @@ async fn publish(
     }
     context.settings.changing.set(id, status::is_mid_change(&status, now));
     measure(context, id, install, &status);
-    Ok(Action::requeue(status::recheck(&status.summary, now)))
+    Ok(Action::requeue(status::next_look(&status, report, now)))
 }
 
 fn measure(context: &Context, id: &Id, install: &KarmadaInstall, status: &KarmadaInstallStatus) {

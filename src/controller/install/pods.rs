@@ -145,7 +145,7 @@ mod tests {
                     since: at(10),
                 }),
                 component: Some(Etcd),
-                estimator_of: None,
+                ..State::default()
             };
             (Kind::Pod.named(ordinal.to_string()), Seen { stamp: Digest::default(), state }.into())
         };

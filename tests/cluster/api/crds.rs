@@ -58,3 +58,17 @@ fn an_archive_that_the_image_lacks_can_come_from_a_config_map() {
     site.change("demo", json!({"crds": {"configMapRef": {"key": "other.tgz"}}}));
     settle(&site);
 }
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn an_install_whose_download_hangs_delays_no_other() {
+    let site = Site::new("hung");
+    let _operator = Operator::start(&[&site]);
+    let (hold, held) = std::sync::mpsc::channel();
+    let server = web::serve(move |request| drop(hold.send(request)));
+    site.install("hung", json!({"crds": {"url": format!("http://{server}/crds"), "sha256": "0".repeat(64)}}));
+    let _unanswered = held.recv_timeout(std::time::Duration::from_mins(4)).unwrap();
+    site.install("demo", json!({}));
+    settle(&site);
+    assert!(site.condition("hung", "Ready").is_null(), "its first pass must not have ended");
+}

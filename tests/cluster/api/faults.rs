@@ -1,106 +1,95 @@
-//! An install is created, changed and deleted while one request goes wrong. Each stage must end as it does undisturbed.
+//! Faults that need no pod.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
-
-use http::Method;
 use serde_json::{Value, json};
 
 use super::data::with_volume;
-use super::proxy::{Fault, Proxy, Traffic};
-use super::{Operator, settle};
-use crate::kubectl::eventually;
+use super::settle;
+use crate::faults::proxy::{Proxy, Watches};
+use crate::faults::state::on_host;
+use crate::faults::{at_rest, start_operator, sweep};
+use crate::kubectl::{eventually, eventually_equal};
 use crate::site::Site;
 
-const SAMPLE: usize = 3;
-
-/// What is the same in every run: no key, address or UID.
-fn state(site: &Site) -> Vec<String> {
-    let lasting = |mut object: Value| {
-        let mut spec = object["spec"].take();
-        if let Some(spec) = spec.as_object_mut() {
-            spec.retain(|field, _| !field.starts_with("clusterIP"));
-        }
-        if let Some(digests) = spec.pointer_mut("/template/metadata/annotations") {
-            digests.take();
-        }
-        let files: Vec<_> = object["data"].as_object().into_iter().flat_map(|data| data.keys()).collect();
-        let (meta, generation) = (&object["metadata"], &object["status"]["observedGeneration"]);
-        let is_seen = object["kind"] == "KarmadaInstall" && *generation == meta["generation"];
-        json!([object["kind"], meta["name"], meta["finalizers"], spec, files, is_seen])
-            .to_string()
-            .replace(&site.namespace, "")
-    };
-    site.list("karmadainstalls,secrets,services,statefulsets,pvc").into_iter().map(lasting).collect()
+fn disposable(site: &Site) -> Value {
+    let mut spec = with_volume(site);
+    spec["deletionPolicy"] = json!("Delete");
+    spec
 }
 
-/// Gives the state after each stage. Without a fault it finds them; with one it waits for those of `clean`.
-fn live(case: usize, fault: Option<(Fault, usize)>, clean: &[Vec<String>]) -> (Vec<Vec<String>>, Traffic) {
-    let site = Site::new(&format!("fault-{case}"));
-    let kubeconfig: Value = serde_json::from_str(&site.flattened()).unwrap();
-    let proxy = Proxy::start(&kubeconfig["clusters"][0]["cluster"], fault);
-    let start = || Operator::start_through(Some(&proxy.url), &[&site], &[]);
-    let (mut operator, mut states) = (Some(start()), Vec::new());
-    let mut end_stage = |is_gone| {
-        if let Some(wanted) = clean.get(states.len()) {
-            eventually(&format!("the state is as in a clean run, after {fault:?}"), || {
-                if proxy.traffic.lock().has_crashed {
-                    operator = None;
-                    site.run("delete leases --all");
-                    proxy.traffic.lock().has_crashed = false;
-                    operator = Some(start());
-                }
-                state(&site) == *wanted
-            });
-        } else if is_gone {
-            eventually("all is gone", || state(&site).is_empty());
-        } else {
-            settle(&site);
-            eventually("the operator rests", || {
-                let before = (state(&site), proxy.traffic.lock().writes.len());
-                std::thread::sleep(Duration::from_secs(3));
-                before == (state(&site), proxy.traffic.lock().writes.len())
-            });
-        }
-        states.push(state(&site));
-    };
+fn install(site: &Site, spec: &Value) {
+    site.install("demo", spec.clone());
+    settle(site);
+}
 
-    let mut spec = with_volume(&site);
-    spec["deletionPolicy"] = json!("Delete");
-    site.install("demo", spec);
-    end_stage(false);
-    site.change(
-        "demo",
-        json!({"etcd": {"extraArgs": {"snapshot-count": "5000"}}, "components": {"search": {"enabled": true}}}),
-    );
-    end_stage(false);
-    let writes = proxy.traffic.lock().writes.clone();
-    let deleted = writes.iter().find(|(method, path, _)| method == Method::DELETE && !path.contains("/pods/"));
-    let keys = writes.iter().filter_map(|(_, _, body)| body["data"]["karmada-ca.key"].as_str());
-    assert_eq!((deleted, keys.collect::<BTreeSet<_>>().len()), (None, 1), "after {fault:?}");
+fn delete(site: &Site) {
     site.run("delete kmi/demo --wait=false");
-    end_stage(true);
-    (states, std::mem::take(&mut proxy.traffic.lock()))
+    eventually("all is gone", || on_host(site).is_empty());
 }
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
 fn no_crash_lost_reply_or_failed_read_changes_the_outcome() {
-    let (clean, traffic) = live(0, None, &[]);
-    let each = |fault, count| (1..=count).map(move |number| (fault, number));
-    let writes = [Fault::Crash, Fault::LostReply].map(|fault| each(fault, traffic.writes.len()));
-    let reads =
-        [Fault::FailedRead(500), Fault::FailedRead(403), Fault::SilentRead].map(|fault| each(fault, traffic.reads));
-    let mut cases: Vec<_> = writes.into_iter().chain(reads).flatten().collect();
-    let all = cases.len();
-    if std::env::var_os("WHOLE_SWEEP").is_none() {
-        fastrand::Rng::with_seed(1).shuffle(&mut cases);
-        cases.truncate(SAMPLE);
-        // The list that fills a cache, for which every pass waits.
-        cases.push((Fault::SilentRead, 1));
-    }
-    // The number of passes varies, so a run may end before its request has come.
-    let struck = cases.iter().zip(1..).filter(|(fault, case)| live(*case, Some(**fault), &clean).1.has_struck).count();
-    println!("{} of {all} cases ran, and the fault struck in {struck}", cases.len());
-    assert!(struck > 0);
+    sweep("host", |run| {
+        let (site, state) = (&run.site, || on_host(&run.site));
+        run.disturb();
+        run.start_operator(&[]);
+        run.stage("install", || install(site, &disposable(site)), state);
+        let change = || {
+            site.change("demo", json!({"etcd": {"extraArgs": {"snapshot-count": "5000"}}}));
+            settle(site);
+        };
+        run.stage("change", change, state);
+        run.stage("deletion", || delete(site), state);
+    });
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn the_replayed_deletion_of_a_namesake_and_events_that_never_come_change_nothing() {
+    let site = Site::new("stale");
+    let (proxy, spec) = (Proxy::start(&site.namespace), json!({"deletionPolicy": "Delete"}));
+    start_operator(&proxy, &site, &[], &[]);
+    install(&site, &spec);
+    delete(&site);
+    install(&site, &spec);
+    let kept =
+        || (site.versions("secrets,services,statefulsets,pvc"), site.get("secret/demo-karmada-keys")["data"].take());
+    let before = at_rest(kept);
+
+    proxy.make_watches(Watches::Replayed);
+    assert!(at_rest(|| proxy.traffic().replayed_events) > 30);
+    assert!(kept() == before);
+
+    let state = on_host(&site);
+    proxy.make_watches(Watches::Deaf);
+    site.run("delete service/demo-etcd secret/demo-karmada-admin");
+    site.run("set env statefulset/demo-etcd ETCD_DEBUG=true");
+    site.change("demo", json!({"registry": "other.example.com"}));
+    site.change("demo", json!({"registry": null}));
+    proxy.make_watches(Watches::Live);
+    eventually_equal("the watches are back", &state, || on_host(&site));
+    assert!(kept().1 == before.1);
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn a_leader_that_is_cut_off_stops_writing_before_the_standby_begins() {
+    let site = Site::new("cut-off");
+    let [leader, standby] = [(); 2].map(|()| Proxy::start(&site.namespace));
+    start_operator(&leader, &site, &[], &[]);
+    install(&site, &json!({}));
+    start_operator(&standby, &site, &[], &[]);
+
+    let earlier = leader.traffic().written_at.len();
+    leader.traffic().is_cut_off = true;
+    let mut turn = 0;
+    eventually("the standby writes", || {
+        turn += 1;
+        site.change("demo", json!({"etcd": {"podLabels": {"turn": turn.to_string()}}}));
+        !standby.traffic().written_at.is_empty()
+    });
+    settle(&site);
+    let (leader, standby) = (leader.traffic(), standby.traffic());
+    assert!(leader.written_at.len() > earlier && leader.written_at.last() < standby.written_at.first());
+    assert!(leader.operator.as_ref().unwrap().log().contains("lost the lease"));
 }

@@ -5,11 +5,11 @@ mod commands;
 mod crds;
 mod data;
 mod faults;
+mod fields;
 mod gitops;
 mod host;
 mod members;
 mod process;
-mod proxy;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -23,6 +23,7 @@ use crate::site::Site;
 
 /// Holds the shipped roles, but only in the namespaces that it serves.
 pub struct Operator {
+    command: Command,
     process: Child,
     log: PathBuf,
 }
@@ -33,10 +34,11 @@ impl Operator {
     }
 
     pub fn start_with(sites: &[&Site], variables: &[(&str, &str)]) -> Self {
-        Self::start_through(None, sites, variables)
+        Self::start_through(None, &[], sites, variables)
     }
 
-    fn start_through(proxy: Option<&str>, sites: &[&Site], variables: &[(&str, &str)]) -> Self {
+    /// `wrapper` is a command that goes on to run its further arguments.
+    pub fn start_through(proxy: Option<&str>, wrapper: &[&str], sites: &[&Site], variables: &[(&str, &str)]) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let (home, number) = (sites[0], STARTED.fetch_add(1, Ordering::Relaxed));
         home.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "operator"}}));
@@ -54,14 +56,26 @@ impl Operator {
         }
         let (config, log) = (home.file(&format!("kubeconfig-{number}")), home.file(&format!("log-{number}")));
         std::fs::write(&config, kubeconfig.to_string()).unwrap();
+        let crds = std::env::var_os("KARMADA_INSTALL_CRDS_DIR").map_or_else(|| home.file("crds"), PathBuf::from);
         home.pack_crds("crds/v1.18/crds.tar.gz");
 
         let namespaces: Vec<_> = sites.iter().map(|site| site.namespace.as_str()).collect();
-        let mut run = Command::new(PROGRAM);
-        run.args(["run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug", "--crds-dir"])
-            .arg(home.file("crds"));
-        run.env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", config).stderr(File::create(&log).unwrap());
-        Self { process: run.envs(variables.iter().copied()).spawn().unwrap(), log }
+        let mut command = Command::new("env");
+        command.args(wrapper).args([PROGRAM, "run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug"]);
+        command.arg("--crds-dir").arg(crds).env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", config);
+        let process = command.envs(variables.iter().copied()).stderr(File::create(&log).unwrap()).spawn().unwrap();
+        Self { command, process, log }
+    }
+
+    fn kill(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+
+    /// As after a crash.
+    pub fn restart(&mut self) {
+        self.kill();
+        self.process = self.command.spawn().unwrap();
     }
 
     pub fn log(&self) -> String {
@@ -77,10 +91,10 @@ impl Operator {
 
 impl Drop for Operator {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.kill();
         if std::thread::panicking() {
-            eprintln!("{}", self.log());
+            let log = self.log();
+            eprintln!("{}", &log[log.floor_char_boundary(log.len().saturating_sub(10_000))..]);
         }
     }
 }

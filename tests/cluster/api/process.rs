@@ -27,11 +27,11 @@ fn leads(operator: &Operator) -> bool {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_standby_is_healthy_and_takes_over_from_a_leader_that_stops_or_is_cut_off() {
+fn a_standby_is_healthy_and_takes_over_from_a_leader_that_stops() {
     let site = Site::new("leader");
     let mut first = Operator::start(&[&site]);
     eventually("the first leads", || leads(&first));
-    let mut second = Operator::start(&[&site]);
+    let second = Operator::start(&[&site]);
     site.install("demo", json!({}));
     settle(&site);
     assert_eq!([get(&second, "/healthz"), get(&second, "/readyz")], ["ok\n"; 2]);
@@ -39,12 +39,6 @@ fn a_standby_is_healthy_and_takes_over_from_a_leader_that_stops_or_is_cut_off() 
 
     assert!(first.terminate());
     eventually("the second leads", || leads(&second));
-    site.run("delete rolebinding lease");
-    eventually("the second gives up", || second.process.try_wait().unwrap().is_some());
-    assert!(second.log().contains("lost the lease"));
-
-    let third = Operator::start(&[&site]);
-    eventually("the lease that nobody vacated has expired", || leads(&third));
 }
 
 #[test]

@@ -62,8 +62,16 @@ fn store_key(site: &Site, name: &str, key: &str) {
     site.apply(&object("v1", "Secret", name, json!({"stringData": {"key.txt": key}})));
 }
 
+/// Makes a claim and a key for backups.
+pub fn claim_location(site: &Site) -> Value {
+    store_key(site, "key", &new_key());
+    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    site.apply(&object("v1", "PersistentVolumeClaim", "backups", json!({"spec": claim})));
+    json!({"claimRef": {"name": "backups"}, "keySecretRef": {"name": "key"}})
+}
+
 #[track_caller]
-fn back_up(site: &Site, name: &str) -> String {
+pub fn back_up(site: &Site, name: &str) -> String {
     site.create("KarmadaBackup", name, json!({}));
     site.expect(&format!("kmb/{name}"), "Ready", "Ready", "is verified");
     site.get(&format!("kmb/{name}"))["status"]["file"].as_str().unwrap().into()
@@ -129,11 +137,8 @@ fn a_deleted_namespace_comes_back_from_s3_with_its_objects_its_ca_and_its_member
 fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_only_its_own() {
     let site = Site::new("upgrade");
     create_pull_secret(&site);
-    store_key(&site, "key", &new_key());
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    site.apply(&object("v1", "PersistentVolumeClaim", "backups", json!({"spec": claim})));
-    let backup =
-        json!({"claimRef": {"name": "backups"}, "keySecretRef": {"name": "key"}, "schedule": "* * * * *", "keep": 1});
+    let mut backup = claim_location(&site);
+    (backup["schedule"], backup["keep"]) = (json!("* * * * *"), json!(1));
     let mut spec = on_testbed(&site, json!({"tag": "v1.17.5", "backup": backup}));
     let current = std::mem::replace(&mut spec["kubernetes"], earlier_kubernetes());
     site.install("demo", spec);

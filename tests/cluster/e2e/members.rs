@@ -61,13 +61,17 @@ pub fn is_real() -> bool {
 pub fn joinable(purpose: &str, mut spec: Value) -> (Site, Kubectl) {
     spec["expose"] = json!({"serviceType": "NodePort", "externalAddress": std::env::var("NODE_IP").unwrap()});
     let (site, karmada) = running(purpose, spec);
+    store_clusters(&karmada);
+    (site, karmada)
+}
+
+pub fn store_clusters(karmada: &Kubectl) {
     if !is_real() {
         karmada.run("apply -f tests/stand-in/clusters.yaml");
         eventually("the stand-in stores Clusters", || {
             karmada.attempt("get clusters.cluster.karmada.io", &[], "").is_ok()
         });
     }
-    (site, karmada)
 }
 
 pub fn secret(name: &str, type_: &str, labels: Value, key: &str, text: &str) -> Value {

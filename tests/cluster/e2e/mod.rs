@@ -1,7 +1,7 @@
 //! The operator as a pod under its shipped RBAC, on the testbed. Every image comes from the authenticated registry.
 
 mod air_gap;
-mod backups;
+pub mod backups;
 mod installing;
 mod keeping;
 pub mod lasting;

@@ -1,0 +1,188 @@
+//! Whole lives of a control plane on the testbed. The operator runs as a process, which finds the proxy under the names
+//! of Karmada's API server and of etcd's members.
+
+use serde_json::{Value, json};
+
+use super::proxy::Disguise;
+use super::state::{self, State};
+use super::{Run, sweep};
+use crate::e2e::backups::{back_up, claim_location};
+use crate::e2e::lasting::{earlier_kubernetes, scale};
+use crate::e2e::members::{Remote, offer, store_clusters};
+use crate::e2e::{admin, create_pull_secret, on_testbed, ready};
+use crate::kubectl::{eventually, object};
+
+/// Gives the member, and a kubeconfig that leads to it through the proxy.
+fn prepare(run: &Run) -> (Remote, String) {
+    let (site, mut hosts) = (&run.site, String::new());
+    let mut divert = |name, host: String, port, serving, client| {
+        let (host, address) =
+            (format!("{host}.{}.svc", site.namespace), format!("127.1.{}.{}", run.number, hosts.lines().count() + 1));
+        run.proxy.open(
+            name,
+            &format!("{address}:{port}"),
+            &format!("https://{host}:{port}"),
+            Disguise::Secrets { serving, client },
+        );
+        hosts += &format!("{address} {host}\n");
+    };
+    divert("karmada", "demo-karmada-apiserver".into(), 5443, "demo-karmada-apiserver-identity", "demo-karmada-admin");
+    for ordinal in 0..5 {
+        divert("etcd", format!("demo-etcd-{ordinal}.demo-etcd"), 2379, "demo-etcd-identity", "demo-etcd-identity");
+    }
+    let file = site.file("hosts");
+    std::fs::write(&file, hosts).unwrap();
+    run.start_operator(&[
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        r#"mount --bind "$0" /etc/hosts && exec "$@""#,
+        file.to_str().unwrap(),
+    ]);
+    create_pull_secret(site);
+    site.pack_crds("crds/v1.17/crds.tar.gz");
+
+    let [member] = Remote::start();
+    let pem =
+        ["apiserver.crt", "apiserver.key"].map(|name| std::fs::read(member.kubeconfig.with_file_name(name)).unwrap());
+    let mut kubeconfig: Value = serde_json::from_str(&member.flattened()).unwrap();
+    let (server, node) = (&mut kubeconfig["clusters"][0]["cluster"]["server"], std::env::var("NODE_IP").unwrap());
+    *server = format!(
+        "https://{}",
+        run.proxy.open("member", &format!("{node}:0"), server.as_str().unwrap(), Disguise::Pem(pem.concat()))
+    )
+    .into();
+    (member, kubeconfig.to_string())
+}
+
+/// Asks for so little that four fit on the node.
+fn modest(run: &Run) -> Value {
+    let little = json!({"resources": {"requests": {"cpu": "20m"}}});
+    let components = json!({"apiServer": little, "controllerManager": little});
+    on_testbed(&run.site, json!({"deletionPolicy": "Delete", "etcd": little, "components": components}))
+}
+
+/// On the host, inside Karmada while that runs, and in the member.
+fn everywhere(run: &Run, member: &Remote) -> State {
+    let (site, mut objects) = (&run.site, member.list("serviceaccounts,secrets -n karmada-cluster"));
+    objects.extend(member.list("clusterroles,clusterrolebindings -l !kubernetes.io/bootstrapping"));
+    if site.condition("demo", "Ready")["status"] == "True" {
+        let karmada = admin(site, "demo", "value");
+        for what in [
+            "namespaces,crds,apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations",
+            "clusterroles,clusterrolebindings -l app.kubernetes.io/managed-by=karmada-install",
+            "secrets,deployments,services -A",
+            "configmaps -n default",
+            "clusters.cluster.karmada.io",
+            "clusterpropagationpolicies",
+        ] {
+            // The stand-in lacks some kinds, and a server may be on its way out.
+            let listed = karmada.attempt(&format!("get {what} -o json"), &[], "").unwrap_or_default();
+            objects.extend(
+                serde_json::from_str::<Value>(&listed).unwrap_or_default()["items"]
+                    .as_array()
+                    .cloned()
+                    .unwrap_or_default(),
+            );
+        }
+    }
+    &state::on_host(site) | &state::of(objects, &site.namespace)
+}
+
+fn join(run: &Run, member: &Remote, kubeconfig: &str) {
+    let join = || {
+        offer(&run.site, "edge", kubeconfig, json!({}));
+        run.site.expect("kmm/edge", "Ready", "Ready", "");
+    };
+    run.stage("join", join, || everywhere(run, member));
+}
+
+fn delete(run: &Run, what: &str) {
+    run.site.run(&format!("delete {what} --wait=false"));
+    eventually(&format!("{what} is gone"), || run.site.get(what).is_null());
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=faults`"]
+fn a_control_plane_lives_the_same_life_under_every_fault() {
+    sweep("life", |run| {
+        let (site, (member, kubeconfig)) = (&run.site, prepare(run));
+        let stage = |name, act: &dyn Fn()| run.stage(name, act, || everywhere(run, &member));
+        let (mut current, mut location) = (modest(run), claim_location(site));
+        current["backup"] = location.clone();
+        run.disturb();
+
+        stage("install", &|| {
+            let mut earlier = current.clone();
+            (earlier["tag"], earlier["kubernetes"]) = (json!("v1.17.5"), earlier_kubernetes());
+            site.install("demo", earlier);
+            let karmada = ready(site, "demo");
+            karmada.run("create configmap precious --from-literal a=b");
+            store_clusters(&karmada);
+        });
+        join(run, &member, &kubeconfig);
+        let change = |spec: Value| {
+            site.change("demo", spec);
+            ready(site, "demo");
+        };
+        stage("upgrade", &|| change(json!({"tag": "v1.18.2", "kubernetes": current["kubernetes"]})));
+        stage("rotation", &|| change(json!({"certificates": {"rotate": "now"}})));
+        stage("etcd grows", &|| scale(site, 3));
+        stage("etcd shrinks", &|| scale(site, 1));
+        stage("unjoin", &|| delete(run, "kmm/edge"));
+        stage("backup", &|| drop(back_up(site, "last")));
+        location["file"] = site.get("kmb/last")["status"]["file"].take();
+        let ca = site.secret("demo-karmada-admin", "ca.crt");
+        stage("deletion", &|| {
+            delete(run, "kmi/demo");
+            eventually("the pods and the data are gone", || {
+                site.list("pods,pvc -l app.kubernetes.io/instance=demo").is_empty()
+            });
+        });
+        run.proxy.traffic().forget();
+        stage("restore", &|| {
+            let mut restored = current.clone();
+            restored["restoreFrom"] = location.clone();
+            site.install("demo", restored);
+            assert_eq!(ready(site, "demo").get("configmap/precious")["data"]["a"], "b");
+            assert_eq!(site.secret("demo-karmada-admin", "ca.crt"), ca);
+        });
+    });
+}
+
+#[test]
+#[ignore = "needs real Karmada: set KARMADA_BIN, and `make test TIERS=faults`"]
+fn a_workload_is_promoted_and_left_running_under_every_fault() {
+    sweep("promotion", |run| {
+        let (site, (member, kubeconfig)) = (&run.site, prepare(run));
+        site.install("demo", modest(run));
+        ready(site, "demo");
+        member.run("create namespace shop");
+        let shop = member.within("shop");
+        shop.apply(&object("v1", "ConfigMap", "web", json!({"data": {"a": "b"}})));
+        shop.run("create secret generic web --from-literal c=d");
+        shop.run("create deployment web --image none");
+        ["configmap", "secret"]
+            .iter()
+            .for_each(|kind| drop(shop.run(&format!("set env deployment/web --from {kind}/web"))));
+        let pods = || shop.run("get deployments,replicasets,pods,secrets -o jsonpath={.items[*].metadata.uid}");
+        let before = super::at_rest(pods);
+        run.disturb();
+
+        join(run, &member, &kubeconfig);
+        let promote = || {
+            let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "web"});
+            site.create("KarmadaPromotion", "web", json!({"cluster": "edge", "resources": [web]}));
+            eventually("it is promoted", || {
+                // Cuts short the pause after a failed attempt.
+                let strikes = run.proxy.traffic().strikes;
+                site.run(&format!("annotate --overwrite kmp/web kubernetes.io/strikes={strikes}"));
+                site.condition("kmp/web", "Ready")["status"] == "True"
+            });
+        };
+        run.stage("promotion", promote, || everywhere(run, &member));
+        run.stage("unjoin", || delete(run, "kmm/edge"), || everywhere(run, &member));
+        assert_eq!(pods(), before);
+    });
+}

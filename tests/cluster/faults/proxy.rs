@@ -1,0 +1,224 @@
+//! Stands between the operator and real servers: the host's API server, Karmada's, a member's, and etcd.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use axum::body::Body;
+use bytes::Bytes;
+use futures::SinkExt;
+use futures::channel::mpsc;
+use http::{Method, Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper_util::rt::TokioIo;
+use k8s_openapi::api::core::v1::Secret;
+use parking_lot::{Mutex, MutexGuard};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use serde_json::json;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::Handle;
+use tokio::sync::{oneshot, watch};
+use tokio_rustls::TlsAcceptor;
+
+use super::traffic::{Failure, Fault, Traffic, Write};
+
+/// What becomes of the events of watches.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Watches {
+    Live,
+    /// They are lost. Afterwards the watch has expired, as one does that falls too far behind.
+    Deaf,
+    /// All come once more, as from an API server that lags.
+    Replayed,
+}
+
+/// The certificates with which the proxy passes for a server, and for its client.
+pub enum Disguise {
+    None,
+    /// A certificate and its key. The client's token is passed on.
+    Pem(Vec<u8>),
+    /// Read for each connection, since they are made and rotated meanwhile.
+    Secrets {
+        serving: &'static str,
+        client: &'static str,
+    },
+}
+
+pub struct Proxy {
+    shared: Arc<Shared>,
+    runtime: Handle,
+    _stop: oneshot::Sender<()>,
+}
+
+struct Shared {
+    traffic: Mutex<Traffic>,
+    watches: watch::Sender<Watches>,
+    /// Writes pass one at a time, so that a crash comes between two.
+    turn: tokio::sync::Mutex<()>,
+    secrets: kube::Api<Secret>,
+}
+
+struct Door {
+    name: &'static str,
+    upstream: String,
+    disguise: Disguise,
+    shared: Arc<Shared>,
+}
+
+impl Proxy {
+    pub fn start(namespace: &str) -> Self {
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let secrets = kube::Api::namespaced(runtime.block_on(kube::Client::try_default()).unwrap(), namespace);
+        let watches = watch::Sender::new(Watches::Live);
+        let shared = Arc::new(Shared { traffic: Mutex::default(), watches, turn: ().into(), secrets });
+        let (handle, (stop, stopped)) = (runtime.handle().clone(), oneshot::channel());
+        std::thread::spawn(move || runtime.block_on(stopped));
+        Self { shared, runtime: handle, _stop: stop }
+    }
+
+    /// Leads `address` to the URL `upstream`, and gives the address that it got.
+    pub fn open(&self, name: &'static str, address: &str, upstream: &str, disguise: Disguise) -> String {
+        let listener = self.runtime.block_on(TcpListener::bind(address)).unwrap();
+        let door = Arc::new(Door { name, upstream: upstream.into(), disguise, shared: self.shared.clone() });
+        let address = listener.local_addr().unwrap().to_string();
+        self.runtime.spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(door.clone().admit(stream));
+            }
+        });
+        address
+    }
+
+    pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
+        self.shared.traffic.lock()
+    }
+
+    pub fn make_watches(&self, watches: Watches) {
+        self.shared.watches.send_replace(watches);
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.traffic().operator = None;
+    }
+}
+
+impl Door {
+    async fn admit(self: Arc<Self>, stream: TcpStream) -> Result<()> {
+        stream.set_nodelay(true)?;
+        // The server's certificate is the business of the tests that have no proxy.
+        let client = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
+        let (serving, client) = match &self.disguise {
+            Disguise::None => (None, client),
+            Disguise::Pem(pem) => (Some(pem.clone()), client),
+            Disguise::Secrets { serving, client: own } => {
+                (Some(self.pem(serving).await?), client.identity(reqwest::Identity::from_pem(&self.pem(own).await?)?))
+            }
+        };
+        let client = client.build()?;
+        let relay = hyper::service::service_fn(|request| self.relay(&client, request));
+        let http = hyper::server::conn::http1::Builder::new();
+        let Some(pem) = serving else { return Ok(http.serve_connection(TokioIo::new(stream), relay).await?) };
+        let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(vec![CertificateDer::from_pem_slice(&pem)?], PrivateKeyDer::from_pem_slice(&pem)?)?;
+        let stream = TlsAcceptor::from(Arc::new(tls)).accept(stream).await?;
+        Ok(http.serve_connection(TokioIo::new(stream), relay).await?)
+    }
+
+    async fn pem(&self, secret: &str) -> Result<Vec<u8>> {
+        let data = self.shared.secrets.get(secret).await?.data.context("it is empty")?;
+        Ok([&*data["tls.crt"].0, &data["tls.key"].0].concat())
+    }
+
+    /// An error breaks the connection.
+    async fn relay(&self, client: &reqwest::Client, request: Request<Incoming>) -> Result<Response<Body>> {
+        let Shared { traffic, turn, .. } = &*self.shared;
+        let ((mut head, body), strikes) = (request.into_parts(), traffic.lock().strikes);
+        let (uri, body) = (head.uri.to_string(), body.collect().await?.to_bytes());
+        // Karmada's controllers reach a member through here too.
+        let is_operators =
+            head.headers.get("user-agent").is_none_or(|agent| agent.as_bytes().starts_with(b"karmada-install"));
+        let write = Write::of(self.name, &head.method, &uri, &body).filter(|_| is_operators);
+        let failure = match () {
+            () if uri.contains("/leases") && traffic.lock().is_cut_off => Some(Failure::Silence),
+            () if is_operators && head.method == Method::GET => traffic.lock().fail_read(self.name, &uri),
+            () => None,
+        };
+        match failure {
+            Some(Failure::Code(code)) => {
+                return Ok(Response::builder().status(code).body(status(code).to_string().into())?);
+            }
+            Some(Failure::Silence) => std::future::pending().await,
+            Some(Failure::BrokenConnection) => bail!("injected"),
+            None => head.headers.remove("host"),
+        };
+
+        let request = client.request(head.method, format!("{}{uri}", self.upstream)).headers(head.headers).body(body);
+        let answer = match write {
+            None => request.send().await?,
+            Some(write) => {
+                let _turn = turn.lock().await;
+                {
+                    let mut traffic = traffic.lock();
+                    ensure!(traffic.fault != Some(Fault::Crash) || traffic.strikes == strikes, "its sender is dead");
+                    traffic.written_at.push(Instant::now());
+                }
+                let answer = request.send().await?;
+                ensure!(!answer.status().is_success() || traffic.lock().land(write), "injected");
+                answer
+            }
+        };
+        let mut response = Response::builder().status(answer.status());
+        response.headers_mut().context("bad answer")?.clone_from(answer.headers());
+        if !uri.contains("watch=") || !answer.status().is_success() {
+            return Ok(response.body(Body::from_stream(answer.bytes_stream()))?);
+        }
+        let (events, body) = mpsc::channel(0);
+        tokio::spawn(self.shared.clone().relay_events(answer, events));
+        Ok(response.body(Body::from_stream(body))?)
+    }
+}
+
+impl Shared {
+    async fn relay_events(
+        self: Arc<Self>,
+        mut answer: reqwest::Response,
+        mut events: mpsc::Sender<Result<Bytes>>,
+    ) -> Result<()> {
+        let (mut watches, mut history) = (self.watches.subscribe(), Vec::new());
+        let mut now = *watches.borrow();
+        loop {
+            tokio::select! {
+                chunk = answer.chunk() => {
+                    let chunk = chunk?.context("it has ended")?;
+                    if now != Watches::Deaf {
+                        history.extend_from_slice(&chunk);
+                        events.send(Ok(chunk)).await?;
+                    }
+                }
+                _ = watches.changed() => {
+                    if std::mem::replace(&mut now, *watches.borrow()) == Watches::Deaf {
+                        let expired = json!({"type": "ERROR", "object": status(410)});
+                        return Ok(events.send(Ok(format!("{expired}\n").into())).await?);
+                    }
+                    for event in history.split_inclusive(|byte| *byte == b'\n').filter(|_| now == Watches::Replayed) {
+                        events.send(Ok(event.to_vec().into())).await?;
+                        self.traffic.lock().replayed_events += 1;
+                        // Long enough for a pass to begin on each.
+                        tokio::time::sleep(Duration::from_millis(100)).await;
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn status(code: u16) -> serde_json::Value {
+    json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": format!("injected {code}")})
+}

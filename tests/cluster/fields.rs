@@ -1,0 +1,98 @@
+//! Walks the schema of an install. Shared with the unit tests of `render`.
+
+use serde_json::{Value, json};
+
+/// Two specs that differ in one field.
+pub struct Change {
+    pub field: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+/// One for each field that has none of ours below it.
+pub fn changes(crd: &Value) -> Vec<Change> {
+    let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    let change = |path: Vec<&str>| {
+        let mut before = json!({"tag": "v1.18.2", "registry": "a.example.com"});
+        let mut place = &mut before;
+        for name in &path {
+            place.as_object_mut().unwrap().extend(beside(name).as_object().cloned().unwrap());
+            place.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+            if Some(name) != path.last() {
+                place = place.as_object_mut().unwrap().entry(*name).or_insert(json!({}));
+            }
+        }
+        let mut after = before.clone();
+        *path.iter().fold(&mut after, |place, name| &mut place[name]) = another(&path);
+        Change { field: path.join("."), before, after }
+    };
+    leaves(spec).into_iter().map(change).collect()
+}
+
+fn leaves(schema: &Value) -> Vec<Vec<&str>> {
+    let mut all = Vec::new();
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        let below = if ["affinity", "resources"].contains(&name.as_str()) { Vec::new() } else { leaves(field) };
+        all.extend(below.is_empty().then(|| vec![name.as_str()]));
+        all.extend(below.into_iter().map(|path| [vec![name.as_str()], path].concat()));
+    }
+    all
+}
+
+/// What the object that has this field needs before the field can mean anything.
+fn beside(name: &str) -> Value {
+    let a = json!({"name": "a"});
+    match name {
+        "descheduler" | "search" | "metricsAdapter" => json!({name: {"enabled": true}}),
+        "external" => json!({name: {"endpoints": ["https://a.example.com:2379"], "secretRef": a}}),
+        "backup" => json!({name: {"claimRef": a, "keySecretRef": a}}),
+        "restoreFrom" => json!({name: {"claimRef": a, "keySecretRef": a, "file": "a"}}),
+        "s3" => json!({name: {"endpoint": "https://a.example.com", "bucket": "a", "secretRef": a}, "claimRef": null}),
+        "crds" => json!({name: {"configMapRef": a}}),
+        "url" => json!({name: "https://a.invalid/a", "sha256": "a".repeat(64), "configMapRef": null}),
+        "nodePort" => json!({"serviceType": "NodePort"}),
+        "version" => json!({name: "v1.18.0", "tag": "a"}),
+        _ => json!({}),
+    }
+}
+
+/// A value that is neither the default nor what `beside` sets.
+fn another(path: &[&str]) -> Value {
+    let zone = json!({"matchExpressions": [{"key": "zone", "operator": "Exists"}]});
+    match *path.last().unwrap() {
+        "name" | "key" | "file" | "bucket" | "region" | "rotate" | "priorityClassName" | "storageClassName" => {
+            json!("b")
+        }
+        "prefix" => json!(if path.contains(&"s3") { "b" } else { "/b" }),
+        "tag" | "version" => json!("v1.18.1"),
+        "registry" | "externalAddress" => json!("b.example.com"),
+        "image" | "etcdutlImage" => json!("b.example.com/b:b"),
+        "endpoint" | "url" => json!("https://b.invalid"),
+        "endpoints" => json!(["https://b.example.com:2379"]),
+        "extraSANs" => json!(["b.example.com"]),
+        "sha256" => json!("b".repeat(64)),
+        "registryLayout" => json!("Upstream"),
+        "imagePullPolicy" => json!("Always"),
+        "imagePullSecrets" => json!([{"name": "b"}]),
+        "serviceType" => json!("LoadBalancer"),
+        "deletionPolicy" => json!("Delete"),
+        "replicas" | "keep" => json!(3),
+        "nodePort" => json!(31443),
+        "size" => json!("9Gi"),
+        "schedule" => json!("0 3 * * *"),
+        "validity" | "caValidity" | "overlap" => json!("100h"),
+        "enabled" => json!(false),
+        "suspend" => json!(true),
+        "featureGates" => json!({"B": true}),
+        "extraArgs" | "nodeSelector" | "podLabels" | "podAnnotations" | "annotations" => json!({"b": "b"}),
+        "resources" => json!({"limits": {"memory": "1Gi"}}),
+        "tolerations" => json!([{"operator": "Exists"}]),
+        "affinity" => {
+            json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [zone]}}})
+        }
+        "topologySpreadConstraints" => {
+            json!([{"topologyKey": "b", "maxSkew": 2, "whenUnsatisfiable": "ScheduleAnyway"}])
+        }
+        _ => panic!("give {path:?} a value here"),
+    }
+}
