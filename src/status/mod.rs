@@ -2,12 +2,14 @@
 
 mod conditions;
 mod observe;
+mod run;
 
 use std::collections::BTreeMap;
 
 pub use conditions::{Conditions, Obstacle, recheck};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, Pod, Rollout, Run, State, Trouble, one_line};
+pub use observe::{Detail, Pod, Rollout, State, Trouble, one_line};
+pub use run::Run;
 
 use crate::api::{
     CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, LastBackup,

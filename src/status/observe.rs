@@ -161,7 +161,7 @@ fn addresses(service: &Value) -> ServiceAddresses {
     }
 }
 
-fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
+pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     let status = PodStatus::deserialize(&object.data["status"]).unwrap_or_default();
     // An evicted pod stays behind, and says nothing about its replacement.
     if matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) {
@@ -213,48 +213,6 @@ fn last_words(container: &ContainerStatus) -> &str {
     exit.and_then(|exit| exit.message.as_deref()).unwrap_or_default()
 }
 
-/// Where a pod that runs once has got to.
-pub enum Run {
-    Waiting(Option<Trouble>),
-    /// At this address.
-    Ready(String),
-    /// With its last container's message.
-    Succeeded(String),
-    Failed(String),
-}
-
-impl Run {
-    pub fn of(object: &DynamicObject) -> Self {
-        let status = PodStatus::deserialize(&object.data["status"]).unwrap_or_default();
-        let containers: Vec<_> =
-            status.init_container_statuses.iter().chain(&status.container_statuses).flatten().collect();
-        let mut exits = containers.iter().filter_map(|container| container.state.as_ref()?.terminated.as_ref());
-        match status.phase.as_deref() {
-            Some("Succeeded") => {
-                Self::Succeeded(exits.next_back().and_then(|exit| exit.message.clone()).unwrap_or_default())
-            }
-            Some("Failed") => {
-                let said = exits
-                    .find(|exit| exit.exit_code != 0)
-                    .and_then(|exit| exit.message.as_ref().or(exit.reason.as_ref()));
-                Self::Failed(
-                    last_line(status.message.as_ref().or(said).map_or("", |text| text))
-                        .trim_start_matches("error: ")
-                        .into(),
-                )
-            }
-            _ if status.container_statuses.iter().flatten().any(|container| container.ready) => {
-                Self::Ready(status.pod_ip.unwrap_or_default())
-            }
-            _ => {
-                let since = created(object);
-                let trouble = containers.iter().find_map(|container| container_trouble(container, since));
-                Self::Waiting(trouble.map(|(reason, message)| Trouble { reason, message, since }).or(pod(object).1))
-            }
-        }
-    }
-}
-
 fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     let mut containers = object.data["status"]["containerStatuses"].as_array().into_iter().flatten();
     let container = containers.find(|container| container["name"] == IMAGE_CHECK).unwrap_or(&Value::Null);
@@ -281,7 +239,7 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     (Detail::ImageCheck { created: created(object), passed: exit["exitCode"] == 0 }, trouble)
 }
 
-fn container_trouble(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
+pub(super) fn container_trouble(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
     let state = container.state.as_ref().filter(|_| !container.ready)?;
     let waiting = state.waiting.as_ref();
     let why = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
@@ -308,11 +266,11 @@ fn container_trouble(container: &ContainerStatus, unready_since: Timestamp) -> O
     Some((Reason::CrashLooping, format!("keeps exiting with code {}: {words}", exit.exit_code)))
 }
 
-fn last_line(log: &str) -> String {
+pub(super) fn last_line(log: &str) -> String {
     one_line(log.trim_end().lines().last().unwrap_or_default())
 }
 
-fn created(object: &DynamicObject) -> Timestamp {
+pub(super) fn created(object: &DynamicObject) -> Timestamp {
     object.creation_timestamp().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
 }
 
