@@ -9,6 +9,7 @@ mod member;
 mod pass;
 mod plane;
 mod promotion;
+mod reach;
 mod setback;
 mod source;
 pub mod upgradeable;

@@ -11,17 +11,18 @@ use serde_json::Value;
 use super::Memory;
 use super::inventory::{Inventory, Part};
 use super::remote::Remote;
-use crate::api::{KarmadaMember, KarmadaMemberStatus, MEMBER_LABEL, Reason};
+use crate::api::{KarmadaMember, KarmadaMemberStatus, Reason};
 use crate::cluster::{Keeper, Owner, View, is_applied};
 use crate::controller::Context;
 use crate::controller::pass::Draft;
 use crate::controller::plane::ControlPlane;
+use crate::controller::reach::ready_condition;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object};
 use crate::pki::files;
 use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
 use crate::release::Component::{ControllerManager, MetricsAdapter, Search};
-use crate::render::member::registration::{self, OUTDATED_ANNOTATION};
+use crate::render::member::registration::{self, OUTDATED_ANNOTATION, holder};
 use crate::render::member::{access, agent, estimator, namespace};
 use crate::status::{Conditions, Detail, one_line};
 
@@ -86,16 +87,6 @@ pub async fn run(
     // What ails one part says more than that another is awaited.
     setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(found) if found.is_symptom()));
     setbacks.into_iter().next().map_or(Ok(()), Err)
-}
-
-/// The name of the KarmadaMember that keeps this Cluster.
-pub fn holder(cluster: &DynamicObject) -> Option<&String> {
-    cluster.annotations().get(MEMBER_LABEL)
-}
-
-pub fn ready_condition(cluster: &DynamicObject) -> &Value {
-    let mut conditions = cluster.data["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == "Ready").unwrap_or(&Value::Null)
 }
 
 /// Passes on what Karmada says, which holds even while the operator cannot reach the member.

@@ -22,8 +22,6 @@ use crate::cluster::{Keeper, Owner};
 use crate::config_sync::{Manifest, root_sync};
 use crate::object::Kind;
 use crate::plan::MemberNames;
-pub use join::ready_condition;
-pub use remote::connect;
 
 const FINALIZER: &str = "karmada-install.io/unjoin";
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 
 use crate::api::{KarmadaMember, Reason};
-use crate::cluster::{Cluster, Keeper, Owner};
+use crate::cluster::{Keeper, Owner};
 use crate::controller::Context;
+use crate::controller::reach::connect;
 use crate::controller::setback::Setback;
-use crate::kubeconfig::{self, Endpoint};
+use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
 
 const USUAL_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
@@ -58,16 +59,4 @@ impl Remote {
         let absent = || Setback::waiting(Reason::Unreachable, "the member has no namespace kube-system yet");
         system.and_then(|namespace| namespace.uid).ok_or_else(absent)
     }
-}
-
-/// Sends nothing yet.
-pub async fn connect(context: &Context, kubeconfig: &[u8]) -> Result<(Cluster, Endpoint), String> {
-    let mut vetted = kubeconfig::vet(kubeconfig, &context.settings.kubeconfig_allowances)?;
-    if let Some(path) = vetted.ca_file.as_ref().filter(|_| vetted.endpoint.ca.is_empty()) {
-        vetted.endpoint.ca =
-            tokio::fs::read_to_string(path).await.map_err(|error| format!("cannot read its CA file: {error}"))?;
-    }
-    let cluster =
-        Cluster::from_vetted(&vetted).await.ok_or("its certificates or credentials cannot be loaded; correct them")?;
-    Ok((cluster, vetted.endpoint))
 }

@@ -10,16 +10,17 @@ use serde_json::json;
 
 use super::Memory;
 use super::inventory::{Inventory, Part};
-use super::join::{holder, ready_condition};
 use super::remote::Remote;
 use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, Reason, SyncMode};
 use crate::cluster::{self, Cluster, in_parallel};
 use crate::controller::Context;
 use crate::controller::pass::Draft;
+use crate::controller::reach::ready_condition;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::plan::MemberNames;
-use crate::render::member::{access, agent, estimator, registration};
+use crate::render::member::registration::{self, holder};
+use crate::render::member::{access, agent, estimator};
 
 /// After this long, an unjoin goes on without a member that it cannot reach.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(30);

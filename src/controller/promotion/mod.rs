@@ -17,7 +17,7 @@ use kube::core::DynamicObject;
 use super::pass::{Draft, Outcome, Reconcile, has_finalizer, set_finalizer};
 use super::plane::ControlPlane;
 use super::setback::Setback;
-use super::{Context, member};
+use super::{Context, reach};
 use crate::api::{KarmadaPromotion, KarmadaPromotionStatus, ObjectOutcome, PromotionPhase, Reason, Summary};
 use crate::cluster::Cluster;
 use crate::kubeconfig::Endpoint;
@@ -179,7 +179,7 @@ async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Clu
         |what: &str| Setback::waiting(Reason::ClusterNotReady, format!("Cluster {name} (spec.cluster) {what}"));
     let cluster: Option<DynamicObject> = api.get(&Kind::Cluster.named(name)).await.map_err(Setback::inside)?;
     let cluster = cluster.ok_or_else(|| waiting("does not exist; join it, or correct the name"))?;
-    if member::ready_condition(&cluster)["status"] != "True" {
+    if reach::ready_condition(&cluster)["status"] != "True" {
         return Err(waiting("is not Ready"));
     }
     let spec = &cluster.data["spec"];
@@ -202,5 +202,5 @@ async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Clu
         tls_server_name: None,
     };
     let kubeconfig = endpoint.kubeconfig(&files.remove("token").unwrap_or_default());
-    Ok(member::connect(context, kubeconfig.as_bytes()).await.map_err(refused)?.0)
+    Ok(reach::connect(context, kubeconfig.as_bytes()).await.map_err(refused)?.0)
 }

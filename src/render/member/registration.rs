@@ -1,6 +1,7 @@
 //! Inside Karmada: the Cluster, and the Secrets with which it is reached.
 
-use kube::core::ObjectMeta;
+use kube::ResourceExt;
+use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::json;
 
 use super::system;
@@ -30,6 +31,11 @@ pub fn secret(names: &MemberNames, endpoint: &Endpoint, token: &str, clients_out
 
 pub fn impersonator(names: &MemberNames, token: &str) -> Object {
     Object::new(impersonator_id(names), system(), host::data(&Files::from([("token".into(), token.into())])))
+}
+
+/// The name of the KarmadaMember that keeps this Cluster.
+pub fn holder(cluster: &DynamicObject) -> Option<&String> {
+    cluster.annotations().get(MEMBER_LABEL)
 }
 
 pub fn cluster(member: &MemberPlan, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> Object {
