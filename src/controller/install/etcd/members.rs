@@ -1,0 +1,79 @@
+//! Takes one step towards the members that are wanted.
+
+use super::changing;
+use super::survey::Survey;
+use crate::api::Reason;
+use crate::controller::install::converge::Pass;
+use crate::controller::install::keys::Vault;
+use crate::controller::setback::Setback;
+use crate::etcd::Client;
+use crate::etcd::membership::Step;
+use crate::plan::Seed;
+
+impl Pass<'_> {
+    /// What the step rests on is recorded before it is taken.
+    pub(super) async fn change_members(
+        &self,
+        step: Step,
+        client: &Client,
+        survey: &Survey,
+        vault: &mut Vault,
+    ) -> Result<(), Setback> {
+        let (host, mut record) = (&self.context.host, vault.record.clone());
+        // Pinned, so that a change of the count alone restarts no member.
+        let seed =
+            record.seed.get_or_insert_with(|| Seed { members: (0..vault.record.served()).collect(), existing: false });
+        match step {
+            Step::AddLearner(new) => {
+                let members = (0..survey.ids.len()).filter(|ordinal| *ordinal == new || survey.ids[*ordinal].is_some());
+                *seed = Seed { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
+                record.volumes.remove(&(new as i32));
+            }
+            Step::Remove(old) => {
+                // Its next pod must not found the cluster again on an empty volume.
+                seed.existing |= (old as i32) < self.target.store.replicas();
+                record
+                    .volumes
+                    .extend(survey.claims[old].as_ref().and_then(|claim| Some((old as i32, claim.uid.clone()?))));
+            }
+            Step::Resize(pods) => record.resize(pods as i32),
+            Step::Serve(members) => record.serve(members as i32),
+            _ => record = vault.record.clone(),
+        }
+        vault.record(host, self.host(), record).await?;
+
+        let (leader, name) = (self.url(survey.leader), |ordinal: usize| self.plan.names.etcd_member(ordinal as i32));
+        let id = |ordinal: usize| survey.ids[ordinal].as_deref().unwrap_or_default();
+        let (done, message) = match step {
+            Step::AwaitMember(ordinal) => return Err(changing(format!("waiting for {} to answer", name(ordinal)))),
+            Step::AwaitVolume(ordinal) => {
+                // A claim outlasts its deletion for as long as a pod has it.
+                host.remove(&self.etcd_pod(ordinal as i32)).await?;
+                return Err(changing(format!("waiting for the old claim of {} to go", name(ordinal))));
+            }
+            Step::AwaitClients => {
+                return Err(changing("waiting for the API servers to stop using the members that leave"));
+            }
+            Step::Resize(_) | Step::Serve(_) => return Err(Setback::Again),
+            Step::AddLearner(new) => {
+                (client.add_learner(&leader, &self.peer_url(new)).await, format!("added {} as a learner", name(new)))
+            }
+            Step::Promote(new) => {
+                (client.promote(&leader, id(new)).await, format!("made {} a voting member", name(new)))
+            }
+            Step::Remove(old) => (client.remove(&leader, id(old)).await, format!("removed the member {}", name(old))),
+            Step::MoveLeader { from, to } => {
+                (client.move_leader(&self.url(from), id(to)).await, format!("made {} the leader", name(to)))
+            }
+            Step::Wipe(old) => {
+                if let Some(claim) = &survey.claims[old] {
+                    host.delete(&self.etcd_claim(old as i32), claim).await?;
+                }
+                (Ok(()), format!("deleted the claim of {}, which is no member", name(old)))
+            }
+        };
+        done.map_err(changing)?;
+        self.announce(Reason::ChangingEtcd, &message).await;
+        Err(changing(message))
+    }
+}
