@@ -1,23 +1,24 @@
 //! Finds everything that a promotion needs, and what would become of each object. It only reads the member.
 
+mod copies;
+mod kinds;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::time::Duration;
 
-use kube::core::ObjectMeta;
 use serde_json::Value;
 
 use super::scratch::Scratch;
 use crate::api::ObjectOutcome::{Absent, Conflict, Failed, Planned, Promoted, Reused, Skipped};
 use crate::api::{KarmadaPromotion, Reason};
-use crate::cluster::{self, Cluster, Kinds, in_parallel};
+use crate::cluster::{Cluster, Kinds, in_parallel};
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, to_json};
 use crate::plan::Invalid;
 use crate::plan::provider::parse_selector;
 use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
-use crate::promotion::scratch::{self, SCRATCH_LABEL};
 use crate::promotion::{Entry, IncludedBy, Placement, policy, template};
+use copies::existing;
 
 const MAX_OBJECTS: usize = 5000;
 const MAX_BYTES: usize = 64 << 20;
@@ -226,62 +227,6 @@ impl Walk<'_, '_> {
         Ok(())
     }
 
-    /// Whether Karmada serves the entry's kind, if need be through a copy of the member's CRD.
-    async fn ensure_kind(&mut self, index: usize) -> Result<bool, Setback> {
-        let (api, kind) = (self.scratch.api, self.entries[index].id.kind.clone());
-        let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
-        let is_served = self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some();
-        if self.entries[index].outcome != Planned
-            || (is_served && (!kind.group().contains('.') || self.seen.contains(&id)))
-        {
-            return Ok(is_served);
-        }
-        let mut crd = api.metadata(&id).await.map_err(Setback::inside)?;
-        if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
-            return Err(Setback::inside(cluster::Error::Terminating(id)));
-        }
-        let mut is_served = is_served;
-        if !is_served
-            && crd.is_none()
-            && let Some(in_member) = self.member.get::<Value>(&id).await.map_err(Setback::in_member)?
-        {
-            crd = Some(
-                api.create(&scratch::crd(&in_member, kind.version(), self.scratch.promotion), false)
-                    .await
-                    .map_err(Setback::inside)?,
-            );
-            for _ in 0..100 {
-                self.in_karmada.forget(kind.api_version());
-                is_served =
-                    self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some();
-                if is_served {
-                    break;
-                }
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
-        }
-        if crd.as_ref().is_some_and(is_scratch) && !self.seen.contains(&id) {
-            self.add(id.clone(), IncludedBy::Entry { index, declared: false })?;
-            self.entries
-                .last_mut()
-                .into_iter()
-                .for_each(|entry| entry.conclude(Planned, "it is copied into Karmada, and sent to no member"));
-        }
-        if is_served {
-            self.seen.insert(id);
-        } else {
-            self.entries[index].conclude(
-                Failed,
-                format!(
-                    "Karmada does not serve {} in {}; add that version to its CRD",
-                    kind.name(),
-                    kind.api_version()
-                ),
-            );
-        }
-        Ok(is_served)
-    }
-
     /// Adds what the level's objects depend on.
     async fn expand(&mut self, level: Range<usize>) -> Result<(), Setback> {
         let due = self.having(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
@@ -334,51 +279,6 @@ impl Walk<'_, '_> {
 
     fn interpreter(&self, kind: &Kind) -> Interpreter {
         self.bundled.get(kind).cloned().unwrap_or_else(|| self.registered.interpreter(kind))
-    }
-
-    /// Puts a copy of each object into Karmada, for good where there is something to ask, and else in a dry run. One
-    /// that comes back changed would be changed in the member too, and might restart its pods.
-    async fn store(&mut self, due: &[usize]) -> Result<Vec<(usize, Value)>, Setback> {
-        let mut tried = Vec::new();
-        for index in due {
-            let Entry { id, outcome, .. } = &self.entries[*index];
-            let dry_run = self.interpreter(&id.kind) == Interpreter::None;
-            let is_plain = [Kind::ConfigMap, Kind::Secret, Kind::ServiceAccount, Kind::Namespace].contains(&id.kind);
-            if !dry_run || (*outcome == Planned && !is_plain) {
-                self.scratch.open(id.namespace()).await?;
-                tried.push((*index, dry_run));
-            }
-        }
-        let results = in_parallel(tried.iter().map(|(index, dry_run)| {
-            self.scratch.store(&self.entries[*index].id, &self.entries[*index].template, *dry_run)
-        }))
-        .await;
-        let mut all = Vec::new();
-        for ((index, _), result) in tried.into_iter().zip(results) {
-            let entry = &mut self.entries[index];
-            let stored = match result {
-                Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
-                    entry.conclude(Failed, template::refusal(&entry.id, &message));
-                    continue;
-                }
-                stored => stored.map_err(Setback::inside)?,
-            };
-            let mut changes = template::differences(
-                &template::askable(&entry.id.kind, &entry.template),
-                &template::of(&entry.id.kind, stored.clone()),
-            );
-            changes.retain(|change| !change.is_added || change.path.starts_with("spec.template."));
-            if changes.is_empty() {
-                all.push((index, stored));
-            } else {
-                let remedy = "run it with the member's Kubernetes minor, feature gates and CRD";
-                entry.conclude(
-                    Failed,
-                    format!("Karmada's API server would change {}; {remedy}", template::describe(&changes)),
-                );
-            }
-        }
-        Ok(all)
     }
 
     async fn add_dependency(&mut self, of: &Id, wanted: Dependency, included_by: IncludedBy) -> Result<(), Setback> {
@@ -434,21 +334,5 @@ impl Walk<'_, '_> {
             }
         }
         Ok(())
-    }
-}
-
-fn is_scratch(metadata: &ObjectMeta) -> bool {
-    metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(SCRATCH_LABEL))
-}
-
-/// Karmada's template of this name. A copy that was made for a question is removed, and is none.
-async fn existing(api: &Cluster, id: &Id) -> Result<Option<Value>, cluster::Error> {
-    let found: Option<Value> = api.get(id).await?;
-    match &found {
-        Some(found) if !found["metadata"]["deletionTimestamp"].is_null() => {
-            Err(cluster::Error::Terminating(id.clone()))
-        }
-        Some(found) if found["metadata"]["labels"][SCRATCH_LABEL].is_string() => api.remove(id).await.map(|()| None),
-        _ => Ok(found),
     }
 }
