@@ -179,14 +179,10 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
     Ok(was_promoted)
 }
 
-async fn read(host: &Cluster, id: &Id) -> Result<KarmadaPromotion> {
-    host.get(id).await?.with_context(|| format!("{id} was deleted"))
-}
-
 async fn follow(host: &Cluster, id: &Id, arguments: &Arguments) -> Result<(KarmadaPromotion, u8)> {
     let (began, mut said) = (Instant::now(), String::new());
     loop {
-        let promotion = read(host, id).await?;
+        let promotion: KarmadaPromotion = host.get(id).await?.with_context(|| format!("{id} was deleted"))?;
         let status = promotion
             .status
             .as_ref()

@@ -59,10 +59,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 async fn read(cluster: &Cluster, id: &Id) -> Result<KarmadaInstall> {
-    cluster
-        .get(id)
-        .await?
-        .with_context(|| format!("there is no {id} in the namespace {}", id.namespace.as_deref().unwrap_or_default()))
+    cluster.get(id).await?.with_context(|| format!("there is no {id} in the namespace {}", id.namespace()))
 }
 
 /// A terminal gets the summary, redrawn in place. A log gets one line for each change.

@@ -57,6 +57,11 @@ impl<'a> MemberPlan<'a> {
         })
     }
 
+    /// The names that the pull Secrets have in the member.
+    pub fn pull_secret_copies(&self) -> Vec<String> {
+        self.pull_secrets.iter().map(|name| MemberNames::copy_of(name)).collect()
+    }
+
     /// An image of Config Sync's, in the member's registry.
     pub fn moved(&self, published: &str) -> String {
         Rule::new(&self.images, self.install.release.minor).moved(published)

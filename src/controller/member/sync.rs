@@ -13,7 +13,6 @@ use crate::config_sync::{Manifest, root_sync};
 use crate::controller::files::Loaded;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
-use crate::plan::MemberNames;
 
 impl Join<'_> {
     pub async fn keep_config_sync(
@@ -37,7 +36,7 @@ impl Join<'_> {
         let root_id = root.id.clone();
         self.ensure_unused(&root_id, "delete it, or set another spec.configSync.name").await?;
 
-        let copies: Vec<_> = self.plan.pull_secrets.iter().map(|name| MemberNames::copy_of(name)).collect();
+        let copies = self.plan.pull_secret_copies();
         let (mut kinds, mut objects, mut unserved) = (Kinds::of(member), Vec::new(), None);
         for entry in manifest.relocated(|image| self.plan.moved(image), &copies) {
             match kinds.find(&entry.api_version, &entry.kind).await.map_err(Setback::in_member)? {

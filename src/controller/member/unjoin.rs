@@ -15,6 +15,7 @@ use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, Reason, Syn
 use crate::cluster::{self, Cluster, in_parallel};
 use crate::controller::Context;
 use crate::controller::pass::Draft;
+use crate::controller::plane::Turns;
 use crate::controller::reach::ready_condition;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
@@ -42,7 +43,11 @@ pub async fn run(
             plane.api.get::<DynamicObject>(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
     }
     let is_anothers = cluster.take_if(|cluster| holder(cluster) != Some(&names.member)).is_some();
-    let inside = plane.as_ref().filter(|_| !is_anothers).map(|plane| Inside { api: &plane.api, names: &names });
+    let inside = plane.as_ref().filter(|_| !is_anothers).map(|plane| Inside {
+        api: &plane.api,
+        turns: &plane.turns,
+        names: &names,
+    });
 
     if let (Some(inside), Some(cluster)) = (&inside, &cluster)
         && member.spec.settings.deletion_policy == Some(DeletionPolicy::Delete)
@@ -50,7 +55,6 @@ pub async fn run(
         return inside.delete_cluster(cluster, "waiting for Karmada to remove the workloads").await;
     }
     if let Some(inside) = &inside {
-        let _turn = if let Some(plane) = &plane { Some(plane.turns.joining.lock().await) } else { None };
         inside.lock_out().await.map_err(Setback::inside)?;
     }
     // Someone else's Cluster may live on the very accounts that would be removed.
@@ -90,11 +94,13 @@ async fn leave_member(context: &Context, id: &Id, member: &KarmadaMember, memory
 
 struct Inside<'a> {
     api: &'a Cluster,
+    turns: &'a Turns,
     names: &'a MemberNames,
 }
 
 impl Inside<'_> {
     async fn lock_out(&self) -> Result<(), cluster::Error> {
+        let _turn = self.turns.joining.lock().await;
         // Another member may have taken the name since it was last read.
         let cluster = self.api.get::<DynamicObject>(&Kind::Cluster.named(&self.names.cluster)).await?;
         if cluster.is_some_and(|cluster| holder(&cluster) != Some(&self.names.member)) {

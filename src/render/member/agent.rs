@@ -30,7 +30,7 @@ pub fn in_member(
     run_as: RunAs,
 ) -> Result<Vec<Object>, Invalid> {
     let account = Kind::ServiceAccount.within(SYSTEM_NAMESPACE, "karmada-agent-sa");
-    let copies: Vec<_> = member.pull_secrets.iter().map(|name| MemberNames::copy_of(name)).collect();
+    let copies = member.pull_secret_copies();
     let pod = Pod {
         component: Agent,
         workload: agent,
