@@ -59,9 +59,14 @@ pub async fn run(
     }
     // Someone else's Cluster may live on the very accounts that would be removed.
     let left = if is_anothers { Ok(()) } else { leave_member(context, id, member, memory).await };
-    let is_overdue = left.is_err() && now.duration_since(*memory.failing_since.get_or_insert(now)) >= PATIENCE;
+    memory.failing_since = left.is_err().then(|| memory.failing_since.unwrap_or(now));
+    let is_overdue = memory.failing_since.is_some_and(|since| now.duration_since(since) >= PATIENCE);
+    // A crash can come between a join and its status, so the Cluster counts as proof too.
+    let was_joined = draft.status.cluster_id.is_some() || cluster.is_some();
+    // Only a cluster that was never reached is given up at once, and one failed request does not show that.
+    let is_hopeless = |reason| is_overdue || (!was_joined && reason != Reason::RequestFailed);
     let leftovers = match left {
-        Err(Setback::Obstacle(obstacle)) if is_overdue || draft.status.cluster_id.is_none() => Some(obstacle.message),
+        Err(Setback::Obstacle(obstacle)) if is_hopeless(obstacle.reason) => Some(obstacle.message),
         Err(Setback::Again) if is_overdue => Some("it refuses every write as a conflict".into()),
         left => left.map(|()| None)?,
     };
