@@ -20,6 +20,7 @@ impl Pass<'_> {
         vault: &mut Vault,
     ) -> Result<(), Setback> {
         let (host, mut record) = (&self.context.host, vault.record.clone());
+        let claim_uid = |ordinal: usize| survey.claims[ordinal].as_ref().and_then(|claim| claim.uid.clone());
         // Pinned, so that a change of the count alone restarts no member.
         let seed =
             record.seed.get_or_insert_with(|| Seed { members: (0..vault.record.served()).collect(), existing: false });
@@ -32,9 +33,10 @@ impl Pass<'_> {
             Step::Remove(old) => {
                 // Its next pod must not found the cluster again on an empty volume.
                 seed.existing |= (old as i32) < self.target.store.replicas();
-                record
-                    .volumes
-                    .extend(survey.claims[old].as_ref().and_then(|claim| Some((old as i32, claim.uid.clone()?))));
+                // Another UID in the record may be the only sign that the data is lost, so it stays until the member goes.
+                if let Some(uid) = claim_uid(old) {
+                    record.volumes.entry(old as i32).or_insert(uid);
+                }
             }
             Step::Resize(pods) => record.resize(pods as i32),
             Step::Serve(members) => record.serve(members as i32),
@@ -61,7 +63,13 @@ impl Pass<'_> {
             Step::Promote(new) => {
                 (client.promote(&leader, id(new)).await, format!("made {} a voting member", name(new)))
             }
-            Step::Remove(old) => (client.remove(&leader, id(old)).await, format!("removed the member {}", name(old))),
+            Step::Remove(old) => {
+                client.remove(&leader, id(old)).await.map_err(changing)?;
+                let mut record = vault.record.clone();
+                record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid)));
+                vault.record(host, self.host(), record).await?;
+                (Ok(()), format!("removed the member {}", name(old)))
+            }
             Step::MoveLeader { from, to } => {
                 (client.move_leader(&self.url(from), id(to)).await, format!("made {} the leader", name(to)))
             }
