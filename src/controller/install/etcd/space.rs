@@ -54,10 +54,11 @@ impl Pass<'_> {
             Some(space::Step::Defragment(ordinal)) => (ordinal, false),
             Some(space::Step::Reclaim(ordinal)) => (ordinal, true),
         };
-        memory.defragmented.insert(ordinal, Instant::now());
         if compacts {
             client.compact(&self.url(ordinal), members[ordinal].revision).await.map_err(changing)?;
         }
+        // Not before the compaction: a member that rests while it is still tight counts as full.
+        memory.defragmented.insert(ordinal, Instant::now());
         client.defragment(&self.url(ordinal)).await.map_err(changing)?;
         self.announce(Reason::ChangingEtcd, &format!("defragmented {}", self.plan.names.etcd_member(ordinal as i32)))
             .await;
