@@ -18,7 +18,7 @@ impl Walk<'_, '_> {
     pub(super) async fn ensure_kind(&mut self, index: usize) -> Result<bool, Setback> {
         let (api, kind) = (self.scratch.api, self.entries[index].id.kind.clone());
         let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
-        let is_served = self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some();
+        let mut is_served = self.is_served(&kind).await?;
         if self.entries[index].outcome != Planned
             || (is_served && (!kind.group().contains('.') || self.seen.contains(&id)))
         {
@@ -28,46 +28,46 @@ impl Walk<'_, '_> {
         if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
             return Err(Setback::inside(cluster::Error::Terminating(id)));
         }
-        let mut is_served = is_served;
         if !is_served
             && crd.is_none()
             && let Some(in_member) = self.member.get::<Value>(&id).await.map_err(Setback::in_member)?
         {
-            crd = Some(
-                api.create(&scratch::crd(&in_member, kind.version(), self.scratch.promotion), false)
-                    .await
-                    .map_err(Setback::inside)?,
-            );
-            for _ in 0..100 {
-                self.in_karmada.forget(kind.api_version());
-                is_served =
-                    self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some();
-                if is_served {
-                    break;
-                }
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            }
+            let copy = scratch::crd(&in_member, kind.version(), self.scratch.promotion);
+            crd = Some(api.create(&copy, false).await.map_err(Setback::inside)?);
         }
-        if crd.as_ref().is_some_and(is_scratch) && !self.seen.contains(&id) {
+        let is_copy = crd.as_ref().is_some_and(is_scratch);
+        // Also for a copy that an interrupted attempt has only just made.
+        if is_copy && !is_served && self.awaited.insert(id.clone()) {
+            is_served = self.becomes_served(&kind).await?;
+        }
+        if is_copy && !self.seen.contains(&id) {
+            let position = self.entries.len();
             self.add(id.clone(), IncludedBy::Entry { index, declared: false })?;
-            self.entries
-                .last_mut()
-                .into_iter()
-                .for_each(|entry| entry.conclude(Planned, "it is copied into Karmada, and sent to no member"));
+            self.entries[position].conclude(Planned, "it is copied into Karmada, and sent to no member");
         }
         if is_served {
             self.seen.insert(id);
         } else {
-            self.entries[index].conclude(
-                Failed,
-                format!(
-                    "Karmada does not serve {} in {}; add that version to its CRD",
-                    kind.name(),
-                    kind.api_version()
-                ),
-            );
+            let (name, version) = (kind.name(), kind.api_version());
+            let message = format!("Karmada does not serve {name} in {version}; add that version to its CRD");
+            self.entries[index].conclude(Failed, message);
         }
         Ok(is_served)
+    }
+
+    async fn is_served(&mut self, kind: &Kind) -> Result<bool, Setback> {
+        Ok(self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some())
+    }
+
+    async fn becomes_served(&mut self, kind: &Kind) -> Result<bool, Setback> {
+        for _ in 0..100 {
+            self.in_karmada.forget(kind.api_version());
+            if self.is_served(kind).await? {
+                return Ok(true);
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok(false)
     }
 }
 

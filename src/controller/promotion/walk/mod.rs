@@ -36,6 +36,8 @@ struct Walk<'a, 'b> {
     bundled: BTreeMap<Kind, Interpreter>,
     entries: &'a mut Vec<Entry>,
     seen: BTreeSet<Id>,
+    /// The copied CRDs that have had their time to be served.
+    awaited: BTreeSet<Id>,
     /// The member's objects that a list has brought along.
     listed: BTreeMap<Id, Value>,
     /// For the objects that Karmada has applied: the UID of their template.
@@ -64,6 +66,7 @@ pub async fn run(
         bundled: BTreeMap::new(),
         entries,
         seen: BTreeSet::new(),
+        awaited: BTreeSet::new(),
         listed: BTreeMap::new(),
         sources: BTreeMap::new(),
         bytes: 0,
