@@ -115,6 +115,7 @@ mod tests {
         seats: [Seat; 5],
         pods: usize,
         served: usize,
+        clients_know: bool,
     }
 
     impl Model {
@@ -127,6 +128,7 @@ mod tests {
                 seats: std::array::from_fn(|ordinal| if ordinal < members { seat(ordinal) } else { Seat::default() }),
                 pods: members,
                 served: members,
+                clients_know: true,
             }
         }
 
@@ -139,8 +141,9 @@ mod tests {
         }
 
         fn step(&mut self, wanted: usize) -> Option<Step> {
-            let step =
-                next(&Layout { seats: &self.seats, wanted, pods: self.pods, served: self.served, clients_know: true })?;
+            let Self { pods, served, clients_know, .. } = *self;
+            let step = next(&Layout { seats: &self.seats, wanted, pods, served, clients_know })?;
+            let all_are_healthy = self.voters().iter().all(|member| member.is_healthy);
             let seats = &mut self.seats;
             match step {
                 Step::AddLearner(ordinal) => {
@@ -153,10 +156,18 @@ mod tests {
                     assert_ne!(seats[ordinal].volume, Volume::Used);
                     seats[ordinal].member = Some(Member { is_learner: true, ..Member::default() });
                 }
-                Step::Promote(ordinal) => seats[ordinal].member.as_mut().unwrap().is_learner = false,
+                Step::Promote(ordinal) => {
+                    let member = seats[ordinal].member.as_mut().unwrap();
+                    assert!(member.is_learner && member.is_healthy);
+                    member.is_learner = false;
+                }
                 Step::Remove(ordinal) => {
                     let member = seats[ordinal].member.take().unwrap();
-                    assert!(!member.is_healthy || member.is_learner || (!member.is_leader && ordinal >= self.served));
+                    if member.is_healthy && !member.is_learner {
+                        assert!(all_are_healthy && !member.is_leader && ordinal >= served && clients_know);
+                    } else {
+                        assert!(member.has_lost_data || ordinal >= wanted);
+                    }
                     seats[ordinal].volume = Volume::Used;
                 }
                 Step::MoveLeader { from, to } => {
@@ -177,8 +188,8 @@ mod tests {
                     assert!(seats[pods..].iter().all(|seat| seat.member.is_none()));
                     self.pods = pods;
                 }
-                Step::Serve(served) => self.served = served,
-                Step::AwaitClients => {}
+                Step::Serve(served) => (self.served, self.clients_know) = (served, false),
+                Step::AwaitClients => self.clients_know = true,
             }
             assert!(self.has_quorum(), "{step:?}");
             Some(step)
@@ -193,7 +204,17 @@ mod tests {
         assert_eq!(steps(&mut Model::of(1), 3), [&joining(1)[..], &joining(2), &[Serve(3)]].concat());
         assert_eq!(
             steps(&mut Model::of(3), 1),
-            [Serve(1), MoveLeader { from: 2, to: 0 }, Remove(2), Resize(2), Wipe(2), Remove(1), Resize(1), Wipe(1)]
+            [
+                Serve(1),
+                AwaitClients,
+                MoveLeader { from: 2, to: 0 },
+                Remove(2),
+                Resize(2),
+                Wipe(2),
+                Remove(1),
+                Resize(1),
+                Wipe(1)
+            ]
         );
     }
 
@@ -219,6 +240,8 @@ mod tests {
             prop_assert!((0..60).any(|_| model.step(wanted).is_none()));
             prop_assert_eq!((model.voters().len(), model.pods, model.served), (wanted, wanted, wanted));
             prop_assert!(model.voters().iter().all(|member| !member.has_lost_data));
+            let is_cleared = |seat: &Seat| seat.member.is_none() && matches!(seat.volume, Volume::None | Volume::Leaving);
+            prop_assert!(model.seats[wanted..].iter().all(is_cleared));
         }
     }
 }

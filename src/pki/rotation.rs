@@ -158,16 +158,19 @@ mod tests {
             let mut now = Timestamp::now();
             let cas = [None, Some(users_ca(1, now)), Some(users_ca(2, now))];
             let mut files = Keys::generate(LIFE, now).unwrap();
-            let (fingerprint, last) = (Keys::load(&files).unwrap().fingerprint(), wishes[wishes.len() - 1].0);
+            let (first, last, mut was_requested) = (Keys::load(&files).unwrap(), wishes[wishes.len() - 1].0, false);
             for (own, is_requested) in wishes.into_iter().chain([(last, false); 5]) {
                 now += Duration::from_secs(1);
+                was_requested |= is_requested && phase(&files) == Phase::Settled;
                 let begun = begin(&files, &Wish { own_ca: cas[own].as_ref(), is_requested, validity: LIFE }, now).unwrap();
                 let next = begun.unwrap_or_else(|| advance(&files));
                 prop_assert!(accepts(&files, &next, now) && accepts(&next, &files, now));
                 files = next;
             }
             let keys = Keys::load(&files).unwrap();
-            prop_assert_eq!((phase(&files), keys.fingerprint()), (Phase::Settled, fingerprint));
+            prop_assert_eq!((phase(&files), keys.fingerprint()), (Phase::Settled, first.fingerprint()));
+            prop_assert!([&keys.karmada, &keys.front_proxy, &keys.etcd].iter().all(|ca| ca.bundle == ca.certificate));
+            prop_assert_eq!(keys.etcd.certificate != first.etcd.certificate, was_requested);
             prop_assert_eq!(cas.iter().position(|ca| ca.as_ref().is_some_and(|ca| ca.certificate == keys.karmada.bundle)).unwrap_or(0), last);
         }
     }
