@@ -10,16 +10,18 @@ use serde_json::json;
 
 use super::Memory;
 use super::inventory::{Inventory, Part};
-use super::join::{holder, ready_condition};
 use super::remote::Remote;
 use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, Reason, SyncMode};
 use crate::cluster::{self, Cluster, in_parallel};
 use crate::controller::Context;
 use crate::controller::pass::Draft;
+use crate::controller::plane::Turns;
+use crate::controller::reach::ready_condition;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::plan::MemberNames;
-use crate::render::member::{access, agent, estimator, registration};
+use crate::render::member::registration::{self, holder};
+use crate::render::member::{access, agent, estimator};
 
 /// After this long, an unjoin goes on without a member that it cannot reach.
 const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
@@ -41,7 +43,11 @@ pub async fn run(
             plane.api.get::<DynamicObject>(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
     }
     let is_anothers = cluster.take_if(|cluster| holder(cluster) != Some(&names.member)).is_some();
-    let inside = plane.as_ref().filter(|_| !is_anothers).map(|plane| Inside { api: &plane.api, names: &names });
+    let inside = plane.as_ref().filter(|_| !is_anothers).map(|plane| Inside {
+        api: &plane.api,
+        turns: &plane.turns,
+        names: &names,
+    });
 
     if let (Some(inside), Some(cluster)) = (&inside, &cluster)
         && member.spec.settings.deletion_policy == Some(DeletionPolicy::Delete)
@@ -49,14 +55,18 @@ pub async fn run(
         return inside.delete_cluster(cluster, "waiting for Karmada to remove the workloads").await;
     }
     if let Some(inside) = &inside {
-        let _turn = if let Some(plane) = &plane { Some(plane.turns.joining.lock().await) } else { None };
         inside.lock_out().await.map_err(Setback::inside)?;
     }
     // Someone else's Cluster may live on the very accounts that would be removed.
     let left = if is_anothers { Ok(()) } else { leave_member(context, id, member, memory).await };
-    let is_overdue = left.is_err() && now.duration_since(*memory.failing_since.get_or_insert(now)) >= PATIENCE;
+    memory.failing_since = left.is_err().then(|| memory.failing_since.unwrap_or(now));
+    let is_overdue = memory.failing_since.is_some_and(|since| now.duration_since(since) >= PATIENCE);
+    // A crash can come between a join and its status, so the Cluster counts as proof too.
+    let was_joined = draft.status.cluster_id.is_some() || cluster.is_some();
+    // Only a cluster that was never reached is given up at once, and one failed request does not show that.
+    let is_hopeless = |reason| is_overdue || (!was_joined && reason != Reason::RequestFailed);
     let leftovers = match left {
-        Err(Setback::Obstacle(obstacle)) if is_overdue || draft.status.cluster_id.is_none() => Some(obstacle.message),
+        Err(Setback::Obstacle(obstacle)) if is_hopeless(obstacle.reason) => Some(obstacle.message),
         Err(Setback::Again) if is_overdue => Some("it refuses every write as a conflict".into()),
         left => left.map(|()| None)?,
     };
@@ -89,11 +99,13 @@ async fn leave_member(context: &Context, id: &Id, member: &KarmadaMember, memory
 
 struct Inside<'a> {
     api: &'a Cluster,
+    turns: &'a Turns,
     names: &'a MemberNames,
 }
 
 impl Inside<'_> {
     async fn lock_out(&self) -> Result<(), cluster::Error> {
+        let _turn = self.turns.joining.lock().await;
         // Another member may have taken the name since it was last read.
         let cluster = self.api.get::<DynamicObject>(&Kind::Cluster.named(&self.names.cluster)).await?;
         if cluster.is_some_and(|cluster| holder(&cluster) != Some(&self.names.member)) {
