@@ -12,23 +12,13 @@ use tokio::runtime::Runtime;
 use super::KEY_FILE;
 use super::archive::{self, CHECKSUM, Head, Keyring, MAX_HEAD};
 use super::store::Store;
-use crate::api::S3;
 use crate::etcd;
 use crate::pki::Files;
+use crate::plan::job::{
+    INSTALL_MOUNT, Job, KEY_MOUNT, LOGIN_MOUNT, Order, PORT, SNAPSHOT, STAGING, TASK_FILE, VOLUME_MOUNT,
+};
 use crate::render::flags::ETCD_DATA;
 
-pub const VARIABLE: &str = "KARMADA_INSTALL_JOB";
-pub const KEY_MOUNT: &str = "/etc/karmada/key";
-pub const LOGIN_MOUNT: &str = "/etc/karmada/s3";
-pub const VOLUME_MOUNT: &str = "/backups";
-/// Holds [`TASK_FILE`].
-pub const INSTALL_MOUNT: &str = "/etc/karmada/install";
-pub const TASK_FILE: &str = "task.json";
-pub const PORT: u16 = 8080;
-
-/// On etcd's volume, beside its folder `data`.
-pub const SNAPSHOT: &str = "snapshot.db";
-pub const STAGING: &str = "restoring";
 /// Names the install whose restore made the data.
 const RESTORED: &str = "restored";
 
@@ -37,23 +27,6 @@ pub const ENDING: &str = ".tar.age";
 pub const SCHEDULED: &str = "_scheduled";
 /// Beside a backup, once that has been read back. Only those that have it count.
 const VERIFIED: &str = ".sha256";
-
-#[derive(Deserialize, Serialize)]
-pub struct Order {
-    pub job: Job,
-    /// Unset for a volume.
-    pub s3: Option<S3>,
-    /// The UID of the resource that gives the order.
-    pub owner: String,
-}
-
-#[derive(Clone, Deserialize, Serialize)]
-pub enum Job {
-    Take,
-    Inspect { file: String },
-    Fetch { file: String },
-    Finish,
-}
 
 /// The part of an order that is secret.
 #[derive(Deserialize, Serialize)]

@@ -39,7 +39,7 @@ enum Command {
     /// What the operator runs in the pods of a backup or a restore
     #[command(hide = true)]
     Job {
-        #[arg(env = crate::backup::job::VARIABLE)]
+        #[arg(env = crate::plan::job::VARIABLE)]
         order: String,
     },
     /// Print the CustomResourceDefinitions

@@ -5,6 +5,7 @@
 mod backup;
 mod expose;
 mod images;
+pub mod job;
 mod member;
 mod pods;
 pub mod provider;

@@ -8,9 +8,9 @@ use super::host::{self, Host};
 use super::pod::{RunAs, security_context};
 use super::workload;
 use crate::api::Location;
-use crate::backup::job::{self, Job};
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
 use crate::pki::Files;
+use crate::plan::job::{self, Job};
 use crate::plan::{RestorePlan, Store};
 use crate::release::Component::Etcd;
 

@@ -9,12 +9,12 @@ use kube::core::DynamicObject;
 use super::converge::Pass;
 use super::keys::Vault;
 use crate::api::Reason;
-use crate::backup::{archive, job};
+use crate::backup::archive;
 use crate::controller::backup::check_location;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object};
 use crate::pki::Files;
-use crate::plan::{Record, RestorePlan, upgrade};
+use crate::plan::{Record, RestorePlan, job, upgrade};
 use crate::status::{Detail, Run};
 use crate::web;
 

@@ -1,0 +1,35 @@
+//! What the pod of a backup or a restore is told, and where it finds things.
+
+use serde::{Deserialize, Serialize};
+
+use crate::api::S3;
+
+pub const VARIABLE: &str = "KARMADA_INSTALL_JOB";
+pub const KEY_MOUNT: &str = "/etc/karmada/key";
+pub const LOGIN_MOUNT: &str = "/etc/karmada/s3";
+pub const VOLUME_MOUNT: &str = "/backups";
+/// Holds [`TASK_FILE`].
+pub const INSTALL_MOUNT: &str = "/etc/karmada/install";
+pub const TASK_FILE: &str = "task.json";
+pub const PORT: u16 = 8080;
+
+/// On etcd's volume, beside its folder `data`.
+pub const SNAPSHOT: &str = "snapshot.db";
+pub const STAGING: &str = "restoring";
+
+#[derive(Deserialize, Serialize)]
+pub struct Order {
+    pub job: Job,
+    /// Unset for a volume.
+    pub s3: Option<S3>,
+    /// The UID of the resource that gives the order.
+    pub owner: String,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub enum Job {
+    Take,
+    Inspect { file: String },
+    Fetch { file: String },
+    Finish,
+}
