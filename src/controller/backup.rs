@@ -7,22 +7,19 @@ use kube_runtime::events::EventType;
 use serde_json::json;
 
 use super::Context;
+use super::location::check_location;
 use super::pass::{Draft, Outcome, Reconcile, owner_reference};
 use super::setback::Setback;
-use crate::api::{KarmadaBackup, KarmadaBackupStatus, Location, Reason, Summary};
-use crate::backup::archive::{self, Description, Head};
+use crate::api::{KarmadaBackup, KarmadaBackupStatus, Reason, Summary};
+use crate::backup::archive::{Description, Head};
 use crate::backup::job::{ENDING, SCHEDULED, Taken, Task};
-use crate::backup::{KEY_FILE, LOGIN_FILES};
 use crate::object::{Digest, Id, Kind};
 use crate::pki::{Files, files};
-use crate::plan::Record;
 use crate::plan::job::TASK_FILE;
+use crate::plan::{Record, SCHEDULED_LABEL};
 use crate::render::flags;
 use crate::render::host::{Host, RECORD_ANNOTATION};
 use crate::status::Run;
-
-/// On a backup that a schedule made.
-pub const SCHEDULED_LABEL: &str = "karmada-install.io/scheduled";
 
 impl Reconcile for KarmadaBackup {
     const KIND: Kind = Kind::Backup;
@@ -148,25 +145,4 @@ async fn start(
         .await?;
     context.host.create(&host.backup_pod(pod, &settings.location, &settings.image, plane.run_as), false).await?;
     Ok(())
-}
-
-/// A pod would only wait for what is missing, and not say why. Gives the keys.
-pub async fn check_location(
-    context: &Context,
-    install: &Id,
-    location: &Location,
-    field: &str,
-) -> Result<archive::Keyring, Setback> {
-    let read = async |name: &str, field: String, keys: &[&str]| {
-        let secret: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, name)).await?;
-        let files = files(Some(&secret.ok_or_else(|| Setback::secret_missing(name, &field))?));
-        let lacking = keys.iter().find(|key| !files.contains_key(**key));
-        lacking.map_or(Ok(files.clone()), |key| Err(Setback::invalid_secret(name, format!("it has no key {key}"))))
-    };
-    if let Some(s3) = &location.s3 {
-        read(&s3.secret_ref.name, format!("{field}.s3.secretRef"), &LOGIN_FILES).await?;
-    }
-    let name = &location.key_secret_ref.name;
-    let files = read(name, format!("{field}.keySecretRef"), &[KEY_FILE]).await?;
-    archive::Keyring::parse(&files[KEY_FILE]).map_err(|cause| Setback::invalid_secret(name, cause))
 }

@@ -5,6 +5,7 @@ mod context;
 mod driver;
 mod files;
 mod install;
+mod location;
 mod member;
 mod pass;
 mod plane;

@@ -9,6 +9,9 @@ use super::images::Rule;
 use crate::api::{Backup, KarmadaInstallSpec, Location, PRODUCT, RestoreFrom};
 use crate::release::{ETCD_WITHOUT_ETCDUTL, MINORS, Origin};
 
+/// On a backup that a schedule made.
+pub const SCHEDULED_LABEL: &str = "karmada-install.io/scheduled";
+
 #[derive(Clone, Debug)]
 pub struct BackupPlan {
     pub location: Location,

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use backup::{BackupPlan, RestorePlan};
+pub use backup::{BackupPlan, RestorePlan, SCHEDULED_LABEL};
 pub use expose::{Exposure, ServiceAddresses};
 pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
 pub use pods::{is_dns_label, labels as check_labels};

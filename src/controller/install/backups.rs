@@ -6,10 +6,9 @@ use serde_json::json;
 
 use super::converge::Pass;
 use crate::api::{KarmadaBackup, LastBackup, Reason};
-use crate::controller::backup::SCHEDULED_LABEL;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object, text_map};
-use crate::plan::Record;
+use crate::plan::{Record, SCHEDULED_LABEL};
 use crate::status::Report;
 
 /// Of the scheduled ones that failed, as many stay for people to read.

@@ -10,7 +10,7 @@ use super::converge::Pass;
 use super::keys::Vault;
 use crate::api::Reason;
 use crate::backup::archive;
-use crate::controller::backup::check_location;
+use crate::controller::location::check_location;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object};
 use crate::pki::Files;
