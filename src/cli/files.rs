@@ -1,19 +1,14 @@
-//! `-f`, and the images that its resources need.
+//! `-f`: the resources in a user's files.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use clap::ValueEnum;
+use anyhow::{Context, Result, ensure};
 
-use crate::api::{PRODUCT, RegistryLayout};
-use crate::config_sync::{self, Manifest};
 use crate::document::MAX_BYTES;
 use crate::manifest::{Found, Member};
-use crate::object::{Digest, Kind};
-use crate::plan::{self, MemberPlan, Origins, Transfer};
-use crate::registry::Reference;
+use crate::plan::MemberPlan;
 
 pub const HELP: &str = "File or folder with KarmadaInstalls, and their members and sources, in YAML or JSON, or - for standard input. Can be repeated";
 
@@ -30,7 +25,7 @@ pub fn read(given: &[PathBuf], namespace: &str) -> Result<Found> {
 }
 
 /// Stops reading once past the size limit.
-fn bytes(path: &Path) -> Result<Vec<u8>> {
+pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     let input: Box<dyn Read> = if path == Path::new("-") {
         Box::new(std::io::stdin())
     } else {
@@ -74,116 +69,4 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files: Vec<_> = entries.iter().map(std::fs::DirEntry::path).filter(is_manifest).collect();
     files.sort();
     Ok(files)
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Where images come from")]
-pub struct Sources {
-    /// Registry to take the images from, in place of their upstream homes
-    #[arg(long, value_name = "HOST[/PATH]", value_parser = registry)]
-    from: Option<String>,
-
-    /// Layout of that registry, as in spec.registryLayout [default: flat]
-    #[arg(long, requires = "from", ignore_case = true, value_name = "LAYOUT")]
-    from_layout: Option<Layout>,
-
-    /// Tag of the Karmada images at the source [default: the release, such as v1.18.2]
-    #[arg(long, value_name = "TAG")]
-    from_tag: Option<String>,
-
-    /// Config Sync's release manifest, for members whose own is not a ConfigMap in the input. Can be repeated
-    #[arg(long, value_name = "FILE")]
-    config_sync_manifest: Vec<PathBuf>,
-
-    /// Add the operator's own image, from where `make image` pushed it. Its target is REGISTRY/karmada-install
-    #[arg(long, value_name = "IMAGE")]
-    operator_image: Option<Reference>,
-
-    /// Add any other image, such as an OLM bundle or catalog. Its target is REGISTRY/NAME. Can be repeated
-    #[arg(long, value_name = "IMAGE")]
-    extra_image: Vec<Reference>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Layout {
-    Flat,
-    Upstream,
-}
-
-fn registry(text: &str) -> Result<String, &'static str> {
-    let registry = text.trim_end_matches('/');
-    let probe = format!("{registry}/a/b:1");
-    let is_valid = probe.parse::<Reference>().is_ok_and(|parsed| parsed.to_string() == probe);
-    is_valid.then(|| registry.into()).ok_or("write host[:port][/path], without https://")
-}
-
-impl Sources {
-    /// Sorted by target, each once.
-    pub fn transfers(&self, found: &Found) -> Result<Vec<Transfer>> {
-        let layout = self
-            .from_layout
-            .map(|layout| if matches!(layout, Layout::Flat) { RegistryLayout::Flat } else { RegistryLayout::Upstream });
-        let origins = Origins {
-            registry: self.from.clone(),
-            layout,
-            tag: self.from_tag.clone(),
-            operator: self.operator_image.as_ref().map(ToString::to_string),
-        };
-        let mut all = Vec::new();
-        for plan in &found.installs {
-            all.extend(plan::transfers(plan, &origins));
-            let operator = self.operator_image.iter().map(|source| (source, PRODUCT));
-            let added = operator.chain(self.extra_image.iter().map(|source| (source, source.short_name())));
-            all.extend(added.map(|(source, name)| beside(plan.spec.registry.as_deref(), source, name)));
-        }
-        for member in &found.members {
-            let images = self.config_sync_images(found, member).with_context(|| member.id.to_string())?;
-            all.extend(plan::member_transfers(&plan_member(found, member)?, &images, &origins));
-        }
-        all.sort();
-        all.dedup();
-        if let Some([one, other]) = all.array_windows().find(|[one, other]| one.target == other.target) {
-            let [one_source, other_source] =
-                [one, other].map(|transfer| transfer.source.as_deref().unwrap_or("an image of your own"));
-            bail!("{} would get different content from two sources: {one_source} and {other_source}", one.target);
-        }
-        Ok(all)
-    }
-
-    fn config_sync_images(&self, found: &Found, member: &Member) -> Result<Vec<String>> {
-        let Some(source) = member.settings.config_sync.as_ref().map(|spec| &spec.manifest) else {
-            return Ok(Vec::new());
-        };
-        let in_input = source.config_map_ref.as_ref().and_then(|reference| {
-            let files = found.config_maps.get(&member.id.sibling(Kind::ConfigMap, &reference.name))?;
-            files.get(reference.key.as_deref().unwrap_or(config_sync::FILE_NAME)).cloned()
-        });
-        let mut files = match in_input {
-            Some(file) => vec![file],
-            None => self.config_sync_manifest.iter().map(|path| bytes(path)).collect::<Result<_>>()?,
-        };
-        ensure!(
-            !files.is_empty(),
-            "its Config Sync images are named in {}; give that to --config-sync-manifest",
-            config_sync::FILE_NAME
-        );
-        files.retain(|file| {
-            source.sha256.iter().all(|wanted| wanted.eq_ignore_ascii_case(&Digest::of_bytes(file).to_string()))
-        });
-        match files.as_slice() {
-            [file] => {
-                Ok(Manifest::read(file).map_err(|cause| anyhow!("cannot use Config Sync's manifest: {cause}"))?.images)
-            }
-            [] => bail!("no Config Sync manifest that was given has the SHA-256 in its configSync.manifest.sha256"),
-            _ => bail!("several Config Sync manifests were given; say which is its own in configSync.manifest.sha256"),
-        }
-    }
-}
-
-/// The image under `name` in the install's registry, with its tag or digest unchanged.
-fn beside(registry: Option<&str>, source: &Reference, name: &str) -> Transfer {
-    let version = source.to_string().split_off(source.host.len() + 1 + source.repository.len());
-    let target =
-        registry.map_or(source.to_string(), |registry| format!("{}/{name}{version}", registry.trim_end_matches('/')));
-    Transfer { target, source: Some(source.to_string()) }
 }

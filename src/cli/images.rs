@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::Format;
-use super::files::{self, Sources};
+use super::sources::Sources;
+use super::{Format, files};
 
 #[derive(clap::Args)]
 pub struct Arguments {

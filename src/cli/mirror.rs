@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::join_all;
 use indicatif::DecimalBytes;
 
-use super::files::{self, Sources};
-use super::{NOT_YET, complain, print, progress, table};
+use super::sources::Sources;
+use super::{NOT_YET, complain, files, print, progress, table};
 use crate::plan::Transfer;
 use crate::registry::archive::{self, Archive};
 use crate::registry::copy::{self, Job};

@@ -9,6 +9,7 @@ mod progress;
 mod promote;
 mod render;
 mod run;
+mod sources;
 mod status;
 
 use std::io::{ErrorKind, Write};
