@@ -1,5 +1,6 @@
 //! `karmada-install mirror`
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -10,13 +11,15 @@ use indicatif::DecimalBytes;
 
 use super::sources::Sources;
 use super::{NOT_YET, complain, files, print, progress, table};
-use crate::plan::Transfer;
+use crate::api::KarmadaInstallSpec;
+use crate::plan::{Rule, Transfer};
 use crate::registry::archive::{self, Archive};
 use crate::registry::copy::{self, Job};
 use crate::registry::{self, Platform, Reference, Registries, Source};
+use crate::release::{MINORS, Origin};
 
-/// Nothing is ever pushed to these.
-const UPSTREAM_HOMES: [&str; 3] = ["docker.io/karmada/", "registry.k8s.io/", "gcr.io/config-management-release/"];
+/// Only its own manifest names it, so the rule for images does not know it.
+const CONFIG_SYNC_HOME: &str = "gcr.io/config-management-release/";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -89,8 +92,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             .await
             .context("the archive is not finished; the same command resumes it")?,
         None => {
-            let is_home = |job: &mut Job| UPSTREAM_HOMES.iter().any(|home| job.target.to_string().starts_with(home));
-            jobs.extract_if(.., is_home).for_each(|job| {
+            jobs.extract_if(.., |job| is_upstream(&job.target)).for_each(|job| {
                 complain(&format!("note: not copying {}, which is pulled from its upstream home", job.target))
             });
             ensure!(
@@ -131,9 +133,11 @@ async fn from_registries(
         match source.image(from.version(), if target.digest.is_some() { &[] } else { platforms }).await {
             Ok(image) => Ok(Some(Job { target, origin, source, image })),
             Err(registry::Error::Missing(_)) if from.tag.is_none() => Ok(own(transfer)),
-            // It names its place already, and so what ails a whole registry is said once.
-            Err(error) if error.to_string().contains(&from.host) => Err(error.into()),
-            Err(error) => Err(anyhow!("{origin}: {error}")),
+            Err(error @ (registry::Error::Unusable(_) | registry::Error::Altered(_))) => {
+                Err(anyhow!("{origin}: {error}"))
+            }
+            // The others name their place, and so what ails a whole registry is said once.
+            Err(error) => Err(error.into()),
         }
     };
     Ok(all(join_all(wanted.iter().map(read)).await)?.into_iter().flatten().collect())
@@ -168,6 +172,15 @@ async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<E
     Ok(if missing.is_empty() { ExitCode::SUCCESS } else { NOT_YET.into() })
 }
 
+/// Whether it is where an install without a registry pulls from. Nothing is ever pushed there.
+fn is_upstream(image: &Reference) -> bool {
+    let (spec, image) = (KarmadaInstallSpec::default(), image.to_string());
+    let rule = Rule::new(&spec, &MINORS[0]);
+    let published = [Origin::Karmada, Origin::Kubernetes, Origin::Etcd].map(|origin| rule.reference(origin, "", None));
+    let homes = published.iter().filter_map(|nameless| Some(nameless.rsplit_once(':')?.0));
+    homes.chain([CONFIG_SYNC_HOME]).any(|home| image.starts_with(home))
+}
+
 fn own(transfer: &Transfer) -> Option<Job> {
     complain(&format!(
         "note: not copying {}, which the spec names in full or which needs --operator-image; provide it yourself",
@@ -182,8 +195,31 @@ fn parse(reference: &str) -> Result<Reference> {
 
 /// Every value, or else every distinct error.
 fn all<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
-    let mut errors: Vec<_> = results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())).collect();
-    errors.dedup();
-    ensure!(errors.is_empty(), "{}", errors.join("\nerror: "));
+    let errors: BTreeSet<_> = results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())).collect();
+    ensure!(errors.is_empty(), "{}", Vec::from_iter(errors).join("\nerror: "));
     Ok(results.into_iter().flatten().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_folders_that_projects_publish_in_are_upstream() {
+        for (image, expected) in [
+            ("karmada/karmada-webhook:m1", true),
+            ("registry.k8s.io/etcd:3", true),
+            ("gcr.io/config-management-release/reconciler:1", true),
+            ("docker.io/karmada-team/karmada-webhook:m1", false),
+            ("registry.k8s.io.example.com/etcd:3", false),
+        ] {
+            assert_eq!(is_upstream(&parse(image).unwrap()), expected, "{image}");
+        }
+    }
+
+    #[test]
+    fn an_error_is_said_once_wherever_it_comes_again() {
+        let results = ["a", "b", "a"].map(|cause| Err(anyhow!(cause)));
+        assert_eq!(all::<()>(results.into()).unwrap_err().to_string(), "a\nerror: b");
+    }
 }

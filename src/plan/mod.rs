@@ -19,6 +19,7 @@ use std::time::Duration;
 
 pub use backup::{BackupPlan, RestorePlan, SCHEDULED_LABEL};
 pub use expose::{Exposure, ServiceAddresses};
+pub use images::Rule;
 pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
 pub use pods::{is_dns_label, labels as check_labels};
 pub use record::{Record, Seed, Store, bytes};

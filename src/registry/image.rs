@@ -88,7 +88,7 @@ impl Manifest {
         }
         let digest = digest_of(&bytes);
         let invalid =
-            |cause: &dyn fmt::Display| Error::Refused(format!("the manifest {digest} cannot be used: {cause}"));
+            |cause: &dyn fmt::Display| Error::Unusable(format!("the manifest {digest} cannot be used: {cause}"));
         let fields: Fields = serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
         // Docker's types always name themselves; OCI's may not.
         let media_type = fields
@@ -136,7 +136,7 @@ pub struct Platform(Vec<String>);
 
 impl Platform {
     pub(super) fn missing(&self) -> Error {
-        Error::Refused(format!("it has no image for {}", self.0.join("/")))
+        Error::Unusable(format!("it has no image for {}", self.0.join("/")))
     }
 
     pub(super) fn matches(&self, platform: &Value) -> bool {

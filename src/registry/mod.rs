@@ -25,6 +25,9 @@ pub enum Error {
     Passing { message: String, wait: Option<Duration> },
     #[error("{0}")]
     Refused(String),
+    /// The fault is in an image, which the message does not name.
+    #[error("{0}")]
+    Unusable(String),
     /// Some registries answer this for a repository that does not exist, too.
     #[error("{0}")]
     Denied(String),

@@ -51,7 +51,7 @@ impl Source {
                 break;
             }
             if depth == MAX_DEPTH || below.len() + level.len() > MAX_MANIFESTS {
-                return Err(Error::Refused(format!(
+                return Err(Error::Unusable(format!(
                     "its index has more than {MAX_MANIFESTS} manifests or {MAX_DEPTH} levels"
                 )));
             }
