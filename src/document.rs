@@ -23,7 +23,7 @@ impl fmt::Display for Problem {
 }
 
 pub fn values(bytes: &[u8]) -> Result<Vec<Value>, Problem> {
-    Ok(objects(bytes)?.into_iter().map(|node| Document::from(node).value).collect())
+    Ok(objects(bytes)?.into_iter().map(|node| node.value()).collect())
 }
 
 /// The documents of a file, and the items of those that are lists.
@@ -91,13 +91,13 @@ pub struct Node {
 enum Content {
     Scalar(Value),
     List(Vec<Node>),
-    Map(Vec<(String, Node)>),
+    Map(BTreeMap<String, Node>),
 }
 
 impl Node {
     pub fn text(&self, key: &str) -> Option<&str> {
         let Content::Map(fields) = &self.content else { return None };
-        match &fields.iter().find(|(name, _)| name == key)?.1.content {
+        match &fields.get(key)?.content {
             Content::Scalar(value) => value.as_str(),
             _ => None,
         }
@@ -108,22 +108,25 @@ impl Node {
         let says_list = self.text("kind").is_some_and(|kind| kind.ends_with("List"));
         match self.content {
             Content::List(items) => Ok(items),
-            Content::Map(fields) if says_list => {
-                Ok(fields.into_iter().filter(|(key, _)| key == "items").map(|(_, items)| items).collect())
-            }
+            Content::Map(mut fields) if says_list => Ok(Vec::from_iter(fields.remove("items"))),
             _ => Err(self),
         }
     }
-}
 
-/// One object, with the lines of its fields by path, such as `spec.imagePullSecrets[0].name`.
-pub struct Document {
-    pub value: Value,
-    lines: BTreeMap<String, u64>,
-}
+    /// A null field counts as unset, as it does for the API server.
+    pub fn value(&self) -> Value {
+        match &self.content {
+            Content::Scalar(value) => value.clone(),
+            Content::List(items) => items.iter().map(Self::value).collect(),
+            Content::Map(fields) => fields
+                .iter()
+                .map(|(key, field)| (key.clone(), field.value()))
+                .filter(|(_, value)| !value.is_null())
+                .collect(),
+        }
+    }
 
-impl Document {
-    /// Points at the field, or at the nearest one around it that the file has.
+    /// `path` is such as `spec.imagePullSecrets[0].name`.
     pub fn problem(&self, path: &str, message: &str) -> Problem {
         // A rule on the whole object names its field in the message.
         let (place, message) = if path.is_empty() {
@@ -131,39 +134,26 @@ impl Document {
         } else {
             (path, format!("{path}: {message}"))
         };
-        let around = place.rmatch_indices(['.', '[']).map(|(end, _)| &place[..end]);
-        let line = [place].into_iter().chain(around).chain([""]).find_map(|path| self.lines.get(path));
-        Problem { line: line.copied().unwrap_or(1), message }
+        Problem { line: self.line_of(place), message }
     }
-}
 
-impl From<Node> for Document {
-    fn from(node: Node) -> Self {
-        let mut lines = BTreeMap::new();
-        Self { value: flatten(node, String::new(), &mut lines), lines }
+    /// Of the field, or of the nearest one around it that the file has.
+    fn line_of(&self, path: &str) -> u64 {
+        let step = match &self.content {
+            Content::Scalar(_) => None,
+            Content::List(items) => path.strip_prefix('[').and_then(|path| {
+                let (index, rest) = path.split_once(']')?;
+                Some((items.get(index.parse::<usize>().ok()?)?, rest))
+            }),
+            Content::Map(fields) => {
+                let path = path.strip_prefix('.').unwrap_or(path);
+                // A key may have dots itself, so the longest is tried first.
+                let mut ends = [path.len()].into_iter().chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
+                ends.find_map(|end| Some((fields.get(&path[..end])?, &path[end..])))
+            }
+        };
+        step.map_or(self.line, |(inner, rest)| inner.line_of(rest))
     }
-}
-
-pub fn child_path(path: &str, key: &str) -> String {
-    if path.is_empty() { key.into() } else { format!("{path}.{key}") }
-}
-
-/// A null field counts as unset, as it does for the API server.
-fn flatten(node: Node, path: String, lines: &mut BTreeMap<String, u64>) -> Value {
-    let value = match node.content {
-        Content::Scalar(value) => value,
-        Content::List(items) => items
-            .into_iter()
-            .enumerate()
-            .map(|(index, item)| flatten(item, format!("{path}[{index}]"), lines))
-            .collect(),
-        Content::Map(fields) => {
-            let values = fields.into_iter().map(|(key, field)| (flatten(field, child_path(&path, &key), lines), key));
-            values.filter(|(value, _)| !value.is_null()).map(|(value, key)| (key, value)).collect()
-        }
-    };
-    lines.insert(path, node.line);
-    value
 }
 
 impl From<Spanned<Content>> for Node {
@@ -210,9 +200,9 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Content, A::Error> {
-        let mut fields = Vec::new();
+        let mut fields = BTreeMap::new();
         while let Some((key, content)) = map.next_entry::<Spanned<String>, Content>()? {
-            fields.push((key.value, Node { line: key.referenced.line(), content }));
+            fields.insert(key.value, Node { line: key.referenced.line(), content });
         }
         Ok(Content::Map(fields))
     }

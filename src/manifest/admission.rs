@@ -4,14 +4,13 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::api;
-use crate::document::child_path;
 use crate::object::Kind;
 use crate::plan::is_dns_label;
 
 /// A field's path, and what is wrong there.
 pub type Refusal = (String, String);
 
-pub fn admit<R: DeserializeOwned>(kind: &Kind, resource: &Value) -> Result<R, Vec<Refusal>> {
+pub fn admit<R: DeserializeOwned>(kind: &Kind, mut resource: Value) -> Result<R, Vec<Refusal>> {
     let crd = api::crds().into_iter().find(|crd| crd.spec.names.kind == kind.name());
     let mut schema = json!(crd)["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
     // What the API server knows without a CRD.
@@ -19,7 +18,6 @@ pub fn admit<R: DeserializeOwned>(kind: &Kind, resource: &Value) -> Result<R, Ve
     schema["properties"]["apiVersion"] = json!({"type": "string", "enum": [kind.api_version()]});
     schema["properties"]["kind"] = json!({"type": "string", "enum": [kind.name()]});
     schema["properties"]["metadata"] = metadata_schema();
-    let mut resource = resource.clone();
     resource.as_object_mut().map(|fields| fields.remove("status"));
 
     let mut refusals = Vec::new();
@@ -61,6 +59,7 @@ fn check(schema: &Value, value: &Value, path: &str, refusals: &mut Vec<Refusal>)
         return refusals.push((path.into(), message));
     }
     match value {
+        _ if schema.is_null() => {}
         Value::Array(items) => {
             items
                 .iter()
@@ -82,6 +81,10 @@ fn check(schema: &Value, value: &Value, path: &str, refusals: &mut Vec<Refusal>)
         }
         _ => {}
     }
+}
+
+fn child_path(path: &str, key: &str) -> String {
+    if path.is_empty() { key.into() } else { format!("{path}.{key}") }
 }
 
 fn wrong_type(schema: &Value, value: &Value) -> Option<String> {

@@ -9,7 +9,7 @@ use kube::Resource;
 use kube::core::ObjectMeta;
 
 use crate::api::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
-use crate::document::{self, Document, Node, Problem};
+use crate::document::{self, Node, Problem};
 use crate::object::{Id, Kind};
 use crate::plan::provider::SourcePlan;
 use crate::plan::{Invalid, MemberNames, Plan, check_labels};
@@ -39,33 +39,32 @@ impl Found {
         let mut problems = Vec::new();
         for object in document::objects(bytes).map_err(|problem| vec![problem])? {
             if let Some(kind) = meant_kind(&object) {
-                let document = Document::from(object);
-                let refusals = self.judge(kind, &document, namespace).err().unwrap_or_default();
-                problems.extend(refusals.iter().map(|(path, message)| document.problem(path, message)));
+                let refusals = self.judge(kind, &object, namespace).err().unwrap_or_default();
+                problems.extend(refusals.iter().map(|(path, message)| object.problem(path, message)));
             } else if object.text("kind") == Some(Kind::ConfigMap.name()) {
-                self.note_config_map(&Document::from(object).value, namespace);
+                self.note_config_map(&object.value(), namespace);
             }
         }
         problems.sort_by_key(|problem| problem.line);
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
-    fn judge(&mut self, kind: Kind, document: &Document, namespace: &str) -> Result<(), Vec<admission::Refusal>> {
+    fn judge(&mut self, kind: Kind, object: &Node, namespace: &str) -> Result<(), Vec<admission::Refusal>> {
         fn admit<R: Resource + serde::de::DeserializeOwned>(
             kind: &Kind,
-            document: &Document,
+            object: &Node,
             namespace: &str,
         ) -> Result<R, Vec<admission::Refusal>> {
-            let mut resource: R = admission::admit(kind, &document.value)?;
+            let mut resource: R = admission::admit(kind, object.value())?;
             resource.meta_mut().namespace.get_or_insert_with(|| namespace.into());
             Ok(resource)
         }
         let judged = match kind {
-            Kind::Member => self.add_member(admit(&kind, document, namespace)?),
-            Kind::Source => self.add_source(admit(&kind, document, namespace)?),
-            Kind::Promotion => admit::<KarmadaPromotion>(&kind, document, namespace).map(|_| Ok(()))?,
-            Kind::Backup => admit::<KarmadaBackup>(&kind, document, namespace).map(|_| Ok(()))?,
-            _ => self.add_install(&admit(&kind, document, namespace)?),
+            Kind::Member => self.add_member(admit(&kind, object, namespace)?),
+            Kind::Source => self.add_source(admit(&kind, object, namespace)?),
+            Kind::Promotion => admit::<KarmadaPromotion>(&kind, object, namespace).map(|_| Ok(()))?,
+            Kind::Backup => admit::<KarmadaBackup>(&kind, object, namespace).map(|_| Ok(()))?,
+            _ => self.add_install(&admit(&kind, object, namespace)?),
         };
         judged.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])
     }
@@ -183,6 +182,10 @@ mod tests {
             (
                 with("  etcd:\n    extraArgs:\n      data-dir: /tmp"),
                 "9: spec.etcd.extraArgs.data-dir: the operator sets this flag",
+            ),
+            (
+                CLEAN.replace("name: demo", "name: demo\n  labels:\n    a: b\n    a.io/c: 1"),
+                "7: metadata.labels.a.io/c: YAML reads this as a number",
             ),
             (with("  tag: again"), "7: not valid YAML"),
             (format!("a: b\n---\n{CLEAN}  suspend: maybe"), "9: spec.suspend: must be true or false"),
