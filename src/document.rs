@@ -33,6 +33,7 @@ pub fn objects(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
         return Err(whole_file(format!("the file is larger than {} MiB", MAX_BYTES >> 20)));
     }
     let text = decode(bytes).ok_or_else(|| whole_file("the file is not text in UTF-8 or UTF-16".into()))?;
+    let text = separate_json(&text).unwrap_or(text);
     let options = serde_saphyr::options! {
         budget: serde_saphyr::budget! { max_documents: 20_000, max_nodes: 1_000_000, max_events: 4_000_000 },
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
@@ -40,8 +41,7 @@ pub fn objects(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
         legacy_octal_numbers: true,
         with_snippet: false,
     };
-    let parsed =
-        serde_saphyr::from_str_multiple_with_options::<Spanned<Content>, Vec<_>>(&separate_json(text), options);
+    let parsed = serde_saphyr::from_str_multiple_with_options::<Spanned<Content>, Vec<_>>(&text, options);
     let documents = parsed.map_err(|error| Problem {
         line: error.location().map_or(1, |location| location.line()),
         message: format!(
@@ -74,13 +74,16 @@ fn decode(bytes: &[u8]) -> Option<String> {
 }
 
 /// Makes YAML documents of JSON objects that follow one another, as `jq` prints them, and moves no line.
-fn separate_json(text: String) -> String {
-    let values = serde_json::Deserializer::from_str(&text).into_iter::<serde::de::IgnoredAny>();
-    if text.trim_start().starts_with('{') && values.into_iter().all(|value| value.is_ok()) {
-        text.replace("\n{", "\n--- {")
-    } else {
-        text
+fn separate_json(text: &str) -> Option<String> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    let (mut separated, mut done) = (String::new(), 0);
+    while values.next().transpose().ok()?.is_some() {
+        let piece = &text[done..values.byte_offset()];
+        let (space, object) = piece.split_at(piece.find('{').filter(|start| piece[..*start].trim().is_empty())?);
+        separated.extend([space, if space.ends_with('\n') { "--- " } else { "" }, object]);
+        done += piece.len();
     }
+    Some(separated)
 }
 
 pub struct Node {

@@ -146,6 +146,7 @@ mod tests {
             format!("{json:#}").replace("  ", "\t"),
             format!("{{\"kind\": \"Namespace\"}}\n{json:#}\n"),
             format!("[{json}]"),
+            format!("{{\"kind\": \"List\", \"items\": [\n{json}\n]}}\n"),
             format!("apiVersion: v1\nkind: List\nitems:\n- {json}\n"),
             format!("apiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstallList\nitems:\n- {json}\n"),
         ];
