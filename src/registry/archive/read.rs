@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Component, Path};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -16,12 +17,15 @@ use crate::registry::{Error, Source};
 
 /// A whole control plane for six platforms has about a thousand.
 const MAX_FILES: usize = 100_000;
+/// Manifests stay in memory, once for each time that they are named. Real ones have a few kB.
+const MAX_ALL_MANIFESTS: u64 = 32 << 20;
 const INDEX: &str = "index.json";
 
 pub struct Archive {
     opened: Opened,
     /// Blobs by digest, and the index by its name.
     files: BTreeMap<String, Extent>,
+    manifest_bytes: AtomicU64,
 }
 
 impl Archive {
@@ -78,7 +82,7 @@ impl Archive {
                 )));
             }
         }
-        Ok(Self { opened, files })
+        Ok(Self { opened, files, manifest_bytes: AtomicU64::new(0) })
     }
 
     fn entries(&self) -> Result<Vec<Entry>, Error> {
@@ -101,11 +105,13 @@ impl Archive {
     }
 
     pub(in crate::registry) fn manifest(&self, name: &str) -> Result<Bytes, Error> {
-        match self.extent(name)? {
-            extent if extent.size > MAX_MANIFEST => {
-                Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)))
-            }
-            extent => Ok(self.opened.read(extent)?.into()),
+        let extent = self.extent(name)?;
+        if extent.size > MAX_MANIFEST {
+            Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)))
+        } else if self.manifest_bytes.fetch_add(extent.size, Relaxed) + extent.size > MAX_ALL_MANIFESTS {
+            Err(refused(format!("the manifests of its images add up to more than {} MiB", MAX_ALL_MANIFESTS >> 20)))
+        } else {
+            Ok(self.opened.read(extent)?.into())
         }
     }
 
