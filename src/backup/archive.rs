@@ -185,5 +185,24 @@ mod tests {
             flipped[place] ^= 1u8 << bit;
             prop_assert!(open(&flipped, KEY).is_err() && open(&BACKUP[..place], KEY).is_err());
         }
+
+        /// Whoever has the public key can encrypt anything.
+        #[test]
+        fn damage_beneath_the_encryption_never_gives_another_snapshot(place: prop::sample::Index, bit in 0..8u8) {
+            let (keys, sound) = (Keyring::parse(KEY).unwrap(), open(BACKUP, KEY).unwrap().1);
+            let mut tar = Vec::new();
+            let file = age::Decryptor::new(BACKUP).unwrap();
+            file.decrypt(keys.all.iter().map(|key| &**key as _)).unwrap().read_to_end(&mut tar).unwrap();
+            let place = place.index(tar.len());
+            let cut = tar[..place].to_vec();
+            tar[place] ^= 1u8 << bit;
+            for damaged in [tar, cut] {
+                let encryptor = age::Encryptor::with_recipients([&*keys.first as _].into_iter()).unwrap();
+                let mut file = encryptor.wrap_output(Vec::new()).unwrap();
+                file.write_all(&damaged).unwrap();
+                let opened = open(&file.finish().unwrap(), KEY).ok();
+                prop_assert!(opened.is_none_or(|(_, snapshot)| snapshot == sound));
+            }
+        }
     }
 }

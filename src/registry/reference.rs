@@ -68,6 +68,8 @@ impl fmt::Display for Reference {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -104,6 +106,36 @@ mod tests {
             "r.io/a@sha256:../x",
         ] {
             assert!(text.parse::<Reference>().is_err(), "{text}");
+        }
+    }
+
+    const WELL_FORMED: &str = concat!(
+        r"(r\.io|localhost|\[fd00::1\])(:5000)?(/[a-z0-9][a-z0-9._-]{0,3}){1,3}",
+        r"(:[A-Za-z0-9_][a-z.-]{0,3}|(:v1)?@sha256:[0-9a-f]{64})",
+    );
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_whole_reference_is_printed_as_it_was_written(text in WELL_FORMED) {
+            prop_assert_eq!(text.parse::<Reference>().map(|reference| reference.to_string()), Ok(text));
+        }
+
+        #[test]
+        fn whatever_is_accepted_reads_back_the_same_and_keeps_its_place_in_a_url(
+            mut text in WELL_FORMED,
+            place: prop::sample::Index,
+            slip in "[a/:@.?#%é ]{0,3}",
+        ) {
+            let place = place.index(text.len());
+            text.replace_range(place..=place, &slip);
+            if let Ok(reference) = text.parse::<Reference>() {
+                let path = format!("/v2/{}/manifests/{}", reference.repository, reference.version());
+                let url = reqwest::Url::parse(&format!("https://{}{path}", reference.host)).ok();
+                prop_assert!(url.is_none_or(|url| url.path() == path));
+                prop_assert_eq!(reference.to_string().parse::<Reference>(), Ok(reference));
+            }
         }
     }
 }

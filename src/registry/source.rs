@@ -110,13 +110,12 @@ pub fn verified(chunks: Chunks, blob: Blob) -> Chunks {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::registry::image::digest_of;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_blob_arrives_whole_only_if_it_is_unchanged(content in prop::collection::vec(any::<u8>(), 1..200), chunk in 1..64usize, damage in 0..3, at: prop::sample::Index) {
