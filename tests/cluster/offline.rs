@@ -122,3 +122,98 @@ fn what_is_rendered_is_what_earlier_releases_rendered() {
         "the digests are now:\n{templates}"
     );
 }
+
+/// Input that would take gigabytes, or the whole stack, if it were read without limits.
+#[cfg(target_os = "linux")]
+mod limits {
+    use super::*;
+    use crate::mirror::sha256;
+
+    /// In `line`, `$0` is the program. It gets 512 MiB, and an abort is no refusal.
+    #[track_caller]
+    fn assert_refused(line: &str, file: &[u8], length: usize, cause: &str) {
+        let folder = tempfile::TempDir::new().unwrap();
+        let path = folder.path().join("input");
+        std::fs::write(&path, file).unwrap();
+        // What is added is a hole, which takes no space.
+        std::fs::File::options().write(true).open(&path).unwrap().set_len(length.max(file.len()) as u64).unwrap();
+        let script = format!("ulimit -d 524288 && {line}");
+        let ended = Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(&folder).output().unwrap();
+        let said = String::from_utf8_lossy(&ended.stderr);
+        assert!(
+            ended.status.code() == Some(1) && said.contains(cause),
+            "{line} ended with {}, and not for `{cause}`: {said:.500}",
+            ended.status
+        );
+    }
+
+    #[test]
+    fn a_file_that_is_too_large_or_too_deep_is_refused() {
+        let mut aliases = format!("a0: &a0 \"{}\"\n", "x".repeat(16 << 10));
+        for level in 1..10 {
+            aliases += &format!("a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(9));
+        }
+        let long_key =
+            format!("kind: KarmadaInstall\nstatus:\n  ? {}\n  : [{}]\n", "k".repeat(128 << 10), "0,".repeat(8000));
+        let cases = [
+            (String::new(), 1 << 30, "input:1: the file is larger than 16 MiB"),
+            ("- ".repeat(100_000), 0, "too large or too complex"),
+            ("[".repeat(100_000), 0, "recursion limit exceeded"),
+            (format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000)), 0, "recursion limit exceeded"),
+            (aliases, 0, "too large or too complex"),
+            (long_key, 0, "spec: this field is required"),
+        ];
+        for command in ["render", "images"] {
+            assert_refused(
+                &format!("yes | \"$0\" {command} -f -"),
+                b"",
+                0,
+                "<stdin>:1: the file is larger than 16 MiB",
+            );
+            for (text, length, cause) in &cases {
+                assert_refused(&format!("\"$0\" {command} -f input"), text.as_bytes(), *length, cause);
+            }
+        }
+    }
+
+    fn header(name: &str, kind: tar::EntryType, size: usize) -> Vec<u8> {
+        let mut header = tar::Header::new_gnu();
+        header.set_path(name).unwrap();
+        header.set_entry_type(kind);
+        header.set_size(size as u64);
+        header.set_cksum();
+        header.as_bytes().to_vec()
+    }
+
+    fn file(name: &str, content: &str) -> Vec<u8> {
+        let mut entry = [&header(name, tar::EntryType::Regular, content.len()), content.as_bytes()].concat();
+        entry.resize(entry.len().next_multiple_of(512), 0);
+        entry
+    }
+
+    #[test]
+    fn an_archive_with_a_huge_header_or_index_is_refused() {
+        let large = json!({"schemaVersion": 2, "padding": "x".repeat(1 << 20)}).to_string();
+        let names = json!({"org.opencontainers.image.ref.name": "registry.invalid/a:1"});
+        let image = |text: &str| json!({"digest": sha256(text), "size": text.len(), "annotations": names});
+        let mut images = vec![image(&large); 1000];
+        // It lacks the last, so nothing is pushed even if the limit fails.
+        images.push(image(""));
+        let index = json!({"manifests": images, "annotations": {"karmada-install.io/format": "1"}}).to_string();
+        let repeating =
+            [file(&sha256(&large).replace("sha256:", "blobs/sha256/"), &large), file("index.json", &index)].concat();
+        let deep = format!("{{\"manifests\": [{{\"a\": {}", "[".repeat(100_000));
+
+        let huge = 1 << 30;
+        for (archive, length, cause) in [
+            (header("index.json", tar::EntryType::Regular, huge), 0, "it is truncated"),
+            (header("index.json", tar::EntryType::Regular, huge), huge + 1536, "index.json in it is larger than 4 MiB"),
+            (header("name", tar::EntryType::GNULongName, huge), huge + 1536, "a special file"),
+            (header("pax", tar::EntryType::XHeader, huge), huge + 1536, "it lacks index.json"),
+            (file("index.json", &deep), 0, "index.json is damaged: recursion limit exceeded"),
+            (repeating, 0, "add up to more than 32 MiB"),
+        ] {
+            assert_refused("\"$0\" mirror --load input", &archive, length, cause);
+        }
+    }
+}
