@@ -9,6 +9,7 @@ mod progress;
 mod promote;
 mod render;
 mod run;
+mod sources;
 mod status;
 
 use std::io::{ErrorKind, Write};
@@ -39,7 +40,7 @@ enum Command {
     /// What the operator runs in the pods of a backup or a restore
     #[command(hide = true)]
     Job {
-        #[arg(env = crate::backup::job::VARIABLE)]
+        #[arg(env = crate::plan::job::VARIABLE)]
         order: String,
     },
     /// Print the CustomResourceDefinitions

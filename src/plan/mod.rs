@@ -5,6 +5,7 @@
 mod backup;
 mod expose;
 mod images;
+pub mod job;
 mod member;
 mod pods;
 pub mod provider;
@@ -16,8 +17,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use backup::{BackupPlan, RestorePlan};
+pub use backup::{BackupPlan, RestorePlan, SCHEDULED_LABEL};
 pub use expose::{Exposure, ServiceAddresses};
+pub use images::Rule;
 pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
 pub use pods::{is_dns_label, labels as check_labels};
 pub use record::{Record, Seed, Store, bytes};

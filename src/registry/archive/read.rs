@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Component, Path};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -16,12 +17,15 @@ use crate::registry::{Error, Source};
 
 /// A whole control plane for six platforms has about a thousand.
 const MAX_FILES: usize = 100_000;
+/// Manifests stay in memory, once for each time that they are named. Real ones have a few kB.
+const MAX_ALL_MANIFESTS: u64 = 32 << 20;
 const INDEX: &str = "index.json";
 
 pub struct Archive {
     opened: Opened,
     /// Blobs by digest, and the index by its name.
     files: BTreeMap<String, Extent>,
+    manifest_bytes: AtomicU64,
 }
 
 impl Archive {
@@ -78,7 +82,7 @@ impl Archive {
                 )));
             }
         }
-        Ok(Self { opened, files })
+        Ok(Self { opened, files, manifest_bytes: AtomicU64::new(0) })
     }
 
     fn entries(&self) -> Result<Vec<Entry>, Error> {
@@ -101,11 +105,13 @@ impl Archive {
     }
 
     pub(in crate::registry) fn manifest(&self, name: &str) -> Result<Bytes, Error> {
-        match self.extent(name)? {
-            extent if extent.size > MAX_MANIFEST => {
-                Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)))
-            }
-            extent => Ok(self.opened.read(extent)?.into()),
+        let extent = self.extent(name)?;
+        if extent.size > MAX_MANIFEST {
+            Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)))
+        } else if self.manifest_bytes.fetch_add(extent.size, Relaxed) + extent.size > MAX_ALL_MANIFESTS {
+            Err(refused(format!("the manifests of its images add up to more than {} MiB", MAX_ALL_MANIFESTS >> 20)))
+        } else {
+            Ok(self.opened.read(extent)?.into())
         }
     }
 
@@ -130,4 +136,46 @@ impl Archive {
 
 fn refused(cause: impl Into<String>) -> Error {
     Error::Refused(cause.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::{FutureExt, TryStreamExt};
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const ARCHIVE: &[u8] = include_bytes!("../../../tests/fixtures/images-format-1.tar");
+
+    /// All that would be pushed. An archive that loads must not fail later, when half of it is in a registry.
+    fn content(archive: &[u8]) -> Result<Vec<Bytes>, Error> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, archive).unwrap();
+        let read = async {
+            let mut all = Vec::new();
+            for job in Archive::load(file.path()).await? {
+                all.extend(job.image.manifests().map(|manifest| manifest.bytes.clone()));
+                for blob in job.image.blobs() {
+                    all.extend(job.source.open(blob).await.unwrap().try_collect::<Vec<_>>().await.unwrap());
+                }
+            }
+            Ok(all)
+        };
+        read.now_or_never().unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
+
+        #[test]
+        fn a_changed_or_cut_archive_is_refused_or_has_the_same_images(place: prop::sample::Index, bit in 0..8u8) {
+            // Most of a tar of small files is padding.
+            let places: Vec<_> = (0..ARCHIVE.len()).filter(|place| ARCHIVE[*place] != 0).collect();
+            let (place, sound) = (*place.get(&places), content(ARCHIVE).unwrap());
+            let mut flipped = ARCHIVE.to_vec();
+            flipped[place] ^= 1u8 << bit;
+            prop_assert!(content(&flipped).ok().is_none_or(|content| content == sound));
+            prop_assert!(content(&ARCHIVE[..place]).is_err());
+        }
+    }
 }
