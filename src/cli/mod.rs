@@ -1,4 +1,4 @@
-//! The command line: one file for each command, and three for what they share.
+//! The command line: one file for each command, and four for what they share.
 
 mod connection;
 mod files;

@@ -98,6 +98,6 @@ async fn pass<C: Controller>(
             return Action::requeue(Duration::from_millis(100));
         }
         tracing::warn!(parent: &span, %error, "cannot finish the pass");
-        Action::requeue(Duration::from_secs(5))
+        Action::requeue(Duration::from_secs(2))
     }))
 }

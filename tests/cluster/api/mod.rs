@@ -60,8 +60,9 @@ impl Operator {
         home.pack_crds("crds/v1.18/crds.tar.gz");
 
         let namespaces: Vec<_> = sites.iter().map(|site| site.namespace.as_str()).collect();
-        let mut command = Command::new("env");
-        command.args(wrapper).args([PROGRAM, "run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug"]);
+        // An optimized build starts much sooner, which counts where it is killed hundreds of times.
+        let (mut command, program) = (Command::new("env"), std::env::var("OPERATOR").unwrap_or(PROGRAM.into()));
+        command.args(wrapper).args([&program, "run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug"]);
         command.arg("--crds-dir").arg(crds).env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", config);
         let process = command.envs(variables.iter().copied()).stderr(File::create(&log).unwrap()).spawn().unwrap();
         Self { command, process, log }

@@ -88,7 +88,7 @@ impl Traffic {
         if !write.target.ends_with("/status") {
             self.failed_reads.clear();
         }
-        match self.fault {
+        match self.fault.filter(|_| is_drawn(&write.target)) {
             Some(Fault::Crash) => self.operator.iter_mut().for_each(Operator::restart),
             Some(Fault::LostReply) => {}
             _ => return true,
@@ -105,9 +105,11 @@ impl Traffic {
         let read = format!("{server} {uri}");
         let failed = self.failed_reads.entry(read.clone()).or_default();
         *failed += 1;
-        // A silence lasts until the operator's deadline, so each read has only one. The first fills a cache.
+        // A silence lasts until the operator's deadline, so each read has only one. In a sample only the first has,
+        // which fills a cache.
         let may_be_silent = is_whole_sweep() || self.silenced.is_empty();
         let failure = match *failed {
+            _ if !may_be_silent && !is_drawn(&read) => return None,
             1 => Failure::Code(500),
             2 => Failure::Code(403),
             3 if may_be_silent && self.silenced.insert(read) => Failure::Silence,
@@ -132,4 +134,10 @@ impl Traffic {
         self.latest.clear();
         self.earlier.clear();
     }
+}
+
+/// A sample takes a third of the requests, always the same.
+fn is_drawn(request: &str) -> bool {
+    let last_part = request.rsplit('/').next().unwrap_or_default();
+    is_whole_sweep() || fastrand::Rng::with_seed(last_part.bytes().map(u64::from).sum()).u8(..3) == 0
 }
