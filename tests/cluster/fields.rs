@@ -50,6 +50,7 @@ fn beside(name: &str) -> Value {
         "s3" => json!({name: {"endpoint": "https://a.example.com", "bucket": "a", "secretRef": a}, "claimRef": null}),
         "crds" => json!({name: {"configMapRef": a}}),
         "url" => json!({name: "https://a.invalid/a", "sha256": "a".repeat(64), "configMapRef": null}),
+        "caSecretRef" => json!({name: a}),
         "nodePort" => json!({"serviceType": "NodePort"}),
         "version" => json!({name: "v1.18.0", "tag": "a"}),
         _ => json!({}),

@@ -5,7 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::installing::images;
-use super::{create_pull_secret, on_testbed, pods, ready, running};
+use super::{create_pull_secret, on_testbed, pods, ready, release, running};
 use crate::PROGRAM;
 use crate::kubectl::{Kubectl, eventually, output};
 use crate::mirror::{INDEX, put_manifest, raw_manifest, sha256};
@@ -25,8 +25,8 @@ fn run(site: &Site, words: &str) -> String {
 #[test]
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
 fn an_install_crosses_the_gap_in_an_archive_with_its_digests() {
-    let site = Site::new("gap");
-    let mut spec = on_testbed(&site, json!({"tag": "m1", "version": "v1.18.2", "registryLayout": "Upstream"}));
+    let (site, release) = (Site::new("gap"), release());
+    let mut spec = on_testbed(&site, json!({"tag": "m1", "version": release, "registryLayout": "Upstream"}));
     let source = spec["registry"].as_str().unwrap().replace("5002", "5001");
     spec["registry"] = json!(format!("localhost:5002/{}/behind/the/gap", site.namespace));
     let install = manifest("demo", spec);
@@ -34,13 +34,13 @@ fn an_install_crosses_the_gap_in_an_archive_with_its_digests() {
 
     // The node must find the webhook's image in an index of two platforms.
     let entries = [("karmada-scheduler", "arm64"), ("karmada-webhook", "amd64")].map(|(name, architecture)| {
-        let (from, to) = (format!("docker://{source}/{name}:v1.18.2"), format!("docker://{source}/karmada-webhook:{architecture}"));
+        let (from, to) = (format!("docker://{source}/{name}:{release}"), format!("docker://{source}/karmada-webhook:{architecture}"));
         output(Command::new("skopeo").args(["copy", "--src-tls-verify=false", "--dest-tls-verify=false", &from, &to]), "").unwrap();
         let image = raw_manifest(&to);
         json!({"mediaType": "application/vnd.oci.image.manifest.v1+json", "digest": sha256(&image), "size": image.len(), "platform": {"os": "linux", "architecture": architecture}})
     });
     let index = format!("{:#}\n\n", json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": entries}));
-    put_manifest(&format!("http://{}/karmada-webhook", source.replacen('/', "/v2/", 1)), "v1.18.2", INDEX, &index);
+    put_manifest(&format!("http://{}/karmada-webhook", source.replacen('/', "/v2/", 1)), &release, INDEX, &index);
 
     run(&site, &format!("mirror -f karmada.json --from {source} --plain-http localhost:5001 --save images.tar"));
     run(&site, "mirror --load images.tar --plain-http localhost:5002");
@@ -56,7 +56,7 @@ fn an_install_crosses_the_gap_in_an_archive_with_its_digests() {
 
     create_pull_secret(&site);
     site.apply(&install);
-    assert!(run(&site, &format!("status -n {} --watch --timeout 4m", site.namespace)).contains("v1.18.2"));
+    assert!(run(&site, &format!("status -n {} --watch --timeout 4m", site.namespace)).contains(&release));
     let mut used = images(&site);
     used.sort();
     assert_eq!(used, run(&site, "images -f karmada.json").lines().collect::<Vec<_>>());
@@ -84,6 +84,7 @@ impl Drop for Writing<'_> {
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
 fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() {
     let (site, karmada) = running("unmirrored", json!({}));
+    let (release, next) = (release(), format!("{}9", release()));
     let good = site.get("kmi/demo")["spec"].take();
     let registry = good["registry"].as_str().unwrap();
     let containers = || {
@@ -104,11 +105,11 @@ fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() 
             (json!({"imagePullSecrets": []}), "ImagePullFailed", "nothing was changed: 7 images".to_owned()),
             (json!({"etcd": {"tag": "3.5.99-0"}}), "ImagePullFailed", format!("cannot pull {registry}/etcd:3.5.99-0")),
             (
-                json!({"etcd": {"image": format!("{registry}/karmada-webhook:v1.18.2")}}),
+                json!({"etcd": {"image": format!("{registry}/karmada-webhook:{release}")}}),
                 "ImageUnusable",
                 "cannot run the program".into(),
             ),
-            (json!({"tag": "v1.18.3"}), "ImagePullFailed", "4 images fail".into()),
+            (json!({"tag": next}), "ImagePullFailed", "4 images fail".into()),
         ] {
             site.change("demo", json!({"imagePullSecrets": good["imagePullSecrets"], "etcd": {"tag": good["etcd"]["tag"], "image": null}}));
             site.change("demo", bad);
@@ -119,20 +120,22 @@ fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() 
     });
     let message = site.condition("demo", "Ready")["message"].take();
     for name in ["aggregated-apiserver", "webhook", "controller-manager", "scheduler"] {
-        assert!(message.as_str().unwrap().contains(&format!("{registry}/karmada-{name}:v1.18.3")), "{message}");
+        assert!(message.as_str().unwrap().contains(&format!("{registry}/karmada-{name}:{next}")), "{message}");
     }
     assert_eq!(containers(), before);
     site.run("delete deployment demo-karmada-scheduler");
     eventually("it is back with the old tag", || {
-        site.get("deployment/demo-karmada-scheduler").to_string().contains("scheduler:v1.18.2")
+        site.get("deployment/demo-karmada-scheduler").to_string().contains(&format!("scheduler:{release}"))
     });
 
     std::fs::write(site.file("stored.yaml"), site.run("get karmadainstalls -o yaml")).unwrap();
     run(
         &site,
-        "mirror -f stored.yaml --from localhost:5001/base --from-tag v1.18.2 --plain-http localhost:5001,localhost:5002",
+        &format!(
+            "mirror -f stored.yaml --from localhost:5001/base --from-tag {release} --plain-http localhost:5001,localhost:5002"
+        ),
     );
     ready(&site, "demo");
-    assert_eq!(images(&site).iter().filter(|image| image.ends_with(":v1.18.3")).count(), 4);
+    assert_eq!(images(&site).iter().filter(|image| image.ends_with(&next)).count(), 4);
     eventually("the checks are gone", || site.list("pods").len() == 7);
 }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
 
-use super::{admin, create_pull_secret, fresh_registry, on_testbed, pods, policy, ready, running, with_add_ons};
+use super::{
+    admin, create_pull_secret, fresh_registry, on_testbed, pods, policy, ready, release, running, with_add_ons,
+};
 use crate::kubectl::eventually;
 use crate::site::Site;
 
@@ -37,8 +39,8 @@ fn a_missing_pull_secret_is_reported_and_creating_it_completes_the_install() {
         pods(&site).iter().map(|pod| pod["status"]["containerStatuses"][0]["restartCount"].clone()).collect();
     assert_eq!(restarts, vec![json!(0); 10]);
     let status = site.get("kmi/demo")["status"].take();
-    assert_eq!((&status["version"], status["components"].as_array().unwrap().len()), (&json!("v1.18.2"), 10));
-    assert_eq!(status["memberImages"]["agent"], format!("{registry}/karmada-agent:v1.18.2"));
+    assert_eq!((&status["version"], status["components"].as_array().unwrap().len()), (&json!(release()), 10));
+    assert_eq!(status["memberImages"]["agent"], format!("{registry}/karmada-agent:{}", release()));
     let scheduler_may =
         |what| karmada.attempt(&format!("auth can-i --as system:karmada:karmada-scheduler {what}"), &[], "").is_ok();
     assert!(scheduler_may("patch resourcebindings.work.karmada.io") && !scheduler_may("get secrets"));

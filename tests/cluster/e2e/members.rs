@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{admin, pods, running};
+use super::{admin, pods, release, running};
 use crate::kubectl::{Kubectl, eventually, object};
 use crate::site::Site;
 
@@ -112,7 +112,7 @@ fn a_pull_member_gets_a_narrow_agent_and_an_estimator_and_an_unjoin_takes_them_a
     let (site, karmada) = joinable("pull", json!({"components": {"descheduler": {"enabled": true}}}));
     let registry = super::fresh_registry(&format!("{}/edge", site.namespace));
     offer(&site, "host", &site.flattened(), json!({"syncMode": "Pull", "registry": registry}));
-    site.expect("kmm/host", "Reconciling", "ImagePullFailed", &format!("{registry}/karmada-agent:v1.18.2"));
+    site.expect("kmm/host", "Reconciling", "ImagePullFailed", &format!("{registry}/karmada-agent:{}", release()));
     let agents = site.within("karmada-system");
     assert_eq!(
         agents.list("secrets --field-selector type=kubernetes.io/dockerconfigjson").len(),
@@ -147,7 +147,10 @@ fn a_pull_member_gets_a_narrow_agent_and_an_estimator_and_an_unjoin_takes_them_a
         assert!(!may(forbidden), "{forbidden}");
     }
 
-    site.change("demo", json!({"tag": "v1.18.2", "certificates": {"validity": "100h"}, "components": {"agent": {"extraArgs": {"v": "1"}}}}));
+    site.change(
+        "demo",
+        json!({"certificates": {"validity": "100h"}, "components": {"agent": {"extraArgs": {"v": "1"}}}}),
+    );
     eventually("the agent follows the install", || {
         let renewed = agents.get("secret/karmada-agent-identity")["data"]["client.crt"] != identity["client.crt"];
         renewed && agents.get("deployment/karmada-agent").to_string().contains("--v=1")

@@ -21,10 +21,16 @@ pub fn fresh_registry(path: &str) -> String {
     format!("localhost:5002/{path}")
 }
 
+/// Of Karmada, in the tests that name none.
+pub fn release() -> String {
+    std::env::var("KARMADA_RELEASE").unwrap_or("v1.18.2".into())
+}
+
 /// Adds a registry, a pull Secret's name, and the tags of the Kubernetes and etcd that really run here.
 pub fn on_testbed(site: &Site, mut spec: Value) -> Value {
     let tags: Value = serde_json::from_str(&state_file("tags.json")).unwrap();
     spec["registry"] = json!(fresh_registry(&format!("{}/platform", site.namespace)));
+    spec.as_object_mut().unwrap().entry("tag").or_insert(release().into());
     spec["imagePullSecrets"] = json!([{"name": "regcred"}]);
     spec["kubernetes"] = tags["kubernetes"].clone();
     if spec["etcd"]["external"].is_null() {
