@@ -62,7 +62,10 @@ pub async fn run(
     memory.failing_since = left.is_err().then(|| memory.failing_since.unwrap_or(now));
     let is_overdue = memory.failing_since.is_some_and(|since| now.duration_since(since) >= PATIENCE);
     // A crash can come between a join and its status, so the Cluster counts as proof too.
-    let was_joined = draft.status.cluster_id.is_some() || cluster.is_some();
+    if let Some(cluster) = &cluster {
+        draft.status.cluster_id.get_or_insert_with(|| cluster.data["spec"]["id"].as_str().unwrap_or_default().into());
+    }
+    let was_joined = draft.status.cluster_id.is_some();
     // Only a cluster that was never reached is given up at once, and one failed request does not show that.
     let is_hopeless = |reason| is_overdue || (!was_joined && reason != Reason::RequestFailed);
     let leftovers = match left {
@@ -74,7 +77,7 @@ pub async fn run(
         inside.mark_unready(cluster, member.spec.settings.sync_mode, now).await?;
         return inside.delete_cluster(cluster, "waiting for Karmada to let go of the cluster").await;
     }
-    if let Some(cause) = leftovers.filter(|_| draft.status.cluster_id.is_some()) {
+    if let Some(cause) = leftovers.filter(|_| was_joined) {
         let message = format!("Karmada's accounts stay in the cluster, if it still exists: {cause}");
         context.announce(id, &member.metadata, EventType::Warning, "LeftBehind", &message).await;
     }

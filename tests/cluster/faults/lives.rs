@@ -56,7 +56,7 @@ fn prepare(run: &Run) -> (Remote, String) {
     (member, kubeconfig.to_string())
 }
 
-/// Asks for so little that four fit on the node.
+/// Asks for little, since the pods of the run before may not be gone.
 fn modest(run: &Run) -> Value {
     let little = json!({"resources": {"requests": {"cpu": "20m"}}});
     let components = json!({"apiServer": little, "controllerManager": little});

@@ -5,10 +5,10 @@ pub mod proxy;
 pub mod state;
 mod traffic;
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use proxy::{Disguise, Proxy};
 use state::State;
 use traffic::Fault;
@@ -17,7 +17,6 @@ use crate::api::Operator;
 use crate::kubectl::{eventually, eventually_equal};
 use crate::site::Site;
 
-#[derive(Clone)]
 struct Ending {
     state: State,
     deleted: BTreeSet<String>,
@@ -30,7 +29,7 @@ pub struct Run<'a> {
     pub site: Site,
     number: usize,
     fault: Option<Fault>,
-    undisturbed: &'a Mutex<Vec<(&'static str, Ending)>>,
+    undisturbed: &'a RefCell<BTreeMap<&'static str, Ending>>,
 }
 
 /// Starts the operator with its requests to the host going through the proxy.
@@ -41,23 +40,19 @@ pub fn start_operator(proxy: &Proxy, site: &Site, variables: &[(&str, &str)], wr
     proxy.traffic().operator = Some(operator);
 }
 
-pub fn sweep(purpose: &str, story: impl Fn(&Run) + Sync) {
-    let undisturbed = Mutex::default();
-    std::thread::scope(|threads| {
-        let faults = [None, Some(Fault::Crash), Some(Fault::LostReply), Some(Fault::FailedRead)];
-        for (number, fault) in faults.into_iter().enumerate() {
-            let (story, undisturbed) = (&story, &undisturbed);
-            let run = move || {
-                let site = Site::new(&format!("{purpose}-{number}"));
-                let run = Run { proxy: Proxy::start(&site.namespace), site, number, fault, undisturbed };
-                story(&run);
-                let strikes = run.proxy.traffic().strikes;
-                fault.inspect(|fault| println!("{purpose}: {strikes} cases of {fault:?} passed"));
-                assert_eq!(strikes > 0, fault.is_some());
-            };
-            std::thread::Builder::new().name(format!("{purpose} with {fault:?}")).spawn_scoped(threads, run).unwrap();
-        }
-    });
+/// One run after another: side by side, control planes would starve each other on a small machine.
+pub fn sweep(purpose: &str, story: impl Fn(&Run)) {
+    let undisturbed = RefCell::default();
+    for (number, fault) in
+        [None, Some(Fault::LostReply), Some(Fault::Crash), Some(Fault::FailedRead)].into_iter().enumerate()
+    {
+        let site = Site::new(&format!("{purpose}-{number}"));
+        let run = Run { proxy: Proxy::start(&site.namespace), site, number, fault, undisturbed: &undisturbed };
+        story(&run);
+        let strikes = run.proxy.traffic().strikes;
+        fault.inspect(|fault| println!("{purpose}: {strikes} cases of {fault:?} passed"));
+        assert_eq!(strikes > 0, fault.is_some());
+    }
 }
 
 impl Run<'_> {
@@ -79,12 +74,10 @@ impl Run<'_> {
         act();
         if self.fault.is_none() {
             let state = at_rest(|| (state(), self.proxy.traffic().written_at.len())).0;
-            return self.undisturbed.lock().push((name, self.end(state)));
+            self.undisturbed.borrow_mut().insert(name, self.end(state));
+            return;
         }
-        let find =
-            || self.undisturbed.lock().iter().find(|(stage, _)| *stage == name).map(|(_, ending)| ending.clone());
-        eventually(&format!("the undisturbed run has ended {name}"), || find().is_some());
-        let wanted = find().unwrap();
+        let wanted = &self.undisturbed.borrow()[name];
         eventually_equal(name, &wanted.state, state);
         let ending = self.end(State::new());
         assert_eq!(Vec::from_iter(ending.deleted.difference(&wanted.deleted)), [""; 0], "deleted in {name}");

@@ -1,7 +1,7 @@
 //! Takes one step towards the members that are wanted.
 
 use super::changing;
-use super::survey::Survey;
+use super::survey::{ANY_CLAIM, Survey};
 use crate::api::Reason;
 use crate::controller::install::converge::Pass;
 use crate::controller::install::keys::Vault;
@@ -33,11 +33,14 @@ impl Pass<'_> {
             Step::Remove(old) => {
                 // Its next pod must not found the cluster again on an empty volume.
                 seed.existing |= (old as i32) < self.target.store.replicas();
-                // Another UID in the record may be the only sign that the data is lost, so it stays until the member goes.
+                // That its claim is another may be the only sign that the data is lost, so that must stay true.
                 if let Some(uid) = claim_uid(old) {
-                    record.volumes.entry(old as i32).or_insert(uid);
+                    let is_another = record.volumes.get(&(old as i32)).is_some_and(|known| *known != uid);
+                    record.volumes.insert(old as i32, if is_another { ANY_CLAIM.into() } else { uid });
                 }
             }
+            // The claim that takes its place is then a fresh one.
+            Step::Wipe(old) => record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid))),
             Step::Resize(pods) => record.resize(pods as i32),
             Step::Serve(members) => record.serve(members as i32),
             _ => record = vault.record.clone(),
@@ -63,13 +66,7 @@ impl Pass<'_> {
             Step::Promote(new) => {
                 (client.promote(&leader, id(new)).await, format!("made {} a voting member", name(new)))
             }
-            Step::Remove(old) => {
-                client.remove(&leader, id(old)).await.map_err(changing)?;
-                let mut record = vault.record.clone();
-                record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid)));
-                vault.record(host, self.host(), record).await?;
-                (Ok(()), format!("removed the member {}", name(old)))
-            }
+            Step::Remove(old) => (client.remove(&leader, id(old)).await, format!("removed the member {}", name(old))),
             Step::MoveLeader { from, to } => {
                 (client.move_leader(&self.url(from), id(to)).await, format!("made {} the leader", name(to)))
             }

@@ -12,6 +12,9 @@ use crate::etcd::{Client, Status};
 use crate::plan::{MAX_ETCD_MEMBERS, Record};
 use crate::status::{Detail, PATIENCE};
 
+/// In place of a UID in the record: whichever claim the seat has must go once its member has.
+pub const ANY_CLAIM: &str = "*";
+
 /// By ordinal.
 pub struct Survey {
     pub statuses: Vec<Option<Status>>,
@@ -49,10 +52,13 @@ impl Pass<'_> {
                 is_leader: ordinal as usize == leader,
                 has_lost_data: self.has_lost_data(record, ordinal),
             });
+            let used = record.volumes.get(&ordinal);
             let volume = match &claim {
                 None => Volume::None,
                 Some(claim) if claim.deletion_timestamp.is_some() => Volume::Leaving,
-                Some(claim) if claim.uid.as_ref() == record.volumes.get(&ordinal) => Volume::Used,
+                Some(claim) if used.is_some_and(|used| used == ANY_CLAIM || Some(used) == claim.uid.as_ref()) => {
+                    Volume::Used
+                }
                 Some(_) => Volume::Fresh,
             };
             survey.seats.push(Seat { member, volume });
