@@ -73,7 +73,9 @@ impl Write {
         // Each attempt of a promotion has names of its own.
         let is_scratch = target.contains("/promotion-") || body.contains("\"promotion-");
         let plain = |text: String| if is_scratch { RANDOM.replace_all(&text, "*").into_owned() } else { text };
-        Some(Self { target: plain(target), body: plain(body) })
+        // And each attempt of a backup has a certificate of its own.
+        let is_task = target.contains("/secrets/") && target.contains("-backup-");
+        Some(Self { target: plain(target), body: if is_task { String::new() } else { plain(body) } })
     }
 }
 
