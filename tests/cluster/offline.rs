@@ -159,7 +159,7 @@ mod limits {
             (String::new(), 1 << 30, "input:1: the file is larger than 16 MiB"),
             ("- ".repeat(100_000), 0, "too large or too complex"),
             ("[".repeat(100_000), 0, "recursion limit exceeded"),
-            (format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000)), 0, "recursion limit exceeded"),
+            (format!("{}1{}", "{\"a\":".repeat(100_000), "}".repeat(100_000)), 0, "too large or too complex"),
             (aliases, 0, "too large or too complex"),
             (long_key, 0, "spec: this field is required"),
         ];
