@@ -252,6 +252,11 @@ impl<'a> Pass<'a> {
         self.plan.components().map(of).collect()
     }
 
+    pub fn unready_since(&self) -> Option<Timestamp> {
+        let ready = self.install.status.as_ref()?.summary.find("Ready")?;
+        (ready.status != "True").then_some(ready.last_transition_time.0)
+    }
+
     pub fn rollout(&self, component: Component) -> Option<&Rollout> {
         match &self.view.get(&self.host().workload_id(component))?.state.detail {
             Detail::Workload(rollout) => Some(rollout),

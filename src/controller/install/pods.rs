@@ -48,16 +48,7 @@ impl Pass<'_> {
 
     /// Unlike a Deployment, a StatefulSet does not say why its pods are refused.
     async fn why_etcd_lacks_pods(&self) -> Result<Option<Trouble>, Setback> {
-        let ready = self
-            .install
-            .status
-            .as_ref()
-            .and_then(|status| status.summary.find("Ready"))
-            .filter(|ready| ready.status != "True");
-        let Some(since) = ready.map(|ready| ready.last_transition_time.0).filter(|since| *since + GRACE <= self.now)
-        else {
-            return Ok(None);
-        };
+        let Some(since) = self.unready_since().filter(|since| *since + GRACE <= self.now) else { return Ok(None) };
         Ok(match self.context.host.create(&self.host().etcd_pod(self.run_as)?, true).await {
             Err(cluster::Error::Refused { code: 400..500, message, .. }) => {
                 Some(Trouble { reason: Reason::PodBlocked, message: format!("cannot create a pod: {message}"), since })

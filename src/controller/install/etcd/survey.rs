@@ -87,13 +87,7 @@ impl Pass<'_> {
     pub(super) fn has_lost_quorum(&self, record: &Record, ready: i32) -> bool {
         let members = record.etcd_pods();
         let lost = (0..members).filter(|ordinal| self.has_lost_data(record, *ordinal)).count() as i32;
-        let unready = self
-            .install
-            .status
-            .as_ref()
-            .and_then(|status| status.summary.find("Ready"))
-            .filter(|ready| ready.status != "True");
-        let is_long = unready.is_some_and(|since| self.now.duration_since(since.last_transition_time.0) >= PATIENCE);
+        let is_long = self.unready_since().is_some_and(|since| self.now.duration_since(since) >= PATIENCE);
         // A single member's own trouble says more than this would.
         record.minor.is_some() && ready * 2 <= members && (lost * 2 >= members || (is_long && members > 1))
     }
