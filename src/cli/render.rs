@@ -41,9 +41,10 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     }
     for install in &found.installs {
         let own = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
-        let plan = &Plan { has_estimators: own().next().is_some(), ..install.clone() };
+        let record = Record::new(install);
+        let plan = &Plan { has_estimators: own().next().is_some(), ..install.under(&record) };
         let host = Host { plan, owner: None };
-        objects.push(host.keys_secret(&Files::new(), &Record::new(plan)));
+        objects.push(host.keys_secret(&Files::new(), &record));
         objects.extend(host.outline(run_as)?);
         // The members of a source are not known yet.
         for (_, member) in own().filter(|(kind, _)| **kind == Kind::Member) {

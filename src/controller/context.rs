@@ -201,6 +201,11 @@ impl Context {
         self.subscribe(id, move |kind, changed| objects.iter().any(|object| is(object, kind, changed)));
     }
 
+    /// Of the resources that have had a pass.
+    pub fn count(&self, kind: &Kind) -> usize {
+        self.interests.lock().keys().filter(|id| id.kind == *kind).count()
+    }
+
     pub fn notify(&self, kind: &Kind, changed: &ObjectMeta) {
         let interests = self.interests.lock();
         interests.iter().filter(|(_, cares)| cares(kind, changed)).for_each(|(id, _)| self.wake(id.clone()));

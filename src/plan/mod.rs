@@ -72,6 +72,8 @@ pub struct Plan {
     pub restore: Option<RestorePlan>,
     /// What a new etcd member is told of the others. `None` until the membership has ever changed.
     pub etcd_seed: Option<Seed>,
+    /// Whether a member without data must join the others, rather than found a cluster. `None` where only the seed tells.
+    pub etcd_exists: Option<bool>,
     /// Whether two generations of CAs are trusted. Only the keys tell, so it starts as false.
     pub is_rotating: bool,
 }
@@ -120,6 +122,7 @@ impl Plan {
             backup: spec.backup.as_ref().map(|backup| BackupPlan::new(spec, backup)).transpose()?,
             restore: spec.restore_from.as_ref().map(|from| RestorePlan::new(spec, from, &images)).transpose()?,
             etcd_seed: None,
+            etcd_exists: None,
             is_rotating: false,
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
         })
@@ -141,6 +144,7 @@ impl Plan {
     /// What should run now, on the way from what the record says to this plan.
     pub fn under(&self, record: &Record) -> Self {
         let mut now = Self { store: record.store.clone(), etcd_seed: record.seed.clone(), ..self.clone() };
+        now.etcd_exists = record.state_in_secret.then_some(record.minor.is_some());
         if let Some(etcd) = now.workloads.get_mut(&Component::Etcd) {
             etcd.replicas = record.etcd_pods();
         }

@@ -35,6 +35,10 @@ pub struct Record {
     pub pods: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<Seed>,
+    /// etcd's members learn from their Secret whether the cluster exists, so that this can change without a restart.
+    /// Otherwise a majority with emptied volumes would found another. A single member has no use for it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub state_in_secret: bool,
     /// By ordinal: the UID of the claim that is known to hold that member's data.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub volumes: BTreeMap<i32, String>,
@@ -100,6 +104,7 @@ impl Record {
             upgrading: false,
             pods: None,
             seed: None,
+            state_in_secret: plan.store.replicas() > 1,
             volumes: BTreeMap::new(),
             grown_to: None,
             rotated_for: plan.rotation_request(),
@@ -115,6 +120,7 @@ impl Record {
             minor,
             kubernetes,
             etcd,
+            state_in_secret: false,
             restore: Some(Restore { file: file.into(), done: false }),
             ..Self::new(plan)
         };
@@ -274,6 +280,21 @@ mod tests {
     #[test]
     fn a_minor_that_never_ran_can_be_corrected() {
         assert!(Record::new(&plan(json!({}))).admit(&plan(json!({"tag": "v1.17.5"})), true).is_ok());
+    }
+
+    #[test]
+    fn several_members_are_told_that_their_cluster_exists_once_karmada_has_run() {
+        let three = json!({"etcd": {"replicas": 3}});
+        let earlier = r#"{"store":{"local":{"replicas":3,"size":"8Gi","storageClassName":null}},"minor":"v1.18"}"#;
+        for (record, exists) in [
+            (Record::new(&plan(three.clone())), Some(false)),
+            (ran(three.clone()), Some(true)),
+            (ran(json!({})), None),
+            (Record::restored(&plan(three.clone()), &ran(three.clone()), "a"), None),
+            (serde_json::from_str(earlier).unwrap(), None),
+        ] {
+            assert_eq!(plan(three.clone()).under(&record).etcd_exists, exists, "{record:?}");
+        }
     }
 
     #[test]

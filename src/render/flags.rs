@@ -11,6 +11,8 @@ use crate::release::Component::{self, *};
 
 pub const ETCD_DATA: &str = "/var/lib/etcd";
 pub const ETCD_PEER_PORT: u16 = 2380;
+/// A key of etcd's Secret, and the variable that holds it.
+pub const ETCD_STATE: &str = "CLUSTER_STATE";
 pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
 
 /// No workload controller may run: a Deployment inside Karmada is a template.
@@ -164,6 +166,7 @@ impl<'a> Flags<'a> {
             .iter()
             .map(|ordinal| names.etcd_member(*ordinal))
             .map(|pod| format!("{pod}={}", peer_url(plan, &pod)));
+        let state = plan.etcd_exists.map_or(etcd_state(seed.existing).into(), |_| format!("$({ETCD_STATE})"));
         self.wire("name", "$(POD_NAME)")
             // A folder below the mount, which etcd can make with the permissions that it wants.
             .wire("data-dir", format!("{ETCD_DATA}/data"))
@@ -173,7 +176,7 @@ impl<'a> Flags<'a> {
             .wire("advertise-client-urls", client_url(plan, "$(POD_NAME)"))
             .wire("initial-advertise-peer-urls", peer_url(plan, "$(POD_NAME)"))
             .wire("initial-cluster", members.collect::<Vec<_>>().join(","))
-            .wire("initial-cluster-state", if seed.existing { "existing" } else { "new" })
+            .wire("initial-cluster-state", state)
             .wire("initial-cluster-token", etcd_token(plan))
             .wire("client-cert-auth", true)
             .file("trusted-ca-file", "etcd-ca.crt")
@@ -255,6 +258,10 @@ fn etcd_port() -> u16 {
 
 pub fn client_url(plan: &Plan, pod: &str) -> String {
     format!("https://{}:{}", plan.names.etcd_host(pod), etcd_port())
+}
+
+pub fn etcd_state(exists: bool) -> &'static str {
+    if exists { "existing" } else { "new" }
 }
 
 pub fn peer_url(plan: &Plan, pod: &str) -> String {

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
-use super::flags::ETCD_PEER_PORT;
+use super::flags::{ETCD_PEER_PORT, ETCD_STATE, etcd_state};
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
 use crate::pki::Files;
@@ -39,10 +39,12 @@ impl Host<'_> {
     }
 
     pub fn identity_secret(self, component: Component, files: &Files) -> Object {
+        let (mut files, exists) = (files.clone(), self.plan.etcd_exists.filter(|_| component == Component::Etcd));
+        files.extend(exists.map(|exists| (ETCD_STATE.into(), etcd_state(exists).into())));
         Object::new(
             self.id(Kind::Secret, self.plan.names.identity_secret(component)),
             self.metadata(component.name()),
-            data(files),
+            data(&files),
         )
     }
 

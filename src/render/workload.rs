@@ -82,7 +82,15 @@ impl Host<'_> {
             run_as,
             credentials,
         };
-        Ok(pod.template())
+        let mut template = pod.template();
+        if let Value::Array(variables) = &mut template["spec"]["containers"][0]["env"]
+            && component == Component::Etcd
+            && self.plan.etcd_exists.is_some()
+        {
+            let key = json!({"name": pod.identity_secret, "key": flags::ETCD_STATE});
+            variables.push(json!({"name": flags::ETCD_STATE, "valueFrom": {"secretKeyRef": key}}));
+        }
+        Ok(template)
     }
 }
 

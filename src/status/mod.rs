@@ -94,15 +94,16 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
 }
 
 /// When to look at an install again. While only its pods are awaited, their events say all, so that many such installs
-/// leave the operator idle.
-pub fn next_look(status: &KarmadaInstallStatus, report: &Report, now: Timestamp) -> Duration {
+/// leave the operator idle. Such a look, like one at a Ready install, is routine, and comes no sooner than `turn`.
+pub fn next_look(status: &KarmadaInstallStatus, report: &Report, turn: Duration, now: Timestamp) -> Duration {
     let usual = recheck(&status.summary, now);
     let mut troubles = report.health.values().filter_map(|health| health.trouble.as_ref());
     match status.summary.find("Ready") {
         _ if report.obstacle.is_some() || report.held.is_some() || report.failing_images.is_some() => usual,
         _ if troubles.any(|trouble| !trouble.is_news(now)) => usual.max(GRACE.unsigned_abs()),
         Some(ready) => {
-            usual.max(now.duration_since(ready.last_transition_time.0).clamp(GRACE, GRACE * 6).unsigned_abs())
+            let unchanged_for = now.duration_since(ready.last_transition_time.0);
+            usual.max(unchanged_for.clamp(GRACE, GRACE * 6).unsigned_abs()).max(turn)
         }
         None => usual,
     }

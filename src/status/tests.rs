@@ -34,6 +34,21 @@ fn step(install: &mut KarmadaInstall, report: &Report, minutes: i64) -> String {
 }
 
 #[test]
+fn only_a_routine_look_waits_for_its_turn() {
+    let (install, plan) = (install(json!({})), plan(json!({})));
+    let failed = Report { obstacle: Some(Obstacle::waiting(Reason::RequestFailed, "")), ..healthy(&plan) };
+    let mut unbound = unpullable(&plan);
+    unbound.health.get_mut(&Component::Scheduler).unwrap().trouble.as_mut().unwrap().reason = Reason::VolumeUnbound;
+    for (report, alone, among_many) in
+        [(healthy(&plan), 30, 100), (unpullable(&plan), 5, 100), (unbound, 5, 5), (failed, 1, 1)]
+    {
+        let status = next(&install, &report, at(0));
+        let look = |turn| next_look(&status, &report, Duration::from_secs(turn), at(0)).as_secs();
+        assert_eq!([look(0), look(100)], [alone, among_many]);
+    }
+}
+
+#[test]
 fn a_failing_pod_stalls_after_five_minutes_and_a_new_spec_starts_afresh() {
     let (mut install, plan) = (install(json!({})), plan(json!({})));
     assert_eq!(step(&mut install, &unpullable(&plan), 0), "Reconciling");

@@ -1,10 +1,10 @@
-//! Years in minutes, under a client that never pauses. Each control plane has three etcd members and two API servers.
+//! Years in minutes, under a client that never pauses. Its control planes have three etcd members and two API servers.
 //!
 //! The longest wait is printed rather than asserted, since it measures the machine too.
 
 use serde_json::{Value, json};
 
-use crate::e2e::lasting::{destroy_volume, earlier_kubernetes, rotate, scale};
+use crate::e2e::lasting::{destroy_volume, earlier_kubernetes, empty_volume, etcdctl_at, rotate, scale};
 use crate::e2e::members::{borrow_host, is_real, join, unjoin};
 use crate::e2e::{admin, create_pull_secret, on_testbed, policy, ready, running};
 use crate::kubectl::eventually;
@@ -66,12 +66,37 @@ fn etcd_goes_from_one_member_to_five_and_back() {
 
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
+fn a_majority_with_emptied_volumes_waits_for_the_member_that_has_the_data() {
+    let (site, karmada) = running("emptied", json!({"etcd": {"replicas": 3}}));
+    karmada.run("create configmap precious");
+    let members = || site.list("pods -l app.kubernetes.io/name=etcd");
+    eventually("the last member has it", || {
+        etcdctl_at(&site, 2, "get --consistency s --keys-only /registry/configmaps/default/precious", "")
+            .is_ok_and(|keys| !keys.is_empty())
+    });
+    site.change("demo", json!({"suspend": true}));
+    site.expect("demo", "Suspended", "Suspended", "");
+    site.run("scale statefulset/demo-etcd --replicas 0");
+    eventually("all members are down", || members().is_empty());
+    (0..2).for_each(|ordinal| empty_volume(&site, ordinal));
+    site.run("scale statefulset/demo-etcd --replicas 2");
+    eventually("the empty ones refuse to start", || {
+        members().iter().filter(|pod| pod["status"]["containerStatuses"][0]["restartCount"].as_u64() > Some(0)).count()
+            == 2
+    });
+
+    site.change("demo", json!({"suspend": null}));
+    assert!(!ready(&site, "demo").get("configmap/precious").is_null());
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
 fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have_expired() {
     let mut spec = available();
     spec["certificates"] = json!({"validity": "3m"});
     let (site, _) = running("expiry", spec);
     let writer = Writer::start(&site);
-    // Unlike one that has grown, this etcd's members are still told to found a cluster.
+    // Unlike one that has grown, this etcd began with its three members.
     destroy_volume(&site, 2);
     for _ in 0..3 {
         let before = site.secret("demo-karmada-apiserver-identity", "tls.crt");

@@ -113,7 +113,10 @@ fn what_is_rendered_is_what_earlier_releases_rendered() {
     .unwrap();
     let list: Value = serde_json::from_str(&now).unwrap();
     let templates = list["items"].as_array().unwrap().iter().filter_map(|object| {
-        let digest = crate::mirror::sha256(&object.pointer("/spec/template")?.to_string());
+        // An install keeps the literal state if its record is from before the Secret held that.
+        let mut template = object.pointer("/spec/template")?.clone();
+        template["spec"]["containers"][0]["env"].as_array_mut()?.retain(|variable| variable["name"] != "CLUSTER_STATE");
+        let digest = crate::mirror::sha256(&template.to_string().replace("$(CLUSTER_STATE)", "new"));
         Some(format!("{digest} {}\n", object["metadata"]["name"].as_str()?))
     });
     let templates: String = templates.collect();

@@ -36,6 +36,9 @@ use crate::release::crds::Crd;
 use crate::status::{self, Report};
 use crate::telemetry::Figure;
 
+/// Between routine looks at any two installs. More of them would keep repairs waiting.
+const ROUTINE_PACE: Duration = Duration::from_millis(100);
+
 pub struct Installs;
 
 pub struct Memory {
@@ -115,7 +118,9 @@ async fn publish(
     }
     context.settings.changing.set(id, status::is_mid_change(&status, now));
     measure(context, id, install, &status);
-    Ok(Action::requeue(status::next_look(&status, report, now)))
+    // Scattered, so that the looks which a restart has brought together part again.
+    let turn = ROUTINE_PACE.mul_f64(context.count(&Kind::Install) as f64 * (0.5 + fastrand::f64()));
+    Ok(Action::requeue(status::next_look(&status, report, turn, now)))
 }
 
 fn measure(context: &Context, id: &Id, install: &KarmadaInstall, status: &KarmadaInstallStatus) {

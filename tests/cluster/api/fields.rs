@@ -1,5 +1,7 @@
 //! The way to a spec leaves no trace: A then B equals a fresh B, and A, B, A equals A.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::Operator;
@@ -22,7 +24,7 @@ struct Batch<'a> {
 
 impl Batch<'_> {
     /// No pod runs here, so the operator would start no Deployment. It does keep those that exist.
-    fn create(&self, specs: &[&Value]) {
+    fn create(&self, specs: &[&Value]) -> Vec<bool> {
         let rendered = self.names.iter().zip(specs).filter_map(|(name, spec)| {
             run(
                 &format!("render -f - -o json -n {}", self.site.namespace),
@@ -32,26 +34,29 @@ impl Batch<'_> {
         });
         let objects = rendered
             .flat_map(|list| serde_json::from_str::<Value>(&list).unwrap()["items"].as_array().cloned().unwrap());
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects.filter(|object| object["kind"] == "Deployment"))});
-        self.site.attempt("apply --server-side --field-manager karmada-install -f -", &[], &list.to_string()).unwrap();
-        self.apply(specs);
+        let deployments = list(objects.filter(|object| object["kind"] == "Deployment"));
+        self.site.attempt("apply --server-side --field-manager karmada-install -f -", &[], &deployments).unwrap();
+        self.apply(specs)
     }
 
     /// Says of each whether it went ahead.
     fn apply(&self, specs: &[&Value]) -> Vec<bool> {
-        let apply = |(name, spec): (&String, &&Value)| {
-            self.site.attempt("apply --server-side -f -", &[], &manifest(name, (*spec).clone()).to_string()).is_ok()
-        };
-        let admitted: Vec<_> = self.names.iter().zip(specs).map(apply).collect();
-        let went_ahead = |(name, is_admitted): (&String, bool)| {
-            let mut ready = Value::Null;
-            eventually("the spec is seen", || {
-                ready = self.site.condition(name, "Ready");
-                !is_admitted || !ready.is_null()
-            });
-            is_admitted && ["RollingOut", "VolumeUnbound", "PodBlocked"].iter().any(|reason| ready["reason"] == *reason)
-        };
-        self.names.iter().zip(admitted).map(went_ahead).collect()
+        let installs = self.names.iter().zip(specs).map(|(name, spec)| manifest(name, (*spec).clone()));
+        let refusals = self.site.attempt("apply --server-side -f -", &[], &list(installs)).err().unwrap_or_default();
+        let is_admitted = |name: &String| !refusals.contains(&format!("{name:?}"));
+        let mut reasons = HashMap::new();
+        eventually("the specs are seen", || {
+            let mut installs = self.site.list("karmadainstalls");
+            installs.retain(|install| install["status"]["observedGeneration"] == install["metadata"]["generation"]);
+            for install in installs {
+                let text = |pointer| install.pointer(pointer).and_then(Value::as_str).unwrap().to_owned();
+                reasons.insert(text("/metadata/name"), text("/status/conditions/0/reason"));
+            }
+            self.names.iter().all(|name| !is_admitted(name) || reasons.contains_key(name))
+        });
+        let went_ahead =
+            |name| is_admitted(name) && ["RollingOut", "VolumeUnbound", "PodBlocked"].contains(&&*reasons[name]);
+        self.names.iter().map(went_ahead).collect()
     }
 
     fn state(&self, among: &[bool]) -> State {
@@ -63,6 +68,10 @@ impl Batch<'_> {
             .list(&format!("{kinds} -l app.kubernetes.io/instance\tin\t(none,{})", names.join(",")).replace(",)", ")"));
         state::of(objects, &self.site.namespace)
     }
+}
+
+fn list(objects: impl Iterator<Item = Value>) -> String {
+    json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects)}).to_string()
 }
 
 #[test]
@@ -82,10 +91,10 @@ fn a_changed_field_ends_as_in_a_fresh_install_and_changing_it_back_leaves_no_tra
         let fields = format!("{:?}", Vec::from_iter(names.iter().zip(chunk.iter().map(|change| &change.field))));
         let [walked, fresh] = sites.each_ref().map(|site| Batch { site, names: names.clone() });
         let (a, b): (Vec<_>, Vec<_>) = chunk.iter().map(|Change { before, after, .. }| (before, after)).unzip();
-        walked.create(&a);
+        let was_accepted = walked.create(&a);
         fresh.create(&b);
         let everyone = vec![true; chunk.len()];
-        let (was_accepted, at_first) = (walked.apply(&a), crate::faults::at_rest(|| walked.state(&everyone)));
+        let at_first = crate::faults::at_rest(|| walked.state(&everyone));
 
         let accepted = walked.apply(&b);
         let wanted = crate::faults::at_rest(|| fresh.state(&accepted));
@@ -94,10 +103,11 @@ fn a_changed_field_ends_as_in_a_fresh_install_and_changing_it_back_leaves_no_tra
         eventually_equal(&format!("changing back {fields}"), &at_first, || walked.state(&everyone));
         compared += accepted.iter().filter(|accepted| **accepted).count();
         sites.iter().for_each(|site| drop(site.run("delete karmadainstalls --all --wait=false")));
+        let done = number * size + chunk.len();
+        println!(
+            "{done} of {} fields changed and changed back; {compared} went ahead, the others were held",
+            all.len()
+        );
     }
-    println!(
-        "{} fields were changed and changed back; {compared} changes went ahead, and the others were held",
-        all.len()
-    );
     assert!(compared > 0);
 }

@@ -22,8 +22,12 @@ pub fn steps(site: &Site, reason: &str, start: &str) -> Vec<String> {
         .collect()
 }
 
-/// Asks etcd itself, with the API server's certificate.
 pub fn etcdctl(site: &Site, words: &str, input: &str) -> Result<String, String> {
+    etcdctl_at(site, 0, words, input)
+}
+
+/// Asks one member, with the API server's certificate.
+pub fn etcdctl_at(site: &Site, ordinal: usize, words: &str, input: &str) -> Result<String, String> {
     let mut command = Command::new("etcdctl");
     for (flag, file) in [("cacert", "etcd-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")] {
         std::fs::write(site.file(file), site.secret("demo-karmada-apiserver-identity", file)).unwrap();
@@ -31,7 +35,7 @@ pub fn etcdctl(site: &Site, words: &str, input: &str) -> Result<String, String> 
     }
     output(
         command
-            .arg(format!("--endpoints=https://demo-etcd-0.demo-etcd.{}.svc:2379", site.namespace))
+            .arg(format!("--endpoints=https://demo-etcd-{ordinal}.demo-etcd.{}.svc:2379", site.namespace))
             .args(words.split(' ')),
         input,
     )
@@ -50,13 +54,18 @@ pub fn scale(site: &Site, members: usize) {
     eventually("only their claims are left", || site.list("pvc -l app.kubernetes.io/name=etcd").len() == members);
 }
 
+pub fn empty_volume(site: &Site, ordinal: usize) {
+    let volume = site.run(&format!("get pvc/data-demo-etcd-{ordinal} -o jsonpath={{.spec.volumeName}}"));
+    let folder = site.run(&format!("get pv/{volume} -o jsonpath={{.spec.hostPath.path}}"));
+    std::fs::remove_dir_all(format!("{folder}/data")).unwrap();
+}
+
 /// Empties the volume under a running member, and waits until another has taken its place.
 #[track_caller]
 pub fn destroy_volume(site: &Site, ordinal: usize) {
     let claim = || site.get(&format!("pvc/data-demo-etcd-{ordinal}"));
     let before = claim();
-    let volume = site.get(&format!("pv/{}", before["spec"]["volumeName"].as_str().unwrap()));
-    std::fs::remove_dir_all(format!("{}/data", volume["spec"]["hostPath"]["path"].as_str().unwrap())).unwrap();
+    empty_volume(site, ordinal);
     site.run(&format!("delete pod/demo-etcd-{ordinal}"));
     eventually("the claim is replaced", || {
         ![&Value::Null, &before["metadata"]["uid"]].contains(&&claim()["metadata"]["uid"])

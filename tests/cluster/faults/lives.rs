@@ -40,6 +40,7 @@ fn prepare(run: &Run) -> (Remote, String) {
         r#"mount --bind "$0" /etc/hosts && exec "$@""#,
         file.to_str().unwrap(),
     ]);
+    run.proxy.hasten();
     create_pull_secret(site);
     site.pack_crds("crds/v1.17/crds.tar.gz");
 
@@ -174,12 +175,7 @@ fn a_workload_is_promoted_and_left_running_under_every_fault() {
         let promote = || {
             let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "shop", "name": "web"});
             site.create("KarmadaPromotion", "web", json!({"cluster": "edge", "resources": [web]}));
-            eventually("it is promoted", || {
-                // Cuts short the pause after a failed attempt.
-                let strikes = run.proxy.traffic().strikes;
-                site.run(&format!("annotate --overwrite kmp/web kubernetes.io/strikes={strikes}"));
-                site.condition("kmp/web", "Ready")["status"] == "True"
-            });
+            site.expect("kmp/web", "Ready", "Ready", "");
         };
         run.stage("promotion", promote, || everywhere(run, &member));
         run.stage("unjoin", || delete(run, "kmm/edge"), || everywhere(run, &member));

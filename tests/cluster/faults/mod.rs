@@ -5,10 +5,10 @@ pub mod proxy;
 pub mod state;
 mod traffic;
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use proxy::{Disguise, Proxy};
 use state::State;
 use traffic::Fault;
@@ -17,6 +17,7 @@ use crate::api::Operator;
 use crate::kubectl::{eventually, eventually_equal};
 use crate::site::Site;
 
+#[derive(Clone)]
 struct Ending {
     state: State,
     deleted: BTreeSet<String>,
@@ -29,7 +30,7 @@ pub struct Run<'a> {
     pub site: Site,
     number: usize,
     fault: Option<Fault>,
-    undisturbed: &'a RefCell<BTreeMap<&'static str, Ending>>,
+    undisturbed: &'a Mutex<BTreeMap<&'static str, Ending>>,
 }
 
 /// Starts the operator with its requests to the host going through the proxy.
@@ -40,19 +41,26 @@ pub fn start_operator(proxy: &Proxy, site: &Site, variables: &[(&str, &str)], wr
     proxy.traffic().operator = Some(operator);
 }
 
-/// One run after another: side by side, control planes would starve each other on a small machine.
-pub fn sweep(purpose: &str, story: impl Fn(&Run)) {
-    let undisturbed = RefCell::default();
-    for (number, fault) in
-        [None, Some(Fault::LostReply), Some(Fault::Crash), Some(Fault::FailedRead)].into_iter().enumerate()
-    {
+/// The runs go side by side, since they mostly wait. `FAULT` chooses one of the faults by its name.
+pub fn sweep(purpose: &str, story: impl Fn(&Run) + Sync) {
+    let undisturbed = Mutex::default();
+    let tell = |number, fault: Option<Fault>| {
         let site = Site::new(&format!("{purpose}-{number}"));
         let run = Run { proxy: Proxy::start(&site.namespace), site, number, fault, undisturbed: &undisturbed };
         story(&run);
-        let strikes = run.proxy.traffic().strikes;
+        let strikes = run.proxy.traffic().struck.len();
         fault.inspect(|fault| println!("{purpose}: {strikes} cases of {fault:?} passed"));
         assert_eq!(strikes > 0, fault.is_some());
-    }
+    };
+    let is_chosen = |fault: &Fault| std::env::var("FAULT").map_or(true, |name| name == format!("{fault:?}"));
+    let faults = Vec::from_iter([Fault::LostReply, Fault::Crash, Fault::FailedRead].into_iter().filter(is_chosen));
+    assert!(!faults.is_empty(), "FAULT is LostReply, Crash or FailedRead");
+    std::thread::scope(|threads| {
+        for (number, fault) in (1..).zip(faults) {
+            threads.spawn(move || tell(number, Some(fault)));
+        }
+        tell(0, None);
+    });
 }
 
 impl Run<'_> {
@@ -70,19 +78,20 @@ impl Run<'_> {
     /// `act` returns once the stage's goal is reached.
     #[track_caller]
     pub fn stage(&self, name: &'static str, act: impl FnOnce(), state: impl Fn() -> State) {
-        let before = self.proxy.traffic().strikes;
+        let before = self.proxy.traffic().struck.len();
         act();
         if self.fault.is_none() {
             let state = at_rest(|| (state(), self.proxy.traffic().written_at.len())).0;
-            self.undisturbed.borrow_mut().insert(name, self.end(state));
+            self.undisturbed.lock().insert(name, self.end(state));
             return;
         }
-        let wanted = &self.undisturbed.borrow()[name];
+        eventually("the undisturbed run is as far", || self.undisturbed.lock().contains_key(name));
+        let wanted = self.undisturbed.lock()[name].clone();
         eventually_equal(name, &wanted.state, state);
         let ending = self.end(State::new());
         assert_eq!(Vec::from_iter(ending.deleted.difference(&wanted.deleted)), [""; 0], "deleted in {name}");
         assert_eq!(ending.key_writes, wanted.key_writes, "keys written in {name}");
-        println!("{name}: {} of {:?}", self.proxy.traffic().strikes - before, self.fault.unwrap());
+        println!("{name}: {} of {:?}", self.proxy.traffic().struck.len() - before, self.fault.unwrap());
     }
 
     fn end(&self, state: State) -> Ending {

@@ -13,6 +13,8 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper_util::rt::TokioIo;
 use k8s_openapi::api::core::v1::Secret;
+use kube::ResourceExt;
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch};
 use parking_lot::{Mutex, MutexGuard};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -92,6 +94,23 @@ impl Proxy {
         address
     }
 
+    /// Cuts short the operator's pause after each failure, by touching the resources that are not Ready.
+    pub fn hasten(&self) {
+        let shared = self.shared.clone();
+        self.runtime.spawn(async move {
+            let mut touched_at = 0;
+            loop {
+                tokio::time::sleep(Duration::from_millis(300)).await;
+                let strikes = shared.traffic.lock().struck.len();
+                if std::mem::replace(&mut touched_at, strikes) != strikes {
+                    for kind in ["KarmadaInstall", "KarmadaMember", "KarmadaPromotion", "KarmadaBackup"] {
+                        let _ = shared.touch(kind, strikes).await;
+                    }
+                }
+            }
+        });
+    }
+
     pub fn traffic(&self) -> MutexGuard<'_, Traffic> {
         self.shared.traffic.lock()
     }
@@ -103,7 +122,11 @@ impl Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.traffic().operator = None;
+        let mut traffic = self.traffic();
+        traffic.operator = None;
+        if std::thread::panicking() {
+            eprintln!("the last strikes of {:?}: {:#?}", traffic.fault, traffic.struck.rchunks(20).next());
+        }
     }
 }
 
@@ -139,7 +162,7 @@ impl Door {
     /// An error breaks the connection.
     async fn relay(&self, client: &reqwest::Client, request: Request<Incoming>) -> Result<Response<Body>> {
         let Shared { traffic, turn, .. } = &*self.shared;
-        let ((mut head, body), strikes) = (request.into_parts(), traffic.lock().strikes);
+        let ((mut head, body), strikes) = (request.into_parts(), traffic.lock().struck.len());
         let (uri, body) = (head.uri.to_string(), body.collect().await?.to_bytes());
         // Karmada's controllers reach a member through here too.
         let is_operators =
@@ -166,7 +189,10 @@ impl Door {
                 let _turn = turn.lock().await;
                 {
                     let mut traffic = traffic.lock();
-                    ensure!(traffic.fault != Some(Fault::Crash) || traffic.strikes == strikes, "its sender is dead");
+                    ensure!(
+                        traffic.fault != Some(Fault::Crash) || traffic.struck.len() == strikes,
+                        "its sender is dead"
+                    );
                     traffic.written_at.push(Instant::now());
                 }
                 let answer = request.send().await?;
@@ -186,6 +212,19 @@ impl Door {
 }
 
 impl Shared {
+    async fn touch(&self, kind: &str, strikes: usize) -> Result<()> {
+        let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("karmada-install.io", "v1alpha1", kind));
+        let (client, namespace) = (self.secrets.clone().into_client(), self.secrets.namespace().unwrap_or_default());
+        let resources = kube::Api::<DynamicObject>::namespaced_with(client, namespace, &kind);
+        let patch = Patch::Merge(json!({"metadata": {"annotations": {"kubernetes.io/strikes": strikes.to_string()}}}));
+        for resource in resources.list(&Default::default()).await? {
+            if resource.data["status"]["conditions"][0]["status"] == "False" {
+                resources.patch(&resource.name_any(), &Default::default(), &patch).await?;
+            }
+        }
+        Ok(())
+    }
+
     async fn relay_events(
         self: Arc<Self>,
         mut answer: reqwest::Response,

@@ -40,7 +40,8 @@ pub struct Write {
 pub struct Traffic {
     pub operator: Option<Operator>,
     pub fault: Option<Fault>,
-    pub strikes: usize,
+    /// The requests that went wrong.
+    pub struck: Vec<String>,
     /// Requests for the Lease get no answer.
     pub is_cut_off: bool,
     /// When each write was sent on, repeated ones too.
@@ -95,7 +96,17 @@ impl Traffic {
             Some(Fault::LostReply) => {}
             _ => return true,
         }
-        self.strikes += 1;
+        eprintln!(
+            "TRACE {:?} {} {}",
+            self.fault,
+            write.target,
+            if write.target.ends_with("/status") {
+                write.body.split("\"message\"").nth(1).unwrap_or_default().chars().take(150).collect::<String>()
+            } else {
+                String::new()
+            }
+        );
+        self.struck.push(write.target);
         false
     }
 
@@ -114,11 +125,12 @@ impl Traffic {
             _ if !may_be_silent && !is_drawn(&read) => return None,
             1 => Failure::Code(500),
             2 => Failure::Code(403),
-            3 if may_be_silent && self.silenced.insert(read) => Failure::Silence,
+            3 if may_be_silent && self.silenced.insert(read.clone()) => Failure::Silence,
             3 => Failure::BrokenConnection,
             _ => return None,
         };
-        self.strikes += 1;
+        eprintln!("TRACE {:?} {read}", self.fault);
+        self.struck.push(read);
         Some(failure)
     }
 
