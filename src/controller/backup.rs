@@ -115,7 +115,11 @@ async fn start(
     let record = record
         .ok_or_else(|| Setback::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready")))?;
     let running = context.host.get::<crate::api::KarmadaInstall>(install).await?;
-    draft.status.version = running.and_then(|install| install.status?.version);
+    let version = running.and_then(|install| install.status?.version);
+    // The status gets it first, since a pass that finds the pod can no longer tell.
+    if std::mem::replace(&mut draft.status.version, version) != draft.status.version {
+        return Ok(());
+    }
 
     // An install with other keys, or one restored from this one, is another install, and must not prune its backups.
     let keys_digest = plane.keys.fingerprint();

@@ -24,7 +24,7 @@ pub fn of(objects: Vec<Value>, namespace: &str) -> State {
 pub fn anonymous(text: &str, namespace: &str) -> String {
     static OWN: LazyLock<Regex> = LazyLock::new(|| {
         let patterns = [
-            "[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{64}|upgrade-[0-9a-f]{4}|backup-[0-9a-f]{6}",
+            "[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{64}|upgrade-[0-9a-f]{4}|backup-[0-9a-f]{6}|demo-[0-9a-f]{8}/",
             r"\d{4}-?\d\d-?\d\d[T-][0-9:.]+Z?",
             r"\d+\.\d+\.\d+\.\d+(:\d+)?",
             r#""(nodePort|volumeName|caBundle)":[^,}]*"#,
