@@ -96,16 +96,6 @@ impl Traffic {
             Some(Fault::LostReply) => {}
             _ => return true,
         }
-        eprintln!(
-            "TRACE {:?} {} {}",
-            self.fault,
-            write.target,
-            if write.target.ends_with("/status") {
-                write.body.split("\"message\"").nth(1).unwrap_or_default().chars().take(150).collect::<String>()
-            } else {
-                String::new()
-            }
-        );
         self.struck.push(write.target);
         false
     }
@@ -129,7 +119,6 @@ impl Traffic {
             3 => Failure::BrokenConnection,
             _ => return None,
         };
-        eprintln!("TRACE {:?} {read}", self.fault);
         self.struck.push(read);
         Some(failure)
     }
