@@ -50,7 +50,7 @@ pub async fn run(arguments: Arguments) -> Result<String> {
     match (arguments.server, kubeconfig.pointer_mut("/clusters/0/cluster/server")) {
         (Some(server), Some(stored)) => *stored = server.into(),
         _ if external.is_none() && !arguments.internal => complain(&format!(
-            "note: this address works only inside the cluster. From outside, set spec.expose, or run\n  \
+            "note: this address works only inside the cluster. From outside, set spec.expose.externalAddress, or run\n  \
              kubectl -n {} port-forward service/{} 5443\nand add --server https://localhost:5443",
             names.namespace,
             names.component(Component::ApiServer)

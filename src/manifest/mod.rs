@@ -185,6 +185,10 @@ mod tests {
                 "9: spec.etcd.extraArgs.data-dir: the operator sets this flag",
             ),
             (
+                with("  etcd:\n    extraArgs:\n      quota-backend-bytes: 8Gi"),
+                "9: spec.etcd.extraArgs.quota-backend-bytes: write the bytes without a unit",
+            ),
+            (
                 CLEAN.replace("name: demo", "name: demo\n  labels:\n    a: b\n    a.io/c: 1"),
                 "7: metadata.labels.a.io/c: YAML reads this as a number",
             ),

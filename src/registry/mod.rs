@@ -35,13 +35,13 @@ pub enum Error {
     Missing(String),
     #[error("the content of {0} does not match its digest: it is damaged or was altered")]
     Altered(String),
-    #[error("{}: {source}", path.display())]
-    File { path: PathBuf, source: io::Error },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: io::Error },
 }
 
 impl Error {
     fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::File { path: path.into(), source }
+        move |cause| Self::File { path: path.into(), cause }
     }
 }
 

@@ -51,10 +51,14 @@ fn literal(text: &str) -> String {
 /// The operator's flags, with the user's `extraArgs` and `featureGates` laid over them.
 fn overlay<'a>(Flags { wired, defaults: mut all }: Flags<'a>, workload: &'a Workload) -> Result<Vec<String>, Invalid> {
     for (name, value) in &workload.settings.pods.extra_args {
+        let refuse = |remedy| Err(Invalid::new(format!("{}.extraArgs.{name}", workload.field), remedy));
         // Kubernetes' programs read `_` in a flag's name as `-`.
         if wired.contains_key(name.replace('_', "-").as_str()) {
-            let field = format!("{}.extraArgs.{name}", workload.field);
-            return Err(Invalid::new(field, "the operator sets this flag to wire the components together; remove it"));
+            return refuse("the operator sets this flag to wire the components together; remove it");
+        }
+        // A unit is the habit in Kubernetes, but etcd would not start.
+        if name == "quota-backend-bytes" && value.to_lowercase().contains(['k', 'm', 'g', 't']) {
+            return refuse("write the bytes without a unit, such as \"8589934592\" for 8 GiB");
         }
         all.insert(name, literal(value));
     }

@@ -63,7 +63,7 @@ impl Pass<'_> {
             Some(stalled) => {
                 let message = format!(
                     "the upgrade has not begun, because {id} failed; delete that to try again. It says: {}",
-                    stalled.message
+                    status.failure.as_ref().unwrap_or(&stalled.message)
                 );
                 Err(Setback::stalled(Reason::BackupFailed, message))
             }
