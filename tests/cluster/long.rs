@@ -86,6 +86,11 @@ fn a_majority_with_emptied_volumes_waits_for_the_member_that_has_the_data() {
     });
 
     site.change("demo", json!({"suspend": null}));
+    // Two empty members of etcd 3.5 each wait for the other's answer, without a deadline.
+    eventually("there is a quorum", || {
+        let waited = site.attempt("wait pod/demo-etcd-1 --for condition=Ready --timeout 25s", &[], "");
+        waited.inspect_err(|_| drop(site.run("delete pod/demo-etcd-0"))).is_ok()
+    });
     assert!(!ready(&site, "demo").get("configmap/precious").is_null());
 }
 
