@@ -80,8 +80,17 @@ impl Client {
         Ok(self.call::<List>(url, "cluster/member/list", json!({"linearizable": true}), QUICK).await?.members)
     }
 
-    pub async fn add_learner(&self, url: &str, peer_url: &str) -> Result<(), Error> {
-        self.order(url, "cluster/member/add", json!({"peerURLs": [peer_url], "isLearner": true})).await
+    /// A member refuses while it takes a peer for down, which it can do for good after that peer's restart. So the
+    /// others are asked too.
+    pub async fn add_learner(&self, url: &str, others: &[String], peer_url: &str) -> Result<(), Error> {
+        let ask = |url| self.order(url, "cluster/member/add", json!({"peerURLs": [peer_url], "isLearner": true}));
+        let mut answer = ask(url).await;
+        for other in others {
+            if answer.as_ref().is_err_and(|error| error.0.contains("unhealthy cluster")) {
+                answer = ask(other).await;
+            }
+        }
+        answer
     }
 
     pub async fn promote(&self, url: &str, id: &str) -> Result<(), Error> {
@@ -193,4 +202,38 @@ impl Snapshot {
 
 fn number(value: &Value) -> u64 {
     value.as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::extract::Path;
+    use axum::http::StatusCode;
+    use axum::routing::post;
+
+    use super::*;
+
+    /// No real etcd can be brought to doubt a healthy peer at will.
+    #[tokio::test]
+    async fn only_a_member_that_doubts_a_peer_is_passed_over() {
+        let answer = async |Path(member): Path<String>| match member.as_str() {
+            "willing" => (StatusCode::OK, "{}"),
+            "doubting" => (StatusCode::SERVICE_UNAVAILABLE, r#"{"message": "etcdserver: unhealthy cluster"}"#),
+            _ => (StatusCode::BAD_REQUEST, r#"{"message": "etcdserver: Peer URLs already exists"}"#),
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let members = axum::Router::new().route("/{member}/v3/cluster/member/add", post(answer));
+        tokio::spawn(axum::serve(listener, members).into_future());
+
+        let client = Client(web::client().no_proxy().build().unwrap());
+        for (members, is_added) in [
+            (["willing", "refusing", "refusing"], true),
+            (["doubting", "doubting", "willing"], true),
+            (["doubting", "doubting", "doubting"], false),
+            (["refusing", "willing", "willing"], false),
+        ] {
+            let [first, others @ ..] = members.map(|member| format!("http://{address}/{member}"));
+            assert_eq!(client.add_learner(&first, &others, "https://new").await.is_ok(), is_added, "{members:?}");
+        }
+    }
 }

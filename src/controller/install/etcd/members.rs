@@ -61,7 +61,13 @@ impl Pass<'_> {
             }
             Step::Resize(_) | Step::Serve(_) => return Err(Setback::Again),
             Step::AddLearner(new) => {
-                (client.add_learner(&leader, &self.peer_url(new)).await, format!("added {} as a learner", name(new)))
+                let is_follower = |ordinal: &usize| *ordinal != survey.leader && survey.ids[*ordinal].is_some();
+                let followers =
+                    Vec::from_iter((0..survey.ids.len()).filter(is_follower).map(|ordinal| self.url(ordinal)));
+                (
+                    client.add_learner(&leader, &followers, &self.peer_url(new)).await,
+                    format!("added {} as a learner", name(new)),
+                )
             }
             Step::Promote(new) => {
                 (client.promote(&leader, id(new)).await, format!("made {} a voting member", name(new)))
