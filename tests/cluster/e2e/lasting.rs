@@ -60,11 +60,25 @@ pub fn empty_volume(site: &Site, ordinal: usize) {
     std::fs::remove_dir_all(format!("{folder}/data")).unwrap();
 }
 
-/// Empties the volume under a running member, and waits until another has taken its place.
+/// A newly elected leader would refill an emptied member in place, and leave the operator nothing to do.
+fn make_follower(site: &Site, ordinal: usize) {
+    let status = |ordinal, column| {
+        let row = etcdctl_at(site, ordinal, "endpoint status", "").unwrap();
+        row.split(", ").nth(column).unwrap().to_owned()
+    };
+    let (id, is_leader) = (1, 4);
+    if status(ordinal, is_leader).parse().unwrap() {
+        etcdctl_at(site, ordinal, &format!("move-leader {}", status((ordinal + 1) % 3, id)), "").unwrap();
+    }
+    eventually("it follows the leader", || etcdctl_at(site, ordinal, "endpoint health", "").is_ok());
+}
+
+/// Empties the volume under a running member of three, and waits until another has taken its place.
 #[track_caller]
 pub fn destroy_volume(site: &Site, ordinal: usize) {
     let claim = || site.get(&format!("pvc/data-demo-etcd-{ordinal}"));
     let before = claim();
+    make_follower(site, ordinal);
     empty_volume(site, ordinal);
     site.run(&format!("delete pod/demo-etcd-{ordinal}"));
     eventually("the claim is replaced", || {
