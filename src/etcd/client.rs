@@ -82,8 +82,8 @@ impl Client {
 
     /// A member refuses while it takes a peer for down, which it can do for good after that peer's restart. So the
     /// others are asked too.
-    pub async fn add_learner(&self, url: &str, others: &[String], peer_url: &str) -> Result<(), Error> {
-        let ask = |url| self.order(url, "cluster/member/add", json!({"peerURLs": [peer_url], "isLearner": true}));
+    async fn reconfigure(&self, url: &str, others: &[String], path: &str, request: Value) -> Result<(), Error> {
+        let ask = |url| self.order(url, path, request.clone());
         let mut answer = ask(url).await;
         for other in others {
             if answer.as_ref().is_err_and(|error| error.0.contains("unhealthy cluster")) {
@@ -93,12 +93,16 @@ impl Client {
         answer
     }
 
+    pub async fn add_learner(&self, url: &str, others: &[String], peer_url: &str) -> Result<(), Error> {
+        self.reconfigure(url, others, "cluster/member/add", json!({"peerURLs": [peer_url], "isLearner": true})).await
+    }
+
     pub async fn promote(&self, url: &str, id: &str) -> Result<(), Error> {
         self.order(url, "cluster/member/promote", json!({"ID": id})).await
     }
 
-    pub async fn remove(&self, url: &str, id: &str) -> Result<(), Error> {
-        self.order(url, "cluster/member/remove", json!({"ID": id})).await
+    pub async fn remove(&self, url: &str, others: &[String], id: &str) -> Result<(), Error> {
+        self.reconfigure(url, others, "cluster/member/remove", json!({"ID": id})).await
     }
 
     pub async fn move_leader(&self, leader_url: &str, id: &str) -> Result<(), Error> {
@@ -215,25 +219,26 @@ mod tests {
     /// No real etcd can be brought to doubt a healthy peer at will.
     #[tokio::test]
     async fn only_a_member_that_doubts_a_peer_is_passed_over() {
-        let answer = async |Path(member): Path<String>| match member.as_str() {
+        let answer = async |Path((member, _)): Path<(String, String)>| match member.as_str() {
             "willing" => (StatusCode::OK, "{}"),
             "doubting" => (StatusCode::SERVICE_UNAVAILABLE, r#"{"message": "etcdserver: unhealthy cluster"}"#),
             _ => (StatusCode::BAD_REQUEST, r#"{"message": "etcdserver: Peer URLs already exists"}"#),
         };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let members = axum::Router::new().route("/{member}/v3/cluster/member/add", post(answer));
+        let members = axum::Router::new().route("/{member}/v3/cluster/member/{change}", post(answer));
         tokio::spawn(axum::serve(listener, members).into_future());
 
         let client = Client(web::client().no_proxy().build().unwrap());
-        for (members, is_added) in [
+        for (members, is_done) in [
             (["willing", "refusing", "refusing"], true),
             (["doubting", "doubting", "willing"], true),
             (["doubting", "doubting", "doubting"], false),
             (["refusing", "willing", "willing"], false),
         ] {
             let [first, others @ ..] = members.map(|member| format!("http://{address}/{member}"));
-            assert_eq!(client.add_learner(&first, &others, "https://new").await.is_ok(), is_added, "{members:?}");
+            assert_eq!(client.add_learner(&first, &others, "https://new").await.is_ok(), is_done, "{members:?}");
+            assert_eq!(client.remove(&first, &others, "1").await.is_ok(), is_done, "{members:?}");
         }
     }
 }

@@ -49,6 +49,8 @@ impl Pass<'_> {
 
         let (leader, name) = (self.url(survey.leader), |ordinal: usize| self.plan.names.etcd_member(ordinal as i32));
         let id = |ordinal: usize| survey.ids[ordinal].as_deref().unwrap_or_default();
+        let is_follower = |ordinal: &usize| *ordinal != survey.leader && survey.ids[*ordinal].is_some();
+        let followers = Vec::from_iter((0..survey.ids.len()).filter(is_follower).map(|ordinal| self.url(ordinal)));
         let (done, message) = match step {
             Step::AwaitMember(ordinal) => return Err(changing(format!("waiting for {} to answer", name(ordinal)))),
             Step::AwaitVolume(ordinal) => {
@@ -60,19 +62,16 @@ impl Pass<'_> {
                 return Err(changing("waiting for the API servers to stop using the members that leave"));
             }
             Step::Resize(_) | Step::Serve(_) => return Err(Setback::Again),
-            Step::AddLearner(new) => {
-                let is_follower = |ordinal: &usize| *ordinal != survey.leader && survey.ids[*ordinal].is_some();
-                let followers =
-                    Vec::from_iter((0..survey.ids.len()).filter(is_follower).map(|ordinal| self.url(ordinal)));
-                (
-                    client.add_learner(&leader, &followers, &self.peer_url(new)).await,
-                    format!("added {} as a learner", name(new)),
-                )
-            }
+            Step::AddLearner(new) => (
+                client.add_learner(&leader, &followers, &self.peer_url(new)).await,
+                format!("added {} as a learner", name(new)),
+            ),
             Step::Promote(new) => {
                 (client.promote(&leader, id(new)).await, format!("made {} a voting member", name(new)))
             }
-            Step::Remove(old) => (client.remove(&leader, id(old)).await, format!("removed the member {}", name(old))),
+            Step::Remove(old) => {
+                (client.remove(&leader, &followers, id(old)).await, format!("removed the member {}", name(old)))
+            }
             Step::MoveLeader { from, to } => {
                 (client.move_leader(&self.url(from), id(to)).await, format!("made {} the leader", name(to)))
             }
