@@ -30,6 +30,9 @@ spec:
           env:
             - name: KARMADA_INSTALL_LOG_FORMAT
               value: json
+            - name: KARMADA_INSTALL_MEMORY_LIMIT
+              valueFrom:
+                resourceFieldRef: {resource: limits.memory, divisor: "1"}
           ports:
             - name: http
               containerPort: 8080
@@ -41,6 +44,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 50m, memory: 32Mi}
+            limits: {memory: 1Gi}
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use serde_saphyr::Spanned;
+use serde_saphyr::{Budget, Spanned};
 
 pub const MAX_BYTES: usize = 16 << 20;
 
@@ -22,12 +22,22 @@ impl fmt::Display for Problem {
     }
 }
 
+/// The limits for a file of `bytes` that the operator reads for a tenant. Aliases may not make it much larger.
+pub fn tenant_budget(bytes: usize) -> Option<Budget> {
+    serde_saphyr::budget! { max_nodes: (bytes + 16).min(100_000), max_total_scalar_bytes: (bytes * 16 + 64).min(8 << 20) }
+}
+
+/// The objects of a tenant's file.
 pub fn values(bytes: &[u8]) -> Result<Vec<Value>, Problem> {
-    Ok(objects(bytes)?.into_iter().map(|node| node.value()).collect())
+    Ok(read(bytes, tenant_budget(bytes.len()))?.into_iter().map(|node| node.value()).collect())
 }
 
 /// The documents of a file, and the items of those that are lists.
 pub fn objects(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
+    read(bytes, serde_saphyr::budget! { max_documents: 20_000, max_nodes: 1_000_000, max_events: 4_000_000 })
+}
+
+fn read(bytes: &[u8], budget: Option<Budget>) -> Result<Vec<Node>, Problem> {
     let whole_file = |message: String| Problem { line: 1, message };
     if bytes.len() > MAX_BYTES {
         return Err(whole_file(format!("the file is larger than {} MiB", MAX_BYTES >> 20)));
@@ -35,7 +45,7 @@ pub fn objects(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
     let text = decode(bytes).ok_or_else(|| whole_file("the file is not text in UTF-8 or UTF-16".into()))?;
     let text = separate_json(&text).unwrap_or(text);
     let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! { max_documents: 20_000, max_nodes: 1_000_000, max_events: 4_000_000 },
+        budget: budget,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         // As kubectl reads `defaultMode: 0644`.
         legacy_octal_numbers: true,

@@ -25,6 +25,7 @@ pub enum Allowance {
 
 use Allowance::*;
 
+const MAX_URL: usize = 2 << 10;
 const INLINE: [&str; 5] = ["token", "client-certificate-data", "client-key-data", "username", "password"];
 const GUARDED_IN_USER: [(&str, Allowance); 9] = [
     ("exec", Exec),
@@ -62,8 +63,8 @@ pub struct Vetted {
 
 /// Looks only at the entries of the current context; no other is ever used.
 pub fn vet(bytes: &[u8], allowed: &[Allowance]) -> Result<Vetted, String> {
-    let documents =
-        document::values(bytes).map_err(|problem| format!("it is not valid YAML or JSON at line {}", problem.line))?;
+    let documents = document::values(bytes)
+        .map_err(|problem| format!("it is not valid YAML or JSON, or is too large, at line {}", problem.line))?;
     let mut maps = documents.iter().filter(|document| document.is_object());
     let (Some(config), None) = (maps.next(), maps.next()) else { return Err("it must be one kubeconfig".into()) };
     let context = match (text(config, "current-context"), config["contexts"].as_array().map(Vec::as_slice)) {
@@ -103,7 +104,9 @@ fn refusal(what: &str, needs: Allowance) -> String {
 
 fn endpoint(cluster: &Value) -> Result<(Endpoint, http::Uri), (&'static str, &'static str)> {
     let address = |field| {
-        let url = text(cluster, field).and_then(|text| text.trim_end_matches('/').parse::<http::Uri>().ok());
+        let url = text(cluster, field)
+            .filter(|text| text.len() <= MAX_URL)
+            .and_then(|text| text.trim_end_matches('/').parse::<http::Uri>().ok());
         url.filter(|url| {
             url.scheme().is_some() && url.host().is_some_and(|host| !host.is_empty()) && url.query().is_none()
         })
@@ -112,7 +115,8 @@ fn endpoint(cluster: &Value) -> Result<(Endpoint, http::Uri), (&'static str, &'s
         matches!(url.scheme_str(), Some("https" | "http"))
             && url.authority().is_some_and(|part| !part.as_str().contains('@'))
     };
-    let url = address("server").filter(is_plain).ok_or(("server", "must be https://host[:port][/path]"))?;
+    let url =
+        address("server").filter(is_plain).ok_or(("server", "must be https://host[:port][/path], of at most 2 KiB"))?;
     let proxy =
         text(cluster, "proxy-url").map(|_| address("proxy-url").ok_or(("proxy-url", "must be a URL"))).transpose()?;
     let ca = text(cluster, "certificate-authority-data").map(|encoded| {
@@ -268,6 +272,9 @@ mod tests {
     fn a_malformed_one_is_refused_without_being_quoted() {
         for (file, expected) in [
             (with(json!({"server": "https://a:hunter2@edge"}), json!({})), "server must be"),
+            (with(json!({"server": format!("https://edge/{}", "a".repeat(65_000))}), json!({})), "at most 2 KiB"),
+            (format!("a: &a {}\nb: [{}]", "x".repeat(10_000), "*a,".repeat(99)).into(), "not valid YAML"),
+            (format!("a: [{}]", "{},".repeat(300_000)).into(), "not valid YAML"),
             (with(json!({"server": "hunter2"}), json!({})), "server must be"),
             (with(json!({"certificate-authority-data": SECRET}), json!({})), "must be PEM"),
             (with(json!({}), json!({"token": "hunter2\nHost: x"})), "has a token with"),

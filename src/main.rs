@@ -11,6 +11,7 @@ mod etcd;
 mod kind;
 mod kubeconfig;
 mod manifest;
+mod memory;
 mod object;
 mod pki;
 mod plan;

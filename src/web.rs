@@ -5,6 +5,8 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use tokio::net::TcpListener;
 
+use crate::memory;
+
 /// Trusts the system's CAs, `SSL_CERT_FILE` included, and the public ones, since the image has no store of its own.
 pub fn client() -> reqwest::ClientBuilder {
     let roots =
@@ -16,7 +18,42 @@ pub const USER_AGENT: &str = concat!("karmada-install/", env!("CARGO_PKG_VERSION
 
 /// The end of an error's chain, where HTTP libraries keep what matters, such as "connection refused".
 pub fn cause(error: &(dyn Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string()
+    shortened(&std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string())
+}
+
+/// Text from a server, cut to a length that suits a log line or a status.
+pub fn shortened(text: &str) -> String {
+    text[..text.floor_char_boundary(4096)].to_owned()
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("it is larger than {} MiB", .0 >> 20)]
+    TooLarge(usize),
+    #[error(transparent)]
+    Memory(#[from] memory::Exhausted),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<reqwest::Error> for ReadError {
+    /// The URL is left out, because its query may hold a token.
+    fn from(error: reqwest::Error) -> Self {
+        Self::Failed(cause(&error.without_url()))
+    }
+}
+
+/// Reads the whole body, and stops as soon as it is longer than `limit`.
+pub async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u8>, ReadError> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if bytes.len() + chunk.len() > limit {
+            return Err(ReadError::TooLarge(limit));
+        }
+        bytes.extend_from_slice(&chunk);
+        memory::ensure_room(bytes.capacity())?;
+    }
+    Ok(bytes)
 }
 
 pub async fn listen_everywhere(port: u16) -> std::io::Result<TcpListener> {

@@ -492,6 +492,11 @@ spec:
                 env:
                 - name: KARMADA_INSTALL_LOG_FORMAT
                   value: json
+                - name: KARMADA_INSTALL_MEMORY_LIMIT
+                  valueFrom:
+                    resourceFieldRef:
+                      divisor: "1"
+                      resource: limits.memory
                 - name: WATCH_NAMESPACE
                   valueFrom:
                     fieldRef:
@@ -513,6 +518,8 @@ spec:
                     port: http
                   periodSeconds: 5
                 resources:
+                  limits:
+                    memory: 1Gi
                   requests:
                     cpu: 50m
                     memory: 32Mi
@@ -758,8 +765,6 @@ spec:
     name: karmada-webhook-v1-17-5
   - image: docker.io/karmada/karmada-webhook:v1.18.2
     name: karmada-webhook-v1-18-2
-  - image: registry.k8s.io/etcd:3.6.0-0
-    name: etcd-3-6-0-0
   - image: registry.k8s.io/etcd:3.6.6-0
     name: etcd-3-6-6-0
   - image: registry.k8s.io/kube-apiserver:v1.34.1

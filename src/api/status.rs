@@ -147,6 +147,8 @@ pub enum Reason {
     ChangingEtcd,
     QuorumLost,
     EtcdFull,
+    EtcdInconsistent,
+    EtcdDamaged,
     BackingUp,
     BackupFailed,
     Restoring,

@@ -1,6 +1,6 @@
 //! Format 1: a tar, encrypted with age. It holds `backup.json`, then `keys/*`, and last `snapshot.db`.
 
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 
 use age::{Identity, IdentityFile, Recipient};
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -17,6 +17,12 @@ const DESCRIPTION: &str = "backup.json";
 const SNAPSHOT: &str = "snapshot.db";
 /// Of all that comes before the snapshot, which is a few kB.
 pub const MAX_HEAD: u64 = 1 << 20;
+/// Of age's header, which has less than 2 kB for one key. age needs quadratic time to parse it.
+const MAX_AGE_HEADER: u64 = 16 << 10;
+const AGE_START: &[u8] = b"age-encryption.org/";
+const NO_BACKUP: &str = "the file is damaged, or no backup; choose another";
+/// Each key is tried on each entry of the header.
+const MAX_KEYS: usize = 100;
 /// etcd appends a SHA-256 to the database.
 pub const CHECKSUM: u64 = 32;
 
@@ -59,6 +65,9 @@ impl Keyring {
                 all: file()?.into_identities().ok()?,
             })
         };
+        if lines.iter().filter(|line| line.starts_with("AGE-")).count() > MAX_KEYS {
+            return Err("it has more than 100 keys; remove those that no backup needs");
+        }
         parsed().ok_or("it is not an age key; make one with `age-keygen -o key.txt`")
     }
 }
@@ -82,14 +91,53 @@ pub fn write<W: Write>(output: W, keys: &Keyring, head: &Head, snapshot: impl Re
 }
 
 /// With `snapshot`, it reads to the very end, and succeeds only if every byte is sound. Without, it stops after the keys.
-pub fn read(input: impl Read, keys: &Keyring, snapshot: Option<&mut dyn Write>) -> Result<Head> {
-    let opened = age::Decryptor::new(input).and_then(|file| file.decrypt(keys.all.iter().map(|key| &**key as _)));
+pub fn read(mut input: impl Read, keys: &Keyring, snapshot: Option<&mut dyn Write>) -> Result<Head> {
+    let mut start = Vec::new();
+    input.by_ref().take(MAX_AGE_HEADER).read_to_end(&mut start).context("cannot read the backup")?;
+    let mut file = Counted { inner: start.as_slice().chain(input), bytes: 0, has_ended: false };
+    let is_age = start.iter().zip(AGE_START).all(|(byte, expected)| byte == expected);
+    let has_header = (start.len() as u64) < MAX_AGE_HEADER || start.windows(5).any(|bytes| bytes == b"\n--- ");
+    ensure!(is_age && has_header, NO_BACKUP);
+    decrypt(BufReader::new(&mut file), keys, snapshot).map_err(|error| {
+        // age cannot tell a cut in its last block from other damage there.
+        if file.has_ended && is_from_age(&error) {
+            let size = file.bytes;
+            return anyhow!("the backup cannot be used: the file is cut short at {size} bytes, or its end is damaged; copy it again, or choose another");
+        }
+        error
+    })
+}
+
+/// A failure of the disk or of the store has another kind.
+fn is_from_age(error: &anyhow::Error) -> bool {
+    let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+    matches!(kind, Some(io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData))
+}
+
+struct Counted<R> {
+    inner: R,
+    bytes: usize,
+    has_ended: bool,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.bytes += count;
+        self.has_ended |= count == 0 && !buffer.is_empty();
+        Ok(count)
+    }
+}
+
+fn decrypt(input: impl BufRead, keys: &Keyring, snapshot: Option<&mut dyn Write>) -> Result<Head> {
+    let opened =
+        age::Decryptor::new_buffered(input).and_then(|file| file.decrypt(keys.all.iter().map(|key| &**key as _)));
     let mut archive = tar::Archive::new(opened.map_err(|error| match error {
         age::DecryptError::NoMatchingKeys => {
             anyhow!("the key does not open this backup; name the Secret with the key that it was made with")
         }
         age::DecryptError::Io(error) => anyhow!(error).context("cannot read the backup"),
-        _ => anyhow!("the file is damaged, or no backup; choose another"),
+        _ => anyhow!(NO_BACKUP),
     })?);
     let is_whole = snapshot.is_some();
     let head = unpack(&mut archive, snapshot).context("the backup cannot be used")?;
@@ -174,6 +222,21 @@ mod tests {
         let other = age::pq::Identity::generate().to_string();
         let error = open(BACKUP, age::secrecy::ExposeSecret::expose_secret(&other)).err().unwrap();
         assert!(error.to_string().contains("the key does not open") && Keyring::parse("hunter2").is_err());
+    }
+
+    #[test]
+    fn a_file_that_is_cut_short_is_named_as_such() {
+        for size in [0, 1, 30, 150, 200, 1000, BACKUP.len() / 2, BACKUP.len() - 1] {
+            let error = open(&BACKUP[..size], KEY).err().unwrap().to_string();
+            assert!(error.contains(&format!("the file is cut short at {size} bytes")), "{size}: {error}");
+        }
+    }
+
+    #[test]
+    fn a_header_without_end_and_too_many_keys_are_refused() {
+        let endless = [b"age-encryption.org/v1\n".as_slice(), &b"-> a\n\n".repeat(3000)].concat();
+        assert_eq!(open(&endless, KEY).err().unwrap().to_string(), NO_BACKUP);
+        assert!(Keyring::parse(&KEY.repeat(100)).is_ok() && Keyring::parse(&KEY.repeat(101)).is_err());
     }
 
     proptest! {

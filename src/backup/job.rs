@@ -6,27 +6,24 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bytes::{Buf, Bytes};
+use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
-use super::KEY_FILE;
 use super::archive::{self, CHECKSUM, Head, Keyring, MAX_HEAD};
 use super::store::Store;
+use super::{KEY_FILE, names};
 use crate::etcd;
+use crate::etcd::consistency::{self, Consistency};
 use crate::pki::Files;
 use crate::plan::job::{
-    INSTALL_MOUNT, Job, KEY_MOUNT, LOGIN_MOUNT, Order, PORT, SNAPSHOT, STAGING, TASK_FILE, VOLUME_MOUNT,
+    DEADLINE_SECONDS, INSTALL_MOUNT, Job, KEY_MOUNT, LOGIN_MOUNT, Order, PORT, SNAPSHOT, STAGING, TASK_FILE,
+    VOLUME_MOUNT,
 };
 use crate::render::flags::ETCD_DATA;
 
 /// Names the install whose restore made the data.
 const RESTORED: &str = "restored";
-
-pub const ENDING: &str = ".tar.age";
-/// Only these are ever pruned.
-pub const SCHEDULED: &str = "_scheduled";
-/// Beside a backup, once that has been read back. Only those that have it count.
-const VERIFIED: &str = ".sha256";
 
 /// The part of an order that is secret.
 #[derive(Deserialize, Serialize)]
@@ -59,11 +56,8 @@ pub fn run(order: &str) -> Result<String> {
     };
     let open = |file: &str| store.read(file).with_context(|| format!("cannot read {file}"));
     match order.job {
-        Job::Take => {
-            let task = serde_json::from_slice(&fs::read(Path::new(INSTALL_MOUNT).join(TASK_FILE))?);
-            let task = task.ok().context("this image is not of the operator's version")?;
-            return Ok(serde_json::to_string(&take(&runtime, &store, &keys, &task)?)?);
-        }
+        Job::Take => return Ok(serde_json::to_string(&take(&runtime, &store, &keys, &task()?)?)?),
+        Job::Clean => clean(&store, &task()?.file)?,
         Job::Inspect { file } => {
             let (mut start, mut input) = (Vec::new(), open(&file)?);
             (&mut input).take(MAX_HEAD).read_to_end(&mut start)?;
@@ -78,12 +72,24 @@ pub fn run(order: &str) -> Result<String> {
     Ok(String::new())
 }
 
+fn task() -> Result<Task> {
+    let task = serde_json::from_slice(&fs::read(Path::new(INSTALL_MOUNT).join(TASK_FILE))?);
+    task.ok().context("this image is not of the operator's version")
+}
+
 fn take(runtime: &Runtime, store: &Store, keys: &Keyring, task: &Task) -> Result<Taken> {
-    let (file, mark) = (&task.file, format!("{}{VERIFIED}", task.file));
-    let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
+    let (file, (folder, name)) = (&task.file, names::split(&task.file));
+    let is_verified = store.list(folder).context("cannot list the backups")?.contains(&names::checksum_file(file));
+    // The login may lack the right to list uploads, and that is no reason to go without a backup.
+    remove_partial_uploads(store, file).unwrap_or_else(|error| eprintln!("partial uploads may remain: {error:#}"));
+    let client = etcd::Client::new(&task.etcd_client)?;
+    let (leader, consistency) = runtime.block_on(sound_leader(&client, &task.endpoints))?;
     // An earlier pod may have got this far, and a good backup is never written over.
-    if !store.list(folder).context("cannot list the backups")?.contains(&mark) {
-        let (snapshot, size) = snapshot(runtime, task)?;
+    if !is_verified {
+        let mut snapshot = runtime.block_on(client.snapshot(leader))?;
+        let (first, rest) = runtime.block_on(snapshot.next())?.context("etcd sent no snapshot")?;
+        let size = rest.saturating_add(first.len() as u64 + CHECKSUM);
+        let snapshot = Pieces { snapshot, piece: first.into(), runtime };
         store
             .write(file, |output| archive::write(output, keys, &task.head, snapshot, size).map(drop))
             .with_context(|| format!("cannot write {file}"))?;
@@ -91,44 +97,53 @@ fn take(runtime: &Runtime, store: &Store, keys: &Keyring, task: &Task) -> Result
     let mut stored = store.read(file)?;
     archive::read(&mut stored, keys, Some(&mut io::sink())).context("it fails its verification")?;
     let (digest, bytes) = stored.digest_and_size();
-    store.put(&mark, format!("{digest}  {name}\n"))?;
+    store.put(&names::checksum_file(file), format!("{digest}  {name}\n"))?;
 
     let prune = || {
-        surplus(store.list(folder)?, task.keep)
+        ensure!(consistency == Consistency::Agreed, "the data of etcd's members could not be compared");
+        names::surplus(store.list(folder)?, file, task.keep)
             .iter()
-            .try_for_each(|old| store.delete(&format!("{old}{VERIFIED}")).and_then(|()| store.delete(old)))
+            .try_for_each(|old| store.delete(&names::checksum_file(old)).and_then(|()| store.delete(old)))
     };
     Ok(Taken { file: file.clone(), bytes, unpruned: prune().err().map(|error| format!("{error:#}")) })
 }
 
-/// The scheduled backups that are older than the newest `keep` verified ones. A name begins with its time.
-fn surplus(mut files: Vec<String>, keep: usize) -> Vec<String> {
-    files.sort();
-    let scheduled: Vec<_> = files.iter().filter(|file| file.ends_with(&format!("{SCHEDULED}{ENDING}"))).collect();
-    let oldest_kept =
-        scheduled.iter().rev().filter(|file| files.contains(&format!("{file}{VERIFIED}"))).nth(keep.saturating_sub(1));
-    scheduled.iter().filter(|file| oldest_kept.is_some_and(|kept| *file < kept)).map(|file| (*file).clone()).collect()
+/// Removes what the failed backup `file` has left. A file that was verified is a good backup, and stays.
+fn clean(store: &Store, file: &str) -> Result<()> {
+    if !store.list(names::split(file).0)?.contains(&names::checksum_file(file)) {
+        store.delete(file)?;
+    }
+    remove_partial_uploads(store, file)
 }
 
-/// From the leader, which has every acknowledged write.
-fn snapshot<'a>(runtime: &'a Runtime, task: &Task) -> Result<(Pieces<'a>, u64)> {
-    runtime.block_on(async {
-        let (client, mut cause) = (etcd::Client::new(&task.etcd_client)?, anyhow!("etcd has no leader"));
-        for url in task.endpoints.iter().cycle().take(task.endpoints.len() * 10) {
-            match client.status(url).await {
-                Ok(status) if status.is_leader => {
-                    let mut snapshot = client.snapshot(url).await?;
-                    let (first, rest) = snapshot.next().await?.context("etcd sent no snapshot")?;
-                    let size = first.len() as u64 + rest + CHECKSUM;
-                    return Ok((Pieces { snapshot, piece: first.into(), runtime }, size));
-                }
-                Ok(_) => {}
-                Err(error) => cause = error.into(),
-            }
-            tokio::time::sleep(std::time::Duration::from_millis(300)).await;
-        }
-        Err(cause)
+/// Those of `file`, and those of the install's other backups whose pods must have ended by now.
+fn remove_partial_uploads(store: &Store, file: &str) -> Result<()> {
+    let is_old = |time: Timestamp| Timestamp::now().duration_since(time).as_secs() > 2 * DEADLINE_SECONDS;
+    store.remove_uploads(names::split(file).0, |other, time| {
+        other == file || (names::is_beside(other, file) && time.is_some_and(is_old))
     })
+}
+
+/// The leader has every acknowledged write. A backup of empty or damaged data would push out the good ones.
+async fn sound_leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<(&'a str, Consistency)> {
+    let leader = leader(client, endpoints).await?;
+    ensure!(client.holds_karmada(leader).await?, "etcd holds no data of Karmada; see the status of the install");
+    let consistency = consistency::check(client, &Vec::from_iter(endpoints.iter().cloned().enumerate())).await;
+    ensure!(!consistency.has_mismatch(), "etcd's members do not have the same data; see the status of the install");
+    Ok((leader, consistency))
+}
+
+async fn leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<&'a str> {
+    let mut cause = anyhow!("etcd has no leader");
+    for url in endpoints.iter().cycle().take(endpoints.len() * 10) {
+        match client.status(url).await {
+            Ok(status) if status.is_leader => return Ok(url),
+            Ok(_) => {}
+            Err(error) => cause = error.into(),
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(300)).await;
+    }
+    Err(cause)
 }
 
 struct Pieces<'a> {
@@ -178,26 +193,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_verified_backups_count_and_only_scheduled_ones_go() {
-        // A digit is a scheduled backup's time; `!` marks one that failed, and `m` one that someone asked for.
-        for (had, keep, pruned) in [
-            ("1 2 3", 2, "1"),
-            ("1 2! 3!", 1, ""),
-            ("1 2! 3", 2, ""),
-            ("1! 2 3", 2, "1"),
-            ("1m 2 3", 1, "2"),
-            ("1 2m 3m", 1, ""),
-        ] {
-            let files = had.split(' ').flat_map(|one| {
-                let file =
-                    format!("{}{}{ENDING}", &one[..1], if one.ends_with('m') { "-scheduled" } else { SCHEDULED });
-                (!one.ends_with('!')).then(|| format!("{file}{VERIFIED}")).into_iter().chain([file])
-            });
-            assert_eq!(
-                surplus(files.collect(), keep).iter().map(|file| &file[..1]).collect::<String>(),
-                pruned,
-                "{had}"
-            );
+    fn cleaning_up_removes_only_what_failed_backups_of_this_install_have_left() {
+        let (volume, runtime) =
+            (tempfile::TempDir::new().unwrap(), tokio::runtime::Builder::new_current_thread().build().unwrap());
+        let (store, folder) = (Store::on_volume(&runtime, volume.path()).unwrap(), volume.path().join("a"));
+        fs::create_dir(&folder).unwrap();
+        let files = [
+            ("20260101T000000Z-failed.tar.age#1", 0, false),
+            ("20260101T000000Z-failed.tar.age", 0, false),
+            ("20260101T000000Z-good.tar.age", 0, true),
+            ("20260101T000000Z-good.tar.age.sha256", 0, true),
+            ("20260101T000000Z-running.tar.age#1", 1, true),
+            ("20260101T000000Z-abandoned.tar.age#1", 5, false),
+            ("20260101T000000Z-unverified.tar.age", 5, true),
+            ("notes#1", 5, true),
+        ];
+        for (name, hours_old, _) in files {
+            let modified = std::time::SystemTime::now() - std::time::Duration::from_hours(hours_old);
+            File::create(folder.join(name)).unwrap().set_modified(modified).unwrap();
+        }
+        for backup in ["failed", "good"] {
+            clean(&store, &format!("a/20260101T000000Z-{backup}.tar.age")).unwrap();
+        }
+        for (name, _, stays) in files {
+            assert_eq!(folder.join(name).exists(), stays, "{name}");
         }
     }
 

@@ -8,14 +8,16 @@ use anyhow::{Context, Result};
 use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use bytes::{Buf, Bytes};
 use futures::stream::{BoxStream, StreamExt, TryStreamExt};
-use object_store::aws::AmazonS3Builder;
+use k8s_openapi::jiff::Timestamp;
+use object_store::aws::{AmazonS3Builder, AwsCredential};
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::LOGIN_FILES;
+use super::partial::{Bucket, Place};
+use super::{LOGIN_FILES, plain};
 use crate::api::S3;
 use crate::object::Digest;
 use crate::web;
@@ -25,6 +27,7 @@ const PART: usize = 8 << 20;
 
 pub struct Store<'a> {
     objects: Box<dyn ObjectStore>,
+    place: Place,
     runtime: &'a Runtime,
 }
 
@@ -40,7 +43,11 @@ impl HttpConnector for Connector {
 
 impl<'a> Store<'a> {
     pub fn on_volume(runtime: &'a Runtime, folder: &LocalPath) -> Result<Self> {
-        Ok(Self { objects: Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)), runtime })
+        Ok(Self {
+            objects: Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
+            place: Place::Volume(folder.into()),
+            runtime,
+        })
     }
 
     /// The keys are always given, so no metadata server is ever asked for them.
@@ -60,18 +67,29 @@ impl<'a> Store<'a> {
         let client =
             web::client().tls_certs_merge(roots.unwrap_or_default()).redirect(reqwest::redirect::Policy::none());
         let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5)).build()?;
+        let (endpoint, region) = (s3.endpoint.trim_end_matches('/'), s3.region.as_deref().unwrap_or("us-east-1"));
         let bucket = AmazonS3Builder::new()
-            .with_endpoint(s3.endpoint.trim_end_matches('/'))
+            .with_endpoint(endpoint)
             .with_allow_http(true)
             .with_bucket_name(&s3.bucket)
-            .with_region(s3.region.as_deref().unwrap_or("us-east-1"))
-            .with_access_key_id(id)
-            .with_secret_access_key(secret)
+            .with_region(region)
+            .with_access_key_id(&id)
+            .with_secret_access_key(&secret)
             .with_disable_bulk_delete(true)
             .with_retry(RetryConfig { max_retries: 5, ..RetryConfig::default() })
-            .with_http_connector(Connector(client));
+            .with_http_connector(Connector(client.clone()))
+            .build()?;
         let prefix = Path::parse(s3.prefix.as_deref().unwrap_or_default())?;
-        Ok(Self { objects: Box::new(object_store::prefix::PrefixStore::new(bucket.build()?, prefix)), runtime })
+        let objects = Box::new(object_store::prefix::PrefixStore::new(bucket.clone(), prefix.clone()));
+        let (url, credential) =
+            (format!("{endpoint}/{}", s3.bucket), AwsCredential { key_id: id, secret_key: secret, token: None });
+        let bucket = Bucket { objects: bucket, client, url, region: region.into(), credential, prefix };
+        Ok(Self { objects, place: Place::Bucket(bucket.into()), runtime })
+    }
+
+    /// See [`Place::remove_uploads`].
+    pub fn remove_uploads(&self, folder: &str, is_abandoned: impl Fn(&str, Option<Timestamp>) -> bool) -> Result<()> {
+        self.runtime.block_on(self.place.remove_uploads(folder, is_abandoned))
     }
 
     /// The file appears only if `fill` succeeds.
@@ -106,19 +124,6 @@ impl<'a> Store<'a> {
             deleted => Ok(deleted.map_err(plain)?),
         }
     }
-}
-
-/// A store's refusal can repeat the access key and what was signed, so only its kind is passed on.
-fn plain(error: object_store::Error) -> io::Error {
-    use object_store::Error::{NotFound, PermissionDenied, Unauthenticated};
-    let cause = web::cause(&error);
-    io::Error::other(match error {
-        NotFound { .. } => "there is no such file or bucket".into(),
-        PermissionDenied { .. } | Unauthenticated { .. } => {
-            "the store refuses the login; correct its Secret or its rights".into()
-        }
-        _ => cause.split('<').next().unwrap_or_default().trim_end_matches([':', ' ']).to_owned(),
-    })
 }
 
 struct Upload<'a> {

@@ -13,7 +13,7 @@ use super::{Format, NOT_YET, STALLED, complain, duration, print, table};
 use crate::api::{
     KarmadaPromotion, KarmadaPromotionSpec, NameRef, ObjectOutcome, ObjectReport, PromotionPhase, Selection,
 };
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, is_applied};
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
 
 /// Where a type such as `deploy` is looked up. The host serves them as every member does.
@@ -122,7 +122,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
     };
     if arguments.preview {
-        host.remove(&id).await?;
+        host.delete_if(&id, is_applied).await?;
     }
     let (promotion, code) = followed?;
     let status = promotion.status.clone().unwrap_or_default();
@@ -161,11 +161,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool> {
     let earlier = host.get::<KarmadaPromotion>(id).await?;
     let is_same = earlier.as_ref().is_some_and(|earlier| without_nulls(json!(earlier.spec)) == spec);
+    let is_from_this_command = earlier.as_ref().is_some_and(|earlier| is_applied(&earlier.metadata));
     let status = earlier.and_then(|earlier| earlier.status);
     let was_promoted =
         is_same && status.as_ref().is_some_and(|status| matches!(status.phase, Some(PromotionPhase::Promoted)));
-    if status.is_some_and(|status| status.summary.holding("Stalled").is_some() && status.phase.is_none()) {
-        host.remove(id).await?;
+    if is_from_this_command
+        && status.is_some_and(|status| status.summary.holding("Stalled").is_some() && status.phase.is_none())
+    {
+        host.delete_if(id, is_applied).await?;
         let asked = Instant::now();
         while host.metadata(id).await?.is_some() {
             ensure!(

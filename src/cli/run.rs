@@ -61,6 +61,10 @@ pub struct Arguments {
     #[arg(long, env = "OPERATOR_CONDITION_NAME", value_name = "NAME")]
     operator_condition: Option<String>,
 
+    /// The container's memory limit, in bytes. The operator refuses input that would take it past this limit.
+    #[arg(long, env = "KARMADA_INSTALL_MEMORY_LIMIT", value_name = "BYTES", default_value_t = 1 << 30, value_parser = clap::value_parser!(u64).range(32 << 20..))]
+    memory_limit: u64,
+
     /// Form of the log lines.
     #[arg(long, env = "KARMADA_INSTALL_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -92,6 +96,7 @@ fn allowance(text: &str) -> Result<Option<Allowance>, String> {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(mut arguments: Arguments) -> Result<()> {
     start_logging(arguments.log_format, arguments.log_level);
+    crate::memory::set_limit(arguments.memory_limit.try_into().unwrap_or(usize::MAX));
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = async move {
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }

@@ -14,8 +14,13 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use super::client::DEADLINE;
-use super::{Cluster, stamp};
+use super::{Cluster, limited, stamp};
 use crate::object::{Digest, Id, Kind};
+use crate::{memory, web};
+
+/// No real object has a longer name and namespace.
+const MAX_NAMES: usize = 512;
+const PAGE_SIZE: u32 = 100;
 
 pub struct Seen<S> {
     pub stamp: Digest,
@@ -28,6 +33,8 @@ pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
 /// Objects by group `G`, each boiled down to a state `S`.
 pub struct Cache<G, S> {
     summarize: fn(&Kind, &DynamicObject) -> Option<(G, S)>,
+    /// Objects beyond this number are not remembered.
+    capacity: usize,
     contents: Mutex<Contents<G, S>>,
 }
 
@@ -47,7 +54,12 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
             unlisted: HashMap::new(),
             listed: BTreeSet::new(),
         };
-        Self { summarize, contents: Mutex::new(contents) }
+        Self { summarize, capacity: usize::MAX, contents: Mutex::new(contents) }
+    }
+
+    /// For a server that may invent objects without end.
+    pub fn with_capacity(self, capacity: usize) -> Self {
+        Self { capacity, ..self }
     }
 
     pub fn view(&self, group: &G) -> View<S> {
@@ -76,7 +88,8 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
             Event::Apply(object) | Event::InitApply(object) => {
                 let id = id(&object);
                 let mut touched = Vec::from_iter(contents.remove(&id));
-                if let Some((group, state)) = (self.summarize)(kind, &object) {
+                let fits = contents.group_of.len() < self.capacity && id.name.len() + id.namespace().len() <= MAX_NAMES;
+                if let Some((group, state)) = (self.summarize)(kind, &object).filter(|_| fits) {
                     let seen = Arc::new(Seen { stamp: stamp(&object.metadata), state });
                     contents.groups.entry(group.clone()).or_default().insert(id.clone(), seen);
                     contents.group_of.insert(id, group.clone());
@@ -143,40 +156,67 @@ where
         Some(namespace) => Api::namespaced_with(cluster.client(), namespace, &kind.resource()),
         None => Api::all_with(cluster.client(), &kind.resource()),
     };
-    let config = watcher::Config::default().labels(labels).page_size(100);
-    let start = move || watcher::watcher(api.clone(), config.clone()).boxed();
-    let next = move |(mut events, mut is_listing, mut failures): (Option<BoxStream<'static, _>>, bool, u64)| {
-        let (start, kind) = (start.clone(), kind.clone());
-        async move {
-            let event = loop {
-                // A watch may be silent for minutes, but a list may not.
-                let deadline = if is_listing { DEADLINE } else { Duration::MAX };
-                let error = match tokio::time::timeout(deadline, events.get_or_insert_with(&start).next()).await {
-                    Ok(None) => return None,
-                    Ok(Some(Ok(Event::Init))) => break Event::Init,
-                    Ok(Some(Ok(Event::InitDone))) => break Event::InitDone,
-                    Ok(Some(Ok(Event::InitApply(object)))) => break Event::InitApply(convert(object)),
-                    Ok(Some(Ok(Event::Apply(object)))) => break Event::Apply(convert(object)),
-                    Ok(Some(Ok(Event::Delete(object)))) => break Event::Delete(convert(object)),
-                    Ok(Some(Err(error))) => error.to_string(),
-                    Err(silence) => {
-                        events = None;
-                        silence.to_string()
-                    }
-                };
-                failures += 1;
-                if failures >= 4 && failures.is_power_of_two() {
-                    tracing::warn!(%error, "cannot watch {}", kind.plural());
-                }
-                tokio::time::sleep(Duration::from_millis(250 * failures.min(12))).await;
-            };
-            is_listing = matches!(event, Event::Init | Event::InitApply(_));
-            // Every retry of a list begins with `Init`, so that is no sign of success.
-            let failures = if matches!(event, Event::Init) { failures } else { 0 };
-            Some((event, (events, is_listing, failures)))
-        }
+    let watch =
+        Watch { api, kind, labels: labels.into(), events: None, is_listing: true, failures: 0, page_size: PAGE_SIZE };
+    let next = move |mut watch: Watch<K>| async move {
+        let event = match watch.next().await? {
+            Event::Init => Event::Init,
+            Event::InitDone => Event::InitDone,
+            Event::InitApply(object) => Event::InitApply(convert(object)),
+            Event::Apply(object) => Event::Apply(convert(object)),
+            Event::Delete(object) => Event::Delete(convert(object)),
+        };
+        Some((event, watch))
     };
-    stream::unfold((None, true, 0), next).boxed()
+    stream::unfold(watch, next).boxed()
+}
+
+struct Watch<K> {
+    api: Api<K>,
+    kind: Kind,
+    labels: String,
+    events: Option<BoxStream<'static, watcher::Result<Event<K>>>>,
+    is_listing: bool,
+    failures: u64,
+    page_size: u32,
+}
+
+impl<K: Resource + Clone + Debug + DeserializeOwned + Send + 'static> Watch<K> {
+    async fn next(&mut self) -> Option<Event<K>> {
+        loop {
+            let events = self.events.get_or_insert_with(|| {
+                let config = watcher::Config::default().labels(&self.labels).page_size(self.page_size);
+                watcher::watcher(self.api.clone(), config).boxed()
+            });
+            // A watch may be silent for minutes, but a list may not.
+            let deadline = if self.is_listing { DEADLINE } else { Duration::MAX };
+            let error = match tokio::time::timeout(deadline, events.next()).await {
+                Ok(None) => return None,
+                Ok(Some(Ok(event))) => {
+                    self.is_listing = matches!(event, Event::Init | Event::InitApply(_));
+                    // Every retry of a list begins with `Init`, so that is no sign of success.
+                    if !matches!(event, Event::Init) {
+                        self.failures = 0;
+                    }
+                    return Some(event);
+                }
+                Ok(Some(Err(error))) => web::shortened(&error.to_string()),
+                Err(silence) => {
+                    self.events = None;
+                    silence.to_string()
+                }
+            };
+            // One tenant's huge objects must not keep the list from ever ending.
+            if self.is_listing && [memory::EXHAUSTED, limited::TOO_LARGE].iter().any(|words| error.contains(words)) {
+                (self.events, self.page_size) = (None, self.page_size.div_ceil(4));
+            }
+            self.failures += 1;
+            if self.failures >= 4 && self.failures.is_power_of_two() {
+                tracing::warn!(%error, "cannot watch {}", self.kind.plural());
+            }
+            tokio::time::sleep(Duration::from_millis(250 * self.failures.min(12))).await;
+        }
+    }
 }
 
 #[cfg(test)]
@@ -185,6 +225,16 @@ mod tests {
 
     fn object(name: &str, group: &str) -> DynamicObject {
         DynamicObject::new(name, &Kind::Service.resource()).data(group.into())
+    }
+
+    #[test]
+    fn a_full_cache_takes_no_new_object_but_still_follows_those_that_it_has() {
+        let cache = Cache::new(|_, object| Some(((), object.data.clone()))).with_capacity(2);
+        for (name, state) in [(&*"x".repeat(600), "1"), ("a", "1"), ("b", "1"), ("c", "1"), ("a", "2")] {
+            cache.record(&Kind::Service, Event::Apply(object(name, state)));
+        }
+        let seen = Vec::from_iter(cache.view(&()).iter().map(|(id, seen)| format!("{} {}", id.name, seen.state)));
+        assert_eq!(seen, [r#"a "2""#, r#"b "1""#]);
     }
 
     #[test]

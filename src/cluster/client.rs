@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Limited};
+use http_body_util::BodyExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::{ObjectMeta, Request, Status};
@@ -12,15 +12,14 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::limited;
 use crate::api::PRODUCT;
 use crate::kubeconfig::Vetted;
 use crate::object::{Id, Kind, Object};
-use crate::web;
+use crate::{memory, web};
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(15);
 pub(super) const PROBE_DEADLINE: Duration = Duration::from_secs(3);
-/// Of one answer. A member's API server is not trusted to stop.
-const MAX_ANSWER: usize = 64 << 20;
 const PAGE: u32 = 250;
 const MAX_PAGES: usize = 400;
 const MAX_LIST: usize = 128 << 20;
@@ -58,12 +57,27 @@ impl Error {
 
 #[derive(Clone)]
 pub struct Cluster {
-    pub(super) client: kube::Client,
+    client: kube::Client,
 }
 
 #[derive(Deserialize)]
 struct WithMetadata {
     metadata: ObjectMeta,
+}
+
+/// An object of any kind. A reply that is no object, or has malformed metadata, does not parse.
+#[derive(Deserialize)]
+pub struct AnyObject {
+    pub metadata: ObjectMeta,
+    #[serde(flatten)]
+    fields: serde_json::Map<String, Value>,
+}
+
+impl From<AnyObject> for Value {
+    fn from(mut object: AnyObject) -> Self {
+        object.fields.insert("metadata".into(), serde_json::json!(object.metadata));
+        object.fields.into()
+    }
 }
 
 impl Cluster {
@@ -106,12 +120,17 @@ impl Cluster {
     }
 
     pub fn client(&self) -> kube::Client {
-        self.client.clone()
+        limited::client(self.client.clone())
     }
 
     /// `None` only when the API server itself says that the object does not exist.
     pub async fn get<T: DeserializeOwned>(&self, id: &Id) -> Result<Option<T>, Error> {
         found(self.send(format!("read {id}"), at(id).get(&name(id), &GetParams::default()), DEADLINE).await)
+    }
+
+    /// An object of any kind, as JSON. Its `metadata` has been checked, so code may write into it by index.
+    pub async fn get_json(&self, id: &Id) -> Result<Option<Value>, Error> {
+        Ok(self.get::<AnyObject>(id).await?.map(Value::from))
     }
 
     pub async fn metadata(&self, id: &Id) -> Result<Option<ObjectMeta>, Error> {
@@ -168,6 +187,8 @@ impl Cluster {
             if params.continue_token.is_none() {
                 return Ok(all);
             }
+            // Small pages must not add up to more than one large page may have.
+            memory::ensure_room_to_keep(0).map_err(|error| Error::unanswered(action.clone(), &error))?;
         }
         Err(Error::Unanswered {
             action,
@@ -225,9 +246,9 @@ impl Cluster {
         self.write("write the status of", id, request).await
     }
 
-    /// Deletes whatever object has this name now.
-    pub async fn remove(&self, id: &Id) -> Result<(), Error> {
-        match self.metadata(id).await?.filter(|live| live.deletion_timestamp.is_none()) {
+    /// Deletes the object that has this name now, if `is_ours` accepts it.
+    pub async fn delete_if(&self, id: &Id, is_ours: impl Fn(&ObjectMeta) -> bool) -> Result<(), Error> {
+        match self.metadata(id).await?.filter(|live| live.deletion_timestamp.is_none() && is_ours(live)) {
             Some(live) => self.delete(id, &ObjectMeta { resource_version: None, ..live }).await,
             None => Ok(()),
         }
@@ -263,17 +284,18 @@ impl Cluster {
 
     async fn text(&self, action: String, request: Built, deadline: Duration) -> Result<bytes::Bytes, Error> {
         let answer = async {
-            let (head, body) = self.client.send(request?.map(Into::into)).await?.into_parts();
-            let body = Limited::new(body, MAX_ANSWER).collect().await?.to_bytes();
-            Ok::<_, Box<dyn std::error::Error + Send + Sync>>((head.status, body))
+            let (head, body) = self.client.send(limited::request(request?)?.map(Into::into)).await?.into_parts();
+            let body = limited::body(body, false).collect().await?.to_bytes();
+            Ok::<_, limited::BoxError>((head.status, body))
         };
         match tokio::time::timeout(deadline, answer).await {
             Ok(Ok((code, body))) if code.is_success() => Ok(body),
             Ok(Ok((code, body))) => {
                 let status = serde_json::from_slice(&body).ok().filter(|status: &Status| !status.message.is_empty());
                 // Any other body is some proxy's page, and has no place in a status.
-                let (reason, message) =
-                    status.map_or((String::new(), code.to_string()), |status| (status.reason, status.message));
+                let (reason, message) = status.map_or((String::new(), code.to_string()), |status| {
+                    (web::shortened(&status.reason), web::shortened(&status.message))
+                });
                 Err(Error::Refused { action, code: code.as_u16(), reason, message })
             }
             Ok(Err(error)) => Err(Error::unanswered(action, &*error)),
@@ -322,5 +344,37 @@ fn found<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
     match answer {
         Err(error) if error.is("NotFound") => Ok(None),
         other => other.map(Some),
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// An API server that answers every request with `reply(method, path)`. `None` says that nothing is found.
+    pub async fn mock(reply: impl Fn(&str, &str) -> Option<Value> + Clone + Send + Sync + 'static) -> Cluster {
+        let handle = async move |method: http::Method, uri: http::Uri| match reply(method.as_str(), uri.path()) {
+            Some(reply) => (http::StatusCode::OK, reply.to_string()),
+            None => (http::StatusCode::NOT_FOUND, json!({"reason": "NotFound", "message": "not found"}).to_string()),
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(handle)).into_future());
+        Cluster::new(kube::Config::new(url.parse().unwrap())).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_server_cannot_make_a_url_or_a_kind_huge() {
+        let endless = mock(|_, _| Some(json!({"metadata": {"continue": "x".repeat(65_000)}}))).await;
+        let error = endless.list::<Value>(Kind::Pod, "", "").await.unwrap_err().to_string();
+        assert!(error.contains("its URL is longer than 32 KiB"), "{error}");
+
+        let kind =
+            |name: String| json!({"name": name, "kind": "A", "namespaced": true, "singularName": "", "verbs": []});
+        let kinds = json!({"groupVersion": "v1", "resources": [kind("a".repeat(60_000)), kind("as".into())]});
+        let served = mock(move |_, _| Some(kinds.clone())).await.serves("v1").await.unwrap();
+        assert_eq!(Vec::from_iter(served.iter().map(|served| served.kind.plural())), ["as"]);
     }
 }

@@ -50,7 +50,10 @@ impl Cluster {
 
     pub async fn serves(&self, api_version: &str) -> Result<Vec<Served>, Error> {
         let list: Option<APIResourceList> = self.discover(&api_path(api_version)).await?;
-        let resources = list.into_iter().flat_map(|list| list.resources).filter(|one| !one.name.contains('/'));
+        let resources = list.into_iter().flat_map(|list| list.resources).filter(|one| {
+            // These names are copied for every object of the kind.
+            !one.name.contains('/') && one.name.len().max(one.kind.len()) <= 253
+        });
         let served = resources.map(|one| Served {
             kind: [api_version.into(), one.kind, one.name].into(),
             namespaced: one.namespaced,

@@ -1,6 +1,6 @@
 //! What an object's metadata tells: whose it is, and whether someone has changed it.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, Time};
 use kube::core::ObjectMeta;
 use serde_json::{Map, Value};
 
@@ -34,6 +34,11 @@ impl Owner {
             (Self::Resource(..), None) => is_applied(meta),
             (Self::Claimant, _) => true,
         }
+    }
+
+    /// Whether the object names this owner as its controller.
+    pub fn controls(&self, meta: &ObjectMeta) -> bool {
+        self.owns(meta) && meta.owner_references.iter().flatten().any(|owner| owner.controller == Some(true))
     }
 
     /// Labels alone justify no deletion: people copy them onto objects of their own.
@@ -104,6 +109,17 @@ fn is_ours(entry: &ManagedFieldsEntry) -> bool {
 
 pub fn is_applied(meta: &ObjectMeta) -> bool {
     entries(meta).any(is_ours)
+}
+
+/// When an apply by the operator last changed the object.
+pub fn applied_at(meta: &ObjectMeta) -> Option<Time> {
+    entries(meta).find(|entry| is_ours(entry))?.time.clone()
+}
+
+/// Whether the operator has written the object's content, by any kind of request. A copy of a manifest does not carry
+/// this mark, because kubectl leaves `managedFields` out.
+pub fn is_created(meta: &ObjectMeta) -> bool {
+    entries(meta).any(|entry| entry.manager.as_deref() == Some(PRODUCT) && entry.subresource.is_none())
 }
 
 fn edits(entry: &ManagedFieldsEntry, by: fn(&str) -> bool) -> Map<String, Value> {

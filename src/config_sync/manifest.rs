@@ -1,6 +1,6 @@
 //! A release manifest, with its images moved to another registry.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
@@ -10,7 +10,12 @@ use crate::object::{Digest, Kind, Object, to_json};
 use crate::render::pod::CREDENTIALS_ANNOTATION;
 
 pub const FILE_NAME: &str = "config-sync-manifest.yaml";
+/// Each limit is at least five times what a release of Config Sync has.
 const MAX_OBJECTS: usize = 500;
+const MAX_PODS_AND_CONTAINERS: usize = 500;
+const MAX_NAMESPACES: usize = 20;
+const MAX_TEMPLATE_BYTES: usize = 256 << 10;
+const MAX_JSON_BYTES: usize = 8 << 20;
 
 pub struct Manifest {
     entries: Vec<Entry>,
@@ -18,6 +23,8 @@ pub struct Manifest {
     pub images: Vec<String>,
     /// Those in which pods run.
     pub namespaces: BTreeSet<String>,
+    /// The size of its objects as JSON.
+    pub bytes: usize,
 }
 
 /// Kept as text: as a tree, the CRDs would take ten times the memory.
@@ -34,9 +41,11 @@ impl Manifest {
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
         let mut objects = document::values(bytes).map_err(|problem| format!("line {problem}"))?;
         objects.retain(|object| !object.is_null());
-        if objects.len() > MAX_OBJECTS {
-            return Err(format!("it has more than {MAX_OBJECTS} objects"));
-        }
+        ensure_at_most(objects.len(), MAX_OBJECTS, "objects")?;
+        let template_bytes =
+            objects.iter_mut().flat_map(templates).filter_map(|text| text.as_str().map(str::len)).sum();
+        ensure_at_most(template_bytes, MAX_TEMPLATE_BYTES, "bytes of pod templates in ConfigMaps")?;
+        let (mut parts, mut bytes) = (0, 0);
         let (mut entries, mut images, mut namespaces) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (index, mut object) in objects.into_iter().enumerate() {
             object.as_object_mut().map(|fields| fields.remove("status"));
@@ -44,14 +53,20 @@ impl Manifest {
                 Entry::of(&object).ok_or(format!("its object {} has no apiVersion, kind or name", index + 1))?;
             edit_pods(&mut object, &mut |pod| {
                 images.extend(containers(pod).filter_map(|container| Some(container["image"].as_str()?.to_owned())));
-                namespaces.extend(entry.namespace.clone());
+                namespaces.extend(entry.namespace.clone().filter(|_| parts < MAX_PODS_AND_CONTAINERS));
+                parts += 1 + containers(pod).count();
             });
+            // Its templates are JSON by now, and so have the size that they will have in a member.
+            bytes += to_json(&object).len();
+            ensure_at_most(bytes, MAX_JSON_BYTES, "bytes as JSON")?;
+            ensure_at_most(parts, MAX_PODS_AND_CONTAINERS, "pods and containers")?;
+            ensure_at_most(namespaces.len(), MAX_NAMESPACES, "namespaces with pods")?;
             entries.push(entry);
         }
         if !namespaces.contains(NAMESPACE) {
             return Err(format!("it runs nothing in {NAMESPACE}; use the {FILE_NAME} of a Config Sync release"));
         }
-        Ok(Self { entries, images: Vec::from_iter(images), namespaces })
+        Ok(Self { entries, images: Vec::from_iter(images), namespaces, bytes })
     }
 
     pub fn relocated(&self, moved: impl Fn(&str) -> String, pull_secrets: &[String]) -> Vec<Entry> {
@@ -72,13 +87,12 @@ impl Manifest {
             });
         }
         // The manager mounts its template in a way that no later change reaches, so its pod must roll with it.
-        let maps: Vec<_> = entries.iter().filter(|entry| entry.kind == Kind::ConfigMap.name()).cloned().collect();
+        let mut maps = BTreeMap::<_, Vec<_>>::new();
+        for map in entries.iter().filter(|entry| entry.kind == Kind::ConfigMap.name()) {
+            maps.entry(map.namespace.clone()).or_default().push(Digest::of_bytes(&map.json).to_string());
+        }
         for entry in entries.iter_mut().filter(|entry| entry.kind == Kind::Deployment.name()) {
-            let beside: Vec<_> = maps
-                .iter()
-                .filter(|map| map.namespace == entry.namespace)
-                .map(|map| Digest::of_bytes(&map.json).to_string())
-                .collect();
+            let beside = maps.get(&entry.namespace).map_or(&[][..], Vec::as_slice);
             entry.edit(|deployment| {
                 let metadata = deployment.pointer_mut("/spec/template/metadata").and_then(Value::as_object_mut);
                 let annotations = metadata.map(|metadata| metadata.entry("annotations").or_insert(json!({})));
@@ -121,9 +135,8 @@ fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
         return object["kind"] != Kind::Crd.name() && edit_below(object, edit);
     }
     let mut found = false;
-    for text in object.get_mut("data").and_then(Value::as_object_mut).into_iter().flat_map(|data| data.values_mut()) {
-        let parsed =
-            text.as_str().filter(|text| text.contains("containers")).map(|text| document::values(text.as_bytes()));
+    for text in templates(object) {
+        let parsed = text.as_str().map(|text| document::values(text.as_bytes()));
         if let Some(Ok([mut template])) = parsed.and_then(Result::ok).map(<[Value; 1]>::try_from)
             && edit_below(&mut template, edit)
         {
@@ -132,6 +145,20 @@ fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
         }
     }
     found
+}
+
+/// The texts of a ConfigMap that may hold a pod spec.
+fn templates(object: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let is_config_map = object["kind"] == Kind::ConfigMap.name();
+    let data = object.get_mut("data").filter(|_| is_config_map).and_then(Value::as_object_mut);
+    let texts = data.into_iter().flat_map(|data| data.values_mut());
+    texts.filter(|text| text.as_str().is_some_and(|text| text.contains("containers")))
+}
+
+fn ensure_at_most(count: usize, limit: usize, what: &str) -> Result<(), String> {
+    (count <= limit)
+        .then_some(())
+        .ok_or_else(|| format!("it has more than {limit} {what}; use the {FILE_NAME} of a Config Sync release"))
 }
 
 fn edit_below(value: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
@@ -194,6 +221,24 @@ mod tests {
             [("<html>Not found</html>", "object 1 has no"), ("", "runs nothing"), ("a: [", "not valid YAML")]
         {
             assert!(Manifest::read(text.as_bytes()).err().unwrap().contains(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_manifest_that_would_multiply_in_memory_is_refused() {
+        let object = |kind, namespace: usize, rest: &str| {
+            format!("---\n{{apiVersion: v1, kind: {kind}, metadata: {{name: a, namespace: n{namespace}}}, {rest}}}\n")
+        };
+        let nested = format!("{}{{containers: [{}]}}{}", "{a: ".repeat(50), "1,".repeat(45_000), "}".repeat(50));
+        let template = object("ConfigMap", 0, &format!("data: {{a: '{nested}'}}"));
+        for (more, expected) in [
+            ((0..20).map(|number| object("Pod", number, "spec: {containers: []}")).collect(), "20 namespaces"),
+            (object("Pod", 0, &format!("spec: {{containers: [{}]}}", "{image: a},".repeat(500))), "500 pods and"),
+            (template.repeat(2), "bytes as JSON"),
+            (template.repeat(3), "bytes of pod templates"),
+        ] {
+            let error = Manifest::read(format!("{SAMPLE}{more}").as_bytes()).err().unwrap();
+            assert!(error.contains(expected), "{error}");
         }
     }
 }

@@ -1,8 +1,9 @@
-//! The controller of `KarmadaBackup`: one pod, run once.
+//! The controller of `KarmadaBackup`. One pod takes the backup. If that fails, another removes what it has left.
 
 use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
-use kube::core::DynamicObject;
+use kube::core::{DynamicObject, ObjectMeta};
 use kube_runtime::events::EventType;
 use serde_json::json;
 
@@ -10,20 +11,21 @@ use super::Context;
 use super::location::check_location;
 use super::pass::{Draft, Outcome, Reconcile, owner_reference};
 use super::setback::Setback;
-use crate::api::{KarmadaBackup, KarmadaBackupStatus, Reason, Summary};
+use crate::api::{KarmadaBackup, KarmadaBackupStatus, KarmadaInstall, Reason, Summary};
 use crate::backup::archive::{Description, Head};
-use crate::backup::job::{ENDING, SCHEDULED, Taken, Task};
-use crate::object::{Digest, Id, Kind};
+use crate::backup::job::{Taken, Task};
+use crate::backup::names;
+use crate::cluster;
+use crate::object::{Id, Kind};
 use crate::pki::{Files, files};
-use crate::plan::job::TASK_FILE;
-use crate::plan::{Record, SCHEDULED_LABEL};
+use crate::plan::job::{Job, TASK_FILE};
 use crate::render::flags;
-use crate::render::host::{Host, RECORD_ANNOTATION};
+use crate::render::host::{Host, stored_record};
 use crate::status::Run;
 
 impl Reconcile for KarmadaBackup {
     const KIND: Kind = Kind::Backup;
-    /// Whether its pod and Secret are known to be gone.
+    /// Whether its pods and its Secret are known to be gone.
     type Memory = bool;
     type Status = KarmadaBackupStatus;
 
@@ -37,116 +39,187 @@ impl Reconcile for KarmadaBackup {
         draft: &mut Draft<'_, KarmadaBackupStatus>,
         is_clean: &mut bool,
     ) -> Result<Outcome, Setback> {
-        let (id, status) = (draft.id, &mut draft.status);
-        let pod = id.sibling(
-            Kind::Pod,
-            format!("{:.48}-backup-{:.6}", id.name.replace('.', "-"), self.uid().unwrap_or_default()),
-        );
         if self.metadata.deletion_timestamp.is_some() {
             return Ok(Outcome::Gone);
         }
-        if status.file.is_none() && status.failure.is_none() {
+        let backup = Backup::new(context, draft.id, self);
+        if draft.status.file.is_none() && draft.status.failure.is_none() {
             *is_clean = false;
-            let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
-            context.subscribe_to(id, vec![install.clone()]);
-            let live: Option<DynamicObject> = context.host.get(&pod).await?;
-            let waiting = || Setback::waiting(Reason::BackingUp, format!("waiting for {pod}"));
-            match live.as_ref().map(Run::of) {
-                None => return start(context, self, &install, &pod, draft).await.and(Err(waiting())),
-                Some(Run::Waiting(Some(trouble))) if trouble.is_news(draft.now) => {
-                    return Err(trouble.obstacle(&pod.to_string(), draft.now).into());
-                }
-                Some(Run::Waiting(_) | Run::Ready(_)) => return Err(waiting()),
-                Some(Run::Failed(cause)) => status.failure = Some(cause),
-                Some(Run::Succeeded(message)) => match serde_json::from_str(&message) {
-                    Ok(Taken { file, bytes, unpruned }) => {
-                        (status.file, status.bytes) = (Some(file), bytes.try_into().ok());
-                        if let Some(cause) = unpruned {
-                            context
-                                .announce(
-                                    id,
-                                    &self.metadata,
-                                    EventType::Warning,
-                                    "NotPruned",
-                                    &format!("older backups stay: {cause}"),
-                                )
-                                .await;
-                        }
-                    }
-                    Err(_) => {
-                        status.failure =
-                            Some("its pod left no report; check that backup.image is the operator's".into())
-                    }
-                },
-            }
+            backup.take(draft).await?;
         } else if !*is_clean {
-            // Only now that the status has the result.
-            context.host.remove(&pod).await?;
-            context.host.remove(&pod.sibling(Kind::Secret, &pod.name)).await?;
-            *is_clean = true;
+            // Only now that the stored status has the result.
+            *is_clean = backup.clean_up(draft.status.file.is_none()).await?;
         }
-        match (&status.file, &status.failure) {
+        match (&draft.status.file, &draft.status.failure) {
             (Some(file), _) => Ok(Outcome::Ready(format!("{file} is verified"), None)),
             (None, cause) => Err(Setback::stalled(
                 Reason::BackupFailed,
-                format!("{}; correct that, and create another backup", cause.as_deref().unwrap_or_default()),
+                format!(
+                    "the backup failed: {}. Create another once the cause is fixed",
+                    cause.as_deref().unwrap_or_default()
+                ),
             )),
         }
     }
 }
 
-async fn start(
-    context: &Context,
-    backup: &KarmadaBackup,
-    install: &Id,
-    pod: &Id,
-    draft: &mut Draft<'_, KarmadaBackupStatus>,
-) -> Result<(), Setback> {
-    let plane = context.require_plane(install).await?;
-    let (plan, names) = (&plane.plan, &plane.plan.names);
-    let settings = plan.backup.as_ref().ok_or_else(|| {
-        Setback::stalled(Reason::InvalidSpec, format!("{install} has no spec.backup; say there where backups go"))
-    })?;
-    check_location(context, install, &settings.location, "backup").await?;
-    let keys: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, names.keys_secret())).await?;
-    let record =
-        keys.as_ref().and_then(|keys| serde_json::from_str::<Record>(keys.annotations().get(RECORD_ANNOTATION)?).ok());
-    let record = record.filter(|record| record.minor.is_some());
-    let record = record
-        .ok_or_else(|| Setback::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready")))?;
-    let running = context.host.get::<crate::api::KarmadaInstall>(install).await?;
-    let version = running.and_then(|install| install.status?.version);
-    // The status gets it first, since a pass that finds the pod can no longer tell.
-    if std::mem::replace(&mut draft.status.version, version) != draft.status.version {
-        return Ok(());
+struct Backup<'a> {
+    context: &'a Context,
+    resource: &'a KarmadaBackup,
+    id: &'a Id,
+    install: Id,
+    pod: Id,
+    /// Holds the [`Task`].
+    secret: Id,
+}
+
+impl<'a> Backup<'a> {
+    fn new(context: &'a Context, id: &'a Id, resource: &'a KarmadaBackup) -> Self {
+        let name = format!("{:.48}-backup-{:.6}", id.name.replace('.', "-"), resource.uid().unwrap_or_default());
+        let install = id.sibling(Kind::Install, &resource.spec.install_ref.name);
+        Self {
+            context,
+            resource,
+            id,
+            install,
+            pod: id.sibling(Kind::Pod, &name),
+            secret: id.sibling(Kind::Secret, name),
+        }
     }
 
-    // An install with other keys, or one restored from this one, is another install, and must not prune its backups.
-    let keys_digest = plane.keys.fingerprint();
-    let lineage =
-        record.restore.as_ref().map_or(keys_digest, |restore| Digest::of(&(keys_digest.to_string(), &restore.file)));
-    let folder = format!("{}/{}-{:.8}", names.namespace, names.install, lineage.to_string());
-    let time = backup.creation_timestamp().map_or(draft.now, |time| time.0);
-    let which =
-        if backup.labels().contains_key(SCHEDULED_LABEL) { SCHEDULED.into() } else { format!("-{}", draft.id.name) };
-    let task = Task {
-        file: format!("{folder}/{}{which}{ENDING}", time.strftime("%Y%m%dT%H%M%SZ")),
-        head: Head {
-            description: Description::new(draft.now, format!("{}/{}", names.namespace, names.install), record.clone()),
-            keys: files(keys.as_ref()),
-        },
-        endpoints: (0..record.etcd_pods())
-            .map(|ordinal| flags::client_url(plan, &names.etcd_member(ordinal)))
-            .collect(),
-        etcd_client: plane.signer(draft.now).etcd_client()?,
-        keep: settings.keep,
-    };
-    let owner = owner_reference(backup);
-    let host = Host { plan, owner: owner.as_ref() };
-    context
-        .host
-        .apply(&host.backup_secret(pod, &Files::from([(TASK_FILE.into(), json!(task).to_string())])), false)
-        .await?;
-    context.host.create(&host.backup_pod(pod, &settings.location, &settings.image, plane.run_as), false).await?;
-    Ok(())
+    fn owns(&self, object: &ObjectMeta) -> bool {
+        object.owner_references.iter().flatten().any(|owner| Some(&owner.uid) == self.resource.metadata.uid.as_ref())
+    }
+
+    /// Succeeds once the status has the file or the failure.
+    async fn take(&self, draft: &mut Draft<'_, KarmadaBackupStatus>) -> Result<(), Setback> {
+        self.context.subscribe_to(self.id, vec![self.install.clone()]);
+        let waiting = || Setback::waiting(Reason::BackingUp, format!("waiting for {}", self.pod));
+        let Some(pod) = self.context.host.get::<DynamicObject>(&self.pod).await? else {
+            return self.start(draft).await.and(Err(waiting()));
+        };
+        if !self.owns(&pod.metadata) {
+            return Err(cluster::Error::Foreign(self.pod.clone()).into());
+        }
+        let status = &mut draft.status;
+        match Run::of(&pod) {
+            Run::Waiting(Some(trouble)) if trouble.is_news(draft.now) => {
+                return Err(trouble.obstacle(&self.pod.to_string(), draft.now).into());
+            }
+            Run::Waiting(_) | Run::Ready(_) => return Err(waiting()),
+            Run::Failed(cause) => status.failure = Some(cause),
+            Run::Succeeded(message) => match serde_json::from_str(&message) {
+                Ok(Taken { file, bytes, unpruned }) => {
+                    (status.file, status.bytes) = (Some(file), bytes.try_into().ok());
+                    if let Some(cause) = unpruned {
+                        self.warn("NotPruned", &format!("older backups stay: {cause}")).await;
+                    }
+                }
+                Err(_) => {
+                    status.failure = Some("its pod left no report; check that backup.image is the operator's".into())
+                }
+            },
+        }
+        Ok(())
+    }
+
+    async fn start(&self, draft: &mut Draft<'_, KarmadaBackupStatus>) -> Result<(), Setback> {
+        let (Self { context, install, .. }, metadata) = (self, &self.resource.metadata);
+        let plane = context.require_plane(install).await?;
+        let (plan, names) = (&plane.plan, &plane.plan.names);
+        let settings = plan.backup.as_ref().ok_or_else(|| {
+            Setback::stalled(Reason::InvalidSpec, format!("{install} has no spec.backup; say there where backups go"))
+        })?;
+        check_location(context, install, &settings.location, "backup").await?;
+        let not_ready = || Setback::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"));
+        let keys: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, names.keys_secret())).await?;
+        let record = keys.as_ref().and_then(|keys| stored_record(&keys.metadata).ok());
+        let record = record.filter(|record| record.has_served()).ok_or_else(not_ready)?;
+        let status =
+            context.host.get::<KarmadaInstall>(install).await?.and_then(|install| install.status).unwrap_or_default();
+        if status.summary.find("Ready").is_some_and(|ready| ready.reason == Reason::EtcdInconsistent.to_string()) {
+            return Err(not_ready());
+        }
+        // The status gets the version first, because a pass that finds the pod can no longer tell it.
+        if std::mem::replace(&mut draft.status.version, status.version) != draft.status.version {
+            return Ok(());
+        }
+
+        let time = self.resource.creation_timestamp().map_or(draft.now, |time| time.0);
+        let name = (!settings.is_scheduled(&install.name, metadata)).then_some(self.id.name.as_str());
+        let task = Task {
+            file: names::file(&record.backup_folder(names, plane.keys.fingerprint()), time, name),
+            head: Head {
+                description: Description::new(
+                    draft.now,
+                    format!("{}/{}", names.namespace, names.install),
+                    record.clone(),
+                ),
+                keys: files(keys.as_ref()),
+            },
+            endpoints: (0..record.etcd_pods())
+                .map(|ordinal| flags::client_url(plan, &names.etcd_member(ordinal)))
+                .collect(),
+            etcd_client: plane.signer(draft.now).etcd_client()?,
+            keep: settings.keep,
+        };
+        if context.host.metadata(&self.secret).await?.is_some_and(|secret| !self.owns(&secret)) {
+            return Err(cluster::Error::Foreign(self.secret.clone()).into());
+        }
+        let owner = owner_reference(self.resource);
+        let host = Host { plan, owner: owner.as_ref() };
+        let secret = host.backup_secret(&self.secret, &Files::from([(TASK_FILE.into(), json!(task).to_string())]));
+        context.host.apply(&secret, false).await?;
+        context
+            .host
+            .create(&host.backup_pod(&self.pod, &self.secret.name, &Job::Take, settings, plane.run_as), false)
+            .await?;
+        Ok(())
+    }
+
+    /// Returns whether all is gone. While the Secret exists, the store may still have a part of a failed backup.
+    async fn clean_up(&self, has_failed: bool) -> Result<bool, Setback> {
+        let (host, cleaner) =
+            (&self.context.host, self.pod.sibling(Kind::Pod, self.pod.name.replace("-backup-", "-clean-")));
+        host.delete_if(&self.pod, |pod| self.owns(pod)).await?;
+        let has_secret = host.metadata(&self.secret).await?.is_some_and(|secret| self.owns(&secret));
+        if has_failed && has_secret && !self.clean_store(&cleaner).await? {
+            return Ok(false);
+        }
+        host.delete_if(&self.secret, |secret| self.owns(secret)).await?;
+        host.delete_if(&cleaner, |pod| self.owns(pod)).await?;
+        Ok(true)
+    }
+
+    /// Returns whether the attempt has ended. What it cannot remove, a later backup does.
+    async fn clean_store(&self, cleaner: &Id) -> Result<bool, Setback> {
+        let cause = match self.context.host.get::<DynamicObject>(cleaner).await?.as_ref().map(Run::of) {
+            Some(Run::Succeeded(_)) => return Ok(true),
+            Some(Run::Failed(cause)) => cause,
+            Some(Run::Waiting(Some(trouble))) if trouble.obstacle("", Timestamp::now()).stalled => trouble.message,
+            Some(Run::Waiting(_) | Run::Ready(_)) => return Ok(false),
+            None => {
+                let plane = self.context.find_plane(&self.install).await;
+                let Ok(plane) = plane else { return Ok(false) };
+                let Some((plane, settings)) =
+                    plane.as_ref().and_then(|plane| Some((plane, plane.plan.backup.as_ref()?)))
+                else {
+                    return Ok(true);
+                };
+                let owner = owner_reference(self.resource);
+                let host = Host { plan: &plane.plan, owner: owner.as_ref() };
+                let pod = host.backup_pod(cleaner, &self.secret.name, &Job::Clean, settings, plane.run_as);
+                match self.context.host.create(&pod, false).await {
+                    Err(error @ cluster::Error::Refused { code: 400 | 403 | 422, .. }) => error.to_string(),
+                    created => return Ok(created.map(|_| false)?),
+                }
+            }
+        };
+        self.warn("LeftBehind", &format!("a partial file may stay in the store: {cause}")).await;
+        Ok(true)
+    }
+
+    async fn warn(&self, reason: &str, message: &str) {
+        self.context.announce(self.id, &self.resource.metadata, EventType::Warning, reason, message).await;
+    }
 }

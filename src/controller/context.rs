@@ -26,7 +26,7 @@ use crate::kubeconfig::Allowance;
 use crate::object::{Id, Kind};
 use crate::plan::provider::Grant;
 use crate::release::crds::Crd;
-use crate::status::{PULL_SECRETS_FOUND, State};
+use crate::status::{PULL_SECRETS_FOUND, State, is_foreign_pod};
 use crate::telemetry::Metrics;
 
 const CHILDREN: [Kind; 7] =
@@ -47,8 +47,8 @@ pub struct Shared {
     pub host: Cluster,
     pub settings: Settings,
     pub metrics: Arc<Metrics>,
-    pub crds: Library<Vec<Crd>>,
-    pub manifests: Library<Manifest>,
+    pub crds: Arc<Library<Vec<Crd>>>,
+    pub manifests: Arc<Library<Manifest>>,
     recorder: Recorder,
 }
 
@@ -74,8 +74,8 @@ impl Shared {
             host: host.clone(),
             settings,
             metrics: metrics.clone(),
-            crds: Library::default(),
-            manifests: Library::default(),
+            crds: Arc::default(),
+            manifests: Arc::default(),
             recorder: Recorder::new(host.client(), reporter),
         }
     }
@@ -161,7 +161,8 @@ impl Context {
                 Some(member) => Kind::Member.within(&namespace, member),
                 None => Kind::Install.within(&namespace, labels.get(INSTANCE_LABEL)?),
             };
-            Some((parent, State::of(kind, child)))
+            let is_foreign = *kind == Kind::Pod && parent.kind == Kind::Install && is_foreign_pod(child, &parent.name);
+            (!is_foreign).then(|| (parent, State::of(kind, child)))
         };
         Self {
             shared,
@@ -182,10 +183,14 @@ impl Context {
     }
 
     pub fn wake(&self, id: Id) {
-        if let Some(wake) = self.wakers.lock().get(&id.kind) {
-            // It fails only while the process stops.
-            let _ = wake.unbounded_send(id);
-        }
+        self.waker(id)();
+    }
+
+    /// For a task that outlives the pass.
+    pub fn waker(&self, id: Id) -> impl FnOnce() + Send + use<> {
+        let wake = self.wakers.lock().get(&id.kind).cloned();
+        // It fails only while the process stops.
+        move || drop(wake.map(|wake| wake.unbounded_send(id)))
     }
 
     /// Replaces what `id` cares about. Call it before reading those objects, so that no change falls between the read

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tracing::Instrument;
 
 use super::Context;
+use super::conflicts::Conflicts;
 use crate::cluster::{self, watch_metadata};
 use crate::object::{Id, Kind};
 
@@ -34,10 +35,11 @@ pub trait Controller: 'static {
         context: &Arc<Context>,
         id: &Id,
         memory: &mut Self::Memory,
+        conflicts: &mut Conflicts,
     ) -> impl Future<Output = Result<Action, cluster::Error>> + Send;
 }
 
-type Memories<M> = Arc<Mutex<HashMap<Id, Arc<tokio::sync::Mutex<M>>>>>;
+type Memories<M> = Arc<Mutex<HashMap<Id, Arc<tokio::sync::Mutex<(M, Conflicts)>>>>>;
 
 pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
     let key = |id: &Id| ObjectRef::<DynamicObject>::new_with(&id.name, C::KIND.resource()).within(id.namespace());
@@ -46,7 +48,10 @@ pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
     let reader = writer.as_reader();
     // Metadata is enough, since every pass reads the resource live. So no malformed one can stop the watch.
     let events = watch_metadata(&context.host, C::KIND, context.namespace.as_deref(), "");
-    let events = events.map(|event| Ok(event.modify(|resource| resource.metadata.managed_fields = None)));
+    // The store keeps every resource, and these two fields can be large.
+    let slim =
+        |resource: &mut DynamicObject| (resource.metadata.managed_fields, resource.metadata.annotations) = (None, None);
+    let events = events.map(move |event| Ok(event.modify(slim)));
     let due = reflector(writer, events).flat_map({
         let (context, reader, memories) = (context.clone(), reader.clone(), memories.clone());
         move |event| {
@@ -87,17 +92,20 @@ async fn pass<C: Controller>(
     if !context.children_are_listed().await {
         return Ok(Action::requeue(Duration::from_secs(1)));
     }
-    let memory =
-        memories.lock().entry(id.clone()).or_insert_with(|| Arc::new(C::remember(&context, &id).into())).clone();
+    let fresh = || Arc::new((C::remember(&context, &id), Conflicts::default()).into());
+    let kept = memories.lock().entry(id.clone()).or_insert_with(fresh).clone();
+    let (memory, conflicts) = &mut *kept.lock().await;
     let span = tracing::info_span!("pass", kind = id.kind.name(), namespace = id.namespace, name = id.name);
     let started = Instant::now();
-    let result = C::pass(&context, &id, &mut *memory.lock().await).instrument(span.clone()).await;
+    let result = C::pass(&context, &id, memory, conflicts).instrument(span.clone()).await;
     context.metrics.count_pass(result.is_ok(), started.elapsed());
-    Ok(result.unwrap_or_else(|error| {
+    let action = result.unwrap_or_else(|error| {
         if error.is_lost_race() {
-            return Action::requeue(Duration::from_millis(100));
+            return Action::requeue(conflicts.note());
         }
         tracing::warn!(parent: &span, %error, "cannot finish the pass");
         Action::requeue(Duration::from_secs(2))
-    }))
+    });
+    conflicts.end_pass();
+    Ok(action)
 }

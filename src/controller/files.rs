@@ -13,11 +13,12 @@ use super::setback::Setback;
 use crate::api::{FileSource, Reason};
 use crate::cluster::Cluster;
 use crate::config_sync::{self, Manifest};
+use crate::memory;
 use crate::object::{Digest, Id, Kind};
 use crate::release::crds::{self, Crd};
-use crate::web;
+use crate::web::{self, ReadError};
 
-const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
+pub const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
 
 pub trait File: Sized + Send + Sync + 'static {
     const NAME: &str;
@@ -57,15 +58,11 @@ impl File for Manifest {
     }
 }
 
-/// Resources that use the same file share one parsed copy.
-pub struct Library<F> {
-    parsed: Mutex<HashMap<String, Weak<F>>>,
-}
-
-/// A resource's file, with what it was loaded from.
-pub struct Loaded<F> {
-    from: (Place, Option<String>),
-    file: Arc<F>,
+/// Where a file comes from. A new version of a ConfigMap is another source.
+#[derive(Clone, PartialEq)]
+pub struct Source {
+    place: Place,
+    sha256: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -75,61 +72,73 @@ enum Place {
     Url(String),
 }
 
-impl<F> Default for Library<F> {
-    fn default() -> Self {
-        Self { parsed: Mutex::default() }
-    }
-}
-
-impl<F: File> Library<F> {
-    /// `folder` has the file if `source` names no other place.
-    pub async fn load(
-        &self,
+impl Source {
+    /// `folder` has the file if `named` gives no other place.
+    pub async fn of<F: File>(
         host: &Cluster,
-        namespace: &str,
-        source: Option<&FileSource>,
+        resource: &Id,
+        named: Option<&FileSource>,
         folder: PathBuf,
-        loaded: &mut Option<Loaded<F>>,
-    ) -> Result<Arc<F>, Setback> {
-        let FileSource { config_map_ref, url, sha256 } = source.cloned().unwrap_or_default();
-        let sha256 = sha256.map(|digest| digest.to_lowercase());
+    ) -> Result<Self, Setback> {
+        let FileSource { config_map_ref, url, sha256 } = named.cloned().unwrap_or_default();
         let place = match (config_map_ref, url) {
             (Some(reference), _) => {
-                let id = Kind::ConfigMap.within(namespace, reference.name);
+                let id = resource.sibling(Kind::ConfigMap, reference.name);
                 let version = host.metadata(&id).await?.and_then(|metadata| metadata.resource_version);
                 Place::ConfigMap { id, key: reference.key.unwrap_or_else(|| F::NAME.into()), version }
             }
             (None, Some(url)) => Place::Url(url),
             (None, None) => Place::Image(folder.join(F::NAME)),
         };
-        let from = (place, sha256);
-        if let Some(loaded) = loaded.as_ref().filter(|loaded| loaded.from == from) {
-            return Ok(loaded.file.clone());
-        }
+        Ok(Self { place, sha256: sha256.map(|digest| digest.to_lowercase()) })
+    }
 
-        let (place, sha256) = &from;
+    pub fn is_url(&self) -> bool {
+        matches!(self.place, Place::Url(_))
+    }
+}
+
+/// Resources that use the same file share one parsed copy.
+pub struct Library<F> {
+    parsed: Mutex<HashMap<String, Weak<F>>>,
+    /// Parsing takes many times the file's size, so only one file is parsed at a time.
+    parsing: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl<F> Default for Library<F> {
+    fn default() -> Self {
+        Self { parsed: Mutex::default(), parsing: Arc::default() }
+    }
+}
+
+impl<F: File> Library<F> {
+    pub async fn load(self: Arc<Self>, host: Cluster, Source { place, sha256 }: Source) -> Result<Arc<F>, Setback> {
         let invalid = |cause: String| place.setback::<F>(F::INVALID, cause);
-        let bytes = place.fetch::<F>(host).await?;
+        let bytes = place.fetch::<F>(&host).await?;
         if bytes.len() > F::MAX_BYTES {
-            return Err(invalid(format!("it is larger than {} MiB", F::MAX_BYTES >> 20)));
+            return Err(invalid(ReadError::TooLarge(F::MAX_BYTES).to_string()));
         }
         let digest = Digest::of_bytes(&bytes).to_string();
-        if sha256.as_ref().is_some_and(|wanted| *wanted != digest) {
+        if sha256.is_some_and(|wanted| wanted != digest) {
             return Err(invalid(format!("its SHA-256 is {digest}; correct the file or spec.{}.sha256", F::FIELD)));
         }
-        let shared = self.parsed.lock().get(&digest).and_then(Weak::upgrade);
-        let file = match shared {
-            Some(file) => file,
-            None => {
-                let parsed = tokio::task::spawn_blocking(move || F::parse(&bytes)).await;
-                Arc::new(parsed.map_err(|error| error.to_string()).flatten().map_err(invalid)?)
-            }
-        };
+        let shared = || self.parsed.lock().get(&digest).and_then(Weak::upgrade);
+        if let Some(file) = shared() {
+            return Ok(file);
+        }
+        let turn = self.parsing.clone().lock_owned().await;
+        if let Some(file) = shared() {
+            return Ok(file);
+        }
+        memory::ensure_room_to_keep(bytes.len())
+            .map_err(|error| place.setback::<F>(F::UNAVAILABLE, error.to_string()))?;
+        // The thread holds the turn, because it goes on even if this future is dropped.
+        let parsed = tokio::task::spawn_blocking(move || (F::parse(&bytes), turn)).await;
+        let (file, _turn) = parsed.map_err(|error| invalid(error.to_string()))?;
+        let file = Arc::new(file.map_err(invalid)?);
         let mut parsed = self.parsed.lock();
         parsed.retain(|_, file| file.strong_count() > 0);
-        let file = parsed.get(&digest).and_then(Weak::upgrade).unwrap_or(file);
         parsed.insert(digest, Arc::downgrade(&file));
-        *loaded = Some(Loaded { from, file: file.clone() });
         Ok(file)
     }
 }
@@ -148,9 +157,10 @@ impl Place {
                 let remedy = format!("it has no key {key}; correct it or spec.{}.configMapRef.key", F::FIELD);
                 binary.or(text).ok_or_else(|| self.setback::<F>(F::INVALID, remedy))
             }
-            Self::Url(url) => download(url, F::MAX_BYTES)
-                .await
-                .map_err(|error| self.setback::<F>(F::UNAVAILABLE, web::cause(&error.without_url()))),
+            Self::Url(url) => download(url, F::MAX_BYTES).await.map_err(|error| {
+                let reason = if matches!(error, ReadError::TooLarge(_)) { F::INVALID } else { F::UNAVAILABLE };
+                self.setback::<F>(reason, error.to_string())
+            }),
         }
     }
 
@@ -169,8 +179,7 @@ impl Place {
     }
 }
 
-/// Stops reading once past the size limit.
-async fn download(url: &str, limit: usize) -> reqwest::Result<Vec<u8>> {
+async fn download(url: &str, limit: usize) -> Result<Vec<u8>, ReadError> {
     let same_origin = Policy::custom(|attempt| match attempt.previous() {
         [first, ..] if first.origin() != attempt.url().origin() => {
             let target = attempt.url().origin().ascii_serialization();
@@ -180,10 +189,5 @@ async fn download(url: &str, limit: usize) -> reqwest::Result<Vec<u8>> {
         _ => attempt.follow(),
     });
     let client = web::client().redirect(same_origin).timeout(DOWNLOAD_DEADLINE).build()?;
-    let mut response = client.get(url).send().await?.error_for_status()?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await?.filter(|_| bytes.len() <= limit) {
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
+    web::read(client.get(url).send().await?.error_for_status()?, limit).await
 }

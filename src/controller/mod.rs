@@ -1,10 +1,12 @@
 //! The only place that sequences effects: one folder for each kind, and what they share.
 
 mod backup;
+mod conflicts;
 mod context;
 mod driver;
 mod files;
 mod install;
+mod loads;
 mod location;
 mod member;
 mod pass;

@@ -13,12 +13,17 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Context;
+use super::conflicts::Conflicts;
 use super::driver::Controller;
 use super::setback::Setback;
 use crate::api::{Reason, Summary};
 use crate::cluster::{self, Cluster};
-use crate::object::{Id, Kind};
+use crate::memory::ParsedSize;
+use crate::object::{Id, Kind, to_json};
 use crate::status::{self, Conditions};
+
+/// The memory that a parsed spec may take. A spec that sets every field takes less than a tenth of this.
+const MAX_PARSED_SPEC: usize = 8 << 20;
 
 /// How a pass ended that met no obstacle.
 pub enum Outcome {
@@ -63,27 +68,32 @@ impl<R: Reconcile> Controller for R {
         R::Memory::default()
     }
 
-    async fn pass(context: &Arc<Context>, id: &Id, memory: &mut R::Memory) -> Result<Action, cluster::Error> {
+    async fn pass(
+        context: &Arc<Context>,
+        id: &Id,
+        memory: &mut R::Memory,
+        conflicts: &mut Conflicts,
+    ) -> Result<Action, cluster::Error> {
         let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
         let mut before: R::Status = serde_json::from_value(live.data["status"].clone()).unwrap_or_default();
         let (mut metadata, now) = (live.metadata.clone(), Timestamp::now());
         let conditions = Conditions::after(R::summary(&mut before), metadata.generation, now);
         let mut draft = Draft { id, status: before.clone(), conditions, now };
-        let outcome = match serde_json::from_value::<R>(json!(live)) {
+        let outcome = match parse::<R>(&live) {
             Ok(mut resource) => {
                 let outcome = resource.reconcile(context, &mut draft, memory).await;
                 metadata = resource.meta().clone();
                 outcome
             }
-            Err(error) => Err(unreadable(error).into()),
+            Err(obstacle) => Err(obstacle.into()),
         };
 
         let Draft { mut status, mut conditions, .. } = draft;
         let mut sooner = None;
-        match outcome {
+        match outcome.map_err(|setback| conflicts.obstacle(setback)) {
             Ok(Outcome::Gone) => return Ok(Action::await_change()),
-            Err(Setback::Again) => return Ok(Action::requeue(Duration::from_millis(200))),
-            Err(Setback::Obstacle(obstacle)) => conditions.conclude(Err(&obstacle), false),
+            Err(Err(delay)) => return Ok(Action::requeue(delay)),
+            Err(Ok(obstacle)) => conditions.conclude(Err(&obstacle), false),
             Ok(Outcome::Ready(message, after)) => {
                 conditions.conclude(Ok(&message), false);
                 sooner = after;
@@ -100,10 +110,20 @@ impl<R: Reconcile> Controller for R {
     }
 }
 
-/// Only a CRD of another version lets such a resource in.
-pub fn unreadable(error: impl std::fmt::Display) -> status::Obstacle {
-    let message = format!("cannot read the resource: {error}; apply the CRD that came with this operator");
-    status::Obstacle::stalled(Reason::InvalidSpec, message)
+pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, status::Obstacle> {
+    let refused = |message: String| status::Obstacle::stalled(Reason::InvalidSpec, message);
+    if !is_small_enough(&to_json(&live.data["spec"])) {
+        return Err(refused("spec has too many entries; shorten its longest lists and maps".into()));
+    }
+    // Only a CRD of another version lets in a resource that does not parse.
+    serde_json::from_value(json!(live)).map_err(|error| {
+        refused(format!("cannot read the resource: {error}; apply the CRD that came with this operator"))
+    })
+}
+
+/// A pass copies the spec several times, so a huge one would multiply in memory.
+pub fn is_small_enough(spec: &[u8]) -> bool {
+    ParsedSize::of(spec) <= MAX_PARSED_SPEC
 }
 
 pub fn owner_reference(resource: &impl Resource<DynamicType = ()>) -> Option<OwnerReference> {

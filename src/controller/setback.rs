@@ -2,12 +2,14 @@
 
 use crate::api::Reason;
 use crate::status::Obstacle;
-use crate::{cluster, pki, plan};
+use crate::{cluster, memory, pki, plan};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Setback {
     /// The next pass will know better, so there is nothing to report.
     Again,
+    /// A server refused a write as a conflict. That is reported only if it lasts.
+    Conflict(String),
     Obstacle(Obstacle),
 }
 
@@ -18,6 +20,16 @@ impl Setback {
 
     pub fn stalled(reason: Reason, message: impl ToString) -> Self {
         Self::Obstacle(Obstacle::stalled(reason, message))
+    }
+
+    pub fn reason(&self) -> Option<Reason> {
+        if let Self::Obstacle(obstacle) = self { Some(obstacle.reason) } else { None }
+    }
+
+    /// The first failure that names a cause. One that only says what is awaited comes last.
+    pub fn most_telling(results: impl IntoIterator<Item = Result<(), Self>>) -> Result<(), Self> {
+        let is_symptom = |setback: &Self| matches!(setback, Self::Obstacle(obstacle) if obstacle.is_symptom());
+        results.into_iter().filter_map(Result::err).min_by_key(is_symptom).map_or(Ok(()), Err)
     }
 
     /// `field` is where the spec names it.
@@ -51,7 +63,7 @@ impl Setback {
     fn of_request(place: &str, error: &cluster::Error) -> Self {
         let message = format!("{place}{error}");
         match error {
-            _ if error.is_lost_race() => Self::Again,
+            _ if error.is_lost_race() => Self::Conflict(message),
             cluster::Error::Foreign(_) => Self::stalled(Reason::NameTaken, message),
             cluster::Error::Terminating(_) => Self::waiting(Reason::RollingOut, message),
             _ if error.is("Invalid") || error.is("BadRequest") => Self::stalled(Reason::InvalidSpec, message),
@@ -70,6 +82,12 @@ impl From<Obstacle> for Setback {
 impl From<cluster::Error> for Setback {
     fn from(error: cluster::Error) -> Self {
         Self::of_request("", &error)
+    }
+}
+
+impl From<memory::Exhausted> for Setback {
+    fn from(error: memory::Exhausted) -> Self {
+        Self::waiting(Reason::RequestFailed, error)
     }
 }
 

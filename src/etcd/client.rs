@@ -1,10 +1,12 @@
 //! etcd's JSON gateway, which needs no generated gRPC code. It writes 64-bit numbers as text and leaves out zeros.
+//!
+//! A tenant chooses etcd's image, so no reply is trusted to be small or well formed.
 
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::pki::Files;
@@ -12,9 +14,17 @@ use crate::web;
 
 const QUICK: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(10);
+const HASHING: Duration = Duration::from_secs(30);
 const DEFRAGMENTING: Duration = Duration::from_mins(3);
+/// Real replies have less than 2 kB.
+const MAX_REPLY: usize = 1 << 20;
 /// Of one message of a snapshot, which holds 32 KiB.
 const MAX_LINE: usize = 4 << 20;
+/// Karmada's namespace and its CRD of Works. Either one shows that Karmada has run on the data.
+const KARMADA_KEYS: [&str; 2] = [
+    "/registry/namespaces/karmada-system",
+    "/registry/apiextensions.k8s.io/customresourcedefinitions/works.work.karmada.io",
+];
 
 #[derive(Debug, thiserror::Error)]
 #[error("etcd: {0}")]
@@ -48,6 +58,31 @@ pub struct Listed {
     pub is_learner: bool,
 }
 
+/// A checksum of every key and value from the last compaction up to one revision.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Hash {
+    #[serde(default)]
+    pub hash: u32,
+    #[serde(default)]
+    pub compact_revision: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Header {
+    member_id: Number,
+    revision: Number,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Number(u64);
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
 /// Each call takes the client URL of the member to ask.
 impl Client {
     pub fn new(files: &Files) -> Result<Self, Error> {
@@ -55,20 +90,54 @@ impl Client {
         let identity =
             reqwest::Identity::from_pem([file("etcd-client.crt"), file("etcd-client.key")].concat().as_bytes())?;
         let roots = reqwest::Certificate::from_pem_bundle(file("etcd-ca.crt").as_bytes())?;
-        let builder = reqwest::Client::builder().no_proxy().tls_certs_only(roots).identity(identity);
+        Self::build(reqwest::Client::builder().tls_certs_only(roots).identity(identity))
+    }
+
+    fn build(builder: reqwest::ClientBuilder) -> Result<Self, Error> {
+        let builder = builder.no_proxy().redirect(reqwest::redirect::Policy::none());
         Ok(Self(builder.connect_timeout(QUICK).read_timeout(DEFRAGMENTING).build()?))
     }
 
     pub async fn status(&self, url: &str) -> Result<Status, Error> {
-        let status: Value = self.call(url, "maintenance/status", json!({}), QUICK).await?;
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Reply {
+            header: Header,
+            leader: Number,
+            db_size: Number,
+            db_size_in_use: Number,
+            errors: Vec<String>,
+        }
+        let reply: Reply = self.call(url, "maintenance/status", json!({}), QUICK).await?;
+        let has_leader = reply.leader.0 != 0;
         Ok(Status {
-            is_leader: status["leader"] == status["header"]["member_id"],
-            has_leader: number(&status["leader"]) != 0,
-            revision: number(&status["header"]["revision"]),
-            size: number(&status["dbSize"]),
-            in_use: number(&status["dbSizeInUse"]),
-            is_out_of_space: status["errors"].to_string().contains("NOSPACE"),
+            is_leader: has_leader && reply.leader == reply.header.member_id,
+            has_leader,
+            revision: reply.header.revision.0,
+            size: reply.db_size.0,
+            in_use: reply.db_size_in_use.0,
+            is_out_of_space: reply.errors.iter().any(|error| error.contains("NOSPACE")),
         })
+    }
+
+    pub async fn hash(&self, url: &str, revision: u64) -> Result<Hash, Error> {
+        self.call(url, "maintenance/hashkv", json!({"revision": revision.to_string()}), HASHING).await
+    }
+
+    /// False for an etcd that has started on empty volumes.
+    pub async fn holds_karmada(&self, url: &str) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            #[serde(default)]
+            count: Number,
+        }
+        for key in KARMADA_KEYS {
+            let request = json!({"key": BASE64_STANDARD.encode(key), "count_only": true});
+            if self.call::<Reply>(url, "kv/range", request, DEADLINE).await?.count.0 > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// As a quorum has them now.
@@ -110,39 +179,35 @@ impl Client {
     }
 
     pub async fn compact(&self, url: &str, revision: u64) -> Result<(), Error> {
-        match self
-            .call::<Value>(
-                url,
-                "kv/compaction",
-                json!({"revision": revision.to_string(), "physical": true}),
-                DEFRAGMENTING,
-            )
-            .await
-        {
+        let request = json!({"revision": revision.to_string(), "physical": true});
+        match self.call::<IgnoredAny>(url, "kv/compaction", request, DEFRAGMENTING).await {
             Err(error) if !error.0.contains("has been compacted") => Err(error),
             _ => Ok(()),
         }
     }
 
     pub async fn defragment(&self, url: &str) -> Result<(), Error> {
-        self.call::<Value>(url, "maintenance/defragment", json!({}), DEFRAGMENTING).await.map(drop)
+        self.call::<IgnoredAny>(url, "maintenance/defragment", json!({}), DEFRAGMENTING).await.map(drop)
     }
 
     pub async fn clear_space_alarms(&self, url: &str) -> Result<(), Error> {
-        let raised: Value = self.call(url, "maintenance/alarm", json!({"action": "GET"}), DEADLINE).await?;
-        for alarm in raised["alarms"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|alarm| alarm["alarm"] == "NOSPACE")
-            .collect::<Vec<_>>()
-        {
-            self.order(
-                url,
-                "maintenance/alarm",
-                json!({"action": "DEACTIVATE", "memberID": alarm["memberID"], "alarm": "NOSPACE"}),
-            )
-            .await?;
+        #[derive(Deserialize)]
+        struct Reply {
+            #[serde(default)]
+            alarms: Vec<Alarm>,
+        }
+        #[derive(Deserialize)]
+        struct Alarm {
+            #[serde(rename = "memberID")]
+            member: Option<String>,
+            alarm: Option<String>,
+        }
+        let mut raised: Reply = self.call(url, "maintenance/alarm", json!({"action": "GET"}), DEADLINE).await?;
+        raised.alarms.retain(|raised| raised.alarm.as_deref() == Some("NOSPACE"));
+        // Each member raises at most one. Any that are left are cleared the next time.
+        for Alarm { member, alarm } in raised.alarms.into_iter().take(10) {
+            let request = json!({"action": "DEACTIVATE", "memberID": member, "alarm": alarm});
+            self.order(url, "maintenance/alarm", request).await?;
         }
         Ok(())
     }
@@ -154,7 +219,7 @@ impl Client {
     }
 
     async fn order(&self, url: &str, path: &str, body: Value) -> Result<(), Error> {
-        self.call::<Value>(url, path, body, DEADLINE).await.map(drop)
+        self.call::<IgnoredAny>(url, path, body, DEADLINE).await.map(drop)
     }
 
     async fn call<T: DeserializeOwned>(
@@ -165,13 +230,20 @@ impl Client {
         deadline: Duration,
     ) -> Result<T, Error> {
         let response = self.0.post(format!("{url}/v3/{path}")).body(body.to_string()).timeout(deadline).send().await?;
-        let (code, answer) =
-            (response.status(), serde_json::from_slice::<Value>(&response.bytes().await?).unwrap_or_default());
+        let code = response.status();
+        let reply = web::read(response, MAX_REPLY).await;
+        let reply = reply.map_err(|error| Error(format!("cannot read the reply to {path}: {error}")))?;
         if !code.is_success() {
-            return Err(Error(answer["message"].as_str().map_or(code.to_string(), Into::into)));
+            let refusal = serde_json::from_slice(&reply);
+            return Err(Error(refusal.map_or(code.to_string(), |Refusal { message }| web::shortened(&message))));
         }
-        serde_json::from_value(answer).map_err(|_| Error(format!("its answer to {path} is not as expected")))
+        serde_json::from_slice(&reply).map_err(|_| Error(format!("its answer to {path} is not as expected")))
     }
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    message: String,
 }
 
 /// The database in pieces, and then its SHA-256.
@@ -200,21 +272,51 @@ impl Snapshot {
                 message["error"]["message"].as_str().unwrap_or("no reason given")
             ))
         };
-        Ok(Some((piece.ok_or_else(broken)?, number(&message["result"]["remaining_bytes"]))))
+        Ok(Some((
+            piece.ok_or_else(broken)?,
+            Number::deserialize(&message["result"]["remaining_bytes"]).unwrap_or_default().0,
+        )))
     }
 }
 
-fn number(value: &Value) -> u64 {
-    value.as_str().and_then(|text| text.parse().ok()).unwrap_or_default()
-}
-
 #[cfg(test)]
-mod tests {
+pub mod tests {
+    use axum::body::Body;
     use axum::extract::Path;
     use axum::http::StatusCode;
     use axum::routing::post;
 
     use super::*;
+
+    /// Serves replies that no real etcd gives on demand. Returns a client, and the server's URL.
+    pub async fn mock(routes: axum::Router) -> (Client, String) {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(axum::serve(listener, routes).into_future());
+        (Client::build(web::client()).unwrap(), url)
+    }
+
+    #[tokio::test]
+    async fn a_member_is_the_leader_only_if_it_names_itself() {
+        for (reply, is_leader) in [
+            ("{}", false),
+            (r#"{"header": {"member_id": "0"}, "leader": "0"}"#, false),
+            (r#"{"header": {"member_id": "7"}, "leader": "8"}"#, false),
+            (r#"{"header": {"member_id": "7"}, "leader": "7"}"#, true),
+        ] {
+            let (client, url) = mock(axum::Router::new().route("/v3/maintenance/status", post(reply))).await;
+            assert_eq!(client.status(&url).await.unwrap().is_leader, is_leader, "{reply}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_reply_without_end_is_refused() {
+        let spaces = || futures::stream::repeat_with(|| Ok::<_, std::io::Error>(vec![b' '; 1 << 16]));
+        let endless = post(async move || Body::from_stream(spaces()));
+        let (client, url) = mock(axum::Router::new().route("/v3/maintenance/status", endless)).await;
+        let error = client.status(&url).await.unwrap_err().to_string();
+        assert!(error.contains("larger than 1 MiB"), "{error}");
+    }
 
     /// No real etcd can be brought to doubt a healthy peer at will.
     #[tokio::test]
@@ -224,19 +326,14 @@ mod tests {
             "doubting" => (StatusCode::SERVICE_UNAVAILABLE, r#"{"message": "etcdserver: unhealthy cluster"}"#),
             _ => (StatusCode::BAD_REQUEST, r#"{"message": "etcdserver: Peer URLs already exists"}"#),
         };
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let address = listener.local_addr().unwrap();
-        let members = axum::Router::new().route("/{member}/v3/cluster/member/{change}", post(answer));
-        tokio::spawn(axum::serve(listener, members).into_future());
-
-        let client = Client(web::client().no_proxy().build().unwrap());
+        let (client, url) = mock(axum::Router::new().route("/{member}/v3/cluster/member/{change}", post(answer))).await;
         for (members, is_done) in [
             (["willing", "refusing", "refusing"], true),
             (["doubting", "doubting", "willing"], true),
             (["doubting", "doubting", "doubting"], false),
             (["refusing", "willing", "willing"], false),
         ] {
-            let [first, others @ ..] = members.map(|member| format!("http://{address}/{member}"));
+            let [first, others @ ..] = members.map(|member| format!("{url}/{member}"));
             assert_eq!(client.add_learner(&first, &others, "https://new").await.is_ok(), is_done, "{members:?}");
             assert_eq!(client.remove(&first, &others, "1").await.is_ok(), is_done, "{members:?}");
         }

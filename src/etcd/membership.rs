@@ -15,17 +15,26 @@ pub struct Member {
     pub is_learner: bool,
     pub is_healthy: bool,
     pub is_leader: bool,
+    /// From etcd 3.5.19 on, a learner's pod is not ready, and it stays so for a moment after its promotion.
+    pub is_pod_ready: bool,
     /// Its volume no longer has what it once wrote.
     pub has_lost_data: bool,
+    /// A majority of the members agree on data that differs from this member's.
+    pub is_corrupt: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Volume {
     #[default]
     None,
-    /// No member is known to have used it.
+    /// The install's own claim, which no member is known to have used.
     Fresh,
+    /// The install's own claim, which a member has used.
     Used,
+    /// Someone else's claim, which they have offered for a new member.
+    Offered,
+    /// Someone else's claim.
+    Foreign,
     Leaving,
 }
 
@@ -54,6 +63,8 @@ pub enum Step {
     AwaitMember(usize),
     AwaitVolume(usize),
     AwaitClients,
+    /// A new member needs the name of someone else's claim.
+    NameTaken(usize),
 }
 
 pub fn next(layout: &Layout) -> Option<Step> {
@@ -72,6 +83,15 @@ pub fn next(layout: &Layout) -> Option<Step> {
     if let Some((ordinal, _)) = find(&is_useless) {
         return Some(Step::Remove(ordinal));
     }
+    let is_sound = |_, member: Member| member.is_healthy && !member.is_learner && !member.is_corrupt;
+    if let Some((corrupt, member)) = find(&|_, member| member.is_corrupt) {
+        // The majority that has outvoted it stays, so the quorum does too.
+        return Some(match find(&is_sound) {
+            Some((sound, _)) if member.is_leader => Step::MoveLeader { from: corrupt, to: sound },
+            Some(_) => Step::Remove(corrupt),
+            None => Step::AwaitMember(corrupt),
+        });
+    }
     if pods < needed || pods > needed.max(wanted) {
         return Some(Step::Resize(needed.max(pods.min(wanted))));
     }
@@ -87,10 +107,12 @@ pub fn next(layout: &Layout) -> Option<Step> {
 
     let down = find(&|_, member| !member.is_healthy).map(|(ordinal, _)| Step::AwaitMember(ordinal));
     if let Some(vacant) = (0..wanted).find(|ordinal| seats[*ordinal].member.is_none()) {
-        return down.or(Some(if seats[vacant].volume == Volume::Leaving {
-            Step::AwaitVolume(vacant)
-        } else {
-            Step::AddLearner(vacant)
+        // A new learner makes every pod outdated, and an outdated pod that is not ready gets replaced.
+        let unready = find(&|_, member| !member.is_pod_ready).map(|(ordinal, _)| Step::AwaitMember(ordinal));
+        return down.or(Some(match seats[vacant].volume {
+            Volume::Leaving => Step::AwaitVolume(vacant),
+            Volume::Foreign => Step::NameTaken(vacant),
+            _ => unready.unwrap_or(Step::AddLearner(vacant)),
         }));
     }
     if served != wanted {
@@ -121,7 +143,12 @@ mod tests {
     impl Model {
         fn of(members: usize) -> Self {
             let seat = |ordinal| Seat {
-                member: Some(Member { is_healthy: true, is_leader: ordinal + 1 == members, ..Member::default() }),
+                member: Some(Member {
+                    is_healthy: true,
+                    is_pod_ready: true,
+                    is_leader: ordinal + 1 == members,
+                    ..Member::default()
+                }),
                 volume: Volume::Used,
             };
             Self {
@@ -147,12 +174,10 @@ mod tests {
             let seats = &mut self.seats;
             match step {
                 Step::AddLearner(ordinal) => {
-                    assert!(
-                        seats
-                            .iter()
-                            .filter_map(|seat| seat.member)
-                            .all(|member| member.is_healthy && !member.is_learner)
-                    );
+                    assert!(seats.iter().filter_map(|seat| seat.member).all(|member| member.is_healthy
+                        && member.is_pod_ready
+                        && !member.is_learner
+                        && !member.is_corrupt));
                     assert_ne!(seats[ordinal].volume, Volume::Used);
                     seats[ordinal].member = Some(Member { is_learner: true, ..Member::default() });
                 }
@@ -163,7 +188,9 @@ mod tests {
                 }
                 Step::Remove(ordinal) => {
                     let member = seats[ordinal].member.take().unwrap();
-                    if member.is_healthy && !member.is_learner {
+                    if member.is_corrupt {
+                        assert!(!member.is_leader);
+                    } else if member.is_healthy && !member.is_learner {
                         assert!(all_are_healthy && !member.is_leader && ordinal >= served && clients_know);
                     } else {
                         assert!(member.has_lost_data || ordinal >= wanted);
@@ -175,6 +202,7 @@ mod tests {
                 }
                 Step::Wipe(ordinal) => {
                     assert_eq!(seats[ordinal].member, None);
+                    assert!(matches!(seats[ordinal].volume, Volume::Used | Volume::Fresh));
                     seats[ordinal].volume = Volume::Leaving;
                 }
                 Step::AwaitVolume(ordinal) => {
@@ -182,7 +210,9 @@ mod tests {
                 }
                 Step::AwaitMember(ordinal) => {
                     assert!(ordinal < self.pods);
-                    (seats[ordinal].member.as_mut().unwrap().is_healthy, seats[ordinal].volume) = (true, Volume::Used);
+                    let member = seats[ordinal].member.as_mut().unwrap();
+                    (member.is_healthy, member.is_pod_ready) = (true, !member.is_learner);
+                    seats[ordinal].volume = Volume::Used;
                 }
                 Step::Resize(pods) => {
                     assert!(seats[pods..].iter().all(|seat| seat.member.is_none()));
@@ -190,18 +220,50 @@ mod tests {
                 }
                 Step::Serve(served) => (self.served, self.clients_know) = (served, false),
                 Step::AwaitClients => self.clients_know = true,
+                Step::NameTaken(ordinal) => seats[ordinal].volume = Volume::Offered,
             }
             assert!(self.has_quorum(), "{step:?}");
             Some(step)
         }
     }
 
+    fn steps(model: &mut Model, wanted: usize) -> Vec<Step> {
+        std::iter::from_fn(|| model.step(wanted)).collect()
+    }
+
+    #[test]
+    fn someone_elses_claim_is_never_deleted_and_is_used_only_if_it_is_offered() {
+        let mut model = Model::of(1);
+        (model.seats[1].volume, model.seats[2].volume) = (Volume::Foreign, Volume::Offered);
+        assert_eq!(steps(&mut model, 1), []);
+        assert_eq!(steps(&mut model, 3)[..2], [Step::NameTaken(1), Step::AddLearner(1)]);
+    }
+
+    #[test]
+    fn a_corrupt_leader_hands_over_before_it_is_replaced() {
+        use Step::*;
+        let mut model = Model::of(3);
+        model.seats[2].member.as_mut().unwrap().is_corrupt = true;
+        let expected = [
+            MoveLeader { from: 2, to: 1 },
+            Remove(2),
+            Wipe(2),
+            AwaitVolume(2),
+            AddLearner(2),
+            AwaitMember(2),
+            Promote(2),
+        ];
+        assert_eq!(steps(&mut model, 3), expected);
+    }
+
     #[test]
     fn one_member_becomes_three_through_learners_and_three_become_one_after_the_clients_know() {
         use Step::*;
-        let steps = |model: &mut Model, wanted| std::iter::from_fn(|| model.step(wanted)).collect::<Vec<_>>();
         let joining = |ordinal| [AddLearner(ordinal), Resize(ordinal + 1), AwaitMember(ordinal), Promote(ordinal)];
-        assert_eq!(steps(&mut Model::of(1), 3), [&joining(1)[..], &joining(2), &[Serve(3)]].concat());
+        assert_eq!(
+            steps(&mut Model::of(1), 3),
+            [&joining(1)[..], &[AwaitMember(1)], &joining(2), &[Serve(3)]].concat()
+        );
         assert_eq!(
             steps(&mut Model::of(3), 1),
             [

@@ -1,11 +1,15 @@
 //! When defragmenting pays, and how a space alarm is cleared.
 
-use super::Status;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::{Client, Error, Status};
 
 /// etcd's own, unless `quota-backend-bytes` says otherwise.
 pub const DEFAULT_QUOTA: u64 = 2 << 30;
 /// A member answers nobody while it defragments, so less than this is not worth it.
 const WORTHWHILE: u64 = 100 << 20;
+const BETWEEN_DEFRAGMENTATIONS: Duration = Duration::from_mins(10);
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
@@ -37,9 +41,47 @@ pub fn next(members: &[Status], quota: u64, rests: impl Fn(usize) -> bool) -> Op
     })
 }
 
+/// Remembers when each member was last defragmented.
+#[derive(Default)]
+pub struct Defragmenter(BTreeMap<usize, Instant>);
+
+impl Defragmenter {
+    pub fn rests(&self, ordinal: usize) -> bool {
+        self.0.get(&ordinal).is_some_and(|at| at.elapsed() < BETWEEN_DEFRAGMENTATIONS)
+    }
+
+    /// With `compact_to`, it first drops the history before that revision.
+    pub async fn run(
+        &mut self,
+        client: &Client,
+        ordinal: usize,
+        url: &str,
+        compact_to: Option<u64>,
+    ) -> Result<(), Error> {
+        if let Some(revision) = compact_to {
+            client.compact(url, revision).await?;
+        }
+        // Not before the compaction: a member that rests while it is still tight counts as full.
+        self.0.insert(ordinal, Instant::now());
+        client.defragment(url).await
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_failed_compaction_is_tried_again_and_does_not_make_etcd_count_as_full() {
+        let routes = axum::Router::new().route("/working/v3/{*call}", axum::routing::post("{}"));
+        let ((client, url), mut defragmenter) = (crate::etcd::mock(routes).await, Defragmenter::default());
+        let full = [Status { size: DEFAULT_QUOTA, is_out_of_space: true, ..Status::default() }];
+        for (member, expected) in [("failing", Step::Reclaim(0)), ("working", Step::Full)] {
+            let result = defragmenter.run(&client, 0, &format!("{url}/{member}"), Some(7)).await;
+            assert_eq!(result.is_ok(), member == "working");
+            assert_eq!(next(&full, DEFAULT_QUOTA, |ordinal| defragmenter.rests(ordinal)), Some(expected));
+        }
+    }
 
     #[test]
     fn followers_go_first_and_an_alarm_is_cleared_only_when_all_have_room() {

@@ -13,7 +13,8 @@ use rcgen::{
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use time::OffsetDateTime;
-use x509_parser::prelude::{GeneralName, X509Certificate};
+use x509_parser::asn1_rs::Tag;
+use x509_parser::prelude::{AttributeTypeAndValue, GeneralName, X509Certificate};
 
 use super::{Error, Files};
 use crate::api::CertificateStatus;
@@ -87,6 +88,9 @@ impl Authority {
         if subject.iter().any(|part| part.iter().count() != 1) || kinds.len() != subject.iter().count() {
             return Err(Error::UnusualSubject(name));
         }
+        if !subject.iter_attributes().all(can_be_written) {
+            return Err(Error::UnwritableSubject(name));
+        }
         let certificate = to_pem("CERTIFICATE", &der);
         Ok(Self { bundle: certificate.clone(), certificate, life, issuer: Issuer::from_ca_cert_der(&der, key)?, der })
     }
@@ -145,6 +149,14 @@ impl Authority {
             && hosts(&x509) == leaf.hosts.iter().map(|host| canonical(host)).collect();
         fits.then(|| Pair { certificate: to_pem("CERTIFICATE", &der), key: key.serialize_pem() })
     }
+}
+
+/// rcgen accepts a question mark in a PrintableString, and a malformed OID, but then panics when it writes them.
+fn can_be_written(attribute: &AttributeTypeAndValue) -> bool {
+    let value = attribute.attr_value();
+    let arcs = Vec::from_iter(attribute.attr_type().iter().into_iter().flatten().take(2));
+    matches!(arcs[..], [0 | 1, 0..40] | [2, 0..=255])
+        && !(value.tag() == Tag::PrintableString && value.data.contains(&b'?'))
 }
 
 /// P-256 takes microseconds to make, where RSA would take seconds for a whole install.
@@ -328,6 +340,23 @@ mod tests {
         ] {
             let error = Authority::load(&files, "tls", at).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_subject_that_cannot_be_written_into_a_leaf_is_refused_without_a_panic() {
+        const COMMON_NAME: [u8; 8] = [6, 3, 0x55, 4, 3, 0x0c, 2, b'c'];
+        let (now, mut files) = (Timestamp::now(), Files::new());
+        Authority::generate("ca", DAY, now).unwrap().store("ca", &mut files);
+        let der = CertificateDer::from_pem_slice(files["ca.crt"].as_bytes()).unwrap().to_vec();
+        let subject = der.windows(8).rposition(|bytes| bytes == COMMON_NAME).unwrap();
+        for damaged in
+            [[6, 3, 0x55, 4, 3, 0x13, 2, b'?'], [6, 3, 0x7f, 4, 3, 0x0c, 2, b'c'], [6, 1, 0, 0x0c, 4, b'a', b'b', b'c']]
+        {
+            let der = [&der[..subject], &damaged, &der[subject + 8..]].concat();
+            files.insert("ca.crt".into(), to_pem("CERTIFICATE", &der));
+            let issued = Authority::load(&files, "ca", now).and_then(|ca| ca.issue(&Leaf::default(), DAY, now));
+            assert!(matches!(issued, Err(Error::UnwritableSubject(_))), "{damaged:?}");
         }
     }
 }

@@ -42,6 +42,10 @@ pub enum Error {
     Mismatch(String),
     #[error("the subject of the CA in {0} repeats an attribute or groups several, which is not supported")]
     UnusualSubject(String),
+    #[error("the subject of the CA in {0} has a question mark or a malformed attribute, which is not supported")]
+    UnwritableSubject(String),
+    #[error("{0} is larger than {limit} KiB", limit = MAX_FILE >> 10)]
+    TooLarge(String),
     #[error("cannot sign a certificate: {0}")]
     Signing(#[from] rcgen::Error),
 }
@@ -53,6 +57,9 @@ pub struct Keys {
     etcd: Authority,
     service_account: KeyPair,
 }
+
+/// CA bundles are copied into many objects. A real certificate has less than 4 KiB.
+const MAX_FILE: usize = 32 << 10;
 
 const SERVICE_ACCOUNT_KEY: &str = "service-account.key";
 
@@ -71,6 +78,9 @@ impl Keys {
     }
 
     pub fn load(files: &Files) -> Result<Self, Error> {
+        if let Some((name, _)) = files.iter().find(|(name, text)| name.ends_with(".crt") && text.len() > MAX_FILE) {
+            return Err(Error::TooLarge(name.clone()));
+        }
         let load = |stem: &str, roles: &[&str]| {
             let mut authority = Authority::load_any(files, stem)?;
             let others = roles
@@ -109,5 +119,12 @@ mod tests {
         let names = "etcd-ca.crt etcd-ca.key front-proxy-ca.crt front-proxy-ca.key karmada-ca.crt karmada-ca.key service-account.key";
         assert!(files.keys().eq(names.split(' ')));
         assert!(Keys::load(&files).is_ok());
+    }
+
+    #[test]
+    fn a_huge_certificate_does_not_get_into_a_bundle() {
+        let mut files = Keys::generate(Duration::from_hours(1), Timestamp::now()).unwrap();
+        files.insert(format!("{}{KARMADA_CA}.crt", rotation::NEXT), "x".repeat(500_000));
+        assert!(matches!(Keys::load(&files), Err(Error::TooLarge(_))));
     }
 }

@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use croner::Cron;
-use k8s_openapi::jiff::Timestamp;
+use k8s_openapi::jiff::{SignedDuration, Timestamp};
+use kube::core::ObjectMeta;
 
 use super::Invalid;
 use super::images::Rule;
@@ -11,6 +12,13 @@ use crate::release::{ETCD_WITHOUT_ETCDUTL, MINORS, Origin};
 
 /// On a backup that a schedule made.
 pub const SCHEDULED_LABEL: &str = "karmada-install.io/scheduled";
+
+/// The operator's clock decides when a backup is due, and the API server's clock gives its creation time.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
+
+pub fn scheduled_name(install: &str, due: Timestamp) -> String {
+    format!("{install}-{}", due.strftime("%Y%m%d-%H%M"))
+}
 
 #[derive(Clone, Debug)]
 pub struct BackupPlan {
@@ -44,6 +52,15 @@ impl BackupPlan {
                 Invalid::new("backup.schedule", format!("{cause}; write five cron fields, such as '0 3 * * *'"))
             })?,
         })
+    }
+
+    /// Whether the schedule of `install` made this backup. The label alone proves nothing, because it is copied with a
+    /// manifest. So the backup must also have the name of the run that was due when it was created.
+    pub fn is_scheduled(&self, install: &str, backup: &ObjectMeta) -> bool {
+        let has_label = backup.labels.as_ref().is_some_and(|labels| labels.contains_key(SCHEDULED_LABEL));
+        let Some(created) = backup.creation_timestamp.as_ref().filter(|_| has_label) else { return false };
+        let due = [-CLOCK_SKEW, CLOCK_SKEW].map(|skew| self.last_due(created.0.checked_add(skew).ok()?));
+        due.into_iter().flatten().any(|due| backup.name == Some(scheduled_name(install, due)))
     }
 
     /// The last time that the schedule has named. Of many that were missed, one is made up for.
@@ -113,8 +130,27 @@ mod tests {
     }
 
     #[test]
-    fn a_restore_avoids_the_default_etcd_image_that_has_no_etcdutl() {
-        let restore = plan(with("restoreFrom", json!({"file": "a"}))).restore.unwrap();
+    fn a_backup_is_scheduled_only_with_the_label_and_the_name_of_the_run_that_was_due() {
+        let daily = plan(with("backup", json!({"schedule": "0 3 * * *"}))).backup.unwrap();
+        for (name, has_label, created, expected) in [
+            ("demo-20260304-0300", true, "2026-03-04T03:00:20Z", true),
+            ("demo-20260304-0300", true, "2026-03-04T02:59:50Z", true),
+            ("demo-20260304-0300", true, "2026-03-04T18:00:00Z", true),
+            ("demo-20260304-0300", false, "2026-03-04T03:00:20Z", false),
+            ("demo-20260301-0300", true, "2026-03-04T03:00:20Z", false),
+            ("copied", true, "2026-03-04T03:00:20Z", false),
+        ] {
+            let labels = has_label.then(|| json!({super::SCHEDULED_LABEL: "true"}));
+            let backup = serde_json::from_value(json!({"name": name, "labels": labels, "creationTimestamp": created}));
+            assert_eq!(daily.is_scheduled("demo", &backup.unwrap()), expected, "{name} {created}");
+        }
+    }
+
+    #[test]
+    fn a_restore_avoids_the_etcd_image_that_has_no_etcdutl() {
+        let mut spec = with("restoreFrom", json!({"file": "a"}));
+        spec["etcd"] = json!({"tag": "3.6.0-0"});
+        let restore = plan(spec).restore.unwrap();
         assert_eq!(restore.etcdutl_image, "r.io/etcd:3.6.6-0");
         assert_eq!(restore.image, concat!("r.io/karmada-install:v", env!("CARGO_PKG_VERSION")));
     }

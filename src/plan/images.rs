@@ -67,7 +67,7 @@ mod tests {
                 [
                     "r.io:5000/a/b/karmada-webhook:m1",
                     "r.io:5000/a/b/kube-apiserver:v1.34.1",
-                    "r.io:5000/a/b/etcd:3.6.0-0",
+                    "r.io:5000/a/b/etcd:3.6.6-0",
                 ],
             ),
             (

@@ -12,6 +12,8 @@ pub const VOLUME_MOUNT: &str = "/backups";
 pub const INSTALL_MOUNT: &str = "/etc/karmada/install";
 pub const TASK_FILE: &str = "task.json";
 pub const PORT: u16 = 8080;
+/// The kubelet ends a pod after this long.
+pub const DEADLINE_SECONDS: i64 = 2 * 3600;
 
 /// On etcd's volume, beside its folder `data`.
 pub const SNAPSHOT: &str = "snapshot.db";
@@ -29,7 +31,13 @@ pub struct Order {
 #[derive(Clone, Deserialize, Serialize)]
 pub enum Job {
     Take,
-    Inspect { file: String },
-    Fetch { file: String },
+    /// Removes what a failed `Take` has left.
+    Clean,
+    Inspect {
+        file: String,
+    },
+    Fetch {
+        file: String,
+    },
     Finish,
 }

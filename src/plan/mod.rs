@@ -3,6 +3,7 @@
 //! The CRD's rules have already checked the formats. What is refused here is what a schema cannot tell.
 
 mod backup;
+pub mod claims;
 mod expose;
 mod images;
 pub mod job;
@@ -17,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use backup::{BackupPlan, RestorePlan, SCHEDULED_LABEL};
+pub use backup::{BackupPlan, RestorePlan, SCHEDULED_LABEL, scheduled_name};
 pub use expose::{Exposure, ServiceAddresses};
 pub use images::Rule;
 pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
@@ -28,7 +29,7 @@ pub use sources::{Origins, Transfer, member_transfers, transfers};
 use crate::api::{
     AddOn, ComponentSettings, ExternalEtcd, FileSource, KarmadaInstall, KarmadaInstallSpec, NameRef, PullPolicy,
 };
-use crate::release::{Component, Release};
+use crate::release::{Component, EARLIER_ETCD_DEFAULT, Release};
 
 const DEFAULT_VALIDITY: Duration = Duration::from_hours(8760);
 pub const CA_VALIDITY: Duration = Duration::from_hours(10 * 8760);
@@ -74,6 +75,8 @@ pub struct Plan {
     pub etcd_seed: Option<Seed>,
     /// Whether a member without data must join the others, rather than found a cluster. `None` where only the seed tells.
     pub etcd_exists: Option<bool>,
+    /// See [`Record::starts_on_livez`].
+    pub etcd_starts_on_livez: bool,
     /// Whether two generations of CAs are trusted. Only the keys tell, so it starts as false.
     pub is_rotating: bool,
 }
@@ -123,6 +126,7 @@ impl Plan {
             restore: spec.restore_from.as_ref().map(|from| RestorePlan::new(spec, from, &images)).transpose()?,
             etcd_seed: None,
             etcd_exists: None,
+            etcd_starts_on_livez: true,
             is_rotating: false,
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
         })
@@ -145,6 +149,7 @@ impl Plan {
     pub fn under(&self, record: &Record) -> Self {
         let mut now = Self { store: record.store.clone(), etcd_seed: record.seed.clone(), ..self.clone() };
         now.etcd_exists = record.state_in_secret.then_some(record.minor.is_some());
+        now.etcd_starts_on_livez = record.starts_on_livez;
         if let Some(etcd) = now.workloads.get_mut(&Component::Etcd) {
             etcd.replicas = record.etcd_pods();
         }
@@ -155,6 +160,22 @@ impl Plan {
             }
         }
         now
+    }
+
+    /// Keeps the `running` etcd image if that is [`EARLIER_ETCD_DEFAULT`], and the spec names no other.
+    pub fn keeping_earlier_etcd(mut self, running: Option<&str>) -> Self {
+        let (minor, (earlier_minor, earlier_tag)) = (self.release.minor, EARLIER_ETCD_DEFAULT);
+        let is_named =
+            self.spec.etcd.as_ref().is_some_and(|etcd| etcd.source.tag.is_some() || etcd.pods.image.is_some());
+        if let Some(etcd) =
+            self.workloads.get_mut(&Component::Etcd).filter(|_| !is_named && minor.name == earlier_minor)
+        {
+            let earlier = etcd.image.strip_suffix(minor.etcd_tag).map(|name| format!("{name}{earlier_tag}"));
+            if let Some(earlier) = earlier.filter(|earlier| Some(earlier.as_str()) == running) {
+                etcd.image = earlier;
+            }
+        }
+        self
     }
 
     pub fn rotation_request(&self) -> Option<String> {
@@ -336,6 +357,22 @@ pub mod tests {
         assert_eq!(plan(json!({"tag": "2026.1.0", "version": "v1.18.0"})).release.to_string(), "v1.18.0");
         let error = Plan::new(&install(json!({"version": "v1.17.5"}))).unwrap_err();
         assert_eq!(error.to_string(), "spec.version: it says v1.17.5, but the tag says v1.18.2; correct or remove it");
+    }
+
+    #[test]
+    fn a_running_install_keeps_the_earlier_default_of_etcd_until_its_spec_leads_to_another_image() {
+        let earlier = Some("r.io/etcd:3.6.0-0");
+        for (mut spec, running, expected) in [
+            (json!({}), None, "r.io/etcd:3.6.6-0"),
+            (json!({}), earlier, "r.io/etcd:3.6.0-0"),
+            (json!({"etcd": {"tag": "3.6.6-0"}}), earlier, "r.io/etcd:3.6.6-0"),
+            (json!({"etcd": {"registry": "e.io"}}), earlier, "e.io/etcd:3.6.6-0"),
+            (json!({"tag": "v1.17.5"}), earlier, "r.io/etcd:3.6.6-0"),
+        ] {
+            spec["registry"] = json!("r.io");
+            spec.as_object_mut().unwrap().entry("tag").or_insert("v1.16.3".into());
+            assert_eq!(plan(spec).keeping_earlier_etcd(running).workloads[&Component::Etcd].image, expected);
+        }
     }
 
     #[test]

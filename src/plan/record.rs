@@ -7,8 +7,12 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, Plan, upgrade};
+use super::{Invalid, MAX_ETCD_MEMBERS, Names, Plan, upgrade};
 use crate::api::Etcd;
+use crate::object::Digest;
+
+/// In place of a UID in [`Record::volumes`]: whichever claim the member has counts as used.
+const ANY_CLAIM: &str = "*";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -23,6 +27,12 @@ pub struct Record {
     pub kubernetes: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd: Option<String>,
+    /// The etcd release that has run on these volumes, such as `3.6.6`, if its tag tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub etcd_release: Option<String>,
+    /// By component of Karmada: the minor that an upgrade has let through. A pinned image does not show it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub releases: BTreeMap<String, String>,
     /// By component: the image that an upgrade has let through.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, String>,
@@ -39,6 +49,10 @@ pub struct Record {
     /// Otherwise a majority with emptied volumes would found another. A single member has no use for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub state_in_secret: bool,
+    /// etcd's startup probe asks `/livez`, which a learner passes. Without this it asks `/readyz`, so that running pods
+    /// stay as they are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub starts_on_livez: bool,
     /// By ordinal: the UID of the claim that is known to hold that member's data.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub volumes: BTreeMap<i32, String>,
@@ -100,17 +114,33 @@ impl Record {
             minor: None,
             kubernetes: None,
             etcd: None,
+            etcd_release: None,
+            releases: BTreeMap::new(),
             images: BTreeMap::new(),
             upgrading: false,
             pods: None,
             seed: None,
             state_in_secret: plan.store.replicas() > 1,
+            starts_on_livez: plan.store.replicas() > 0,
             volumes: BTreeMap::new(),
             grown_to: None,
             rotated_for: plan.rotation_request(),
             rotated_at: None,
             restore: None,
         }
+    }
+
+    /// Tenants can edit the stored text, and the operator loops over its counts, so it checks their ranges.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let record: Self = serde_json::from_str(text).map_err(|_| "is damaged")?;
+        let replicas = matches!(record.store, Store::Local { .. }).then(|| record.served());
+        let seeded = record.seed.as_ref().map_or(&[][..], |seed| &seed.members);
+        let are_counts = replicas.iter().chain(&record.pods).all(|count| (1..=MAX_ETCD_MEMBERS).contains(count));
+        let are_ordinals = seeded.iter().chain(record.volumes.keys()).all(|one| (0..MAX_ETCD_MEMBERS).contains(one));
+        if !are_counts || !are_ordinals || seeded.len() > MAX_ETCD_MEMBERS as usize {
+            return Err(format!("names a number of etcd members outside 1 to {MAX_ETCD_MEMBERS}"));
+        }
+        Ok(record)
     }
 
     /// Of an install that starts from a backup which had the record `backed_up`: as one member, which then grows.
@@ -153,6 +183,34 @@ impl Record {
         self.restore.as_ref().is_some_and(|restore| !restore.done)
     }
 
+    /// Whether Karmada has run on this install's store. From then on, the install is never new again.
+    pub fn has_served(&self) -> bool {
+        self.minor.is_some() && !self.is_restoring()
+    }
+
+    /// Whether a member has used this claim, so that no new member can start on it.
+    pub fn has_used_claim(&self, ordinal: i32, uid: &str) -> bool {
+        self.volumes.get(&ordinal).is_some_and(|known| known == ANY_CLAIM || known == uid)
+    }
+
+    /// Whether the member's data was on another claim than this one.
+    pub fn had_another_claim(&self, ordinal: i32, uid: &str) -> bool {
+        self.volumes.get(&ordinal).is_some_and(|known| known != uid)
+    }
+
+    /// Call this before the member is removed. After a crash, its claim must count as used if the removal has landed.
+    /// If it has not, a different UID may be the only evidence of data loss, so that must not be overwritten.
+    pub fn note_removal(&mut self, ordinal: i32, uid: &str) {
+        let noted = if self.had_another_claim(ordinal, uid) { ANY_CLAIM } else { uid };
+        self.volumes.insert(ordinal, noted.into());
+    }
+
+    /// An install with other keys, or one restored from this one, has another folder, and so cannot prune these backups.
+    pub fn backup_folder(&self, names: &Names, keys_fingerprint: Digest) -> String {
+        let restored = self.restore.as_ref().map(|restore| Digest::of(&(keys_fingerprint.to_string(), &restore.file)));
+        format!("{}/{}-{:.8}", names.namespace, names.install, restored.unwrap_or(keys_fingerprint).to_string())
+    }
+
     /// The record that holds under `plan`, or why the data rules the plan out.
     pub fn admit(&self, plan: &Plan, any_volume_bound: bool) -> Result<Self, Invalid> {
         let (from, had) = (
@@ -169,7 +227,7 @@ impl Record {
             return Err(Invalid::new("restoreFrom", remedy));
         }
         let has_data = match self.store {
-            Store::Local { .. } => any_volume_bound,
+            Store::Local { .. } => any_volume_bound || self.has_served(),
             Store::External { .. } => self.minor.is_some(),
         };
         match &self.restore {
@@ -273,8 +331,49 @@ mod tests {
     #[test]
     fn without_data_anything_can_change() {
         let after = plan(json!({"tag": "v1.17.5", "etcd": {"replicas": 3}}));
-        assert_eq!(ran(json!({})).admit(&after, false), Ok(Record::new(&after)));
+        assert_eq!(Record::new(&plan(json!({}))).admit(&after, false), Ok(Record::new(&after)));
         assert_eq!(Record::new(&plan(external("/a"))).admit(&after, false), Ok(Record::new(&after)));
+    }
+
+    #[test]
+    fn an_install_that_has_served_stays_so_when_its_volumes_are_gone() {
+        for after in [json!({"etcd": {"storage": {"size": "9Gi"}}}), json!({"etcd": {"replicas": 3}})] {
+            assert!(ran(json!({})).admit(&plan(after.clone()), false).unwrap().has_served(), "{after}");
+        }
+        assert_eq!(ran(json!({})).admit(&plan(json!({"tag": "v1.17.5"})), false).unwrap_err().field, "tag");
+    }
+
+    #[test]
+    fn a_count_or_an_ordinal_out_of_range_is_refused() {
+        for (replicas, more, is_valid) in [
+            (5, r#", "pods": 1, "volumes": {"4": "a"}, "seed": {"members": [0, 4], "existing": true}"#, true),
+            (2_000_000_000, "", false),
+            (0, "", false),
+            (1, r#", "pods": 2000000000"#, false),
+            (1, r#", "pods": -1"#, false),
+            (1, r#", "volumes": {"5": "a"}"#, false),
+            (1, r#", "seed": {"members": [0, 0, 0, 0, 0, 0], "existing": true}"#, false),
+        ] {
+            let text = format!(r#"{{"store": {{"local": {{"replicas": {replicas}, "size": "8Gi"}}}}{more}}}"#);
+            assert_eq!(Record::parse(&text).is_ok(), is_valid, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_crash_around_the_removal_of_a_member_loses_no_fact_about_its_claim() {
+        for (known, had_another) in [(None, false), (Some("now"), false), (Some("before"), true)] {
+            let mut record = Record { volumes: known.iter().map(|uid| (1, (*uid).into())).collect(), ..ran(json!({})) };
+            record.note_removal(1, "now");
+            assert_eq!((record.has_used_claim(1, "now"), record.had_another_claim(1, "now")), (true, had_another));
+        }
+    }
+
+    #[test]
+    fn the_backup_folder_stays_as_it_was_released() {
+        let (names, keys) = (plan(json!({})).names, Digest::of_bytes(b"keys"));
+        let restored = Record::restored(&plan(json!({})), &ran(json!({})), "a.tar.age");
+        let folders = [ran(json!({})), restored].map(|record| record.backup_folder(&names, keys));
+        assert_eq!(folders, ["karmada/demo-48a53f07", "karmada/demo-c1fda444"]);
     }
 
     #[test]
@@ -300,8 +399,8 @@ mod tests {
     #[test]
     fn format_1_stays_readable() {
         let local = r#"{"store":{"local":{"replicas":1,"size":"8Gi","storageClassName":null}},"minor":"v1.18"}"#;
-        assert_eq!(serde_json::from_str::<Record>(local).unwrap(), ran(json!({})));
+        assert_eq!(Record::parse(local), Ok(Record { starts_on_livez: false, ..ran(json!({})) }));
         let outside = r#"{"store":{"external":{"prefix":"/a"}}}"#;
-        assert_eq!(serde_json::from_str::<Record>(outside).unwrap(), Record::new(&plan(external("/a"))));
+        assert_eq!(Record::parse(outside).unwrap(), Record::new(&plan(external("/a"))));
     }
 }

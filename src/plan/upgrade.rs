@@ -2,7 +2,7 @@
 
 use super::{Invalid, Plan, Record};
 use crate::release::Component::{self, *};
-use crate::release::Origin;
+use crate::release::{Origin, Release};
 
 /// Each waits until all before it are rolled out and answer. Karmada's CRDs come just before the webhook.
 pub const STAGES: [&[Component]; 7] = [
@@ -27,82 +27,197 @@ pub fn held<'a>(record: &'a Record, plan: &Plan, component: Component) -> Option
     (version(released) != version(wanted)).then_some(released)
 }
 
-/// The first stage that is held.
+/// Whether the component still waits for its stage. One with a pinned image waits too when Karmada's minor changes.
+pub fn is_pending(record: &Record, plan: &Plan, component: Component) -> bool {
+    let has_other_minor = released_minor(record, component).is_some_and(|minor| minor != plan.release.minor.name);
+    held(record, plan, component).is_some() || (has_other_minor && plan.workload(component).is_some())
+}
+
+/// The Karmada minor that has been let through to the component. Where the record does not say, it is the install's.
+fn released_minor(record: &Record, component: Component) -> Option<&String> {
+    let is_known = component.origin() == Origin::Karmada && record.images.contains_key(component.name());
+    record.releases.get(component.name()).or(record.minor.as_ref()).filter(|_| is_known)
+}
+
+/// The first stage that has a pending component.
 pub fn next_stage(record: &Record, plan: &Plan) -> Option<usize> {
-    STAGES.iter().position(|stage| stage.iter().any(|component| held(record, plan, *component).is_some()))
+    STAGES.iter().position(|stage| stage.iter().any(|component| is_pending(record, plan, *component)))
 }
 
 /// The new release's CRDs wait for the backup and the API server, and come before any of its programs.
 pub fn holds_crds(record: &Record, plan: &Plan) -> bool {
     let is_karmadas = |stage: usize| STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada);
-    held(record, plan, Webhook).is_some() && !(record.upgrading && next_stage(record, plan).is_some_and(is_karmadas))
+    is_pending(record, plan, Webhook) && !(record.upgrading && next_stage(record, plan).is_some_and(is_karmadas))
 }
 
-/// Notes the plan's image for each of these components.
+/// Notes the plan's image and minor for each of these components.
 pub fn release(record: &mut Record, plan: &Plan, components: impl IntoIterator<Item = Component>) {
     for component in components {
-        match plan.workload(component) {
-            Some(workload) => record.images.insert(component.name().into(), workload.image.clone()),
-            None => record.images.remove(component.name()),
-        };
+        let name = component.name();
+        record.images.remove(name);
+        record.releases.remove(name);
+        let Some(workload) = plan.workload(component) else { continue };
+        record.images.insert(name.into(), workload.image.clone());
+        if component.origin() == Origin::Karmada {
+            record.releases.insert(name.into(), plan.release.minor.name.into());
+        }
     }
 }
 
 /// Notes what has run on the data, and from where there is therefore no way back.
 pub fn note(record: &mut Record, plan: &Plan, is_rolled_out: impl Fn(Component) -> bool) {
-    let runs = |record: &Record, component| is_rolled_out(component) && held(record, plan, component).is_none();
-    // In an upgrade, the webhook and the aggregated server write nothing that the earlier minor could not read.
-    let is_decisive = |component: &Component| {
-        if record.minor.is_none() { component.origin() == Origin::Karmada } else { *component == ControllerManager }
-    };
-    if plan.components().filter(is_decisive).any(|component| runs(record, component)) {
-        record.minor = Some(plan.release.minor.name.into());
+    let (pending, free): (Vec<_>, Vec<_>) = STAGES.concat().into_iter().partition(|one| is_pending(record, plan, *one));
+    let runs = |component: Component| is_rolled_out(component) && free.contains(&component);
+    // These must not follow the install's minor when that moves on below.
+    for component in pending {
+        let minor = released_minor(record, component).cloned();
+        record.releases.extend(minor.map(|minor| (component.name().into(), minor)));
     }
-    if record.minor.is_none() {
-        return;
+    let planned = plan.release.minor.name;
+    match record.minor.as_deref() {
+        None if plan.components().any(|one| one.origin() == Origin::Karmada && runs(one)) => {
+            record.minor = Some(planned.into())
+        }
+        None => return,
+        // In an upgrade, the webhook and the aggregated server write nothing that the earlier minor could not read.
+        Some(_) if runs(ControllerManager) && !pins_earlier_controllers(plan) => record.minor = Some(planned.into()),
+        Some(_) => {}
     }
-    let has_run = |record: &Record, component| {
-        minor_of(plan, component).filter(|_| runs(record, component)).map(|minor| minor.to_string())
-    };
-    record.kubernetes = has_run(record, ApiServer).or(record.kubernetes.take());
-    record.etcd = has_run(record, Etcd).or(record.etcd.take());
-    let free: Vec<_> =
-        STAGES.concat().into_iter().filter(|component| held(record, plan, *component).is_none()).collect();
+    let has_run = |component| minor_of(plan, component).filter(|_| runs(component)).map(|minor| minor.to_string());
+    record.kubernetes = has_run(ApiServer).or(record.kubernetes.take());
+    record.etcd = has_run(Etcd).or(record.etcd.take());
+    if runs(Etcd) {
+        record.etcd_release = planned_etcd(plan).map(|release| release.to_string());
+    }
     release(record, plan, free);
+}
+
+/// The Karmada minor that an image's tag names.
+fn tagged_minor(image: &str) -> Option<Minor> {
+    Minor::at_start_of(Release::at_start_of(version(image))?.minor.name)
+}
+
+fn pins_earlier_controllers(plan: &Plan) -> bool {
+    let pinned = plan.workload(ControllerManager).and_then(|workload| tagged_minor(&workload.image));
+    pinned.is_some() && pinned < Minor::at_start_of(plan.release.minor.name)
 }
 
 /// Each of the three moves forwards only, and one minor at a time.
 pub fn check(record: &Record, plan: &Plan) -> Result<(), Invalid> {
-    let karmada = (&record.minor, Minor::at_start_of(plan.release.minor.name), "Karmada", "tag".to_owned());
-    let other = |had, component, name, part: &str| {
-        let is_own = plan.workload(component).is_some_and(|workload| workload.settings.pods.image.is_some());
-        let field = plan
-            .workload(component)
-            .filter(|_| is_own)
-            .map_or(format!("{part}.tag"), |workload| format!("{}.image", workload.field));
-        (had, minor_of(plan, component), name, field)
-    };
-    for (had, wanted, name, field) in [
-        karmada,
-        other(&record.kubernetes, ApiServer, "Kubernetes", "kubernetes"),
-        other(&record.etcd, Etcd, "etcd", "etcd"),
-    ] {
-        let Some((had, wanted)) = had.as_deref().and_then(Minor::at_start_of).zip(wanted) else { continue };
-        let next = Minor(had.0, had.1.saturating_add(1));
-        let v = if name == "Karmada" { "v" } else { "" };
-        let remedy = match wanted {
-            _ if wanted < had => format!("there is no way down; go back to a {v}{had} release, or restore a backup"),
-            _ if wanted > next => {
-                format!("no minor can be skipped; first set it to a {v}{next} release, and wait for Ready")
-            }
-            _ => continue,
+    let planned = Minor::at_start_of(plan.release.minor.name);
+    let field = if pins_earlier_controllers(plan) { field(plan, ControllerManager, "tag") } else { "tag".into() };
+    let recorded = |minor: &Option<String>| minor.as_deref().and_then(Minor::at_start_of);
+    check_step("Karmada", field, recorded(&record.minor), planned)?;
+    let kubernetes = self::field(plan, ApiServer, "kubernetes.tag");
+    check_step("Kubernetes", kubernetes, recorded(&record.kubernetes), minor_of(plan, ApiServer))?;
+    check_step("etcd", self::field(plan, Etcd, "etcd.tag"), recorded(&record.etcd), minor_of(plan, Etcd))
+}
+
+/// The rules for a changed spec only. What runs already may break them, and must still be repaired.
+pub fn check_change(record: &Record, plan: &Plan) -> Result<(), Invalid> {
+    let planned = Minor::at_start_of(plan.release.minor.name);
+    for component in STAGES.concat().into_iter().filter(|component| component.origin() == Origin::Karmada) {
+        let (Some(workload), Some(image)) = (plan.workload(component), record.images.get(component.name())) else {
+            continue;
         };
-        return Err(Invalid::new(
-            field,
-            format!("{name} {v}{had} has run on the data, and the spec leads to {v}{wanted}: {remedy}"),
-        ));
+        let released = released_minor(record, component).and_then(|minor| Minor::at_start_of(minor));
+        // A stage that is stuck may go back, so only the steps forward are checked here.
+        if released < planned {
+            check_step(component.name(), "tag".into(), released, planned)?;
+        }
+        let (had, wanted) = (tagged_minor(image), tagged_minor(&workload.image));
+        // During an upgrade, the controller manager's image has been let through, but may never have run.
+        let has_run = !record.upgrading || had <= record.minor.as_deref().and_then(Minor::at_start_of);
+        if had < wanted || (component == ControllerManager && has_run) {
+            check_step(component.name(), field(plan, component, "tag"), had, wanted)?;
+        }
     }
-    Ok(())
+    match (running_etcd(record), planned_etcd(plan)) {
+        (Some(had), Some(wanted)) if had < LAST_STEP_BEFORE_3_6 && had.0 == Minor(3, 5) && wanted.0 > had.0 => {
+            let remedy = format!(
+                "etcd {had} has run on the data, and etcd supports an upgrade to 3.6 only from {LAST_STEP_BEFORE_3_6} \
+                 or later; first set it to such a 3.5 release, and wait for Ready"
+            );
+            Err(Invalid::new(field(plan, Etcd, "etcd.tag"), remedy))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_step(name: &str, field: String, had: Option<Minor>, wanted: Option<Minor>) -> Result<(), Invalid> {
+    let Some((had, wanted)) = had.zip(wanted) else { return Ok(()) };
+    let next = Minor(had.0, had.1.saturating_add(1));
+    let v = if matches!(name, "Kubernetes" | "etcd") { "" } else { "v" };
+    let remedy = match wanted {
+        _ if wanted < had => {
+            format!("downgrades are not supported; go back to a {v}{had} release, or restore a backup")
+        }
+        _ if wanted > next => {
+            format!("no minor can be skipped; first set it to a {v}{next} release, and wait for Ready")
+        }
+        _ => return Ok(()),
+    };
+    Err(Invalid::new(
+        field,
+        format!("{name} {v}{had} has run on the data, and the spec leads to {v}{wanted}: {remedy}"),
+    ))
+}
+
+/// The field that decides the component's version: its `image` if that is pinned, and otherwise `usual`.
+fn field(plan: &Plan, component: Component, usual: &str) -> String {
+    let pinned = plan.workload(component).filter(|workload| workload.settings.pods.image.is_some());
+    pinned.map_or(usual.into(), |workload| format!("{}.image", workload.field))
+}
+
+/// Earlier releases of 3.5 can bring back removed members, or turn voters into learners, in the upgrade.
+const LAST_STEP_BEFORE_3_6: EtcdRelease = EtcdRelease(Minor(3, 5), 32);
+/// These can crash at every start once a member has been promoted and removed.
+const UNSAFE_TO_RESIZE: std::ops::Range<EtcdRelease> = EtcdRelease(Minor(3, 6), 0)..EtcdRelease(Minor(3, 6), 4);
+
+/// Whether the number of etcd's members may change now. It may not while a safe release is still on its way, and the
+/// error says that the plan has none.
+pub fn may_resize_etcd(record: &Record, plan: &Plan) -> Result<bool, Invalid> {
+    let is_unsafe = |release: &EtcdRelease| UNSAFE_TO_RESIZE.contains(release);
+    let Some(planned) = planned_etcd(plan).filter(is_unsafe) else {
+        return Ok(running_etcd(record).filter(is_unsafe).is_none());
+    };
+    let remedy = format!(
+        "etcd {planned} can crash after its members change; set spec.{} to {} or later, or set this back to {}",
+        field(plan, Etcd, "etcd.tag"),
+        UNSAFE_TO_RESIZE.end,
+        record.served()
+    );
+    Err(Invalid::new("etcd.replicas", remedy))
+}
+
+fn planned_etcd(plan: &Plan) -> Option<EtcdRelease> {
+    EtcdRelease::at_start_of(version(&plan.workload(Etcd)?.image))
+}
+
+/// Where the record has no release, the image tells, unless an upgrade has just let another minor through.
+fn running_etcd(record: &Record) -> Option<EtcdRelease> {
+    let from_image = || {
+        let release = EtcdRelease::at_start_of(version(record.images.get(Etcd.name())?))?;
+        (record.etcd == Some(release.0.to_string())).then_some(release)
+    };
+    record.etcd_release.as_deref().and_then(EtcdRelease::at_start_of).or_else(from_image)
+}
+
+/// The minor and the patch.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct EtcdRelease(Minor, u32);
+
+impl EtcdRelease {
+    fn at_start_of(tag: &str) -> Option<Self> {
+        let patch = tag.split(['.', '-', '@', '_']).nth(2)?.parse().ok()?;
+        Some(Self(Minor::at_start_of(tag).filter(|minor| minor.0 == 3)?, patch))
+    }
+}
+
+impl std::fmt::Display for EtcdRelease {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -154,7 +269,7 @@ mod tests {
             (
                 json!({}),
                 json!({"tag": "v1.17.5"}),
-                "spec.tag: Karmada v1.18 has run on the data, and the spec leads to v1.17: there is no way down",
+                "spec.tag: Karmada v1.18 has run on the data, and the spec leads to v1.17: downgrades are not supported",
             ),
             (
                 old,
@@ -169,6 +284,83 @@ mod tests {
         ] {
             let error = check(&ran(before), &plan(after)).err().map(|error| error.to_string()).unwrap_or_default();
             assert!(error.starts_with(expected) && error.is_empty() == expected.is_empty(), "{error}");
+        }
+    }
+
+    fn pinning(tag: &str, component: &str, image: &str) -> Value {
+        json!({"tag": tag, "kubernetes": {"tag": "v1.34.3"}, "components": {component: {"image": image}}})
+    }
+
+    /// Lets stages through, and has them roll out, until the one with `last` has.
+    fn roll_out(record: &mut Record, plan: &Plan, last: Component) {
+        record.upgrading = true;
+        while let Some(stage) = next_stage(record, plan).filter(|_| is_pending(record, plan, last)) {
+            release(record, plan, STAGES[stage].iter().copied());
+            note(record, plan, |_| true);
+        }
+        record.upgrading = next_stage(record, plan).is_some();
+    }
+
+    fn refusal(record: &Record, spec: Value) -> String {
+        let plan = plan(spec);
+        check(record, &plan).and(check_change(record, &plan)).err().map(|error| error.to_string()).unwrap_or_default()
+    }
+
+    #[test]
+    fn a_pinned_controller_manager_waits_for_its_stage_like_any_other() {
+        let spec = |tag| pinning(tag, "controllerManager", "r.io/patched@sha256:ab");
+        let (mut record, target) = (ran(spec("v1.16.3")), plan(spec("v1.17.5")));
+        note(&mut record, &target, |_| true);
+        assert_eq!((record.minor.as_deref(), &*refusal(&record, spec("v1.16.3"))), (Some("v1.16"), ""));
+        assert!(refusal(&record, spec("v1.18.2")).contains("no minor can be skipped"));
+
+        roll_out(&mut record, &target, ControllerManager);
+        assert_eq!(record.minor.as_deref(), Some("v1.17"));
+        assert!(refusal(&record, spec("v1.18.2")).starts_with("spec.tag: karmada-scheduler-estimator v1.16 has run"));
+        roll_out(&mut record, &target, Agent);
+        assert_eq!(refusal(&record, spec("v1.18.2")), "");
+    }
+
+    #[test]
+    fn a_pinned_webhook_does_not_let_the_crds_pass_the_backup() {
+        let spec = |tag| pinning(tag, "webhook", "r.io/patched:1");
+        let mut record = ran(spec("v1.17.5"));
+        assert!(holds_crds(&record, &plan(spec("v1.18.2"))));
+        record.releases.clear();
+        assert!(holds_crds(&record, &plan(spec("v1.18.2"))) && !holds_crds(&record, &plan(spec("v1.17.5"))));
+    }
+
+    #[test]
+    fn the_tag_of_a_pinned_image_is_held_to_the_same_rules() {
+        let spec = |tag, pinned| pinning(tag, "controllerManager", &format!("r.io/controllers:{pinned}"));
+        let mut record = ran(spec("v1.16.3", "v1.16.3"));
+        let field = "spec.components.controllerManager.image";
+        assert!(refusal(&record, spec("v1.16.3", "v1.18.2")).starts_with(field));
+
+        roll_out(&mut record, &plan(spec("v1.17.5", "v1.16.3")), Agent);
+        assert_eq!(refusal(&record, spec("v1.16.3", "v1.16.3")), "");
+        assert!(refusal(&record, spec("v1.18.2", "v1.16.3")).starts_with(field));
+        roll_out(&mut record, &plan(spec("v1.17.5", "v1.17.5")), ControllerManager);
+        assert!(refusal(&record, spec("v1.17.5", "v1.16.3")).contains("downgrades are not supported"));
+    }
+
+    #[test]
+    fn etcd_moves_to_3_6_only_from_a_late_3_5_and_an_early_3_6_is_not_resized() {
+        let etcd = |tag| json!({"etcd": {"tag": tag}});
+        for (before, after, is_refused, may_resize) in [
+            ("3.5.16-0", "3.6.6-0", true, Some(true)),
+            ("3.5.16-0", "3.5.32-0", false, Some(true)),
+            ("v3.5.32", "3.6.6-0", false, Some(true)),
+            ("3.6.0-0", "3.6.3-0", false, None),
+            ("3.6.0-0", "3.6.4-0", false, Some(false)),
+            ("3.6.4-0", "3.6.4-0", false, Some(true)),
+            ("ours", "3.6.6-0", false, Some(true)),
+        ] {
+            let record = ran(etcd(before));
+            for record in [Record { etcd_release: None, ..record.clone() }, record] {
+                assert_eq!(refusal(&record, etcd(after)).contains("only from 3.5.32"), is_refused, "{before} {after}");
+                assert_eq!(may_resize_etcd(&record, &plan(etcd(after))).ok(), may_resize, "{before} {after}");
+            }
         }
     }
 

@@ -15,6 +15,9 @@ const BUILT_IN: [(&str, &[&str]); 5] = [
     ("multicluster.x-k8s.io/v1alpha1", &["ServiceImport"]),
 ];
 
+/// Kubernetes stores no more than this on one object.
+const MAX_ANNOTATIONS: usize = 256 << 10;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Interpreter {
     /// It must answer. The text names it.
@@ -92,6 +95,7 @@ pub struct Dependency {
 
 /// Reads what Karmada answered about a copy of an object that was in the namespace `scratch` rather than in `home`.
 pub fn answer(annotation: &str, scratch: &str, home: &str) -> Option<Vec<Dependency>> {
+    let annotation = Some(annotation).filter(|text| text.len() <= MAX_ANNOTATIONS)?;
     let all: Option<Vec<Dependency>> = serde_json::from_str(&annotation.replace(scratch, home)).ok()?;
     Some(all.into_iter().flatten().filter(|one| !one.name.is_empty() || one.label_selector.is_some()).collect())
 }
@@ -149,5 +153,6 @@ mod tests {
         let all = answer(text, "tmp-1", "apps").unwrap();
         assert_eq!(all.iter().map(|one| (&*one.namespace, &*one.name)).collect::<Vec<_>>(), [("apps", "of-apps")]);
         assert_eq!((answer("null", "a", "b"), answer("{", "a", "b")), (Some(Vec::new()), None));
+        assert_eq!(answer(&format!("[{}{{}}]", "{},".repeat(100_000)), "a", "b"), None);
     }
 }

@@ -1,5 +1,7 @@
 //! The policy that a promotion makes, the templates under it, and what Karmada's bindings say of them.
 
+use std::collections::HashSet;
+
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
@@ -106,10 +108,8 @@ pub fn required_by(follower: &Value, leader: &Id, clusters: &[Value]) -> Option<
         |one: &mut Value| one["name"] == leader.name && one["namespace"].as_str() == leader.namespace.as_deref();
     let had =
         all.extract_if(.., is_leaders).last().and_then(|one| one["clusters"].as_array().cloned()).unwrap_or_default();
-    let stays = |one: &&Value| {
-        follower["spec"]["preserveResourcesOnDeletion"] != true
-            && !clusters.iter().any(|wanted| wanted["name"] == one["name"])
-    };
+    let names = HashSet::<_>::from_iter(clusters.iter().map(|cluster| &cluster["name"]));
+    let stays = |one: &&Value| follower["spec"]["preserveResourcesOnDeletion"] != true && !names.contains(&one["name"]);
     let wanted: Vec<_> = clusters.iter().chain(had.iter().filter(stays)).cloned().collect();
     (wanted != had).then(|| {
         all.push(without_nulls(json!({"namespace": leader.namespace, "name": leader.name, "clusters": wanted})));

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
+use super::scratch::SCRATCH_LABEL;
 use crate::object::{Id, Kind};
 use crate::plan::{CLUSTER_NAMESPACE, SYSTEM_NAMESPACE};
 
 /// Labels and annotations that hold in one cluster only, or that name the tool which manages the object there.
-const LOCAL_KEYS: [&str; 15] = [
+const LOCAL_KEYS: [&str; 16] = [
+    SCRATCH_LABEL,
     "karmada.io/",
     "kubectl.kubernetes.io/last-applied-configuration",
     "deployment.kubernetes.io/",
@@ -27,6 +29,7 @@ const LOCAL_KEYS: [&str; 15] = [
 ];
 const JOB_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
+const MAX_PATH: usize = 256;
 
 /// Why the object is none to promote.
 pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
@@ -175,7 +178,11 @@ pub fn differences(member: &Value, karmada: &Value) -> Vec<Difference> {
     found
 }
 
-fn compare(member: &Value, karmada: &Value, path: String, found: &mut Vec<Difference>) {
+fn compare(member: &Value, karmada: &Value, mut path: String, found: &mut Vec<Difference>) {
+    // Every difference below a long key would hold a copy of that key.
+    if path.len() > MAX_PATH {
+        path = format!("{}...", &path[..path.floor_char_boundary(MAX_PATH)]);
+    }
     let is_empty = |value: &Value| [Value::Null, json!([]), json!({})].contains(value);
     let is_map = |value: &Value| value.is_object() || value.is_null();
     match (member, karmada) {
@@ -223,7 +230,7 @@ mod tests {
     fn a_template_has_nothing_that_one_cluster_gave_it() {
         let metadata = json!({
             "name": "a", "namespace": "n", "uid": "1", "finalizers": ["x"], "ownerReferences": [{}],
-            "labels": {"app": "a", "karmada.io/managed": "true"}, "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
+            "labels": {"app": "a", "karmada.io/managed": "true", SCRATCH_LABEL: "1"}, "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
         });
         let job = |labels| json!({"template": {"metadata": {"labels": labels}}});
         for (kind, field, before, after) in [
@@ -308,5 +315,11 @@ mod tests {
             "data.a, data.b, data.c"
         );
         assert_eq!(differences(&json!({"a": {"b": []}}), &json!({"c": null})), []);
+    }
+
+    #[test]
+    fn a_long_key_is_not_copied_into_every_difference() {
+        let with = |number| json!({"x".repeat(100_000): [number, number]});
+        assert_eq!(differences(&with(1), &with(2)).iter().map(|one| one.path.len()).collect::<Vec<_>>(), [259; 2]);
     }
 }

@@ -7,9 +7,15 @@ use flate2::read::MultiGzDecoder;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value};
 
+use crate::document;
+use crate::memory::ParsedSize;
+use crate::object::to_json;
+
 /// Karmada's archives have about 90 kB, and unpack to about 750 kB.
 pub const MAX_PACKED: usize = 4 << 20;
 const MAX_UNPACKED: u64 = 16 << 20;
+/// Karmada has about 20. Each gets a copy of the CA bundle.
+const MAX_CRDS: usize = 200;
 
 /// No control plane works without these.
 const REQUIRED: [&str; 3] =
@@ -31,6 +37,8 @@ pub struct Crd {
 pub enum Error {
     #[error("it is larger than {} MiB, or unpacks to more than {} MiB", MAX_PACKED >> 20, MAX_UNPACKED >> 20)]
     TooLarge,
+    #[error("it has more than {MAX_CRDS} CRDs")]
+    TooMany,
     #[error("it is not a whole gzipped tar archive: {0}")]
     Damaged(#[from] io::Error),
     #[error("{path} in it is not a valid CRD: {cause}")]
@@ -46,7 +54,7 @@ pub fn read(packed: &[u8]) -> Result<Vec<Crd>, Error> {
         return Err(Error::TooLarge);
     }
 
-    let mut crds = BTreeMap::new();
+    let (mut crds, mut in_memory) = (BTreeMap::new(), 0);
     for entry in tar::Archive::new(unpacked.as_slice()).entries()? {
         let mut entry = entry?;
         let path = entry.path()?.to_string_lossy().into_owned();
@@ -56,7 +64,16 @@ pub fn read(packed: &[u8]) -> Result<Vec<Crd>, Error> {
         let mut yaml = Vec::new();
         entry.read_to_end(&mut yaml)?;
         let found = parse(&yaml).map_err(|cause| Error::Invalid { path, cause })?;
-        crds.extend(found.into_iter().map(|crd| (crd.name.clone(), crd)));
+        for crd in found {
+            in_memory += ParsedSize::of(&to_json(&(&crd.annotations, &crd.spec))) + crd.versions.get().len();
+            crds.insert(crd.name.clone(), crd);
+        }
+        if crds.len() > MAX_CRDS {
+            return Err(Error::TooMany);
+        }
+        if in_memory as u64 > MAX_UNPACKED {
+            return Err(Error::TooLarge);
+        }
     }
     match REQUIRED.into_iter().find(|name| !crds.contains_key(*name)) {
         Some(missing) => Err(Error::Incomplete(missing)),
@@ -72,8 +89,9 @@ fn is_base(path: &str) -> bool {
 }
 
 fn parse(yaml: &[u8]) -> Result<Vec<Crd>, String> {
-    let documents: Vec<Value> =
-        serde_saphyr::from_bytes_multiple(yaml).map_err(|error| error.without_snippet().to_string())?;
+    let options = serde_saphyr::options! { budget: document::tenant_budget(yaml.len()) };
+    let documents: Vec<Value> = serde_saphyr::from_bytes_multiple_with_options(yaml, options)
+        .map_err(|error| error.without_snippet().to_string())?;
     documents.into_iter().filter(|document| !document.is_null()).map(Crd::try_from).collect()
 }
 
@@ -149,6 +167,10 @@ pub mod tests {
     #[test]
     fn a_bad_archive_is_refused_with_the_cause() {
         let base = |text: &str| pack(&[("crds/bases/a.yaml", text)]);
+        let crd = |number, items: &str| {
+            let start = "---\napiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition";
+            format!("{start}\nmetadata: {{name: a.b{number}}}\nspec: {{versions: [], more: [{items}]}}\n")
+        };
         let whole = base(&stand_in());
         for (archive, cause) in [
             (b"<html>Not found</html>".to_vec(), "not a whole gzipped tar"),
@@ -158,6 +180,8 @@ pub mod tests {
             (base("just text"), "not a valid CRD"),
             (base(&stand_in().replace("name: works.", "name: ../works.")), "no valid metadata.name"),
             (base(&"[".repeat(100_000)), "not a valid CRD"),
+            (base(&(0..201).map(|number| crd(number, "")).collect::<String>()), "more than 200 CRDs"),
+            (base(&crd(0, &"{a: 1},".repeat(20_000))), "unpacks to more than 16 MiB"),
             (base(&" ".repeat(17 << 20)), "unpacks to more than 16 MiB"),
         ] {
             let error = read(&archive).unwrap_err().to_string();

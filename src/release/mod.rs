@@ -8,7 +8,7 @@ use std::fmt;
 
 pub use component::{Component, Origin};
 
-/// A supported Karmada minor, with the Kubernetes and etcd tags that its own installers pair with it.
+/// A supported Karmada minor, with its default Kubernetes and etcd tags.
 #[derive(Debug, PartialEq)]
 pub struct Minor {
     pub name: &'static str,
@@ -17,10 +17,13 @@ pub struct Minor {
 }
 
 pub const MINORS: [Minor; 3] = [
-    Minor { name: "v1.16", kubernetes_tag: "v1.34.1", etcd_tag: "3.6.0-0" },
+    Minor { name: "v1.16", kubernetes_tag: "v1.34.1", etcd_tag: "3.6.6-0" },
     Minor { name: "v1.17", kubernetes_tag: "v1.35.2", etcd_tag: "3.6.6-0" },
     Minor { name: "v1.18", kubernetes_tag: "v1.35.2", etcd_tag: "3.6.6-0" },
 ];
+
+/// Installs of this minor that run this etcd tag by default keep it, because a change would restart etcd.
+pub const EARLIER_ETCD_DEFAULT: (&str, &str) = ("v1.16", "3.6.0-0");
 
 /// Kubernetes built this image itself, with only `etcd` and `etcdctl`. From 3.6.5 on it publishes etcd's own.
 pub const ETCD_WITHOUT_ETCDUTL: &str = "3.6.0-0";

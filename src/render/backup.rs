@@ -11,22 +11,23 @@ use crate::api::Location;
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
 use crate::pki::Files;
 use crate::plan::job::{self, Job};
-use crate::plan::{RestorePlan, Store};
+use crate::plan::{BackupPlan, RestorePlan, Store};
 use crate::release::Component::Etcd;
 
 /// More revisions than any watcher can have seen since the backup, so that each lists anew.
 const REVISION_BUMP: u64 = 1_000_000_000;
 
 impl Host<'_> {
-    /// All that a backup's pod needs of the install. `id` is the pod's too.
+    /// All that a backup's pod needs of the install.
     pub fn backup_secret(self, id: &Id, files: &Files) -> Object {
         Object::new(id.sibling(Kind::Secret, &id.name), self.metadata("karmada-backup"), host::data(files))
     }
 
-    pub fn backup_pod(self, id: &Id, location: &Location, image: &str, run_as: RunAs) -> Object {
-        let own = json!({"name": "install", "secret": {"secretName": id.name, "defaultMode": 0o440}});
-        let container =
-            self.job_container("backup", image, location, &Job::Take, Some(("install", job::INSTALL_MOUNT)));
+    /// `secret` names the Secret that [`Self::backup_secret`] has made.
+    pub fn backup_pod(self, id: &Id, secret: &str, job: &Job, settings: &BackupPlan, run_as: RunAs) -> Object {
+        let BackupPlan { location, image, .. } = settings;
+        let own = json!({"name": "install", "secret": {"secretName": secret, "defaultMode": 0o440}});
+        let container = self.job_container("backup", image, location, job, Some(("install", job::INSTALL_MOUNT)));
         Object::new(
             id.clone(),
             self.metadata("karmada-backup"),
@@ -134,7 +135,7 @@ impl Host<'_> {
             "containers": [container],
             "volumes": [secret("key", &location.key_secret_ref.name), store, volume],
             "restartPolicy": "Never",
-            "activeDeadlineSeconds": 2 * 3600,
+            "activeDeadlineSeconds": job::DEADLINE_SECONDS,
             "terminationGracePeriodSeconds": 1,
             "imagePullSecrets": self.plan.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Value>(),
             "automountServiceAccountToken": false,

@@ -8,6 +8,7 @@ use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::flags::{ETCD_PEER_PORT, ETCD_STATE, etcd_state};
+use super::protection;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
 use crate::pki::Files;
@@ -17,10 +18,17 @@ use crate::release::Component;
 /// On the keys Secret: the version of its layout, and the [`Record`].
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 pub const FORMAT: &str = "1";
-pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
+const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 
 /// The name carries the version of the format.
 pub const SPEC_FILE: &str = "v1alpha1.json";
+
+/// Reads the record from the metadata of the keys Secret. The error says what is wrong with it.
+pub fn stored_record(keys: &ObjectMeta) -> Result<Record, String> {
+    let text = keys.annotations.as_ref().and_then(|all| all.get(RECORD_ANNOTATION));
+    let record = text.ok_or_else(|| "is missing".into()).and_then(|text| Record::parse(text));
+    record.map_err(|problem| format!("its annotation {RECORD_ANNOTATION} {problem}"))
+}
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -59,14 +67,17 @@ impl Host<'_> {
     }
 
     pub fn keys_secret(self, files: &Files, record: &Record) -> Object {
-        Object::new(self.id(Kind::Secret, self.plan.names.keys_secret()), self.keys_metadata(record), data(files))
+        let metadata = self.keys_metadata(record, &ObjectMeta::default());
+        Object::new(self.id(Kind::Secret, self.plan.names.keys_secret()), metadata, data(files))
     }
 
-    /// It names no owner, so that the keys outlive the resource.
-    pub fn keys_metadata(self, record: &Record) -> ObjectMeta {
+    /// What to merge into the `live` metadata. It names no owner, so that the keys outlive the resource.
+    pub fn keys_metadata(self, record: &Record, live: &ObjectMeta) -> ObjectMeta {
+        let mut annotations = protection::missing(live);
+        annotations.extend(text_map([(FORMAT_ANNOTATION, FORMAT), (RECORD_ANNOTATION, &json!(record).to_string())]));
         ObjectMeta {
             labels: Some(self.labels("karmada-keys")),
-            annotations: Some(text_map([(FORMAT_ANNOTATION, FORMAT), (RECORD_ANNOTATION, &json!(record).to_string())])),
+            annotations: Some(annotations),
             ..ObjectMeta::default()
         }
     }

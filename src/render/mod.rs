@@ -7,6 +7,7 @@ pub mod image_check;
 pub mod karmada;
 pub mod member;
 pub mod pod;
+pub mod protection;
 mod rbac;
 mod roles;
 mod workload;

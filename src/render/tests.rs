@@ -10,6 +10,7 @@ use super::pod::RunAs;
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Kind, Object, text_map};
 use crate::pki::Files;
+use crate::plan::job::Job;
 use crate::plan::tests::{install, plan};
 use crate::plan::{MemberNames, MemberPlan, Plan, ServiceAddresses};
 use crate::release::crds;
@@ -31,7 +32,7 @@ fn outcome(spec: Value) -> Option<String> {
     objects.extend(estimator::on_host(&member, None, &Files::new(), run_as).ok()?);
     objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &Files::new(), &[], run_as).ok()?);
     let (backup, pod) = (plan.backup.as_ref(), host.id(Kind::Pod, "a"));
-    objects.extend(backup.map(|backup| host.backup_pod(&pod, &backup.location, &backup.image, run_as)));
+    objects.extend(backup.map(|backup| host.backup_pod(&pod, &pod.name, &Job::Take, backup, run_as)));
     objects.extend(plan.restore.as_ref().map(|restore| host.restore_pod(restore, run_as)));
     let schedule =
         backup.map(|backup| (backup.keep, backup.last_due(Timestamp::UNIX_EPOCH + Duration::from_hours(100))));

@@ -83,6 +83,9 @@ impl Host<'_> {
             credentials,
         };
         let mut template = pod.template();
+        if component == Component::Etcd && self.plan.etcd_starts_on_livez {
+            template["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"] = component.health().live.into();
+        }
         if let Value::Array(variables) = &mut template["spec"]["containers"][0]["env"]
             && component == Component::Etcd
             && self.plan.etcd_exists.is_some()
@@ -115,7 +118,18 @@ pub(super) fn deployment(replicas: i32, selector: Value, template: Value) -> Val
 mod tests {
     use super::*;
     use crate::object::text_map;
+    use crate::plan::Record;
     use crate::plan::tests::{add_ons, plan};
+
+    #[test]
+    fn a_new_etcd_starts_on_livez_and_one_that_runs_already_keeps_its_probe() {
+        let (plan, earlier) = (plan(json!({})), r#"{"store":{"local":{"replicas":1,"size":"8Gi"}},"minor":"v1.18"}"#);
+        for (record, path) in [(Record::new(&plan), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
+            let host = Host { plan: &plan.under(&record), owner: None };
+            let pod = host.pod(Component::Etcd, RunAs::in_namespace(&text_map([])), None).unwrap();
+            assert_eq!(pod["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"], path);
+        }
+    }
 
     #[test]
     fn every_pod_gets_every_pull_secret_in_order() {

@@ -1,6 +1,7 @@
 //! What a pass found, and the previous status, to the next status.
 
 mod conditions;
+mod crash;
 mod observe;
 mod run;
 
@@ -8,8 +9,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use conditions::{Conditions, Obstacle, recheck};
+pub use crash::Crash;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, Pod, Rollout, State, Trouble, one_line};
+pub use observe::{Detail, Pod, Rollout, State, Trouble, is_foreign_pod, one_line};
 pub use run::Run;
 
 use crate::api::{
@@ -42,7 +44,8 @@ pub struct Report {
     /// `None` if the pass did not get as far as reading them.
     pub missing_pull_secrets: Option<Vec<String>>,
     pub certificates: Option<CertificateStatus>,
-    pub last_backup: Option<LastBackup>,
+    /// `None` if the pass did not get as far as listing the backups.
+    pub last_backup: Option<Option<LastBackup>>,
     /// Why the spec is held back. `plan` and `health` then describe the last one that was accepted.
     pub held: Option<Obstacle>,
     /// Every image that fails its check, in one message.
@@ -76,7 +79,7 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
 
     let mut status = KarmadaInstallStatus { summary: conditions.finish(), ..previous };
     status.certificates = report.certificates.clone().or(status.certificates);
-    status.last_backup = report.last_backup.clone().or(status.last_backup);
+    status.last_backup = report.last_backup.clone().unwrap_or(status.last_backup);
     // A spec that was never rolled out must not be what the components show.
     if let Some(plan) =
         report.plan.as_ref().filter(|_| !report.health.is_empty() && status.summary.conditions[0].reason != "Suspended")
@@ -122,8 +125,10 @@ pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
     let steps = [Reason::Upgrading, Reason::ChangingEtcd, Reason::RotatingCA].map(|reason| reason.to_string());
     let is_rolling = status.components.iter().any(|component| !component.ready)
         || status.summary.find("Ready").is_some_and(|ready| steps.contains(&ready.reason));
-    let is_recent =
-        status.summary.holding("Reconciling").is_some_and(|since| now < since.last_transition_time.0 + LONGEST_CHANGE);
+    let is_recent = status
+        .summary
+        .holding("Reconciling")
+        .is_some_and(|since| now.duration_since(since.last_transition_time.0) < LONGEST_CHANGE);
     let lacks_secret = status.summary.find(PULL_SECRETS_FOUND).is_some_and(|found| found.status == "False");
     status.version.is_some() && is_recent && is_rolling && !lacks_secret
 }
@@ -171,8 +176,8 @@ fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
         install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
     let holds = |type_| previous?.summary.holding(type_);
     let waited = holds("Stalled").is_some()
-        || holds("Reconciling").is_some_and(|since| since.last_transition_time.0 + PATIENCE <= now);
-    Some(Obstacle { reason: first.reason, message, stalled: waited && first.since + PATIENCE <= now })
+        || holds("Reconciling").is_some_and(|since| now.duration_since(since.last_transition_time.0) >= PATIENCE);
+    Some(Obstacle { reason: first.reason, message, stalled: waited && now.duration_since(first.since) >= PATIENCE })
 }
 
 /// What stands in the way of one Deployment, given its state and those of its pods.

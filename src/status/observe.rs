@@ -7,12 +7,15 @@ use kube::core::DynamicObject;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::crash::{self, Crash};
 use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
 use crate::object::Kind;
+use crate::plan::claims::{OFFERED_ANNOTATION, OWNED_ANNOTATION};
 use crate::plan::{ServiceAddresses, bytes};
 use crate::release::Component;
 use crate::render::backup::RESTORE;
 use crate::render::image_check::IMAGE_CHECK;
+use crate::render::protection;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -50,6 +53,8 @@ pub struct Rollout {
     pub complete: bool,
     /// Of a StatefulSet: the revision that its pods should have.
     pub revision: Option<String>,
+    /// Of a StatefulSet: the image in its template.
+    pub etcd_image: Option<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -58,10 +63,8 @@ pub struct Pod {
     pub running: bool,
     pub ready: bool,
     pub revision: Option<String>,
-    /// etcd has said that its volume does not fit its place in the cluster.
-    pub has_lost_data: bool,
-    /// etcd has no data, and was told of other members than there are. A new member starts like that too.
-    pub cannot_join: bool,
+    /// Meaningful for etcd only.
+    pub crash: Option<Crash>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +74,8 @@ pub struct Claim {
     /// Its volume no longer exists.
     pub is_lost: bool,
     pub bytes: u64,
+    /// It has every annotation that the operator gives a claim.
+    pub is_annotated: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -101,17 +106,32 @@ impl State {
     }
 }
 
+/// Whether a pod has the labels of `install`, but was started by neither the install nor one of its workloads. The
+/// operator must not count such a pod, and must not delete it.
+pub fn is_foreign_pod(pod: &DynamicObject, install: &str) -> bool {
+    let label = |key| pod.labels().get(key).map_or("", String::as_str);
+    let workload = format!("{install}-{}", label(NAME_LABEL));
+    let controller = pod.owner_references().iter().find(|owner| owner.controller == Some(true));
+    !controller.is_some_and(|owner| match owner.kind.as_str() {
+        "StatefulSet" => owner.name == workload,
+        "ReplicaSet" => owner.name == format!("{workload}-{}", label("pod-template-hash")),
+        kind => kind == Kind::Install.name() && owner.name == install,
+    })
+}
+
 fn rollout(workload: &DynamicObject) -> Rollout {
     let status = &workload.data["status"];
     let count = |field| i32::deserialize(&status[field]).unwrap_or(0);
     let wanted = i32::deserialize(&workload.data["spec"]["replicas"]).unwrap_or(1);
     let observed = status["observedGeneration"].as_i64() == workload.metadata.generation;
+    let image = workload.data["spec"]["template"]["spec"]["containers"][0]["image"].as_str();
     Rollout {
         ready: count("readyReplicas"),
         lacks_pods: count("replicas") < wanted,
         complete: observed
             && ["replicas", "updatedReplicas", "readyReplicas"].into_iter().all(|field| count(field) == wanted),
         revision: status["updateRevision"].as_str().filter(|_| observed).map(str::to_owned),
+        etcd_image: image.filter(|_| workload.data["spec"]["serviceName"].is_string()).map(one_line),
     }
 }
 
@@ -129,7 +149,11 @@ fn refused_pods(deployment: &DynamicObject) -> Option<Trouble> {
 
 fn claim(claim: &DynamicObject) -> Claim {
     let (phase, size) = (&claim.data["status"]["phase"], &claim.data["spec"]["resources"]["requests"]["storage"]);
+    let annotations = claim.annotations();
+    let is_marked = annotations.get(OWNED_ANNOTATION) == claim.metadata.uid.as_ref()
+        || annotations.contains_key(OFFERED_ANNOTATION);
     Claim {
+        is_annotated: is_marked && protection::missing(&claim.metadata).is_empty(),
         uid: claim.uid().unwrap_or_default(),
         is_bound: phase == "Bound",
         is_lost: phase == "Lost",
@@ -184,8 +208,6 @@ pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
         .and_then(|condition| condition.last_transition_time.as_ref())
         .map_or(created(object), |time| time.0);
     let trouble = containers.iter().find_map(|container| container_trouble(container, since)).or(unscheduled);
-    let ended_with =
-        |words: &str| containers.iter().any(|container| !container.ready && last_words(container).contains(words));
     let pod = Pod {
         created: created(object),
         running: containers
@@ -197,18 +219,10 @@ pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
             .flatten()
             .any(|condition| condition.type_ == "Ready" && condition.status == "True"),
         revision: object.labels().get("controller-revision-hash").cloned(),
-        has_lost_data: LOST_DATA.iter().any(|words| ended_with(words)),
-        cannot_join: ended_with("member count is unequal"),
+        crash: containers.iter().filter(|container| !container.ready).find_map(|one| Crash::in_log(last_words(one))),
     };
     (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
 }
-
-/// What etcd says when it starts without its data, or with that of a member which was removed.
-const LOST_DATA: [&str; 3] = [
-    "has already been bootstrapped",
-    "Was the raft log corrupted, truncated, or lost",
-    "permanently removed from the cluster",
-];
 
 fn last_words(container: &ContainerStatus) -> &str {
     let state = container.state.as_ref().filter(|state| state.running.is_none());
@@ -231,7 +245,7 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
         None => pod(object).1,
         Some(0) => None,
         Some(code) => {
-            let words = last_line(exit["message"].as_str().unwrap_or_default());
+            let words = crash::cause(exit["message"].as_str().unwrap_or_default());
             let message = format!(
                 "cannot run the program in {}: exit code {code}: {words}",
                 object.data["spec"]["containers"][0]["image"].as_str().unwrap_or_default()
@@ -265,12 +279,8 @@ pub(super) fn container_trouble(container: &ContainerStatus, unready_since: Time
     if state.running.is_some() && exit.finished_at.as_ref().is_some_and(|ended| ended.0 < unready_since) {
         return None;
     }
-    let words = last_line(exit.message.as_deref().or(exit.reason.as_deref()).unwrap_or_default());
+    let words = crash::cause(exit.message.as_deref().or(exit.reason.as_deref()).unwrap_or_default());
     Some((Reason::CrashLooping, format!("keeps exiting with code {}: {words}", exit.exit_code)))
-}
-
-pub(super) fn last_line(log: &str) -> String {
-    one_line(log.trim_end().lines().last().unwrap_or_default())
 }
 
 pub(super) fn created(object: &DynamicObject) -> Timestamp {
@@ -302,6 +312,23 @@ mod tests {
             let status = json!({"observedGeneration": generation, "replicas": all, "updatedReplicas": updated, "readyReplicas": ready});
             let seen = state(Kind::Deployment, json!({"spec": {"replicas": 2}, "status": status})).detail;
             assert!(matches!(seen, Detail::Workload(rollout) if rollout.complete == complete), "{status}");
+        }
+    }
+
+    #[test]
+    fn a_pod_is_the_installs_only_by_its_controller() {
+        for (name, controller, is_foreign) in [
+            ("etcd", Some(("StatefulSet", "demo-etcd")), false),
+            ("etcd", Some(("StatefulSet", "copy")), true),
+            ("etcd", None, true),
+            ("karmada-search", Some(("ReplicaSet", "demo-karmada-search-abc")), false),
+            ("karmada-search", Some(("ReplicaSet", "demo-karmada-search-canary-abc")), true),
+            ("image-check", Some(("KarmadaInstall", "demo")), false),
+        ] {
+            let owners = controller.map(|(kind, name)| json!([{"apiVersion": "v1", "kind": kind, "name": name, "uid": "1", "controller": true}]));
+            let metadata = json!({"labels": {NAME_LABEL: name, "pod-template-hash": "abc"}, "ownerReferences": owners});
+            let pod = serde_json::from_value(json!({"metadata": metadata})).unwrap();
+            assert_eq!(is_foreign_pod(&pod, "demo"), is_foreign, "{controller:?}");
         }
     }
 

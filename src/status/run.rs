@@ -1,10 +1,11 @@
 //! Pods that run once, such as those of a backup.
 
-use k8s_openapi::api::core::v1::PodStatus;
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, PodStatus};
 use kube::core::DynamicObject;
 use serde::Deserialize;
 
-use super::observe::{Trouble, container_trouble, created, last_line, pod};
+use super::crash;
+use super::observe::{Trouble, container_trouble, created, pod};
 
 /// Where a pod that runs once has got to.
 pub enum Run {
@@ -26,16 +27,7 @@ impl Run {
             Some("Succeeded") => {
                 Self::Succeeded(exits.next_back().and_then(|exit| exit.message.clone()).unwrap_or_default())
             }
-            Some("Failed") => {
-                let said = exits
-                    .find(|exit| exit.exit_code != 0)
-                    .and_then(|exit| exit.message.as_ref().or(exit.reason.as_ref()));
-                Self::Failed(
-                    last_line(status.message.as_ref().or(said).map_or("", |text| text))
-                        .trim_start_matches("error: ")
-                        .into(),
-                )
-            }
+            Some("Failed") => Self::Failed(failure(status.message.as_deref(), exits.find(|exit| exit.exit_code != 0))),
             _ if status.container_statuses.iter().flatten().any(|container| container.ready) => {
                 Self::Ready(status.pod_ip.unwrap_or_default())
             }
@@ -44,6 +36,46 @@ impl Run {
                 let trouble = containers.iter().find_map(|container| container_trouble(container, since));
                 Self::Waiting(trouble.map(|(reason, message)| Trouble { reason, message, since }).or(pod(object).1))
             }
+        }
+    }
+}
+
+/// What the kubelet or the container said. A container that was killed has said nothing.
+fn failure(from_kubelet: Option<&str>, exit: Option<&ContainerStateTerminated>) -> String {
+    let said = from_kubelet.or(exit.and_then(|exit| exit.message.as_deref())).filter(|text| !text.trim().is_empty());
+    match (said, exit) {
+        (Some(said), _) => crash::cause(said).trim_start_matches("error: ").into(),
+        (None, Some(exit)) if exit.reason.as_deref() == Some("OOMKilled") => {
+            "its pod ran out of memory; raise the default memory limit of the namespace, or free memory on the node"
+                .into()
+        }
+        (None, Some(exit)) if exit.exit_code > 128 => format!(
+            "its pod was killed (signal {}) before it had finished; check the node, and the pod's Events",
+            exit.exit_code - 128
+        ),
+        (None, Some(exit)) => format!("its pod ended with exit code {}, and gave no reason", exit.exit_code),
+        (None, None) => "its pod was stopped before it had started; see the pod's Events".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::object::Kind;
+
+    #[test]
+    fn a_pod_that_was_killed_still_gives_a_cause() {
+        for (exit, expected) in [
+            (json!({"exitCode": 1, "reason": "Error", "message": "error: no bucket\n"}), "no bucket"),
+            (json!({"exitCode": 137, "reason": "Error"}), "its pod was killed (signal 9)"),
+            (json!({"exitCode": 137, "reason": "OOMKilled"}), "its pod ran out of memory"),
+            (json!({"exitCode": 1, "reason": "Error", "message": ""}), "its pod ended with exit code 1"),
+        ] {
+            let status = json!({"phase": "Failed", "containerStatuses": [{"state": {"terminated": exit}}]});
+            let pod = DynamicObject::new("x", &Kind::Pod.resource()).data(json!({"status": status}));
+            assert!(matches!(Run::of(&pod), Run::Failed(cause) if cause.starts_with(expected)), "{exit}");
         }
     }
 }

@@ -132,3 +132,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_time_at_the_end_of_the_calendar_causes_no_panic() {
+    let (mut install, plan) = (install(json!({})), plan(json!({})));
+    let mut report = unpullable(&plan);
+    report.health.get_mut(&Component::Scheduler).unwrap().trouble.as_mut().unwrap().since = Timestamp::MAX;
+    install.status =
+        Some(KarmadaInstallStatus { version: Some("v1.18.2".into()), ..next(&install, &report, Timestamp::MAX) });
+    assert_eq!(step(&mut install, &report, 0), "Reconciling");
+    assert!(is_mid_change(install.status.as_ref().unwrap(), at(0)));
+}

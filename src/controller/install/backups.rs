@@ -1,30 +1,45 @@
 //! The KarmadaBackups that an install makes itself: by its schedule, and before an upgrade.
 
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::converge::Pass;
+use super::keys::Vault;
 use crate::api::{KarmadaBackup, LastBackup, Reason};
+use crate::backup::names::is_scheduled;
+use crate::cluster::{applied_at, is_created};
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object, text_map};
-use crate::plan::{Record, SCHEDULED_LABEL};
+use crate::plan::{SCHEDULED_LABEL, scheduled_name};
 use crate::status::Report;
 
 /// Of the scheduled ones that failed, as many stay for people to read.
 const FAILURES_KEPT: usize = 3;
 
 impl Pass<'_> {
-    pub async fn keep_schedule(&self, record: &Record, report: &mut Report) -> Result<(), Setback> {
-        let Some(plan) = self.target.backup.as_ref().filter(|_| record.minor.is_some()) else { return Ok(()) };
+    pub async fn keep_schedule(&self, vault: &Vault, report: &mut Report) -> Result<(), Setback> {
+        let Some(plan) = self.target.backup.as_ref().filter(|_| vault.record.minor.is_some()) else { return Ok(()) };
         let mut all: Vec<KarmadaBackup> = self.context.host.list(Kind::Backup, self.id.namespace(), "").await?;
-        all.retain(|backup| backup.spec.install_ref.name == self.id.name);
+        let names = BTreeSet::from_iter(all.iter().map(ResourceExt::name_any));
+        // An earlier install of the same name had other keys, and so another folder.
+        let folder = self.backup_folder(vault);
+        all.retain(|backup| self.may_be_own(backup, &folder));
         all.sort_by_key(|backup| std::cmp::Reverse(backup.creation_timestamp()));
-        let file = |backup: &KarmadaBackup| backup.status.as_ref()?.file.clone();
-        report.last_backup =
-            all.iter().find_map(|backup| Some(LastBackup { time: backup.creation_timestamp()?, file: file(backup)? }));
+        let newest_file = all
+            .iter()
+            .find_map(|backup| Some(LastBackup { time: backup.creation_timestamp()?, file: file(backup)?.into() }));
+        // The file outlasts its KarmadaBackup.
+        let known = self.install.status.as_ref().and_then(|status| status.last_backup.clone());
+        report.last_backup = Some(newest_file.or(known.filter(|known| known.file.starts_with(&folder))));
 
-        all.retain(|backup| backup.labels().contains_key(SCHEDULED_LABEL));
+        // The file's name was decided under the schedule of its time, which may have changed since.
+        all.retain(|backup| {
+            file(backup).map_or_else(|| plan.is_scheduled(&self.id.name, &backup.metadata), is_scheduled)
+        });
         let (good, others): (Vec<_>, Vec<_>) = all.iter().partition(|backup| file(backup).is_some());
         // One that is stalled never holds up the next.
         let is_under_way = |backup: &&KarmadaBackup| {
@@ -32,21 +47,38 @@ impl Pass<'_> {
         };
         let (under_way, failed): (Vec<_>, Vec<_>) = others.into_iter().partition(is_under_way);
         for old in good.iter().skip(plan.keep).chain(failed.iter().skip(FAILURES_KEPT)).collect::<Vec<_>>() {
-            self.context.host.remove(&Kind::Backup.id(&old.metadata)).await?;
+            if is_created(&old.metadata) && old.metadata.deletion_timestamp.is_none() {
+                self.context.host.delete(&Kind::Backup.id(&old.metadata), &old.metadata).await?;
+            }
         }
         let newest = all.first().and_then(ResourceExt::creation_timestamp).or(self.install.creation_timestamp());
-        if let Some(due) =
-            plan.last_due(self.now).filter(|due| under_way.is_empty() && newest.is_none_or(|newest| newest.0 < *due))
-        {
-            let id = self.id.sibling(Kind::Backup, format!("{}-{}", self.id.name, due.strftime("%Y%m%d-%H%M")));
+        let due =
+            plan.last_due(self.now).filter(|due| under_way.is_empty() && newest.is_none_or(|newest| newest.0 < *due));
+        if let Some(name) = due.map(|due| scheduled_name(&self.id.name, due)).filter(|name| !names.contains(name)) {
             let metadata = ObjectMeta { labels: Some(text_map([(SCHEDULED_LABEL, "true")])), ..ObjectMeta::default() };
-            self.request_backup(id, metadata).await?;
+            self.request_backup(self.id.sibling(Kind::Backup, name), metadata).await?;
         }
         Ok(())
     }
 
+    /// With a slash at its end.
+    fn backup_folder(&self, vault: &Vault) -> String {
+        vault.record.backup_folder(&self.plan.names, vault.keys.fingerprint()) + "/"
+    }
+
+    /// A backup that has no file yet can be told only by the name of its install.
+    fn may_be_own(&self, backup: &KarmadaBackup, folder: &str) -> bool {
+        backup.spec.install_ref.name == self.id.name && file(backup).is_none_or(|file| file.starts_with(folder))
+    }
+
+    /// When the operator accepted this spec, to the second.
+    async fn accepted_at(&self) -> Result<Option<Time>, Setback> {
+        let secret = self.context.host.metadata(&self.host().spec_secret().id).await?.ok_or(Setback::Again)?;
+        Ok(applied_at(&secret))
+    }
+
     /// Succeeds once there is a verified backup for this generation, or if the spec wants none.
-    pub async fn back_up_for_upgrade(&self) -> Result<(), Setback> {
+    pub async fn back_up_for_upgrade(&self, vault: &Vault) -> Result<(), Setback> {
         if self.target.backup.is_none() {
             return Ok(());
         }
@@ -54,8 +86,18 @@ impl Pass<'_> {
             (self.install.uid().unwrap_or_default(), self.install.metadata.generation.unwrap_or_default());
         let id = self.id.sibling(Kind::Backup, format!("{}-upgrade-{uid:.4}-{generation}", self.id.name));
         let backup: Option<KarmadaBackup> = self.context.host.get(&id).await?;
-        if backup.is_none() {
-            self.request_backup(id.clone(), ObjectMeta::default()).await?;
+        match &backup {
+            None => self.request_backup(id.clone(), ObjectMeta::default()).await?,
+            Some(backup) => {
+                let is_earlier = backup.creation_timestamp() < self.accepted_at().await?;
+                if is_earlier || !self.may_be_own(backup, &self.backup_folder(vault)) {
+                    let message = format!(
+                        "the upgrade has not begun, because its backup needs the name of {id}, which was not taken for \
+                         this upgrade. Delete that resource; its file stays"
+                    );
+                    return Err(Setback::stalled(Reason::NameTaken, message));
+                }
+            }
         }
         let status = backup.and_then(|backup| backup.status).unwrap_or_default();
         match status.summary.holding("Stalled") {
@@ -83,4 +125,8 @@ impl Pass<'_> {
             _ => Ok(()),
         }
     }
+}
+
+fn file(backup: &KarmadaBackup) -> Option<&str> {
+    backup.status.as_ref()?.file.as_deref()
 }

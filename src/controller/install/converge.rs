@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::FutureExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::jiff::Timestamp;
 use kube_runtime::events::EventType;
@@ -13,7 +14,7 @@ use super::keys::Vault;
 use super::secrets::Secrets;
 use super::{Context, Memory, pods};
 use crate::api::{KarmadaInstall, Reason};
-use crate::cluster::View;
+use crate::cluster::{View, in_parallel};
 use crate::controller::pass::owner_reference;
 use crate::controller::plane::ControlPlane;
 use crate::controller::setback::Setback;
@@ -22,7 +23,7 @@ use crate::pki::rotation::{self, Phase};
 use crate::pki::{self, Keys, Signer};
 use crate::plan::{Plan, ServiceAddresses};
 use crate::release::Component;
-use crate::render::host::Host;
+use crate::render::host::{Host, stored_record};
 use crate::render::pod::RunAs;
 use crate::status::{Detail, Health, Report, Rollout, State};
 
@@ -59,6 +60,7 @@ impl<'a> Pass<'a> {
         let namespace = async { Ok(context.host.metadata(&namespace).await?) };
         let (secrets, namespace) = tokio::try_join!(Secrets::read(&context.host, &plan), namespace)?;
         let run_as = RunAs::in_namespace(&namespace.and_then(|namespace| namespace.annotations).unwrap_or_default());
+        plan = with_running_etcd(plan, &secrets, view);
         plan.has_estimators = context.children.any(
             |parent| parent.kind == Kind::Member && parent.namespace == id.namespace,
             |child| child.estimator_of.as_ref() == Some(&id.name),
@@ -121,11 +123,14 @@ impl<'a> Pass<'a> {
             }
         };
         if vault.record.store != record.store {
-            self.discard_unused_store(&memory.keeper).await?;
+            self.discard_unused_store(&vault, &memory.keeper).await?;
         }
         vault.record(&self.context.host, self.host(), record).await?;
         // Noted before any workload changes, so that a crash cannot bring the earlier spec back over them.
-        memory.keeper.keep(&self.host().spec_secret(), self.view).await?;
+        if self.is_a_change() {
+            memory.keeper.keep(&self.host().spec_secret(), self.view).await?;
+        }
+        let annotated = self.annotate_claims(&vault).await;
         self.begin_rotation(&mut vault).await?;
         self.plan =
             Plan { is_rotating: rotation::phase(&vault.files) != Phase::Settled, ..self.target.under(&vault.record) };
@@ -135,18 +140,25 @@ impl<'a> Pass<'a> {
         if report.health.is_empty() {
             return kept;
         }
+        // Nothing may act on an etcd that is empty or another install's.
+        if kept.as_ref().is_err_and(is_wrong_data) {
+            self.replace_pods(&vault, &memory.keeper, true, &mut report.health).await?;
+            return kept;
+        }
         // Each of these takes at most one step, and says what it then waits for.
         let etcd = self.tend_etcd(&mut vault, &mut memory.etcd, &report.health).await;
+        let [damaged, resized] = [self.ensure_no_member_is_damaged(&vault.record), self.may_resize(&vault.record)];
         let grown = self.grow_volumes(&vault.record, false).await;
-        self.replace_pods(&vault, &memory.keeper, etcd.is_ok(), &mut report.health).await?;
-        let backups = self.keep_schedule(&vault.record, report).await;
+        // A larger quota reaches the members only when their pods are replaced.
+        let is_settled = etcd.as_ref().err().is_none_or(|setback| setback.reason() == Some(Reason::EtcdFull));
+        self.replace_pods(&vault, &memory.keeper, is_settled, &mut report.health).await?;
+        let is_sound =
+            !etcd.as_ref().is_err_and(|one| is_wrong_data(one) || one.reason() == Some(Reason::EtcdInconsistent));
+        let backups = if is_sound { self.keep_schedule(&vault, report).await } else { Ok(()) };
         let upgraded = self.upgrade(&mut vault, &report.health, kept.is_ok() && etcd.is_ok()).await;
         let is_calm = kept.is_ok() && etcd.is_ok() && report.health.values().all(|health| health.rolled_out);
         let rotated = self.rotate(&mut vault, is_calm).await;
-        let mut setbacks: Vec<_> =
-            [etcd, upgraded, rotated, kept, grown, backups].into_iter().filter_map(Result::err).collect();
-        setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(obstacle) if obstacle.is_symptom()));
-        setbacks.into_iter().next().map_or(Ok(()), Err)
+        Setback::most_telling([damaged, etcd, upgraded, rotated, kept, resized, grown, annotated, backups])
     }
 
     /// Every object of `self.plan`, on the host and inside Karmada.
@@ -155,11 +167,10 @@ impl<'a> Pass<'a> {
         let external_etcd = secrets.external_etcd(&self.plan)?;
         let signer = self.signer(&vault.keys);
         let surroundings = host.surroundings();
-        // No workload depends on this for its own repair, so a failure is reported only at the end.
+        // One object that is refused must not stop the repair of the others, so failures are reported only at the end.
         let surrounded = memory.keeper.keep_all(&surroundings, self.view).await;
-        let mut objects = vec![host.spec_secret()];
         let mut issued = vec![signer.admin(&secrets.stored(&self.plan.names.admin_secret()))?];
-        objects.push(host.admin_secret(&issued[0]));
+        let mut objects = vec![host.spec_secret(), host.admin_secret(&issued[0])];
         let mut workloads = BTreeMap::new();
         for component in self.plan.components() {
             let files = signer.identity(component, &secrets.stored(&self.plan.names.identity_secret(component)))?;
@@ -168,8 +179,16 @@ impl<'a> Pass<'a> {
             workloads.insert(component, host.workload(component, self.run_as, Some(mounted))?);
             issued.push(files);
         }
-        memory.keeper.keep_all(&objects, self.view).await?;
-        report.certificates = pki::expiry(&issued);
+        let wanted: BTreeSet<Id> =
+            objects.iter().chain(&surroundings).chain(workloads.values()).map(|object| object.id.clone()).collect();
+        let mut stored = Ok(());
+        let results = in_parallel(objects.iter().map(|secret| memory.keeper.keep(secret, self.view).boxed())).await;
+        for (secret, result) in objects.iter().zip(results).filter(|(_, result)| result.is_err()) {
+            // Such a workload would roll in every pass, and never get its new certificates.
+            workloads.retain(|component, _| self.plan.names.identity_secret(*component) != secret.id.name);
+            stored = stored.and(result);
+        }
+        report.certificates = pki::expiry(&issued).filter(|_| stored.is_ok());
 
         // Repairs on the host come before anything that could hang inside Karmada.
         let mut progress = Progress::default();
@@ -177,22 +196,20 @@ impl<'a> Pass<'a> {
         report.plan = Some(self.plan.clone());
         report.health = self.health(|id| memory.keeper.is_current(id, self.view));
         let inside = self.converge_inside(memory, &signer, &vault.record, &report.health, &mut progress).await;
-        // Backups of such an etcd would push out the good ones, and members would be joined to it.
-        if matches!(&inside, Err(Setback::Obstacle(obstacle)) if [Reason::DataLost, Reason::KeysLost].contains(&obstacle.reason))
-        {
+        // This etcd is empty or another install's. Its backups would prune the good ones, and members would join it.
+        if inside.as_ref().is_err_and(is_wrong_data) {
             self.context.publish(self.id, None);
-        } else {
-            self.offer(self.plan.clone(), vault, memory, progress.serves_clusters);
+            return inside;
         }
-        repaired?;
-        self.keep_workloads(&workloads, progress, memory).await?;
+        self.offer(self.plan.clone(), vault, memory, progress.serves_clusters);
+        let started = self.keep_workloads(&workloads, progress, memory).await;
 
-        let wanted: BTreeSet<Id> =
-            objects.iter().chain(&surroundings).chain(workloads.values()).map(|object| object.id.clone()).collect();
         // A backend may go only after its APIService.
         let kinds = if progress.pruned { &PRUNABLE[..] } else { &[Kind::DisruptionBudget] };
-        memory.keeper.prune(kinds, &wanted, self.view).await?;
-        surrounded?;
+        let pruned = memory.keeper.prune(kinds, &wanted, self.view).await;
+        stored?;
+        repaired.and(started)?;
+        pruned.and(surrounded)?;
         inside
     }
 
@@ -218,17 +235,15 @@ impl<'a> Pass<'a> {
         memory: &Memory,
     ) -> Result<(), Setback> {
         let etcd_runs = self.plan.external_etcd.is_some() || pods::any_running(self.view, Component::Etcd);
-        let may_start = |component| match component {
-            Component::Etcd => true,
-            Component::ApiServer => etcd_runs,
-            Component::KubeControllerManager | Component::AggregatedApiServer | Component::Webhook => progress.founded,
-            _ => progress.serves_clusters,
-        };
-        // Those of a deleted namesake are about to go, and would come back before their turn.
-        let is_own = |state: &State| state.owner.is_none() || state.owner == self.install.metadata.uid;
-        let exists = |object: &Object| self.view.get(&object.id).is_some_and(|seen| is_own(&seen.state));
-        let due = workloads.iter().filter(|(component, object)| exists(object) || may_start(**component));
+        let due = workloads.iter().filter(|(component, object)| {
+            let existing = self.view.get(&object.id).map(|seen| &seen.state);
+            is_due(**component, existing, self.install.metadata.uid.as_ref(), etcd_runs, progress)
+        });
         Ok(memory.keeper.keep_all(due.map(|(_, object)| object), self.view).await?)
+    }
+
+    pub fn detail(&self, id: &Id) -> Option<&Detail> {
+        self.view.get(id).map(|seen| &seen.state.detail)
     }
 
     pub fn signer<'s>(&'s self, keys: &'s Keys) -> Signer<'s> {
@@ -262,5 +277,56 @@ impl<'a> Pass<'a> {
             Detail::Workload(rollout) => Some(rollout),
             _ => None,
         }
+    }
+}
+
+/// See [`Plan::keeping_earlier_etcd`]. Until Karmada has run, the record names no image, and the StatefulSet tells.
+pub fn with_running_etcd(plan: Plan, secrets: &Secrets, view: &View<State>) -> Plan {
+    let record = secrets.get(&plan.names.keys_secret()).and_then(|keys| stored_record(&keys.metadata).ok());
+    let stateful_set = view.get(&Host { plan: &plan, owner: None }.workload_id(Component::Etcd));
+    let applied = stateful_set.and_then(|seen| match &seen.state.detail {
+        Detail::Workload(rollout) => rollout.etcd_image.clone(),
+        _ => None,
+    });
+    let running = record.and_then(|mut record| record.images.remove(Component::Etcd.name())).or(applied);
+    plan.keeping_earlier_etcd(running.as_deref())
+}
+
+fn is_wrong_data(setback: &Setback) -> bool {
+    matches!(setback.reason(), Some(Reason::DataLost | Reason::KeysLost))
+}
+
+/// Whether to apply the component's workload now. `uid` is the install's.
+fn is_due(
+    component: Component,
+    existing: Option<&State>,
+    uid: Option<&String>,
+    etcd_runs: bool,
+    progress: Progress,
+) -> bool {
+    // The workloads of a deleted install of the same name are about to go, and must not come back before their turn.
+    let exists = existing.is_some_and(|state| state.owner.is_none() || state.owner.as_ref() == uid);
+    exists
+        || match component {
+            Component::Etcd => true,
+            Component::ApiServer => etcd_runs,
+            Component::KubeControllerManager | Component::AggregatedApiServer | Component::Webhook => progress.founded,
+            _ => progress.serves_clusters,
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_deployment_of_a_deleted_install_of_the_same_name_does_not_count_as_existing() {
+        let is_due = |owner: Option<&str>, progress| {
+            let existing = State { owner: owner.map(Into::into), ..State::default() };
+            is_due(Component::Scheduler, Some(&existing), Some(&"ours".into()), true, progress)
+        };
+        let (early, ready) = (Progress::default(), Progress { serves_clusters: true, ..Progress::default() });
+        assert!(is_due(Some("ours"), early) && is_due(None, early));
+        assert!(!is_due(Some("deleted"), early) && is_due(Some("deleted"), ready));
     }
 }

@@ -5,13 +5,15 @@
 
 use std::collections::BTreeSet;
 
+use super::claims;
 use super::converge::PRUNABLE;
-use super::keys::claims;
 use crate::api::{DeletionPolicy, KarmadaInstall};
 use crate::cluster::{Cluster, Error, Keeper, View};
 use crate::controller::pass::{has_finalizer, set_finalizer};
 use crate::object::{Id, Kind};
-use crate::plan::Names;
+use crate::plan::claims::{History, Ownership};
+use crate::plan::{Names, Store};
+use crate::render::host::stored_record;
 use crate::status::State;
 
 const FINALIZER: &str = "karmada-install.io/delete-data";
@@ -24,21 +26,35 @@ pub async fn prepare(host: &Cluster, id: &Id, install: &mut KarmadaInstall) -> R
 
 pub async fn finish(keeper: &Keeper, id: &Id, install: &mut KarmadaInstall, view: &View<State>) -> Result<(), Error> {
     if has_finalizer(&install.metadata, FINALIZER) && deletes_data(install) {
-        let names = Names::of(install);
         keeper.prune(&PRUNABLE, &BTreeSet::new(), view).await?;
-        // The keys go last, and only if all the data goes: keys without data are harmless, data without keys is not.
-        let mut doomed: Vec<_> =
-            claims(&keeper.cluster, &names).await?.into_iter().map(|(id, claim)| (id, claim.metadata)).collect();
-        let keys = Kind::Secret.within(&names.namespace, names.keys_secret());
-        let is_external = install.spec.etcd.as_ref().is_some_and(|etcd| etcd.external.is_some());
-        if !is_external && doomed.iter().all(|(_, claim)| keeper.owner.owns(claim)) {
-            doomed.extend(keeper.cluster.metadata(&keys).await?.map(|metadata| (keys, metadata)));
-        }
-        for (id, metadata) in doomed.iter().filter(|(_, metadata)| keeper.owner.owns(metadata)) {
-            keeper.cluster.delete(id, metadata).await?;
-        }
+        delete_data(keeper, install).await?;
     }
     set_finalizer(&keeper.cluster, id, &mut install.metadata, FINALIZER, false).await
+}
+
+async fn delete_data(keeper: &Keeper, install: &KarmadaInstall) -> Result<(), Error> {
+    let (host, names) = (&keeper.cluster, Names::of(install));
+    let id = Kind::Secret.within(&names.namespace, names.keys_secret());
+    let keys = host.metadata(&id).await?;
+    // An install that was refused from the start has never taken over what an earlier one of its name retained.
+    let has_run = install.status.as_ref().is_some_and(|status| status.certificates.is_some());
+    if !has_run && keys.as_ref().is_none_or(|keys| keys.creation_timestamp < install.metadata.creation_timestamp) {
+        return Ok(());
+    }
+    let record = keys.as_ref().and_then(|keys| stored_record(keys).ok());
+    let history = record.as_ref().zip(keys.as_ref()).map(|(record, keys)| History::new(record, keys));
+    let claims = claims::read(host, &names, history).await?;
+    for claim in &claims {
+        claim.delete_if_owned(host).await?;
+    }
+
+    // The keys go last, and only if all the data goes: keys without data are harmless, data without keys is not.
+    let Some((record, keys)) = record.zip(keys) else { return Ok(()) };
+    let stays = |claim: &claims::Claim| claim.ownership != Ownership::Owned && claim.ordinal < record.etcd_pods();
+    if matches!(record.store, Store::Local { .. }) && !claims.iter().any(stays) && keeper.owner.owns(&keys) {
+        host.delete(&id, &keys).await?;
+    }
+    Ok(())
 }
 
 fn deletes_data(install: &KarmadaInstall) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use futures::stream::{self, StreamExt};
@@ -11,6 +12,8 @@ use super::Memory;
 use super::converge::Pass;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT, Reason};
 use crate::cluster::{Cache, Cluster, Keeper, Owner, watch_metadata};
+use crate::controller::files::Source;
+use crate::controller::loads::still_loading;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object};
 use crate::pki::Signer;
@@ -18,7 +21,7 @@ use crate::plan::{Record, SYSTEM_NAMESPACE, upgrade};
 use crate::release::Component::{self, AggregatedApiServer, ApiServer, Webhook};
 use crate::release::crds::Crd;
 use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
-use crate::status::Health;
+use crate::status::{Health, spec_digest};
 
 /// CRDs and the namespace are not among them: deleting either would delete users' objects.
 const PRUNABLE: [Kind; 6] = [
@@ -29,6 +32,11 @@ const PRUNABLE: [Kind; 6] = [
     Kind::ClusterRoleBinding,
     Kind::ClusterRole,
 ];
+
+/// An install has fewer than a hundred objects of its own inside Karmada.
+const MAX_WATCHED: usize = 1000;
+/// A download that takes longer goes on in the background, so that it delays no repair.
+const DOWNLOAD_WAIT: Duration = Duration::from_secs(1);
 
 /// These stand for all of the CRDs.
 const WORK_CRD: &str = "works.work.karmada.io";
@@ -79,10 +87,14 @@ impl Pass<'_> {
         let view = session.cache.view(&());
         let mut objects = karmada.foundation();
         let due = crds.iter().filter(|_| !upgrade::holds_crds(record, &self.target));
-        objects.extend(due.flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
+        objects.extend(due.flatten().flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
         session.keeper.keep(&karmada.namespace(), &view).await.map_err(Setback::inside)?;
         session.keeper.keep_all(&objects, &view).await.map_err(Setback::inside)?;
-        crds?;
+        // After a restart of the operator, a download that has only begun is no reason to call the install unready.
+        let rolled_out = self.install.status.as_ref().and_then(|status| status.rolled_out_spec.as_ref());
+        if crds?.is_none() && (record.upgrading || rolled_out != Some(&spec_digest(&self.install.spec))) {
+            return Err(still_loading::<Vec<Crd>>());
+        }
         progress.founded = true;
 
         // An APIService without a backend breaks discovery for every client, so it waits for a ready pod.
@@ -109,10 +121,11 @@ impl Pass<'_> {
         self.probe(session, health, progress).await
     }
 
-    pub async fn crds(&self, memory: &mut Memory) -> Result<Arc<Vec<Crd>>, Setback> {
-        let (context, plan) = (self.context, &self.plan);
-        let folder = context.settings.crds_dir.join(plan.release.minor.name);
-        context.crds.load(&context.host, &plan.names.namespace, plan.crds.as_ref(), folder, &mut memory.crds).await
+    /// `None` while the first attempt to load them is under way.
+    pub async fn crds(&self, memory: &mut Memory) -> Result<Option<Arc<Vec<Crd>>>, Setback> {
+        let folder = self.context.settings.crds_dir.join(self.plan.release.minor.name);
+        let source = Source::of::<Vec<Crd>>(&self.context.host, self.id, self.plan.crds.as_ref(), folder).await?;
+        memory.crds.get(self.context, &self.context.crds, self.id, source, DOWNLOAD_WAIT).await
     }
 
     /// Changes nothing.
@@ -153,7 +166,7 @@ impl Pass<'_> {
     }
 
     fn open(&self, api: Cluster, webhook: Cluster, ca: String) -> Session {
-        let cache = Arc::new(Cache::new(|_, _| Some(((), ()))));
+        let cache = Arc::new(Cache::new(|_, _| Some(((), ()))).with_capacity(MAX_WATCHED));
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT}");
         let kinds = PRUNABLE.into_iter().chain([Kind::Crd, Kind::Namespace]);
         // Users' Services elsewhere are templates, whatever their labels.
@@ -180,11 +193,7 @@ impl Pass<'_> {
         let secret = self.plan.names.keys_secret();
         match read(karmada.namespace().id).await? {
             None if has_served && read(Kind::Crd.named(WORK_CRD)).await?.is_none() => {
-                let message = format!(
-                    "etcd is empty, but this install had data. Bring back its volume or its etcd; or, to start empty, \
-                     delete the install, its claims and Secret {secret}"
-                );
-                Err(Setback::stalled(Reason::DataLost, message))
+                Err(self.data_lost("etcd is empty"))
             }
             namespace => match namespace.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION)) {
                 Some(keys) if keys != karmada.keys_fingerprint.to_string() => {

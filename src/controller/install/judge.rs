@@ -8,19 +8,22 @@ use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 
-use super::converge::Pass;
+use super::converge::{Pass, with_running_etcd};
 use super::keys::Vault;
 use super::{Context, Memory, images};
 use crate::api::{INSTANCE_LABEL, KarmadaInstall, KarmadaInstallSpec, Reason};
 use crate::cluster::View;
+use crate::controller::loads::still_loading;
+use crate::controller::pass::is_small_enough;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::pki::{Files, files};
-use crate::plan::{Names, Plan, Record};
+use crate::plan::{Names, Plan, Record, upgrade};
 use crate::release::Component;
+use crate::release::crds::Crd;
 use crate::render::flags;
 use crate::render::host::{Host, SPEC_FILE};
-use crate::status::{Report, State, spec_digest};
+use crate::status::{Obstacle, Report, State, spec_digest};
 
 /// The keys and the record under which a spec may go ahead.
 pub struct Admitted {
@@ -59,9 +62,10 @@ pub async fn run(
             }
         }
     };
-    let held = match refusal {
-        Setback::Obstacle(obstacle) if !suspended => obstacle,
-        refusal => return Err(refusal),
+    let held = match &refusal {
+        Setback::Obstacle(obstacle) if !suspended => obstacle.clone(),
+        Setback::Conflict(message) if !suspended => Obstacle::waiting(Reason::RequestFailed, message),
+        _ => return Err(refusal),
     };
 
     let names = Names::of(install);
@@ -70,14 +74,15 @@ pub async fn run(
     let stored = stored.filter(|secret| {
         secret.owner_references().iter().any(|owner| Some(&owner.uid) == install.metadata.uid.as_ref())
     });
-    let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(held.into()) };
+    let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(refusal) };
     report.held = Some(held);
     let earlier = KarmadaInstall { spec, ..install.clone() };
     let plan = Plan::new(&earlier)?;
     subscribe(context, id, &[secrets, plan.referenced_secrets()].concat());
     let mut pass = Pass::begin(context, id, &earlier, view, plan).await?;
     let admitted = pass.admit().await?;
-    pass.converge(admitted, memory, report).await
+    let repaired = pass.converge(admitted, memory, report).await;
+    if matches!(refusal, Setback::Conflict(_)) { Err(refusal) } else { repaired }
 }
 
 /// To the Secrets, and to the members' estimators, which the schedulers must be told about.
@@ -96,14 +101,22 @@ fn subscribe(context: &Context, id: &Id, secrets: &[String]) {
 }
 
 fn accepted(stored: &Files) -> Option<KarmadaInstallSpec> {
-    serde_json::from_str(stored.get(SPEC_FILE)?).ok()
+    serde_json::from_str(stored.get(SPEC_FILE).filter(|json| is_small_enough(json.as_bytes()))?).ok()
 }
 
 impl Pass<'_> {
     /// A spec that it refuses has changed nothing but the pods that check images.
     async fn judge(&self, memory: &mut Memory, report: &mut Report) -> Result<Admitted, Setback> {
         let admitted = self.admit().await?;
-        self.vet(&admitted, memory).await?;
+        // An accepted spec is not validated again, because a refusal would stop every repair and renewal.
+        if self.is_a_change() && !self.has_rolled_out() {
+            if let Some(vault) = &admitted.vault {
+                upgrade::check_change(&admitted.record, &self.plan)
+                    .map_err(|change| Setback::stalled(Reason::UnsupportedChange, change))?;
+                self.ensure_claim_names_are_free(vault).await?;
+            }
+            self.vet(&admitted, memory).await?;
+        }
         let doubtful = self.doubtful();
         if !doubtful.is_empty() {
             let verdict = self.check_images(&doubtful, &mut memory.image_failures).await?;
@@ -115,7 +128,7 @@ impl Pass<'_> {
         }
         // An accepted spec needs no such proof: its source may be down for a while, and repairs must go on.
         if self.is_a_change() {
-            self.crds(memory).await?;
+            self.crds(memory).await?.ok_or_else(still_loading::<Vec<Crd>>)?;
         }
         // Nothing is created before a backup has proved sound.
         if self.is_a_change() && (admitted.vault.is_some() || self.plan.restore.is_none()) {
@@ -125,7 +138,13 @@ impl Pass<'_> {
         Ok(admitted)
     }
 
-    fn is_a_change(&self) -> bool {
+    /// Whether the status shows that this spec has been rolled out, and the Secret with the accepted spec is gone.
+    fn has_rolled_out(&self) -> bool {
+        let rolled_out = self.install.status.as_ref().and_then(|status| status.rolled_out_spec.as_ref());
+        rolled_out == Some(&spec_digest(&self.install.spec)) && self.accepted().is_none()
+    }
+
+    pub fn is_a_change(&self) -> bool {
         let accepted = accepted(&self.secrets.stored(&self.plan.names.spec_secret()));
         accepted.is_none_or(|spec| spec_digest(&spec) != spec_digest(&self.install.spec))
     }
@@ -152,6 +171,9 @@ impl Pass<'_> {
 
     async fn admit(&self) -> Result<Admitted, Setback> {
         let vault = self.find_vault().await?;
+        if let Some(vault) = &vault {
+            self.ensure_claims_remain(vault).await?;
+        }
         let record = self.record_under_plan(vault.as_ref()).await?;
         self.secrets.external_etcd(&self.plan)?;
         Ok(Admitted { vault, record })
@@ -179,15 +201,13 @@ impl Pass<'_> {
     /// The plan of the last spec that went ahead.
     pub fn accepted(&self) -> Option<Plan> {
         let spec = accepted(&self.secrets.stored(&self.plan.names.spec_secret()))?;
-        Plan::new(&KarmadaInstall { spec, ..self.install.clone() }).ok()
+        let plan = Plan::new(&KarmadaInstall { spec, ..self.install.clone() }).ok()?;
+        Some(with_running_etcd(plan, &self.secrets, self.view))
     }
 
     /// The components whose images must be proven before this spec may touch what runs.
     fn doubtful(&self) -> Vec<Component> {
-        let rolled_out = self.install.status.as_ref().and_then(|status| status.rolled_out_spec.as_ref());
-        let before = self
-            .accepted()
-            .or_else(|| (rolled_out == Some(&spec_digest(&self.install.spec))).then(|| self.plan.clone()));
+        let before = self.accepted().or_else(|| self.has_rolled_out().then(|| self.plan.clone()));
         let runs = Component::all().any(|component| super::pods::any_running(self.view, component));
         if runs { images::changed(before.as_ref(), &self.plan) } else { Vec::new() }
     }

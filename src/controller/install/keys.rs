@@ -5,22 +5,21 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use futures::future::try_join_all;
 use k8s_openapi::ByteString;
-use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::converge::Pass;
 use crate::api::Reason;
-use crate::cluster::{self, Cluster, Keeper, Owner};
+use crate::cluster::{self, Cluster, Owner};
 use crate::controller::setback::Setback;
-use crate::object::{Id, Kind};
+use crate::object::Kind;
 use crate::pki::{Authority, Files, Keys, rotation};
-use crate::plan::{MAX_ETCD_MEMBERS, Names, Record, upgrade};
-use crate::release::Component;
-use crate::render::host::{FORMAT, FORMAT_ANNOTATION, Host, RECORD_ANNOTATION};
+use crate::plan::claims::{History, Ownership, has_labels};
+use crate::plan::{Record, upgrade};
+use crate::render::host::{FORMAT, FORMAT_ANNOTATION, Host, stored_record};
+use crate::render::protection;
 
 pub struct Vault {
     pub keys: Arc<Keys>,
@@ -33,7 +32,11 @@ pub struct Vault {
 }
 
 impl Vault {
-    /// Stores the record, and puts back any label that was removed.
+    pub fn history(&self) -> History<'_> {
+        History::new(&self.record, &self.metadata)
+    }
+
+    /// Stores the record, and puts back any label or annotation that was removed.
     pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), Setback> {
         self.store(cluster, host, record, self.files.clone()).await
     }
@@ -46,9 +49,10 @@ impl Vault {
         record: Record,
         files: Files,
     ) -> Result<(), Setback> {
-        let wanted = host.keys_metadata(&record);
+        let wanted = host.keys_metadata(&record, &self.metadata);
         let has = |(key, value)| self.metadata.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value);
-        if record != self.record || files != self.stored || !wanted.labels.iter().flatten().all(has) {
+        let is_marked = wanted.labels.iter().flatten().all(has) && protection::missing(&self.metadata).is_empty();
+        if record != self.record || files != self.stored || !is_marked {
             let changed =
                 self.stored.keys().chain(files.keys()).filter(|name| self.stored.get(*name) != files.get(*name));
             let data: BTreeMap<_, _> =
@@ -82,9 +86,7 @@ impl Pass<'_> {
             }
             None => return Err(cluster::Error::Foreign(id).into()),
         }
-        let record = secret.annotations().get(RECORD_ANNOTATION).and_then(|text| serde_json::from_str(text).ok());
-        let record =
-            record.ok_or_else(|| unusable(format!("its annotation {RECORD_ANNOTATION} is missing or damaged")))?;
+        let record = stored_record(&secret.metadata).map_err(unusable)?;
         let (stored, own_ca) = (self.secrets.stored(&name), self.own_ca().await?);
         let files = self.with_own_ca(stored.clone(), own_ca.as_ref());
         let keys = Keys::load(&files).map_err(|error| unusable(error.to_string()))?.into();
@@ -125,8 +127,8 @@ impl Pass<'_> {
         }
         // The volumes need a look only if the plan asks for other ones.
         let mut has_data = true;
-        if record.store != self.plan.store || record.admit(&self.plan, true).is_err() {
-            has_data = claims(&self.context.host, &self.plan.names).await?.iter().any(|(_, claim)| is_bound(claim));
+        if !record.has_served() && (record.store != self.plan.store || record.admit(&self.plan, true).is_err()) {
+            has_data = self.claims(Some(vault)).await?.iter().any(|claim| claim.is_bound);
         }
         let admitted =
             record.admit(&self.plan, has_data).map_err(|change| Setback::stalled(Reason::UnsupportedChange, change))?;
@@ -134,24 +136,6 @@ impl Pass<'_> {
             self.grow_volumes(&admitted, true).await?;
         }
         Ok(admitted)
-    }
-
-    /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.
-    pub async fn discard_unused_store(&self, keeper: &Keeper) -> Result<(), Setback> {
-        let id = self.host().workload_id(Component::Etcd);
-        if let Some(stateful_set) = keeper.read_own(&id).await? {
-            keeper.cluster.delete(&id, &stateful_set).await?;
-            // Its controller may yet make a claim, so the claims wait for the next pass.
-            return Err(cluster::Error::Terminating(id).into());
-        }
-        let claims = claims(&keeper.cluster, &self.plan.names).await?;
-        match claims.iter().find(|(_, claim)| !is_bound(claim) && keeper.owner.owns(&claim.metadata)) {
-            Some((id, claim)) => {
-                keeper.cluster.delete(id, &claim.metadata).await?;
-                Err(cluster::Error::Terminating(id.clone()).into())
-            }
-            None => Ok(()),
-        }
     }
 
     async fn own_ca(&self) -> Result<Option<Authority>, Setback> {
@@ -169,11 +153,16 @@ impl Pass<'_> {
 
     /// Fails if anything shows that the missing Secret `name` once had data depending on it.
     async fn ensure_no_data(&self, name: String) -> Result<(), Setback> {
-        let claims = claims(&self.context.host, &self.plan.names).await?;
-        if let Some((id, _)) = claims.iter().find(|(_, claim)| claim.metadata.deletion_timestamp.is_some()) {
-            return Err(cluster::Error::Terminating(id.clone()).into());
+        let mut claims = self.claims(None).await?;
+        // A claim without our marks may have lost them. That matters only if one of our pods would mount it.
+        claims.retain(|claim| {
+            let is_marked = claim.ownership == Ownership::Owned || has_labels(&claim.metadata, &self.id.name);
+            is_marked || claim.ordinal < self.plan.store.replicas()
+        });
+        if let Some(claim) = claims.iter().find(|claim| claim.is_terminating()) {
+            return Err(cluster::Error::Terminating(claim.id.clone()).into());
         }
-        let volume = claims.iter().find(|(_, claim)| is_bound(claim)).map(|(id, _)| id.to_string());
+        let volume = claims.iter().find(|claim| claim.is_bound).map(|claim| claim.id.to_string());
         let admin = self.plan.names.admin_secret();
         let issued = self.secrets.get(&admin).map(|_| self.host().id(Kind::Secret, &admin).to_string());
         let ran = self
@@ -189,17 +178,4 @@ impl Pass<'_> {
         );
         Err(Setback::stalled(Reason::KeysLost, message))
     }
-}
-
-/// Live and by name: a label can be lost, and a cache can lag.
-pub async fn claims(host: &Cluster, names: &Names) -> Result<Vec<(Id, PersistentVolumeClaim)>, cluster::Error> {
-    let read = async |ordinal| {
-        let id = Kind::Claim.within(&names.namespace, names.etcd_claim(ordinal));
-        Ok::<_, cluster::Error>(host.get(&id).await?.map(|claim| (id, claim)))
-    };
-    Ok(try_join_all((0..MAX_ETCD_MEMBERS).map(read)).await?.into_iter().flatten().collect())
-}
-
-fn is_bound(claim: &PersistentVolumeClaim) -> bool {
-    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
 }

@@ -1,6 +1,7 @@
 //! The controller of `KarmadaInstall`. One pass reads it, converges or deletes, and writes the status once.
 
 mod backups;
+mod claims;
 mod converge;
 mod deletion;
 mod etcd;
@@ -20,15 +21,15 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::DynamicObject;
 use kube_runtime::controller::Action;
-use serde_json::json;
 
 use super::Context;
+use super::conflicts::Conflicts;
 use super::driver::Controller;
-use super::files::Loaded;
-use super::pass::unreadable;
+use super::loads::Loads;
+use super::pass::parse;
 use super::plane::Turns;
 use super::setback::Setback;
-use crate::api::{KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus};
+use crate::api::{KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason};
 use crate::cluster::{self, Keeper, Owner};
 use crate::object::{Id, Kind};
 use crate::release::Component;
@@ -46,7 +47,7 @@ pub struct Memory {
     /// The resource's UID and generation whose objects the API server has accepted in a dry run.
     vetted: Option<(Option<String>, Option<i64>)>,
     image_failures: images::Failures,
-    crds: Option<Loaded<Vec<Crd>>>,
+    crds: Loads<Vec<Crd>>,
     inside: Option<inside::Session>,
     etcd: etcd::Memory,
     turns: Arc<Turns>,
@@ -62,43 +63,58 @@ impl Controller for Installs {
             keeper: Keeper::new(context.host.clone(), Owner::Install(id.name.clone())),
             vetted: None,
             image_failures: images::Failures::new(),
-            crds: None,
+            crds: Loads::default(),
             inside: None,
             etcd: etcd::Memory::default(),
             turns: Arc::default(),
         }
     }
 
-    async fn pass(context: &Arc<Context>, id: &Id, memory: &mut Memory) -> Result<Action, cluster::Error> {
+    async fn pass(
+        context: &Arc<Context>,
+        id: &Id,
+        memory: &mut Memory,
+        conflicts: &mut Conflicts,
+    ) -> Result<Action, cluster::Error> {
         let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
         let mut report = Report::default();
-        let mut install: KarmadaInstall = match serde_json::from_value(json!(live)) {
+        let mut install: KarmadaInstall = match parse(&live) {
             Ok(install) => install,
-            Err(error) => {
+            Err(obstacle) => {
                 let status = serde_json::from_value(live.data["status"].clone()).ok();
                 let install = KarmadaInstall { metadata: live.metadata, spec: KarmadaInstallSpec::default(), status };
-                report.obstacle = Some(unreadable(error));
+                report.obstacle = Some(obstacle);
                 return publish(context, id, &install, &report).await;
             }
         };
         let view = context.children.view(id);
-        if install.metadata.deletion_timestamp.is_some() {
+        let outcome = if install.metadata.deletion_timestamp.is_some() {
             memory.inside = None;
             context.publish(id, None);
-            deletion::finish(&memory.keeper, id, &mut install, &view).await?;
-            return Ok(Action::await_change());
-        }
-        deletion::prepare(&context.host, id, &mut install).await?;
+            match deletion::finish(&memory.keeper, id, &mut install, &view).await {
+                Ok(()) => return Ok(Action::await_change()),
+                Err(error) => Err(error.into()),
+            }
+        } else {
+            let prepared = deletion::prepare(&context.host, id, &mut install).await.map_err(Setback::from);
+            let outcome = judge::run(context, id, &install, &view, memory, &mut report).await;
+            prepared.and(outcome)
+        };
 
-        let outcome = judge::run(context, id, &install, &view, memory, &mut report).await;
+        if report.held.is_none() {
+            memory.crds.forget_earlier();
+        }
         let on_host = memory.keeper.take_repaired().into_iter().map(|id| id.to_string());
         let inside = memory.inside.iter().flat_map(|inside| inside.keeper.take_repaired());
         let repaired = on_host.chain(inside.map(|id| format!("{id} inside Karmada"))).collect();
         context.announce_repairs(id, &install.metadata, repaired).await;
-        match outcome {
-            Err(Setback::Again) => return Ok(Action::requeue(Duration::from_millis(100))),
-            Err(Setback::Obstacle(obstacle)) => report.obstacle = Some(obstacle),
+        match outcome.map_err(|setback| conflicts.obstacle(setback)) {
+            Err(Err(delay)) => return Ok(Action::requeue(delay)),
+            Err(Ok(obstacle)) => report.obstacle = Some(obstacle),
             Ok(()) => {}
+        }
+        if report.obstacle.as_ref().is_some_and(|obstacle| obstacle.reason == Reason::DataLost) {
+            context.publish(id, None);
         }
         publish(context, id, &install, &report).await
     }

@@ -48,7 +48,9 @@ impl Pass<'_> {
 
     /// Unlike a Deployment, a StatefulSet does not say why its pods are refused.
     async fn why_etcd_lacks_pods(&self) -> Result<Option<Trouble>, Setback> {
-        let Some(since) = self.unready_since().filter(|since| *since + GRACE <= self.now) else { return Ok(None) };
+        let Some(since) = self.unready_since().filter(|since| self.now.duration_since(*since) >= GRACE) else {
+            return Ok(None);
+        };
         Ok(match self.context.host.create(&self.host().etcd_pod(self.run_as)?, true).await {
             Err(cluster::Error::Refused { code: 400..500, message, .. }) => {
                 Some(Trouble { reason: Reason::PodBlocked, message: format!("cannot create a pod: {message}"), since })
@@ -127,8 +129,7 @@ mod tests {
                     revision: Some(revision.into()),
                     running: true,
                     ready: condition == "up",
-                    has_lost_data: false,
-                    cannot_join: false,
+                    crash: None,
                 }),
                 trouble: reasons.iter().find(|(word, _)| *word == condition).map(|(_, reason)| Trouble {
                     reason: *reason,

@@ -5,11 +5,14 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::SignedDuration;
 use kube::core::DynamicObject;
+use reqwest::redirect::Policy;
 
 use super::converge::Pass;
 use super::keys::Vault;
+use super::pods::delete_as_seen;
 use crate::api::Reason;
 use crate::backup::archive;
+use crate::cluster::{self, Owner};
 use crate::controller::location::check_location;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind, Object};
@@ -37,17 +40,16 @@ impl Pass<'_> {
             job::PORT,
         );
         let start = async {
-            web::client()
-                .no_proxy()
-                .timeout(Duration::from_secs(5))
-                .build()?
-                .get(format!("http://{address}/"))
-                .send()
-                .await?
-                .bytes()
-                .await
+            let client = web::client().no_proxy().redirect(Policy::none()).timeout(Duration::from_secs(5)).build()?;
+            web::read(client.get(format!("http://{address}/")).send().await?, archive::MAX_HEAD as usize).await
         };
-        let start = start.await.map_err(|error| unreachable(web::cause(&error)))?;
+        let start = start.await.map_err(|error| match error {
+            web::ReadError::TooLarge(_) => Setback::stalled(
+                Reason::RestoreFailed,
+                format!("cannot use the reply of the pod that checks the backup: {error}; set spec.restoreFrom.image to the operator's image"),
+            ),
+            _ => unreachable(error.to_string()),
+        })?;
         let head = archive::read(&*start, &keys, None)
             .map_err(|error| Setback::stalled(Reason::RestoreFailed, format!("{error:#}")))?;
         let record = Record::restored(&self.plan, &head.description.record, &restore.from.file);
@@ -83,6 +85,9 @@ impl Pass<'_> {
             self.context.host.create(&pod, false).await?;
             return Err(waiting);
         };
+        if !Owner::Install(self.id.name.clone()).controls(&live.metadata) {
+            return Err(cluster::Error::Foreign(pod.id).into());
+        }
         match Run::of(&live) {
             _ if live.metadata.deletion_timestamp.is_some() => Err(waiting),
             Run::Ready(address) => Ok(Some(address)),
@@ -110,7 +115,7 @@ impl Pass<'_> {
             id.kind == Kind::Pod && matches!(seen.state.detail, Detail::Restore) && Some(*id) != except
         });
         for (id, _) in pods.collect::<Vec<_>>() {
-            self.context.host.remove(id).await?;
+            delete_as_seen(&self.context.host, id, self.view).await?;
         }
         Ok(())
     }

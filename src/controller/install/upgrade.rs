@@ -46,7 +46,7 @@ impl Pass<'_> {
             ));
         }
         if !record.upgrading {
-            self.back_up_for_upgrade().await?;
+            self.back_up_for_upgrade(vault).await?;
             // A pass of its own, in which the CRDs may be due.
             vault.record(&self.context.host, self.host(), Record { upgrading: true, ..record }).await?;
             return Err(Setback::Again);

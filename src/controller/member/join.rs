@@ -11,8 +11,8 @@ use serde_json::Value;
 use super::Memory;
 use super::inventory::{Inventory, Part};
 use super::remote::Remote;
-use crate::api::{KarmadaMember, KarmadaMemberStatus, Reason};
-use crate::cluster::{Keeper, Owner, View, is_applied};
+use crate::api::{KarmadaInstall, KarmadaMember, KarmadaMemberStatus, Reason};
+use crate::cluster::{Keeper, Owner, View, is_applied, stamp};
 use crate::controller::Context;
 use crate::controller::pass::Draft;
 use crate::controller::plane::ControlPlane;
@@ -83,10 +83,7 @@ pub async fn run(
         draft.status.trust = Some(plane.keys.trust());
     }
     let synced = join.keep_config_sync(&mut inventory, &mut memory.manifest, &mut draft.status.config_sync).await;
-    let mut setbacks: Vec<_> = [joined, agent, readiness, synced].into_iter().filter_map(Result::err).collect();
-    // What ails one part says more than that another is awaited.
-    setbacks.sort_by_key(|setback| matches!(setback, Setback::Obstacle(found) if found.is_symptom()));
-    setbacks.into_iter().next().map_or(Ok(()), Err)
+    Setback::most_telling([joined, agent, readiness, synced])
 }
 
 /// Passes on what Karmada says, which holds even while the operator cannot reach the member.
@@ -240,7 +237,13 @@ impl Join<'_> {
 
     /// Returns whether it did. Pods that are new must wait, so that no member can keep the control plane restarting.
     async fn replace_clients(&self) -> Result<bool, Setback> {
-        let view = self.context.children.view(&self.id.sibling(Kind::Install, &self.plan.names.install));
+        let install = self.id.sibling(Kind::Install, &self.plan.names.install);
+        // The plan is that of the last accepted spec, so only the live install tells whether it is suspended.
+        let live: Option<KarmadaInstall> = self.context.host.get(&install).await?;
+        if live.is_none_or(|live| live.spec.suspend == Some(true)) {
+            return Ok(false);
+        }
+        let view = self.context.children.view(&install);
         let pods = view.iter().filter_map(|(id, seen)| match (&seen.state.component, &seen.state.detail) {
             (Some(ControllerManager | Search | MetricsAdapter), Detail::Pod(pod)) => Some((id, pod.created)),
             _ => None,
@@ -250,7 +253,7 @@ impl Join<'_> {
             return Ok(false);
         }
         for (id, _) in pods {
-            self.context.host.remove(id).await?;
+            self.context.host.delete_if(id, |live| stamp(live) == view[id].stamp).await?;
         }
         Ok(true)
     }

@@ -13,7 +13,7 @@ mod workloads;
 use std::sync::Arc;
 
 use super::Context;
-use super::files::Loaded;
+use super::loads::Loads;
 use super::pass::{Draft, Outcome, Reconcile, set_finalizer};
 use super::plane::ControlPlane;
 use super::setback::Setback;
@@ -33,7 +33,7 @@ pub struct Memory {
     on_host: Option<Arc<Keeper>>,
     /// Since when an unjoin has failed to clean the member.
     failing_since: Option<k8s_openapi::jiff::Timestamp>,
-    manifest: Option<Loaded<Manifest>>,
+    manifest: Loads<Manifest>,
 }
 
 impl Memory {

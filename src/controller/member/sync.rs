@@ -10,32 +10,37 @@ use super::join::Join;
 use crate::api::{Reason, SyncStatus};
 use crate::cluster::{Kinds, is_applied, is_synced};
 use crate::config_sync::{Manifest, root_sync};
-use crate::controller::files::Loaded;
+use crate::controller::files::{DOWNLOAD_DEADLINE, Source};
+use crate::controller::loads::{Loads, still_loading};
 use crate::controller::setback::Setback;
-use crate::object::{Id, Kind};
+use crate::memory;
+use crate::object::{Id, Kind, to_json};
 
 impl Join<'_> {
     pub async fn keep_config_sync(
         &self,
         inventory: &mut Inventory<'_>,
-        loaded: &mut Option<Loaded<Manifest>>,
+        loads: &mut Loads<Manifest>,
         status: &mut Option<SyncStatus>,
     ) -> Result<(), Setback> {
         let Some(spec) = &self.plan.settings.config_sync else {
-            (*loaded, *status) = (None, None);
+            (*loads, *status) = (Loads::default(), None);
             return self.remove_config_sync(inventory).await;
         };
         let (context, member) = (self.context, &self.remote.keeper.cluster);
-        let manifest = context
-            .manifests
-            .load(&context.host, self.id.namespace(), Some(&spec.manifest), PathBuf::new(), loaded)
-            .await?;
+        let source = Source::of::<Manifest>(&context.host, self.id, Some(&spec.manifest), PathBuf::new()).await?;
+        // A member's pass holds up no other resource, so it can wait for the whole first download.
+        let manifest = loads.get(context, &context.manifests, self.id, source, DOWNLOAD_DEADLINE).await;
+        loads.forget_earlier();
+        let manifest = manifest?.ok_or_else(still_loading::<Manifest>)?;
         let (pull_secrets, credentials) =
             (self.pull_secrets().await?, self.sync_credentials(&root_sync::credentials(spec)).await?);
         let root = root_sync::object(spec, &self.plan.names.cluster);
         let root_id = root.id.clone();
         self.ensure_unused(&root_id, "delete it, or set another spec.configSync.name").await?;
 
+        let secret_bytes: usize = pull_secrets.iter().map(|secret| to_json(&secret.content).len()).sum();
+        memory::ensure_room(manifest.bytes + secret_bytes * manifest.namespaces.len())?;
         let copies = self.plan.pull_secret_copies();
         let (mut kinds, mut objects, mut unserved) = (Kinds::of(member), Vec::new(), None);
         for entry in manifest.relocated(|image| self.plan.moved(image), &copies) {

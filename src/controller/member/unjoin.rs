@@ -4,7 +4,7 @@
 //! every way in, and the Cluster goes only after that.
 
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-use kube::core::DynamicObject;
+use kube::core::{DynamicObject, ObjectMeta};
 use kube_runtime::events::EventType;
 use serde_json::json;
 
@@ -12,7 +12,7 @@ use super::Memory;
 use super::inventory::{Inventory, Part};
 use super::remote::Remote;
 use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, Reason, SyncMode};
-use crate::cluster::{self, Cluster, in_parallel};
+use crate::cluster::{self, Cluster, in_parallel, is_applied};
 use crate::controller::Context;
 use crate::controller::pass::Draft;
 use crate::controller::plane::Turns;
@@ -27,6 +27,7 @@ use crate::render::member::{access, agent, estimator};
 const PATIENCE: SignedDuration = SignedDuration::from_secs(30);
 /// An agent that is locked out stops when it has failed to renew its lease for ten seconds.
 const AGENT_LEAVES: SignedDuration = SignedDuration::from_secs(15);
+const WORK_NAMESPACE: &str = "work.karmada.io/namespace";
 
 pub async fn run(
     context: &Context,
@@ -70,7 +71,7 @@ pub async fn run(
     let is_hopeless = |reason| is_overdue || (!was_joined && reason != Reason::RequestFailed);
     let leftovers = match left {
         Err(Setback::Obstacle(obstacle)) if is_hopeless(obstacle.reason) => Some(obstacle.message),
-        Err(Setback::Again) if is_overdue => Some("it refuses every write as a conflict".into()),
+        Err(Setback::Conflict(_)) if is_overdue => Some("it refuses every write as a conflict".into()),
         left => left.map(|()| None)?,
     };
     if let (Some(inside), Some(cluster)) = (&inside, &cluster) {
@@ -94,8 +95,16 @@ async fn leave_member(context: &Context, id: &Id, member: &KarmadaMember, memory
     let Some(mut inventory) = Inventory::of(context, id, &remote.keeper).await? else { return Ok(()) };
     inventory.keep(Part::Agent, &[]).await?;
     inventory.keep(Part::Access, &[]).await?;
+    // Karmada made these two through a Work of this member's, and noted that on them.
+    let space = MemberNames::of(member).execution_space();
+    let is_ours = |live: &ObjectMeta| live.annotations.as_ref().and_then(|all| all.get(WORK_NAMESPACE)) == Some(&space);
     for kind in [Kind::ClusterRoleBinding, Kind::ClusterRole] {
-        remote.keeper.cluster.remove(&kind.named(access::IMPERSONATOR)).await.map_err(Setback::in_member)?;
+        remote
+            .keeper
+            .cluster
+            .delete_if(&kind.named(access::IMPERSONATOR), is_ours)
+            .await
+            .map_err(Setback::in_member)?;
     }
     inventory.release().await
 }
@@ -111,14 +120,16 @@ impl Inside<'_> {
         let _turn = self.turns.joining.lock().await;
         // Another member may have taken the name since it was last read.
         let cluster = self.api.get::<DynamicObject>(&Kind::Cluster.named(&self.names.cluster)).await?;
-        if cluster.is_some_and(|cluster| holder(&cluster) != Some(&self.names.member)) {
+        if cluster.as_ref().is_some_and(|cluster| holder(cluster) != Some(&self.names.member)) {
             return Ok(());
         }
         let mut ids: Vec<_> = agent::rights(self.names, "").into_iter().map(|object| object.id).collect();
         ids.extend(
             [registration::secret_id, registration::impersonator_id, estimator::signpost_id].map(|id| id(self.names)),
         );
-        in_parallel(ids.iter().map(|id| self.api.remove(id))).await.into_iter().collect()
+        // Our Cluster names these as its credentials, so they must go whoever wrote them. Without it, a name is no proof.
+        let is_ours = |live: &ObjectMeta| cluster.is_some() || is_applied(live);
+        in_parallel(ids.iter().map(|id| self.api.delete_if(id, is_ours))).await.into_iter().collect()
     }
 
     /// Karmada leaves the objects of an unready cluster alone, and whoever sees the deletion has seen this before.

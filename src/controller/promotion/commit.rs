@@ -1,5 +1,6 @@
 //! Creates the policy, and then the templates that Karmada lacks. It changes no template that exists.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use kube::ResourceExt;
@@ -70,7 +71,8 @@ async fn keep_policy(
         return Err(cluster::Error::Terminating(wanted.id));
     }
     let earlier = live.data["spec"]["resourceSelectors"].as_array().cloned().unwrap_or_default();
-    selectors.retain(|selector| !earlier.contains(selector));
+    let known = HashSet::<_>::from_iter(&earlier);
+    selectors.retain(|selector| !known.contains(selector));
     let patch =
         json!({"metadata": wanted.value()["metadata"], "spec": {"resourceSelectors": ([earlier, selectors].concat())}});
     api.amend(&wanted.id, &live.metadata, patch).await
@@ -82,8 +84,8 @@ async fn keep_policy(
 async fn await_notice(api: &Cluster, promotion: &str) -> Result<(), Setback> {
     let (canary, began) =
         (scratch::canary(&format!("promotion-{:016x}", fastrand::u64(..)), promotion), Instant::now());
-    api.create(&canary, false).await.map_err(Setback::inside)?;
-    api.remove(&canary.id).await.map_err(Setback::inside)?;
+    let created = api.create(&canary, false).await.map_err(Setback::inside)?;
+    api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created }).await.map_err(Setback::inside)?;
     while api.metadata(&canary.id).await.map_err(Setback::inside)?.is_some() {
         if began.elapsed() > CANARY_DEADLINE {
             return Err(Setback::waiting(Reason::NotAnswering, "karmada-controller-manager does not act on policies"));

@@ -1,7 +1,7 @@
 //! Asks Karmada's controller manager for dependencies. It runs all four kinds of interpreter, in the installed
 //! version, and from where webhooks can be reached.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use kube::core::params::ListParams;
@@ -9,7 +9,7 @@ use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::{Value, json};
 
 use crate::api::Reason;
-use crate::cluster::{self, Cluster, in_parallel};
+use crate::cluster::{self, AnyObject, Cluster, in_parallel, is_created};
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::{self, Dependency};
@@ -47,7 +47,9 @@ impl<'a> Scratch<'a> {
     pub async fn open(&mut self, home: &str) -> Result<(), Setback> {
         if !self.namespaces.contains_key(home) {
             let namespace = scratch::namespace(&format!("promotion-{:016x}", fastrand::u64(..)), self.promotion);
-            self.namespaces.insert(home.into(), self.api.create(&namespace, false).await.map_err(Setback::inside)?);
+            let uid = self.api.create(&namespace, false).await.map_err(Setback::inside)?.uid;
+            self.namespaces
+                .insert(home.into(), ObjectMeta { name: Some(namespace.id.name), uid, ..ObjectMeta::default() });
         }
         Ok(())
     }
@@ -56,20 +58,20 @@ impl<'a> Scratch<'a> {
     pub async fn store(&self, id: &Id, template: &Value, dry_run: bool) -> Result<Value, cluster::Error> {
         let copy =
             scratch::copy(id, &template::askable(&id.kind, template), &self.namespaces[id.namespace()], self.promotion);
-        let mut stored: Value = match self.api.create_as(&copy, dry_run).await {
+        let mut stored: Value = match self.api.create_as::<AnyObject>(&copy, dry_run).await {
             // Without a namespace, a template that is reused stands where its copy would.
-            Err(error) if error.is("AlreadyExists") => self.api.get(&copy.id).await?.ok_or(error)?,
-            stored => stored?,
+            Err(error) if error.is("AlreadyExists") => self.api.get_json(&copy.id).await?.ok_or(error)?,
+            stored => stored?.into(),
         };
         stored["metadata"]["namespace"] = json!(id.namespace);
         Ok(stored)
     }
 
-    /// `stored` is what [`Self::store`] gave.
-    pub fn question(&mut self, about: &Id, stored: &Value, interpreter: String) -> Question {
+    /// `uid` is that of the copy which [`Self::store`] made.
+    pub fn question(&mut self, about: &Id, uid: Value, interpreter: String) -> Question {
         self.questions += 1;
         let binding = Kind::Binding.within(self.name(about), format!("question-{}", self.questions));
-        Question { binding, about: about.clone(), uid: stored["metadata"]["uid"].clone(), interpreter }
+        Question { binding, about: about.clone(), uid, interpreter }
     }
 
     /// Every one must be answered.
@@ -115,7 +117,7 @@ impl<'a> Scratch<'a> {
             let id = question.about.sibling(Kind::Pod, format!("karmada-install-{}", self.questions));
             let id = Id { namespace: Some(id.namespace().into()), ..id };
             let stored = self.store(&id, &scratch::sentinel(&id), false).await.map_err(Setback::inside)?;
-            let sentinel = [self.question(&id, &stored, "karmada-controller-manager".into())];
+            let sentinel = [self.question(&id, stored["metadata"]["uid"].clone(), "karmada-controller-manager".into())];
             self.ask(&sentinel).await?;
             let bindings = self.bindings(std::slice::from_ref(&question)).await?;
             if let Some(answer) = self.answer(&question, &bindings) {
@@ -173,8 +175,9 @@ impl<'a> Scratch<'a> {
     }
 
     async fn ensure_none_failed(&self, open: &[&Question]) -> Result<(), Setback> {
+        let by_uid = HashMap::<_, _>::from_iter(open.iter().map(|question| (&question.uid, question)));
         for event in self.events("", "reason=GetDependenciesFailed").await? {
-            if let Some(question) = open.iter().find(|question| question.uid == event["involvedObject"]["uid"]) {
+            if let Some(question) = by_uid.get(&event["involvedObject"]["uid"]) {
                 // A script's error may quote the object.
                 let said = event["message"].as_str().filter(|_| question.about.kind != Kind::Secret);
                 return Err(failure(question, &one_line(said.unwrap_or("see the log of karmada-controller-manager"))));
@@ -193,16 +196,24 @@ fn failure(question: &Question, cause: &str) -> Setback {
     Setback::stalled(Reason::InterpreterFailed, message)
 }
 
+/// The UID of the promotion that made this temporary object. The label alone is no proof, because people copy it.
+pub fn scratch_of(object: &ObjectMeta) -> Option<&str> {
+    object.labels.as_ref()?.get(SCRATCH_LABEL).filter(|_| is_created(object)).map(String::as_str)
+}
+
 /// Deletes what the promotion's attempts have left. Returns whether all of it is gone.
 pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Error> {
     let (labels, mut is_gone) = (format!("{SCRATCH_LABEL}={promotion}"), true);
     for kind in [Kind::ClusterPolicy, Kind::Namespace] {
-        for left in api.list_metadata(kind.clone(), "", ListParams::default().labels(&labels)).await? {
-            api.remove(&kind.id(&left)).await?;
+        let labelled = api.list_metadata(kind.clone(), "", ListParams::default().labels(&labels)).await?;
+        for left in labelled.iter().filter(|left| scratch_of(left).is_some()) {
+            api.delete_if(&kind.id(left), |live| scratch_of(live) == Some(promotion)).await?;
             is_gone = false;
         }
     }
-    for crd in api.list::<DynamicObject>(Kind::Crd, "", &labels).await? {
+    let mut crds: Vec<DynamicObject> = api.list(Kind::Crd, "", &labels).await?;
+    crds.retain(|crd| scratch_of(&crd.metadata).is_some());
+    for crd in crds {
         is_gone = false;
         let (id, spec) = (Kind::Crd.id(&crd.metadata), &crd.data["spec"]);
         if crd.metadata.deletion_timestamp.is_some() {
@@ -224,4 +235,48 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
 /// Makes a CRD one to keep.
 pub async fn adopt(api: &Cluster, crd: &Id) -> Result<(), cluster::Error> {
     api.merge(crd, json!({"metadata": {"labels": {SCRATCH_LABEL: null}}}), false).await.map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use parking_lot::Mutex;
+
+    use super::*;
+    use crate::api::PRODUCT;
+
+    #[tokio::test]
+    async fn a_reply_that_is_no_object_fails_only_the_request() {
+        for reply in [json!([]), json!({"metadata": "text"})] {
+            let api = cluster::mock(move |_, path| {
+                Some(if path.ends_with("/namespaces") { json!({"metadata": {}}) } else { reply.clone() })
+            })
+            .await;
+            let mut scratch = Scratch::new(&api, "uid");
+            scratch.open("shop").await.unwrap();
+            let error = scratch.store(&Kind::Pod.within("shop", "web"), &json!({}), false).await.unwrap_err();
+            assert!(error.to_string().contains("the answer is not the object asked for"), "{error}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_users_object_with_a_copy_of_the_label_is_not_cleared() {
+        let deleted = Arc::new(Mutex::new(Vec::new()));
+        let namespace = |name: &str| {
+            let manager = if name == "ours" { PRODUCT } else { "kubectl" };
+            json!({"metadata": {"name": name, "labels": {SCRATCH_LABEL: "uid"}, "managedFields": [{"manager": manager}]}})
+        };
+        let log = deleted.clone();
+        let api = cluster::mock(move |method, path| {
+            log.lock().extend((method == "DELETE").then(|| path.to_owned()));
+            Some(match path.strip_prefix("/api/v1/namespaces") {
+                Some("") => json!({"metadata": {}, "items": [namespace("ours"), namespace("copied")]}),
+                Some(name) => namespace(&name[1..]),
+                None => json!({"metadata": {}}),
+            })
+        });
+        clear(&api.await, "uid").await.unwrap();
+        assert_eq!(*deleted.lock(), ["/api/v1/namespaces/ours"]);
+    }
 }

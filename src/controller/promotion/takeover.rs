@@ -37,7 +37,10 @@ pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setba
     let mut states = BTreeMap::new();
     for kind in [Kind::Binding, Kind::ClusterBinding] {
         for binding in api.select::<DynamicObject>(kind.clone(), "", params.clone()).await.map_err(Setback::inside)? {
-            states.insert(kind.id(&binding.metadata), policy::applied(&binding.data, cluster));
+            states.insert(
+                kind.id(&binding.metadata),
+                policy::applied(&binding.data, cluster).map_err(|cause| cause.as_deref().map(one_line)),
+            );
         }
     }
     let selectors = policy.data["spec"]["resourceSelectors"].as_array().map_or(&[][..], Vec::as_slice);
@@ -64,8 +67,7 @@ pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setba
         open.push((format!("{kind} {name}"), failure));
     }
     let Some((what, failure)) = open.iter().max_by_key(|(_, failure)| failure.is_some()) else { return Ok(()) };
-    let detail =
-        failure.as_ref().map_or(format!("waiting for {what}"), |failure| format!("{what}: {}", one_line(failure)));
+    let detail = failure.as_ref().map_or(format!("waiting for {what}"), |failure| format!("{what}: {failure}"));
     let message =
         format!("Karmada has applied {} of {} objects; {detail}", selectors.len() - open.len(), selectors.len());
     Err(Setback::waiting(Reason::TakingOver, message))

@@ -14,6 +14,7 @@ use crate::cluster::{Keeper, Owner, View};
 use crate::controller::Context;
 use crate::controller::pass::owner_reference;
 use crate::controller::setback::Setback;
+use crate::memory;
 use crate::object::{Id, Kind};
 use crate::plan::provider::{Found, SourcePlan, awaited};
 use crate::render::member::sourced::{self, ORIGIN_ANNOTATION};
@@ -107,7 +108,7 @@ impl Members<'_> {
             let stalled = member.status.as_ref().and_then(|status| status.summary.holding("Stalled"));
             let replaced = stalled.filter(|stalled| stalled.reason == Reason::ClusterChanged.to_string());
             if replaced.is_some_and(|since| self.is_overdue(since.last_transition_time.0)) {
-                return Ok(self.context.host.delete(&object.id, &member.metadata).await?);
+                return self.delete(member).await;
             }
             if member.annotations().contains_key(MISSING_ANNOTATION) {
                 self.note_missing(member, Value::Null).await?;
@@ -129,15 +130,23 @@ impl Members<'_> {
     async fn let_go(&self, member: &KarmadaMember) -> Result<Note, Setback> {
         let since = member.annotations().get(MISSING_ANNOTATION).and_then(|time| time.parse::<Timestamp>().ok());
         match since {
-            Some(since) if self.is_overdue(since) => {
-                self.context.host.delete(&Kind::Member.id(&member.metadata), &member.metadata).await?
-            }
+            Some(since) if self.is_overdue(since) => self.delete(member).await?,
             Some(_) => {}
             None => self.note_missing(member, json!(self.now.strftime("%FT%TZ").to_string())).await?,
         }
         Ok(Note::Waiting(
             "its Secret is gone or no longer matches; the member is deleted after spec.removeAfter".into(),
         ))
+    }
+
+    /// A copy of a member's manifest has the source's label and owner too, but the source never applied it.
+    async fn delete(&self, member: &KarmadaMember) -> Result<(), Setback> {
+        if !self.keeper.owner.may_prune(&member.metadata) {
+            return Err(skipped(
+                "the source did not create this member, and so does not delete it; delete it yourself".into(),
+            ));
+        }
+        Ok(self.context.host.delete(&Kind::Member.id(&member.metadata), &member.metadata).await?)
     }
 
     fn is_overdue(&self, since: Timestamp) -> bool {
@@ -158,6 +167,7 @@ impl Members<'_> {
         }
         let mut data = self.context.host.get::<Secret>(&id).await?.and_then(|secret| secret.data).unwrap_or_default();
         let kubeconfig = keys.iter().find_map(|key| Some((key.clone(), data.remove(key)?.0)));
+        memory::ensure_room_to_keep(0)?;
         let keeper = Keeper::new(self.context.host.clone(), Owner::Resource(Kind::Member, found.member.clone()));
         let read = Arc::new(Read { version, kubeconfig, keeper });
         self.secrets.lock().insert(id, read.clone());

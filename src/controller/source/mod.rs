@@ -103,7 +103,7 @@ impl Reconcile for KarmadaMemberSource {
             match result {
                 Ok(Note::Kept | Note::NoKubeconfig) => {}
                 Ok(Note::Waiting(message)) => notes.push(ClusterNote { name: name.clone(), message }),
-                Err(Setback::Again) => return Err(Setback::Again),
+                Err(retry @ (Setback::Again | Setback::Conflict(_))) => return Err(retry),
                 Err(Setback::Obstacle(mut obstacle)) => {
                     notes.push(ClusterNote { name: name.clone(), message: obstacle.message.clone() });
                     obstacle.message = format!("cluster {name}: {}", obstacle.message);

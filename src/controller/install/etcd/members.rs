@@ -1,14 +1,17 @@
 //! Takes one step towards the members that are wanted.
 
 use super::changing;
-use super::survey::{ANY_CLAIM, Survey};
+use super::survey::Survey;
 use crate::api::Reason;
+use crate::controller::install::claims::Claim;
 use crate::controller::install::converge::Pass;
 use crate::controller::install::keys::Vault;
+use crate::controller::install::pods::delete_as_seen;
 use crate::controller::setback::Setback;
 use crate::etcd::Client;
 use crate::etcd::membership::Step;
 use crate::plan::Seed;
+use crate::status::Detail;
 
 impl Pass<'_> {
     /// What the step rests on is recorded before it is taken.
@@ -20,7 +23,14 @@ impl Pass<'_> {
         vault: &mut Vault,
     ) -> Result<(), Setback> {
         let (host, mut record) = (&self.context.host, vault.record.clone());
-        let claim_uid = |ordinal: usize| survey.claims[ordinal].as_ref().and_then(|claim| claim.uid.clone());
+        let claim_uid = |ordinal: usize| survey.claims[ordinal].as_ref().map(Claim::uid);
+        // If the others have founded an empty cluster, the member that does not fit in may have the only copy of the data.
+        if matches!(step, Step::Remove(_) | Step::Wipe(_))
+            && record.has_served()
+            && !client.holds_karmada(&self.url(survey.leader)).await.map_err(changing)?
+        {
+            return Err(self.data_lost("etcd is empty"));
+        }
         // Pinned, so that a change of the count alone restarts no member.
         let seed =
             record.seed.get_or_insert_with(|| Seed { members: (0..vault.record.served()).collect(), existing: false });
@@ -29,18 +39,16 @@ impl Pass<'_> {
                 let members = (0..survey.ids.len()).filter(|ordinal| *ordinal == new || survey.ids[*ordinal].is_some());
                 *seed = Seed { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
                 record.volumes.remove(&(new as i32));
+                // The new seed replaces the pods anyway.
+                record.starts_on_livez = true;
             }
             Step::Remove(old) => {
                 // Its next pod must not found the cluster again on an empty volume.
                 seed.existing |= (old as i32) < self.target.store.replicas();
-                // That its claim is another may be the only sign that the data is lost, so that must stay true.
-                if let Some(uid) = claim_uid(old) {
-                    let is_another = record.volumes.get(&(old as i32)).is_some_and(|known| *known != uid);
-                    record.volumes.insert(old as i32, if is_another { ANY_CLAIM.into() } else { uid });
-                }
+                claim_uid(old).inspect(|uid| record.note_removal(old as i32, uid));
             }
             // The claim that takes its place is then a fresh one.
-            Step::Wipe(old) => record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid))),
+            Step::Wipe(old) => record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid.into()))),
             Step::Resize(pods) => record.resize(pods as i32),
             Step::Serve(members) => record.serve(members as i32),
             _ => record = vault.record.clone(),
@@ -55,12 +63,16 @@ impl Pass<'_> {
             Step::AwaitMember(ordinal) => return Err(changing(format!("waiting for {} to answer", name(ordinal)))),
             Step::AwaitVolume(ordinal) => {
                 // A claim outlasts its deletion for as long as a pod has it.
-                host.remove(&self.etcd_pod(ordinal as i32)).await?;
+                let pod = self.etcd_pod(ordinal as i32);
+                if matches!(self.detail(&pod), Some(Detail::Pod(_))) {
+                    delete_as_seen(host, &pod, self.view).await?;
+                }
                 return Err(changing(format!("waiting for the old claim of {} to go", name(ordinal))));
             }
             Step::AwaitClients => {
                 return Err(changing("waiting for the API servers to stop using the members that leave"));
             }
+            Step::NameTaken(ordinal) => return Err(self.claim_name_taken(ordinal as i32)),
             Step::Resize(_) | Step::Serve(_) => return Err(Setback::Again),
             Step::AddLearner(new) => (
                 client.add_learner(&leader, &followers, &self.peer_url(new)).await,
@@ -77,7 +89,7 @@ impl Pass<'_> {
             }
             Step::Wipe(old) => {
                 if let Some(claim) = &survey.claims[old] {
-                    host.delete(&self.etcd_claim(old as i32), claim).await?;
+                    claim.delete_if_owned(host).await?;
                 }
                 (Ok(()), format!("deleted the claim of {}, which is no member", name(old)))
             }

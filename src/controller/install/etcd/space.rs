@@ -1,17 +1,16 @@
 //! Defragments members, and brings etcd back from a space alarm.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::survey::Survey;
 use super::{Memory, changing};
 use crate::api::Reason;
 use crate::controller::install::converge::Pass;
 use crate::controller::setback::Setback;
-use crate::etcd::{Client, space};
+use crate::etcd::Client;
+use crate::etcd::space::{self, Defragmenter};
 use crate::release::Component::Etcd;
 use crate::telemetry::Figure;
-
-const BETWEEN_DEFRAGMENTATIONS: Duration = Duration::from_mins(10);
 
 impl Pass<'_> {
     pub(super) async fn keep_space(
@@ -31,9 +30,17 @@ impl Pass<'_> {
         self.context.metrics.set(self.id, Figure::EtcdQuotaBytes, quota.try_into().ok());
         let all_are_well = members.len() == survey.ids.iter().flatten().count()
             && self.rollout(Etcd).is_some_and(|etcd| etcd.complete);
-        let rests =
-            |ordinal| memory.defragmented.get(&ordinal).is_some_and(|at| at.elapsed() < BETWEEN_DEFRAGMENTATIONS);
-        let (ordinal, compacts) = match space::next(&members, quota, rests).filter(|_| all_are_well) {
+        let is_full = survey.statuses.iter().flatten().any(|member| member.is_out_of_space);
+        // Karmada's pods crash while etcd takes no writes. This reason keeps the status from blaming them.
+        let waiting = |what: String| {
+            let cause = format!("etcd has reached its quota of {} MiB, and takes no writes", quota >> 20);
+            if is_full { Setback::waiting(Reason::EtcdFull, format!("{cause}; {what}")) } else { changing(what) }
+        };
+        let defragmenter = &mut memory.defragmenter;
+        let (ordinal, compact_to) = match space::next(&members, quota, |ordinal| defragmenter.rests(ordinal))
+            .filter(|_| all_are_well)
+        {
+            None if is_full => return Err(waiting("the operator reclaims space once every member is ready".into())),
             None => {
                 memory.settled = Some(Instant::now());
                 return Ok(());
@@ -46,22 +53,23 @@ impl Pass<'_> {
                 return Err(Setback::stalled(Reason::EtcdFull, message));
             }
             Some(space::Step::ClearAlarm) => {
-                client.clear_space_alarms(&self.url(survey.leader)).await.map_err(changing)?;
+                client
+                    .clear_space_alarms(&self.url(survey.leader))
+                    .await
+                    .map_err(|error| waiting(error.to_string()))?;
                 self.announce(Reason::ChangingEtcd, "cleared etcd's space alarm").await;
-                memory.defragmented.clear();
+                *defragmenter = Defragmenter::default();
                 return Ok(());
             }
-            Some(space::Step::Defragment(ordinal)) => (ordinal, false),
-            Some(space::Step::Reclaim(ordinal)) => (ordinal, true),
+            Some(space::Step::Defragment(ordinal)) => (ordinal, None),
+            Some(space::Step::Reclaim(ordinal)) => (ordinal, Some(members[ordinal].revision)),
         };
-        if compacts {
-            client.compact(&self.url(ordinal), members[ordinal].revision).await.map_err(changing)?;
-        }
-        // Not before the compaction: a member that rests while it is still tight counts as full.
-        memory.defragmented.insert(ordinal, Instant::now());
-        client.defragment(&self.url(ordinal)).await.map_err(changing)?;
+        defragmenter
+            .run(client, ordinal, &self.url(ordinal), compact_to)
+            .await
+            .map_err(|error| waiting(error.to_string()))?;
         self.announce(Reason::ChangingEtcd, &format!("defragmented {}", self.plan.names.etcd_member(ordinal as i32)))
             .await;
-        if compacts { Err(changing("reclaiming space, since etcd takes no writes")) } else { Ok(()) }
+        if is_full { Err(waiting("the operator is reclaiming space".into())) } else { Ok(()) }
     }
 }

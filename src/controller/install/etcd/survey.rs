@@ -4,16 +4,15 @@ use futures::future::join_all;
 
 use super::changing;
 use crate::api::Reason;
+use crate::controller::install::claims::Claim;
 use crate::controller::install::converge::Pass;
-use crate::controller::install::keys::claims;
+use crate::controller::install::keys::Vault;
 use crate::controller::setback::Setback;
 use crate::etcd::membership::{Member, Seat, Volume};
 use crate::etcd::{Client, Status};
+use crate::plan::claims::Ownership;
 use crate::plan::{MAX_ETCD_MEMBERS, Record};
-use crate::status::{Detail, PATIENCE};
-
-/// In place of a UID in the record: whichever claim the seat has must go once its member has.
-pub const ANY_CLAIM: &str = "*";
+use crate::status::{Crash, Detail, PATIENCE};
 
 /// By ordinal.
 pub struct Survey {
@@ -21,12 +20,13 @@ pub struct Survey {
     pub ids: Vec<Option<String>>,
     pub seats: Vec<Seat>,
     /// Read after the members were listed.
-    pub claims: Vec<Option<kube::core::ObjectMeta>>,
+    pub claims: Vec<Option<Claim>>,
     pub leader: usize,
 }
 
 impl Pass<'_> {
-    pub(super) async fn survey(&self, client: &Client, record: &Record, ready: i32) -> Result<Survey, Setback> {
+    pub(super) async fn survey(&self, client: &Client, vault: &Vault, ready: i32) -> Result<Survey, Setback> {
+        let record = &vault.record;
         let ask = async |ordinal| {
             if ready > 0 && ordinal < record.etcd_pods() as usize {
                 client.status(&self.url(ordinal)).await.ok()
@@ -38,29 +38,28 @@ impl Pass<'_> {
         let leader = statuses.iter().position(|status| status.as_ref().is_some_and(|status| status.is_leader));
         let leader = leader.ok_or_else(|| changing("the operator reaches no leader of etcd on port 2379"))?;
         let listed = client.members(&self.url(leader)).await.map_err(changing)?;
-        let live = claims(&self.context.host, &self.plan.names).await?;
+        let mut live = self.claims(Some(vault)).await?;
 
         let mut survey = Survey { statuses, ids: Vec::new(), seats: Vec::new(), claims: Vec::new(), leader };
         for ordinal in 0..MAX_ETCD_MEMBERS {
             let listed = listed.iter().find(|member| member.peer_urls == [self.peer_url(ordinal as usize)]);
-            let claim =
-                live.iter().find(|(id, _)| *id == self.etcd_claim(ordinal)).map(|(_, claim)| claim.metadata.clone());
+            let claim = live.iter().position(|claim| claim.ordinal == ordinal).map(|index| live.swap_remove(index));
             let status = survey.statuses[ordinal as usize].as_ref();
             let member = listed.map(|listed| Member {
                 is_learner: listed.is_learner,
                 is_healthy: status.is_some_and(|status| status.has_leader),
                 is_leader: ordinal as usize == leader,
+                is_pod_ready: matches!(self.detail(&self.etcd_pod(ordinal)), Some(Detail::Pod(pod)) if pod.ready),
                 has_lost_data: self.has_lost_data(record, ordinal),
+                is_corrupt: false,
             });
-            let used = record.volumes.get(&ordinal);
-            let volume = match &claim {
-                None => Volume::None,
-                Some(claim) if claim.deletion_timestamp.is_some() => Volume::Leaving,
-                Some(claim) if used.is_some_and(|used| used == ANY_CLAIM || Some(used) == claim.uid.as_ref()) => {
-                    Volume::Used
-                }
-                Some(_) => Volume::Fresh,
-            };
+            let volume = claim.as_ref().map_or(Volume::None, |claim| match claim.ownership {
+                _ if claim.is_terminating() => Volume::Leaving,
+                Ownership::Foreign => Volume::Foreign,
+                Ownership::Offered => Volume::Offered,
+                Ownership::Owned if record.has_used_claim(ordinal, claim.uid()) => Volume::Used,
+                Ownership::Owned => Volume::Fresh,
+            });
             survey.seats.push(Seat { member, volume });
             survey.ids.push(listed.map(|listed| listed.id.clone()));
             survey.claims.push(claim);
@@ -68,19 +67,26 @@ impl Pass<'_> {
         if survey.ids.iter().flatten().count() != listed.len() {
             return Err(Setback::stalled(
                 Reason::UnsupportedChange,
-                "etcd has a member that is none of this install's; remove it with etcdctl",
+                "etcd has a member that this install did not add; remove it with etcdctl",
             ));
         }
         Ok(survey)
     }
 
+    pub(super) fn crashes(&self, ordinal: i32) -> bool {
+        let trouble = self.view.get(&self.etcd_pod(ordinal)).and_then(|seen| seen.state.trouble.as_ref());
+        trouble.is_some_and(|trouble| trouble.reason == Reason::CrashLooping)
+    }
+
     /// A pod that is merely down, or that fails for another reason, is no sign of it.
-    fn has_lost_data(&self, record: &Record, ordinal: i32) -> bool {
-        let pod = self.view.get(&self.etcd_pod(ordinal)).map(|seen| &seen.state);
-        let crashes =
-            pod.is_some_and(|pod| pod.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::CrashLooping));
-        let is_another = |uid: &String| crashes && record.volumes.get(&ordinal).is_some_and(|known| known != uid);
-        matches!(pod.map(|pod| &pod.detail), Some(Detail::Pod(pod)) if pod.has_lost_data || (pod.cannot_join && record.volumes.contains_key(&ordinal)))
+    pub(super) fn has_lost_data(&self, record: &Record, ordinal: i32) -> bool {
+        let says_so = match self.detail(&self.etcd_pod(ordinal)) {
+            Some(Detail::Pod(pod)) if pod.crash == Some(Crash::CannotJoin) => record.volumes.contains_key(&ordinal),
+            Some(Detail::Pod(pod)) => pod.crash == Some(Crash::LostData),
+            _ => false,
+        };
+        let is_another = |uid: &str| self.crashes(ordinal) && record.had_another_claim(ordinal, uid);
+        says_so
             || matches!(self.detail(&self.etcd_claim(ordinal)), Some(Detail::Claim(claim)) if claim.is_lost || is_another(&claim.uid))
     }
 

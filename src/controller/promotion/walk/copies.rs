@@ -4,16 +4,16 @@ use serde_json::Value;
 
 use super::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
-use crate::cluster::{self, Cluster, in_parallel};
+use crate::cluster::{self, AnyObject, Cluster, in_parallel};
+use crate::controller::promotion::scratch::scratch_of;
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::Interpreter;
-use crate::promotion::scratch::SCRATCH_LABEL;
 use crate::promotion::{Entry, template};
 
 impl Walk<'_, '_> {
     /// Puts a copy of each object into Karmada, for good where there is something to ask, and else in a dry run. One
-    /// that comes back changed would be changed in the member too, and might restart its pods.
+    /// that comes back changed would be changed in the member too, and might restart its pods. Returns the copies' UIDs.
     pub(super) async fn store(&mut self, due: &[usize]) -> Result<Vec<(usize, Value)>, Setback> {
         let mut tried = Vec::new();
         for index in due {
@@ -45,7 +45,7 @@ impl Walk<'_, '_> {
             );
             changes.retain(|change| !change.is_added || change.path.starts_with("spec.template."));
             if changes.is_empty() {
-                all.push((index, stored));
+                all.push((index, stored["metadata"]["uid"].clone()));
             } else {
                 let remedy = "run it with the member's Kubernetes minor, feature gates and CRD";
                 entry.conclude(
@@ -60,12 +60,12 @@ impl Walk<'_, '_> {
 
 /// Karmada's template of this name. A copy that was made for a question is removed, and is none.
 pub async fn existing(api: &Cluster, id: &Id) -> Result<Option<Value>, cluster::Error> {
-    let found: Option<Value> = api.get(id).await?;
-    match &found {
-        Some(found) if !found["metadata"]["deletionTimestamp"].is_null() => {
-            Err(cluster::Error::Terminating(id.clone()))
-        }
-        Some(found) if found["metadata"]["labels"][SCRATCH_LABEL].is_string() => api.remove(id).await.map(|()| None),
-        _ => Ok(found),
+    let Some(found) = api.get::<AnyObject>(id).await? else { return Ok(None) };
+    if found.metadata.deletion_timestamp.is_some() {
+        return Err(cluster::Error::Terminating(id.clone()));
     }
+    if scratch_of(&found.metadata).is_some() {
+        return api.delete_if(id, |live| scratch_of(live).is_some()).await.map(|()| None);
+    }
+    Ok(Some(found.into()))
 }

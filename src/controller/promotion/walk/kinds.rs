@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use kube::core::ObjectMeta;
 use serde_json::Value;
 
 use super::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster;
+use crate::controller::promotion::scratch::scratch_of;
 use crate::controller::setback::Setback;
 use crate::object::Kind;
 use crate::promotion::IncludedBy;
-use crate::promotion::scratch::{self, SCRATCH_LABEL};
+use crate::promotion::scratch;
 
 impl Walk<'_, '_> {
     /// Whether Karmada serves the entry's kind, if need be through a copy of the member's CRD.
@@ -35,7 +35,7 @@ impl Walk<'_, '_> {
             let copy = scratch::crd(&in_member, kind.version(), self.scratch.promotion);
             crd = Some(api.create(&copy, false).await.map_err(Setback::inside)?);
         }
-        let is_copy = crd.as_ref().is_some_and(is_scratch);
+        let is_copy = crd.as_ref().and_then(scratch_of).is_some();
         // Also for a copy that an interrupted attempt has only just made.
         if is_copy && !is_served && self.awaited.insert(id.clone()) {
             is_served = self.becomes_served(&kind).await?;
@@ -71,6 +71,41 @@ impl Walk<'_, '_> {
     }
 }
 
-fn is_scratch(metadata: &ObjectMeta) -> bool {
-    metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(SCRATCH_LABEL))
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::PRODUCT;
+    use crate::controller::promotion::scratch::Scratch;
+    use crate::promotion::interpreters::Registered;
+
+    #[tokio::test]
+    async fn a_resumed_promotion_waits_for_the_crd_that_its_earlier_attempt_has_copied() {
+        let was_asked = Arc::new(AtomicBool::new(false));
+        let api = cluster::mock(move |_, path| {
+            if path.ends_with("/widgets.example.com") {
+                let labels = json!({scratch::SCRATCH_LABEL: "uid"});
+                return Some(json!({"metadata": {"labels": labels, "managedFields": [{"manager": PRODUCT}]}}));
+            }
+            let widgets =
+                json!({"name": "widgets", "kind": "Widget", "namespaced": true, "singularName": "", "verbs": []});
+            was_asked
+                .swap(true, Ordering::Relaxed)
+                .then(|| json!({"groupVersion": "example.com/v1", "resources": [widgets]}))
+        })
+        .await;
+        let (mut scratch, mut entries) = (Scratch::new(&api, "uid"), Vec::new());
+        let registered = Registered { customizations: Vec::new(), webhooks: Vec::new() };
+        let mut walk = Walk::new(&api, &mut scratch, "policy".into(), registered, &mut entries);
+        let widget = Kind::from(["example.com/v1", "Widget", "widgets"].map(String::from)).within("shop", "one");
+        walk.add(widget, IncludedBy::Spec(0)).unwrap();
+
+        assert!(walk.ensure_kind(0).await.unwrap());
+        let planned = Vec::from_iter(entries.iter().map(|entry| (entry.id.name.as_str(), entry.outcome)));
+        assert_eq!(planned, [("one", Planned), ("widgets.example.com", Planned)]);
+    }
 }

@@ -13,6 +13,7 @@ use crate::api::ObjectOutcome::{Absent, Conflict, Failed, Planned, Promoted, Reu
 use crate::api::{KarmadaPromotion, Reason};
 use crate::cluster::{Cluster, Kinds, in_parallel};
 use crate::controller::setback::Setback;
+use crate::memory;
 use crate::object::{Id, Kind, to_json};
 use crate::plan::Invalid;
 use crate::plan::provider::parse_selector;
@@ -56,37 +57,53 @@ pub async fn run(
     let (customizations, webhooks) =
         tokio::try_join!(api.list(Kind::Customization, "", ""), api.list(Kind::InterpreterWebhooks, "", ""))
             .map_err(Setback::inside)?;
-    let mut walk = Walk {
-        member,
-        in_member: Kinds::of(member),
-        in_karmada: Kinds::of(api),
-        scratch,
-        policy: policy::name(promotion),
-        registered: Registered { customizations, webhooks },
-        bundled: BTreeMap::new(),
-        entries,
-        seen: BTreeSet::new(),
-        awaited: BTreeSet::new(),
-        listed: BTreeMap::new(),
-        sources: BTreeMap::new(),
-        bytes: 0,
-    };
+    let mut walk =
+        Walk::new(member, scratch, policy::name(promotion), Registered { customizations, webhooks }, entries);
     walk.select(promotion).await?;
     let mut done = 0;
     while done < walk.entries.len() {
         let level = done..walk.entries.len();
         done = level.end;
-        for start in level.clone().step_by(READ_AT_ONCE) {
-            walk.read(start..level.end.min(start + READ_AT_ONCE)).await?;
+        let batches =
+            Vec::from_iter(level.clone().step_by(READ_AT_ONCE).map(|start| start..level.end.min(start + READ_AT_ONCE)));
+        for batch in &batches {
+            walk.read(batch.clone()).await?;
         }
         walk.listed.clear();
-        walk.compare(level.clone()).await?;
+        for batch in batches {
+            walk.compare(batch).await?;
+            walk.ensure_within_limits()?;
+        }
         walk.expand(level).await?;
     }
     walk.spare_autoscalers().await
 }
 
-impl Walk<'_, '_> {
+impl<'a, 'b> Walk<'a, 'b> {
+    fn new(
+        member: &'a Cluster,
+        scratch: &'a mut Scratch<'b>,
+        policy: String,
+        registered: Registered,
+        entries: &'a mut Vec<Entry>,
+    ) -> Self {
+        Self {
+            member,
+            in_member: Kinds::of(member),
+            in_karmada: Kinds::of(scratch.api),
+            scratch,
+            policy,
+            registered,
+            bundled: BTreeMap::new(),
+            entries,
+            seen: BTreeSet::new(),
+            awaited: BTreeSet::new(),
+            listed: BTreeMap::new(),
+            sources: BTreeMap::new(),
+            bytes: 0,
+        }
+    }
+
     async fn select(&mut self, promotion: &KarmadaPromotion) -> Result<(), Setback> {
         for (index, one) in promotion.spec.resources.iter().enumerate() {
             let field = format!("resources[{index}]");
@@ -154,7 +171,7 @@ impl Walk<'_, '_> {
             );
             return Err(Invalid::new("resources", remedy).into());
         }
-        Ok(())
+        Ok(memory::ensure_room_to_keep(0)?)
     }
 
     fn having(&self, level: Range<usize>, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
@@ -233,18 +250,22 @@ impl Walk<'_, '_> {
     /// Adds what the level's objects depend on.
     async fn expand(&mut self, level: Range<usize>) -> Result<(), Setback> {
         let due = self.having(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
-        let stored = self.store(&due).await?;
+        let mut stored = Vec::new();
+        for batch in due.chunks(READ_AT_ONCE) {
+            stored.extend(self.store(batch).await?);
+            self.ensure_within_limits()?;
+        }
         let (mut asked, mut questions, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for (index, stored) in stored {
+        for (index, uid) in stored {
             let id = self.entries[index].id.clone();
             match self.interpreter(&id.kind) {
                 Interpreter::None => {}
                 Interpreter::Known(name) => {
-                    questions.push(self.scratch.question(&id, &stored, name));
+                    questions.push(self.scratch.question(&id, uid, name));
                     asked.push(index);
                 }
                 Interpreter::PerhapsBundled => {
-                    let question = self.scratch.question(&id, &stored, interpreters::own(&id.kind));
+                    let question = self.scratch.question(&id, uid, interpreters::own(&id.kind));
                     let answer = self.scratch.try_asking(question).await?;
                     let interpreter =
                         answer.as_ref().map_or(Interpreter::None, |_| Interpreter::Known(interpreters::own(&id.kind)));
@@ -324,10 +345,12 @@ impl Walk<'_, '_> {
         for namespace in namespaces {
             let autoscalers: Vec<Value> =
                 self.member.list(Kind::Autoscaler, &namespace, "").await.map_err(Setback::in_member)?;
+            let targets = autoscalers.iter().map(|autoscaler| &autoscaler["spec"]["scaleTargetRef"]);
+            let targets =
+                BTreeSet::from_iter(targets.filter_map(|target| target["kind"].as_str().zip(target["name"].as_str())));
             for entry in self.entries.iter_mut().filter(|entry| is_scalable(entry) && entry.id.namespace() == namespace)
             {
-                let mut targets = autoscalers.iter().map(|autoscaler| &autoscaler["spec"]["scaleTargetRef"]);
-                if targets.any(|target| target["kind"] == entry.id.kind.name() && target["name"] == entry.id.name) {
+                if targets.contains(&(entry.id.kind.name(), &entry.id.name)) {
                     entry.template["metadata"]["labels"][policy::RETAIN_REPLICAS] = "true".into();
                     entry.message = Some(match entry.id.kind {
                         Kind::Deployment => "its replicas stay with the member's autoscaler".into(),

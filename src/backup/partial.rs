@@ -1,0 +1,95 @@
+//! Removes the partial uploads that a killed pod leaves behind. `object_store` can list neither kind.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use k8s_openapi::jiff::Timestamp;
+use object_store::aws::{AmazonS3, AwsAuthorizer, AwsCredential};
+use object_store::client::HttpRequestBody;
+use object_store::multipart::MultipartStore;
+use object_store::path::Path;
+use serde::Deserialize;
+
+use super::plain;
+use crate::web;
+
+/// One page of at most 1,000 uploads. Any others are removed the next time.
+const MAX_LIST: usize = 4 << 20;
+
+pub enum Place {
+    Volume(PathBuf),
+    Bucket(Box<Bucket>),
+}
+
+pub struct Bucket {
+    pub objects: AmazonS3,
+    pub client: reqwest::Client,
+    pub url: String,
+    pub region: String,
+    pub credential: AwsCredential,
+    pub prefix: Path,
+}
+
+#[derive(Deserialize)]
+struct Uploads {
+    #[serde(rename = "Upload", default)]
+    all: Vec<Upload>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Upload {
+    key: String,
+    upload_id: String,
+    initiated: Option<Timestamp>,
+}
+
+impl Place {
+    /// `is_abandoned` gets the file that an upload in `folder` was to become, and a time at which that was under way.
+    pub async fn remove_uploads(
+        &self,
+        folder: &str,
+        is_abandoned: impl Fn(&str, Option<Timestamp>) -> bool,
+    ) -> Result<()> {
+        match self {
+            Self::Volume(root) if !root.join(folder).exists() => {}
+            Self::Volume(root) => {
+                for entry in std::fs::read_dir(root.join(folder))? {
+                    let entry = entry?;
+                    let name = format!("{folder}/{}", entry.file_name().to_string_lossy());
+                    // `object_store` writes to `<file>#<number>`, and renames that at the end.
+                    if let Some((file, number)) = name.rsplit_once('#')
+                        && number.parse::<u32>().is_ok()
+                        && is_abandoned(file, entry.metadata()?.modified()?.try_into().ok())
+                    {
+                        std::fs::remove_file(entry.path())?;
+                    }
+                }
+            }
+            Self::Bucket(bucket) => {
+                for upload in bucket.uploads(folder).await? {
+                    let key = Path::parse(&upload.key)?;
+                    let file = key.prefix_match(&bucket.prefix).map(Path::from_iter);
+                    if file.is_some_and(|file| is_abandoned(file.as_ref(), upload.initiated)) {
+                        bucket.objects.abort_multipart(&key, &upload.upload_id).await.map_err(plain)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Bucket {
+    async fn uploads(&self, folder: &str) -> Result<Vec<Upload>> {
+        let prefix = format!("{}/", Path::from_iter(self.prefix.parts().chain(Path::parse(folder)?.parts())));
+        let url = reqwest::Url::parse_with_params(&self.url, [("uploads", ""), ("prefix", &prefix)])?;
+        let mut signed = http::Request::get(url.as_str()).body(HttpRequestBody::empty())?;
+        AwsAuthorizer::new(&self.credential, "s3", &self.region).try_authorize(&mut signed, None)?;
+        let request = self.client.get(url).headers(signed.headers().clone()).timeout(Duration::from_secs(30));
+        let response = request.send().await.map_err(web::ReadError::from)?;
+        ensure!(response.status().is_success(), "the store does not list unfinished uploads: {}", response.status());
+        Ok(quick_xml::de::from_reader::<_, Uploads>(web::read(response, MAX_LIST).await?.as_slice())?.all)
+    }
+}

@@ -1,0 +1,74 @@
+//! Slows down a resource whose writes keep being refused as conflicts.
+//!
+//! A conflict usually means that someone else wrote first, and a quick retry succeeds. But an admission webhook can
+//! give the same answer for ever.
+
+use std::time::{Duration, Instant};
+
+use super::setback::Setback;
+use crate::api::Reason;
+use crate::status::Obstacle;
+
+const FIRST_DELAY: Duration = Duration::from_millis(100);
+const LONGEST_DELAY: Duration = Duration::from_secs(30);
+/// Conflicts are reported once they have lasted this long, and have come this often in a row.
+const REPORT_AFTER: (Duration, u32) = (Duration::from_secs(10), 5);
+
+/// The passes in a row that met a conflict.
+#[derive(Default)]
+pub struct Conflicts {
+    count: u32,
+    since: Option<Instant>,
+    in_this_pass: bool,
+}
+
+impl Conflicts {
+    /// What to report in the status, or else the delay before the next pass.
+    pub fn obstacle(&mut self, setback: Setback) -> Result<Obstacle, Duration> {
+        match setback {
+            Setback::Obstacle(obstacle) => Ok(obstacle),
+            Setback::Again => Err(FIRST_DELAY * 2),
+            Setback::Conflict(message) => {
+                let delay = self.note();
+                let lasted = self.since.map_or(Duration::ZERO, |since| since.elapsed());
+                let is_lasting = lasted >= REPORT_AFTER.0 && self.count >= REPORT_AFTER.1;
+                let message = format!("{message}; this keeps happening, so check the admission webhooks");
+                is_lasting.then(|| Obstacle::waiting(Reason::RequestFailed, message)).ok_or(delay)
+            }
+        }
+    }
+
+    /// Counts a conflict, and returns the delay before the next pass.
+    pub fn note(&mut self) -> Duration {
+        self.since.get_or_insert_with(Instant::now);
+        self.count += u32::from(!std::mem::replace(&mut self.in_this_pass, true));
+        FIRST_DELAY.saturating_mul(2u32.saturating_pow(self.count - 1)).min(LONGEST_DELAY)
+    }
+
+    pub fn end_pass(&mut self) {
+        if !std::mem::take(&mut self.in_this_pass) {
+            *self = Self::default();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pass(conflicts: &mut Conflicts) -> Result<Reason, u128> {
+        let result = conflicts.obstacle(Setback::Conflict("refused".into()));
+        conflicts.end_pass();
+        result.map(|obstacle| obstacle.reason).map_err(|delay| delay.as_millis())
+    }
+
+    #[test]
+    fn the_delay_doubles_until_a_pass_has_no_conflict_and_only_lasting_conflicts_are_reported() {
+        let mut conflicts = Conflicts::default();
+        assert_eq!([(); 5].map(|()| pass(&mut conflicts)), [100, 200, 400, 800, 1600].map(Err));
+        conflicts.since = Instant::now().checked_sub(REPORT_AFTER.0);
+        assert_eq!(pass(&mut conflicts), Ok(Reason::RequestFailed));
+        conflicts.end_pass();
+        assert_eq!(pass(&mut conflicts), Err(100));
+    }
+}

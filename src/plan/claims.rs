@@ -1,0 +1,98 @@
+//! Decides whether a PersistentVolumeClaim with the name of an etcd member's claim belongs to the install.
+
+use k8s_openapi::jiff::Timestamp;
+use kube::core::ObjectMeta;
+
+use super::Record;
+use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
+
+/// The operator writes a claim's own UID here. A copy of the claim gets another UID, so it does not inherit the mark.
+pub const OWNED_ANNOTATION: &str = "karmada-install.io/owned-uid";
+/// A user writes the install's name here, to let a new member use the claim. The operator never deletes such a claim.
+pub const OFFERED_ANNOTATION: &str = "karmada-install.io/offered-to";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ownership {
+    Owned,
+    /// A user has offered it, and no member has left its data on it.
+    Offered,
+    Foreign,
+}
+
+/// What the keys Secret tells about the claims.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub record: &'a Record,
+    pub keys_created: Option<Timestamp>,
+}
+
+impl<'a> History<'a> {
+    pub fn new(record: &'a Record, keys: &ObjectMeta) -> Self {
+        Self { record, keys_created: keys.creation_timestamp.as_ref().map(|time| time.0) }
+    }
+}
+
+/// The StatefulSet creates the claims, and cannot mark them. So a claim without the mark is also ours if it has the
+/// StatefulSet's labels and has held a member's data, or if it has appeared for one of the StatefulSet's pods. The
+/// operator adds no pod while someone else's claim has its name.
+pub fn ownership(claim: &ObjectMeta, install: &str, ordinal: i32, history: Option<History>) -> Ownership {
+    let annotation = |key| claim.annotations.as_ref()?.get(key).map(String::as_str);
+    let uid = claim.uid.as_deref().unwrap_or_default();
+    if annotation(OFFERED_ANNOTATION) == Some(install) {
+        let is_used = history.is_some_and(|history| history.record.has_used_claim(ordinal, uid));
+        return if is_used { Ownership::Foreign } else { Ownership::Offered };
+    }
+    let is_from_stateful_set = history.is_some_and(|History { record, keys_created }| {
+        let is_newer = claim.creation_timestamp.as_ref().map(|time| time.0) >= keys_created;
+        record.volumes.get(&ordinal).is_some_and(|known| known == uid) || (ordinal < record.etcd_pods() && is_newer)
+    });
+    if annotation(OWNED_ANNOTATION) == Some(uid) || (has_labels(claim, install) && is_from_stateful_set) {
+        Ownership::Owned
+    } else {
+        Ownership::Foreign
+    }
+}
+
+/// The labels are a hint and no proof, because people copy them.
+pub fn has_labels(claim: &ObjectMeta, install: &str) -> bool {
+    let label = |key| claim.labels.as_ref()?.get(key).map(String::as_str);
+    label(MANAGED_BY_LABEL) == Some(PRODUCT) && label(INSTANCE_LABEL) == Some(install)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::Ownership::*;
+    use super::*;
+    use crate::plan::tests::plan;
+
+    #[test]
+    fn a_name_or_a_label_alone_does_not_make_a_claim_ours() {
+        let volumes = [(2, "used"), (3, "*")].map(|(ordinal, uid)| (ordinal, uid.into())).into();
+        let record = Record { volumes, ..Record::new(&plan(json!({}))) };
+        let history = History { record: &record, keys_created: "2026-01-02T00:00:00Z".parse().ok() };
+        let labels = json!({MANAGED_BY_LABEL: PRODUCT, INSTANCE_LABEL: "demo"});
+        for (ordinal, mut claim, expected) in [
+            (0, json!({"labels": labels}), Owned),
+            (0, json!({}), Foreign),
+            (0, json!({"labels": labels, "creationTimestamp": "2026-01-01T00:00:00Z"}), Foreign),
+            (1, json!({}), Foreign),
+            (1, json!({"labels": labels}), Foreign),
+            (1, json!({"labels": labels, "annotations": {OWNED_ANNOTATION: "the original's"}}), Foreign),
+            (1, json!({"annotations": {OWNED_ANNOTATION: "new"}}), Owned),
+            (1, json!({"labels": labels, "annotations": {OFFERED_ANNOTATION: "demo"}}), Offered),
+            (1, json!({"annotations": {OFFERED_ANNOTATION: "other"}}), Foreign),
+            (2, json!({"labels": labels, "uid": "used"}), Owned),
+            (2, json!({"uid": "used"}), Foreign),
+            (2, json!({"uid": "used", "annotations": {OFFERED_ANNOTATION: "demo"}}), Foreign),
+            (3, json!({"labels": labels}), Foreign),
+        ] {
+            let fields = claim.as_object_mut().unwrap();
+            fields.entry("uid").or_insert("new".into());
+            fields.entry("creationTimestamp").or_insert("2026-01-03T00:00:00Z".into());
+            let metadata = serde_json::from_value(claim.clone()).unwrap();
+            assert_eq!(ownership(&metadata, "demo", ordinal, Some(history)), expected, "{ordinal} {claim}");
+        }
+    }
+}
