@@ -10,7 +10,7 @@ demo: ## From a fresh machine to a Ready install on a local cluster
 demo-down: ## Remove the demo's cluster
 	@hack/demo down
 
-test: ## Run the tests; TIERS="unit api e2e long faults" chooses among them
+test: ## Run the tests; TIERS="unit api e2e long upgrade faults" chooses among them
 	@hack/test $(TIERS)
 
 lint: ## Run the formatter's check and the linters

@@ -4,8 +4,8 @@
 
 use serde_json::{Value, json};
 
-use crate::e2e::lasting::{destroy_volume, earlier_kubernetes, empty_volume, etcdctl_at, rotate, scale};
-use crate::e2e::members::{borrow_host, is_real, join, unjoin};
+use crate::e2e::lasting::{destroy_volume, earlier_kubernetes, empty_volume, etcdctl_at, rotate, scale, steps};
+use crate::e2e::members::{Remote, borrow_host, is_real, join, joinable, offer, unjoin};
 use crate::e2e::{admin, create_pull_secret, on_testbed, policy, ready, running};
 use crate::kubectl::eventually;
 use crate::real_karmada::{living, propagate_pods};
@@ -120,4 +120,35 @@ fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have
     site.run("delete pods --all");
     site.change("demo", json!({"suspend": null}));
     assert!(!ready(&site, "demo").get("serviceaccount/lasting").is_null());
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn a_suspended_install_keeps_its_pods_and_an_unjoin_remembers_a_join_that_the_status_lacks() {
+    let [member] = Remote::start();
+    let (site, karmada) = joinable("held", json!({}));
+    join(&site, "edge", &member, json!({}));
+    site.change("demo", json!({"suspend": true}));
+    site.expect("demo", "Suspended", "Suspended", "");
+    let controllers = || site.versions("pods -l app.kubernetes.io/name=karmada-controller-manager");
+    let before = controllers();
+    // Karmada's controllers need a restart for a new token, and get none in their first two minutes.
+    member.run("delete secret/karmada-edge -n karmada-cluster");
+    eventually("the restart is due", || {
+        karmada.get("secret/edge -n karmada-cluster").to_string().contains("clients-outdated")
+    });
+    std::thread::sleep(std::time::Duration::from_secs(150));
+    assert_eq!(controllers(), before);
+    site.change("demo", json!({"suspend": null}));
+    eventually("the controllers are restarted", || !controllers().contains(&before[0]));
+    ready(&site, "demo");
+
+    let mut unreachable: Value = serde_json::from_str(&member.flattened()).unwrap();
+    unreachable["clusters"][0]["cluster"]["server"] = json!(format!("https://{}:1", std::env::var("NODE_IP").unwrap()));
+    offer(&site, "edge", &unreachable.to_string(), json!({}));
+    site.expect("kmm/edge", "Reconciling", "Unreachable", "");
+    // This is what a crash between the join and its status leaves.
+    site.patch("kmm/edge --subresource status", json!({"status": {"clusterId": null}}));
+    unjoin(&site, "edge");
+    assert_eq!(steps(&site, "LeftBehind", "Karmada's accounts stay in the cluster").len(), 1);
 }

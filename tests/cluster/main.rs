@@ -10,6 +10,7 @@ mod kubectl;
 mod long;
 mod mirror;
 mod offline;
+mod operator_upgrade;
 mod real_karmada;
 mod shipped;
 mod site;

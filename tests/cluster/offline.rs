@@ -35,7 +35,7 @@ fn images_gives_sources_and_the_operator_on_request() {
             .unwrap();
     for pair in [
         "docker.io/karmada/karmada-webhook:v1.16.3 r.io:5000/a/karmada-webhook:m1\n",
-        "registry.k8s.io/etcd:3.6.0-0 r.io:5000/a/etcd:3.6.0-0\n",
+        "registry.k8s.io/etcd:3.6.6-0 r.io:5000/a/etcd:3.6.6-0\n",
         "ci.io/build/operator:7 r.io:5000/a/karmada-install:7\n",
         "ci.io/a-bundle:v7 r.io:5000/a/a-bundle:v7\n",
     ] {
@@ -103,27 +103,18 @@ fn the_completion_script_is_valid_bash_that_knows_the_commands() {
     assert_eq!(output(&mut Command::new("bash"), &(script + ask)).unwrap(), "mirror\n");
 }
 
-/// A newer operator must leave running pods alone. A change to this file restarts them for every user.
+/// A newer operator must leave running pods alone. If a pod template changes here, existing installs must keep theirs.
 #[test]
-fn what_is_rendered_is_what_earlier_releases_rendered() {
-    let now = run(
-        "render -f examples/highly-available.yaml -f examples/tuned.yaml -f examples/external-etcd.yaml -o json",
-        "",
-    )
-    .unwrap();
-    let list: Value = serde_json::from_str(&now).unwrap();
-    let templates = list["items"].as_array().unwrap().iter().filter_map(|object| {
-        // An install keeps the literal state if its record is from before the Secret held that.
-        let mut template = object.pointer("/spec/template")?.clone();
-        template["spec"]["containers"][0]["env"].as_array_mut()?.retain(|variable| variable["name"] != "CLUSTER_STATE");
-        let digest = crate::mirror::sha256(&template.to_string().replace("$(CLUSTER_STATE)", "new"));
-        Some(format!("{digest} {}\n", object["metadata"]["name"].as_str()?))
-    });
-    let templates: String = templates.collect();
-    assert!(
-        templates == std::fs::read_to_string("tests/fixtures/pod-templates.txt").unwrap(),
-        "the digests are now:\n{templates}"
-    );
+fn what_is_rendered_is_what_the_golden_files_have() {
+    for example in ["highly-available", "tuned", "external-etcd"] {
+        let (command, file) =
+            (format!("render -f examples/{example}.yaml"), format!("tests/fixtures/rendered/{example}.yaml"));
+        let rendered = run(&command, "").unwrap();
+        let differences = output(Command::new("sh").args(["-c", "diff -u \"$0\" - >&2", &file]), &rendered);
+        if let Err(differences) = differences {
+            panic!("{differences}\nIf this is intended, run: cargo run -- {command} >{file}");
+        }
+    }
 }
 
 /// Input that would take gigabytes, or the whole stack, if it were read without limits.

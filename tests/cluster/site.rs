@@ -76,6 +76,19 @@ impl Site {
         });
     }
 
+    /// Every version of every resource so far.
+    pub fn history(&self) -> Vec<Value> {
+        self.others.iter().chain([&self.recorder]).flat_map(Recorder::versions).collect()
+    }
+
+    /// A claim as a user makes it.
+    #[track_caller]
+    pub fn create_claim(&self, name: &str, metadata: Value, class: Option<&str>) {
+        let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "storageClassName": class});
+        let claim = object("v1", "PersistentVolumeClaim", name, json!({"metadata": metadata, "spec": spec}));
+        self.attempt("create -f -", &[], &claim.to_string()).unwrap();
+    }
+
     /// The name and UID of each object, with the generation where it has one.
     pub fn versions(&self, what: &str) -> Vec<String> {
         let version =

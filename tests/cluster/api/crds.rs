@@ -3,7 +3,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{Operator, settle};
-use crate::kubectl::output;
+use crate::kubectl::{eventually, output};
 use crate::site::Site;
 use crate::web;
 
@@ -61,14 +61,27 @@ fn an_archive_that_the_image_lacks_can_come_from_a_config_map() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn an_install_whose_download_hangs_delays_no_other() {
+fn a_download_that_hangs_delays_no_repair() {
     let site = Site::new("hung");
-    let _operator = Operator::start(&[&site]);
+    let mut operator = Operator::start(&[&site]);
+    let archive = site.pack_crds("served.tar.gz");
+    let sum = &output(Command::new("sha256sum").arg(&archive), "").unwrap()[..64];
     let (hold, held) = std::sync::mpsc::channel();
     let server = web::serve(move |request| drop(hold.send(request)));
-    site.install("hung", json!({"crds": {"url": format!("http://{server}/crds"), "sha256": "0".repeat(64)}}));
-    let _unanswered = held.recv_timeout(std::time::Duration::from_mins(4)).unwrap();
-    site.install("demo", json!({}));
+    let next_request = || held.recv_timeout(std::time::Duration::from_mins(4)).unwrap();
+    let archive = std::fs::read(archive).unwrap();
+    site.install("demo", json!({"crds": {"url": format!("http://{server}/crds"), "sha256": sum}}));
+    next_request().answer("200 OK", &archive);
     settle(&site);
-    assert!(site.condition("hung", "Ready").is_null(), "its first pass must not have ended");
+
+    assert!(operator.terminate());
+    let _operator = Operator::start(&[&site]);
+    let _unanswered = next_request();
+    site.expect("demo", "Reconciling", "CrdsUnavailable", "timed out");
+    let retry = next_request();
+    site.run("delete service/demo-etcd");
+    eventually("the Service is back", || !site.get("service/demo-etcd").is_null());
+    // The operator can use this answer only if it has made the repair while it was still waiting for it.
+    retry.answer("200 OK", &archive);
+    settle(&site);
 }

@@ -4,7 +4,15 @@ use super::{CHILDREN, Operator, bind, settle};
 use crate::kubectl::eventually;
 use crate::site::Site;
 
-const KEYS: &str = "secret/demo-karmada-keys";
+pub const KEYS: &str = "secret/demo-karmada-keys";
+
+pub fn edit_record(site: &Site, field: &str, value: Value) {
+    const RECORD: &str = "karmada-install.io/record";
+    let mut record: Value =
+        serde_json::from_str(site.get(KEYS)["metadata"]["annotations"][RECORD].as_str().unwrap()).unwrap();
+    *field.split('.').fold(&mut record, |part, name| &mut part[name]) = value;
+    site.patch(KEYS, json!({"metadata": {"annotations": {RECORD: record.to_string()}}}));
+}
 
 /// Makes a volume, and returns a spec whose claim binds to it.
 pub fn with_volume(site: &Site) -> Value {
@@ -15,7 +23,7 @@ pub fn with_volume(site: &Site) -> Value {
     json!({"etcd": {"storage": {"storageClassName": site.namespace}}})
 }
 
-fn install_with_data(site: &Site) -> Value {
+pub fn install_with_data(site: &Site) -> Value {
     let spec = with_volume(site);
     site.install("demo", spec.clone());
     eventually("the claim is bound", || site.get("pvc/data-demo-etcd-0")["status"]["phase"] == "Bound");
@@ -130,4 +138,25 @@ fn a_users_ca_is_awaited_at_first_and_missed_once_there_is_data() {
     site.run("delete secret company");
     site.expect("demo", "Stalled", "KeysLost", "Secret company is missing");
     assert_eq!(site.secret("demo-karmada-admin", "ca.crt"), certificate);
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn an_install_that_has_served_is_never_new_again_whatever_its_storage_settings() {
+    let site = Site::new("never-new");
+    let _operator = Operator::start(&[&site]);
+    let spec = install_with_data(&site);
+    // No pod runs here, so this is how an install gets to have served.
+    edit_record(&site, "minor", json!("v1.18"));
+    site.run("delete kmi/demo");
+    eventually("only the keys are left", || site.versions(CHILDREN).len() == 1);
+    site.run("delete pvc/data-demo-etcd-0");
+    let keys = site.get(KEYS);
+
+    site.install("demo", spec);
+    for etcd in [json!({}), json!({"storage": {"size": "9Gi"}}), json!({"replicas": 3}), json!({"storage": null})] {
+        site.change("demo", json!({"etcd": etcd}));
+        site.expect("demo", "Stalled", "DataLost", "Bring back its volume");
+        assert_eq!((site.get(KEYS), site.list("pvc,statefulsets")), (keys.clone(), Vec::new()), "{etcd}");
+    }
 }

@@ -66,7 +66,7 @@ impl Batch<'_> {
         let objects = self
             .site
             .list(&format!("{kinds} -l app.kubernetes.io/instance\tin\t(none,{})", names.join(",")).replace(",)", ")"));
-        state::of(objects, &self.site.namespace)
+        state::of(objects, &self.site)
     }
 }
 

@@ -9,7 +9,9 @@ mod fields;
 mod gitops;
 mod host;
 mod members;
+mod ownership;
 mod process;
+mod tenants;
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -19,6 +21,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use serde_json::{Value, json};
 
 use crate::PROGRAM;
+use crate::kubectl::object;
 use crate::site::Site;
 
 /// Holds the shipped roles, but only in the namespaces that it serves.
@@ -83,6 +86,13 @@ impl Operator {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
+    /// The most memory that the process has had.
+    pub fn peak_mebibytes(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
+        let peak = status.split("VmHWM:").nth(1).expect("the operator has ended");
+        peak.split_whitespace().next().unwrap().parse::<u64>().unwrap() >> 10
+    }
+
     /// As the kubelet stops a pod. Returns whether the exit was clean.
     pub fn terminate(&mut self) -> bool {
         assert!(Command::new("kill").arg(self.process.id().to_string()).status().unwrap().success());
@@ -106,6 +116,26 @@ fn bind(site: &Site, kind: &str, role: &str, home: &Site) {
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role},
         "subjects": [{"kind": "ServiceAccount", "name": "operator", "namespace": home.namespace}],
     }));
+}
+
+/// Lets the API server refuse writes of this kind of workload in the site's namespace, unless `rule` holds.
+fn require(site: &Site, plural: &str, rule: &str, refused_command: &str) {
+    let define = |kind, spec: Value| {
+        site.apply(&object("admissionregistration.k8s.io/v1", kind, &site.namespace, json!({"spec": spec})))
+    };
+    let constraints = json!({
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": site.namespace}},
+        "resourceRules": [{"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": [plural]}],
+    });
+    define(
+        "ValidatingAdmissionPolicy",
+        json!({"matchConstraints": constraints, "validations": [{"expression": rule}]}),
+    );
+    define("ValidatingAdmissionPolicyBinding", json!({"policyName": site.namespace, "validationActions": ["Deny"]}));
+    crate::kubectl::eventually("the policy is in force", || {
+        site.attempt(&format!("{refused_command} --dry-run=server"), &[], "")
+            .is_err_and(|error| error.contains("denied request"))
+    });
 }
 
 /// What an install makes on the host before any pod runs.

@@ -1,27 +1,34 @@
 //! Backups to a real S3 server and to a volume, upgrades that begin with one, and restores.
 
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
-use super::lasting::{earlier_kubernetes, etcdctl, steps};
-use super::members::{borrow_host, is_real, join, joinable, unjoin};
-use super::{create_pull_secret, on_testbed, policy, ready};
-use crate::kubectl::{eventually, object, output};
-use crate::real_karmada::{living, propagate_pods};
+use super::lasting::{earlier_kubernetes, etcdctl, folder_of, steps};
+use super::members::{borrow_host, join, joinable, unjoin};
+use super::{create_pull_secret, on_testbed, ready, running};
+use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 
-/// SeaweedFS, with the bucket `backups` and one login.
-struct S3(Child, tempfile::TempDir);
+/// SeaweedFS, with the bucket `backups` and one login. Its ports are fixed, so only one runs at a time.
+struct S3 {
+    server: Child,
+    folder: tempfile::TempDir,
+    _turn: MutexGuard<'static, ()>,
+}
 
 impl S3 {
     fn start() -> Self {
-        let folder = tempfile::TempDir::new().unwrap();
+        static PORTS: Mutex<()> = Mutex::new(());
+        let (turn, folder) = (PORTS.lock(), tempfile::TempDir::new().unwrap());
         let login = json!({"identities": [{"name": "a", "credentials": [{"accessKey": "tester", "secretKey": "secret"}], "actions": ["Admin"]}]});
         std::fs::write(folder.path().join("s3.json"), login.to_string()).unwrap();
         let mut server = Command::new("weed");
         server.args("server -s3 -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64 -volume.max=100 -volume.port=8380 -master.telemetry=false -ip".split(' ')).arg(Self::host());
-        let s3 = Self(server.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(), folder);
+        let server = server.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        let s3 = Self { server, folder, _turn: turn };
         eventually("the bucket exists", || s3.request("", &["-X", "PUT"]).is_ok() || s3.request("", &[]).is_ok());
         s3
     }
@@ -36,7 +43,7 @@ impl S3 {
             "-fsS -m 20 --aws-sigv4 aws:amz:us-east-1:s3 -u tester:secret -H x-amz-content-sha256:UNSIGNED-PAYLOAD"
                 .split(' '),
         );
-        output(curl.args(more).arg(format!("http://{}:8333/backups{path}", Self::host())).current_dir(&self.1), "")
+        output(curl.args(more).arg(format!("http://{}:8333/backups{path}", Self::host())).current_dir(&self.folder), "")
     }
 
     fn location(site: &Site, key: &str) -> Value {
@@ -49,8 +56,8 @@ impl S3 {
 
 impl Drop for S3 {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        let _ = self.server.kill();
+        let _ = self.server.wait();
     }
 }
 
@@ -65,8 +72,7 @@ fn store_key(site: &Site, name: &str, key: &str) {
 /// Makes a claim and a key for backups.
 pub fn claim_location(site: &Site) -> Value {
     store_key(site, "key", &new_key());
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    site.apply(&object("v1", "PersistentVolumeClaim", "backups", json!({"spec": claim})));
+    site.create_claim("backups", json!({}), None);
     json!({"claimRef": {"name": "backups"}, "keySecretRef": {"name": "key"}})
 }
 
@@ -75,6 +81,10 @@ pub fn back_up(site: &Site, name: &str) -> String {
     site.create("KarmadaBackup", name, json!({}));
     site.expect(&format!("kmb/{name}"), "Ready", "Ready", "is verified");
     site.get(&format!("kmb/{name}"))["status"]["file"].as_str().unwrap().into()
+}
+
+fn find(folder: &Path, pattern: &str) -> String {
+    output(Command::new("find").arg(folder).args(["-name", pattern]), "").unwrap()
 }
 
 fn revision(site: &Site) -> u64 {
@@ -86,23 +96,27 @@ fn revision(site: &Site) -> u64 {
 #[test]
 #[ignore = "needs the testbed: `make test`"]
 fn a_deleted_namespace_comes_back_from_s3_with_its_objects_its_ca_and_its_member() {
+    lose_namespace_and_restore(|_, _| {});
+}
+
+/// `prepare` gets the install and its Karmada before the backup, with the member `host` joined.
+pub fn lose_namespace_and_restore(prepare: impl FnOnce(&Site, &Kubectl)) {
     let (s3, key, _host) = (S3::start(), new_key(), borrow_host());
     let (lost, karmada) = joinable("lost", json!({}));
     join(&lost, "host", &lost, json!({}));
     karmada.run("create configmap precious --from-literal a=b");
-    let member = is_real().then(|| propagate_pods(&lost, &karmada, "apps", &policy("web")).1);
-    let (precious, ca, pods) =
-        (karmada.get("configmap/precious"), lost.secret("demo-karmada-admin", "ca.crt"), member.as_ref().map(living));
+    prepare(&lost, &karmada);
+    let (precious, ca) = (karmada.get("configmap/precious"), lost.secret("demo-karmada-admin", "ca.crt"));
     lost.change("demo", json!({"backup": S3::location(&lost, &key)}));
     ready(&lost, "demo");
     let (file, before) = (back_up(&lost, "first"), revision(&lost));
     eventually("the install knows of it", || lost.get("kmi/demo")["status"]["lastBackup"]["file"] == file);
 
     // Stock tools open it.
-    std::fs::write(s3.1.path().join("key.txt"), &key).unwrap();
+    std::fs::write(s3.folder.path().join("key.txt"), &key).unwrap();
     s3.request(&format!("/site/a/{file}"), &["-o", "whole"]).unwrap();
     let script = "age -d -i key.txt whole | tar -x && etcdutl snapshot status snapshot.db && cat keys/karmada-ca.crt && head -c -100 whole >cut";
-    assert!(output(Command::new("sh").args(["-c", script]).current_dir(&s3.1), "").unwrap().contains(&ca));
+    assert!(output(Command::new("sh").args(["-c", script]).current_dir(&s3.folder), "").unwrap().contains(&ca));
     s3.request("/site/a/cut.tar.age", &["-T", "cut"]).unwrap();
     lost.patch("secret/s3", json!({"stringData": {"AWS_SECRET_ACCESS_KEY": "hunter2"}}));
     lost.create("KarmadaBackup", "refused", json!({}));
@@ -118,14 +132,13 @@ fn a_deleted_namespace_comes_back_from_s3_with_its_objects_its_ca_and_its_member
     site.install("demo", on_testbed(&site, json!({"restoreFrom": from})));
     site.expect("demo", "Stalled", "RestoreFailed", "the key does not open this backup");
     site.change("demo", json!({"restoreFrom": {"file": "cut.tar.age", "keySecretRef": {"name": "key"}}}));
-    site.expect("demo", "Stalled", "RestoreFailed", "the backup cannot be used");
+    site.expect("demo", "Stalled", "RestoreFailed", "the backup cannot be used: the file is cut short");
     assert_eq!(site.list("secrets,services,pvc,statefulsets -l app.kubernetes.io/instance=demo").len(), 0);
     site.change("demo", json!({"restoreFrom": {"file": file}}));
     let karmada = ready(&site, "demo");
     assert_eq!((karmada.get("configmap/precious"), site.secret("demo-karmada-admin", "ca.crt")), (precious, ca));
     assert!(revision(&site) > before + 1_000_000);
     join(&site, "host", &site, json!({}));
-    assert_eq!(member.as_ref().map(living), pods);
 
     site.change("demo", json!({"restoreFrom": {"file": "another.tar.age"}}));
     site.expect("demo", "Stalled", "UnsupportedChange", "a restore replaces nothing");
@@ -169,13 +182,91 @@ fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_
     site.change("demo", json!({"tag": "v1.18.2"}));
     ready(&site, "demo");
     assert_eq!(site.get("kmi/demo")["status"]["version"], "v1.18.2");
-    let volume = site.get(&format!("pv/{}", site.get("pvc/backups")["spec"]["volumeName"].as_str().unwrap()));
-    let files = |pattern: &str| {
-        output(Command::new("find").args([volume["spec"]["hostPath"]["path"].as_str().unwrap(), "-name", pattern]), "")
-            .unwrap()
-    };
+    let files = |pattern| find(&folder_of(&site, "backups"), pattern);
     eventually("a scheduled backup exists", || files("*_scheduled.tar.age.sha256").lines().count() == 1);
     let earlier = files("*_scheduled.tar.age").lines().min().unwrap().to_owned();
     eventually("a later one replaces it", || !files("*_scheduled.tar.age").contains(&earlier));
     assert_eq!(files("*-upgrade-*.tar.age").lines().count(), 2);
+}
+
+/// Starts a backup, and kills its process as soon as it has begun to write.
+fn kill_backup(site: &Site, name: &str, has_partial_upload: impl Fn() -> bool) {
+    site.create("KarmadaBackup", name, json!({}));
+    let uid = site.run(&format!("get kmb/{name} -o jsonpath={{.metadata.uid}}"));
+    eventually("it has begun to write", || {
+        (0..100).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(30));
+            has_partial_upload()
+        })
+    });
+    // Only this backup's process has its UID in its environment.
+    let script = r#"kill -KILL $(grep -lsF "$0" /proc/[0-9]*/environ | cut -d/ -f3)"#;
+    output(Command::new("sh").args(["-c", script, &uid]), "").unwrap();
+    site.expect(&format!("kmb/{name}"), "Stalled", "BackupFailed", "its pod was killed (signal 9)");
+    eventually("nothing is left", || {
+        !has_partial_upload() && site.list("pods,secrets -l app.kubernetes.io/name=karmada-backup").is_empty()
+    });
+}
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn a_killed_backup_leaves_nothing_on_a_volume_or_in_a_bucket() {
+    let (site, _) = running("killed", json!({}));
+    site.change("demo", json!({"backup": claim_location(&site)}));
+    ready(&site, "demo");
+    // This makes a backup last long enough to be killed.
+    (0..15).for_each(|number| drop(etcdctl(&site, &format!("put /ballast/{number}"), &"x".repeat(1_000_000)).unwrap()));
+    let folder = folder_of(&site, "backups");
+    kill_backup(&site, "on-volume", || !find(&folder, "*.tar.age*").is_empty());
+
+    let s3 = S3::start();
+    let mut location = S3::location(&site, &new_key());
+    location["claimRef"] = Value::Null;
+    site.change("demo", json!({"backup": location}));
+    ready(&site, "demo");
+    kill_backup(&site, "in-bucket", || s3.request("?uploads=", &[]).unwrap().contains("in-bucket"));
+}
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn backups_that_only_look_like_the_installs_own_prune_nothing_and_stand_in_for_nothing() {
+    let site = Site::new("look-alike");
+    create_pull_secret(&site);
+    let mut backup = claim_location(&site);
+    (backup["schedule"], backup["keep"]) = (json!("0 0 29 2 *"), json!(1));
+    let spec = on_testbed(&site, json!({"tag": "v1.17.5", "backup": backup, "deletionPolicy": "Delete"}));
+    site.install("demo", spec.clone());
+    ready(&site, "demo");
+    let for_upgrade = format!("demo-upgrade-{:.4}-2", site.run("get kmi/demo -o jsonpath={.metadata.uid}"));
+    let first = folder_of(&site, "backups").join(back_up(&site, &for_upgrade));
+
+    let scheduled = first.with_file_name("20200101T000000Z_scheduled.tar.age");
+    for file in [scheduled.clone(), scheduled.with_extension("age.sha256")] {
+        std::fs::write(file, "").unwrap();
+    }
+    let copied = json!({"metadata": {"labels": {"karmada-install.io/scheduled": "true"}}, "spec": {"installRef": {"name": "demo"}}});
+    site.apply(&object("karmada-install.io/v1alpha1", "KarmadaBackup", "copied", copied));
+    site.expect("kmb/copied", "Ready", "Ready", "-copied.tar.age is verified");
+    assert!(scheduled.exists());
+
+    site.change("demo", json!({"tag": "v1.18.2"}));
+    site.expect(
+        "demo",
+        "Stalled",
+        "NameTaken",
+        &format!("KarmadaBackup {for_upgrade}, which was not taken for this upgrade"),
+    );
+    assert!(!site.get("deployments").to_string().contains("v1.18.2"));
+
+    assert!(site.get("kmi/demo")["status"]["lastBackup"].is_object());
+    site.run("delete kmi/demo");
+    eventually("its data is gone", || site.list("pods,pvc -l app.kubernetes.io/instance=demo").is_empty());
+    let mut from_empty_file = spec.clone();
+    from_empty_file["restoreFrom"] = json!({"claimRef": {"name": "backups"}, "keySecretRef": {"name": "key"}});
+    from_empty_file["restoreFrom"]["file"] = json!(scheduled.strip_prefix(folder_of(&site, "backups")).unwrap());
+    site.install("demo", from_empty_file);
+    site.expect("demo", "Stalled", "RestoreFailed", "the file is cut short at 0 bytes");
+    site.install("demo", spec);
+    ready(&site, "demo");
+    assert_eq!(site.get("kmi/demo")["status"]["lastBackup"], Value::Null);
 }

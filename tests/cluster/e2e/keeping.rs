@@ -80,6 +80,9 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     assert!(ready(&site, "demo").get("propagationpolicies.policy.karmada.io/web").is_null());
     assert_ne!(ca(), before.1);
 
+    site.change("demo", json!({"etcd": {"storage": {"size": "9Gi"}}}));
+    ready(&site, "demo");
+    let spec = site.get("kmi/demo")["spec"].take();
     site.run("delete kmi/demo pvc/data-demo-etcd-0");
     site.install("demo", spec);
     site.expect("demo", "Stalled", "DataLost", "etcd is empty");

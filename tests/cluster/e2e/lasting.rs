@@ -1,5 +1,6 @@
 //! Upgrades, rotations and changes of etcd, in their shortest forms. The tier `long` has them in full.
 
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -54,14 +55,18 @@ pub fn scale(site: &Site, members: usize) {
     eventually("only their claims are left", || site.list("pvc -l app.kubernetes.io/name=etcd").len() == members);
 }
 
+/// Where the claim's files are on the node.
+pub fn folder_of(site: &Site, claim: &str) -> PathBuf {
+    let volume = site.run(&format!("get pvc/{claim} -o jsonpath={{.spec.volumeName}}"));
+    site.run(&format!("get pv/{volume} -o jsonpath={{.spec.hostPath.path}}")).into()
+}
+
 pub fn empty_volume(site: &Site, ordinal: usize) {
-    let volume = site.run(&format!("get pvc/data-demo-etcd-{ordinal} -o jsonpath={{.spec.volumeName}}"));
-    let folder = site.run(&format!("get pv/{volume} -o jsonpath={{.spec.hostPath.path}}"));
-    std::fs::remove_dir_all(format!("{folder}/data")).unwrap();
+    std::fs::remove_dir_all(folder_of(site, &format!("data-demo-etcd-{ordinal}")).join("data")).unwrap();
 }
 
 /// A newly elected leader would refill an emptied member in place, and leave the operator nothing to do.
-fn make_follower(site: &Site, ordinal: usize) {
+pub fn make_follower(site: &Site, ordinal: usize) {
     let status = |ordinal, column| {
         let row = etcdctl_at(site, ordinal, "endpoint status", "").unwrap();
         row.split(", ").nth(column).unwrap().to_owned()
@@ -125,11 +130,16 @@ fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
     scale(&site, 1);
     writer.finish(&site);
 
+    let earlier = site.recorder.versions().len();
     while etcdctl(&site, "put /ballast", &"x".repeat(1_000_000)).is_ok() {}
     eventually("the alarm is cleared", || !steps(&site, "ChangingEtcd", "cleared").is_empty());
     eventually("Karmada takes writes", || {
         admin(&site, "demo", "value").attempt("create configmap after", &[], "").is_ok()
     });
+    let versions = site.recorder.versions();
+    let mut reasons =
+        versions[earlier..].iter().filter_map(|install| install["status"]["conditions"][0]["reason"].as_str());
+    assert_eq!(reasons.find(|reason| ["EtcdFull", "CrashLooping"].contains(reason)), Some("EtcdFull"));
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod air_gap;
 pub mod backups;
+mod claims;
+mod damage;
 mod installing;
 mod keeping;
 pub mod lasting;

@@ -8,7 +8,7 @@ use super::state::{self, State};
 use super::{Run, sweep};
 use crate::e2e::backups::{back_up, claim_location};
 use crate::e2e::lasting::{earlier_kubernetes, scale};
-use crate::e2e::members::{Remote, offer, store_clusters};
+use crate::e2e::members::{Remote, is_real, offer, store_clusters};
 use crate::e2e::{admin, create_pull_secret, on_testbed, ready};
 use crate::kubectl::{eventually, object};
 
@@ -78,17 +78,18 @@ fn everywhere(run: &Run, member: &Remote) -> State {
             "clusters.cluster.karmada.io",
             "clusterpropagationpolicies",
         ] {
-            // The stand-in lacks some kinds, and a server may be on its way out.
-            let listed = karmada.attempt(&format!("get {what} -o json"), &[], "").unwrap_or_default();
-            objects.extend(
-                serde_json::from_str::<Value>(&listed).unwrap_or_default()["items"]
-                    .as_array()
-                    .cloned()
-                    .unwrap_or_default(),
-            );
+            match karmada.attempt(&format!("get {what} -o json"), &[], "") {
+                Ok(list) => {
+                    objects.extend(serde_json::from_str::<Value>(&list).unwrap()["items"].as_array().unwrap().clone())
+                }
+                Err(error) if what == "clusterpropagationpolicies" && !is_real() && error.contains("resource type") => {
+                }
+                // A server may be on its way out, so the caller asks again.
+                Err(error) => return [format!("{}: cannot list {what}: {error}", state::WRONG)].into(),
+            }
         }
     }
-    &state::on_host(site) | &state::of(objects, &site.namespace)
+    &state::on_host(site) | &state::of(objects, site)
 }
 
 fn join(run: &Run, member: &Remote, kubeconfig: &str) {

@@ -82,6 +82,7 @@ impl Run<'_> {
         act();
         if self.fault.is_none() {
             let state = at_rest(|| (state(), self.proxy.traffic().written_at.len())).0;
+            assert_eq!(state.iter().find(|line| line.contains(state::WRONG)), None, "after {name}");
             self.undisturbed.lock().insert(name, self.end(state));
             return;
         }
@@ -99,7 +100,7 @@ impl Run<'_> {
         let targets = writes.iter().map(|write| state::anonymous(&write.target, &self.site.namespace));
         Ending {
             state,
-            deleted: targets.filter(|target| target.contains(" DELETE ") && !target.contains("/pods/")).collect(),
+            deleted: targets.filter(|target| target.contains(" DELETE ")).collect(),
             key_writes: writes.iter().filter(|write| write.body.contains("-ca.key\"")).count(),
         }
     }

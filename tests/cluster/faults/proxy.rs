@@ -171,7 +171,7 @@ impl Door {
         let failure = match () {
             () if uri.contains("/leases") && traffic.lock().is_cut_off => Some(Failure::Silence),
             () if is_operators && head.method == Method::GET => traffic.lock().fail_read(self.name, &uri),
-            () => None,
+            () => write.as_ref().and_then(|write| traffic.lock().refuse_write(write)),
         };
         match failure {
             Some(Failure::Code(code)) => {
@@ -259,5 +259,6 @@ impl Shared {
 }
 
 fn status(code: u16) -> serde_json::Value {
-    json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "message": format!("injected {code}")})
+    let reason = (code == 409).then_some("Conflict");
+    json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code, "reason": reason.unwrap_or_default(), "message": format!("injected {code}")})
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 use crate::site::Site;
@@ -11,13 +12,52 @@ use crate::site::Site;
 /// One line for each object.
 pub type State = BTreeSet<String>;
 
+/// Marks a line that no run may end with.
+pub const WRONG: &str = "WRONG";
+
+static ENCODED_CERTIFICATES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS[A-Za-z0-9+/=]*").unwrap());
+
 pub fn on_host(site: &Site) -> State {
     let kinds = "karmada-install,secrets,services,statefulsets,deployments,poddisruptionbudgets,pvc";
-    of(site.list(kinds), &site.namespace)
+    of(site.list(kinds), site)
 }
 
-pub fn of(objects: Vec<Value>, namespace: &str) -> State {
-    objects.into_iter().map(|object| anonymous(&lasting(object).to_string(), namespace)).collect()
+pub fn of(objects: Vec<Value>, site: &Site) -> State {
+    let authorities = Authorities::of(site);
+    objects.into_iter().map(|object| anonymous(&lasting(object, &authorities), &site.namespace)).collect()
+}
+
+/// The CA certificates in the install's keys Secret, by file name.
+struct Authorities(Vec<(String, Vec<u8>)>);
+
+impl Authorities {
+    fn of(site: &Site) -> Self {
+        let files = site.get("secret/demo-karmada-keys")["data"].as_object().cloned().unwrap_or_default();
+        let certificate = |encoded: &Value| certificates(encoded.as_str()?).pop();
+        Self(files.iter().filter_map(|(name, encoded)| Some((name.clone(), certificate(encoded)?))).collect())
+    }
+
+    /// Says which stored CA each certificate in the base64 is, or is signed by. It also finds those in a kubeconfig.
+    fn describe(&self, encoded: &str) -> String {
+        let parse = |der| x509_parser::parse_x509_certificate(der).unwrap().1;
+        let (direct, decoded) = (certificates(encoded), BASE64_STANDARD.decode(encoded).unwrap_or_default());
+        let described = direct.iter().map(|der| {
+            let same = self.0.iter().find(|(_, ca)| ca == der).map(|(name, _)| name.clone());
+            let signer =
+                self.0.iter().find(|(_, ca)| parse(der).verify_signature(Some(parse(ca).public_key())).is_ok());
+            same.or(signer.map(|(name, _)| format!("signed by {name}")))
+                .unwrap_or(format!("{WRONG}: not from a stored CA"))
+        });
+        let text = String::from_utf8_lossy(&decoded);
+        let embedded = ENCODED_CERTIFICATES.find_iter(&text).map(|found| self.describe(found.as_str()));
+        Vec::from_iter(described.chain(embedded)).join(" and ")
+    }
+}
+
+fn certificates(encoded: &str) -> Vec<Vec<u8>> {
+    let blocks = pem::parse_many(BASE64_STANDARD.decode(encoded).unwrap_or_default()).unwrap_or_default();
+    blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE").map(pem::Pem::into_contents).collect()
 }
 
 /// Without UIDs, digests, times, addresses and the namespace.
@@ -25,23 +65,28 @@ pub fn anonymous(text: &str, namespace: &str) -> String {
     static OWN: LazyLock<Regex> = LazyLock::new(|| {
         let patterns = [
             "[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{64}|upgrade-[0-9a-f]{4}|backup-[0-9a-f]{6}|demo-[0-9a-f]{8}/",
+            "(image-check|restore)-[0-9a-f]{10}",
             r"\d{4}-?\d\d-?\d\d[T-][0-9:.]+Z?",
             r"\d+\.\d+\.\d+\.\d+(:\d+)?",
-            r#""(nodePort|volumeName|caBundle)":[^,}]*"#,
+            r#""(nodePort|volumeName)":[^,}]*"#,
         ];
         Regex::new(&patterns.join("|")).unwrap()
     });
     OWN.replace_all(&text.replace(namespace, ""), "*").into_owned()
 }
 
-fn lasting(mut object: Value) -> Value {
+fn lasting(mut object: Value, authorities: &Authorities) -> String {
     let (mut metadata, status) = (object["metadata"].take(), object["status"].take());
     if object["apiVersion"] == "karmada-install.io/v1alpha1" {
         let ready = &status["conditions"][0]["status"];
         object["status"] = json!([ready, status["observedGeneration"] == metadata["generation"], status["version"]]);
     }
     if object["kind"] == "Secret" || metadata["name"] == "kube-root-ca.crt" {
-        object["data"] = object["data"].as_object().into_iter().flat_map(|data| data.keys().cloned()).collect();
+        // The Secrets in this namespace hold a member's CA.
+        let is_ours = object["kind"] == "Secret" && metadata["namespace"] != "karmada-cluster";
+        let describe = |value: &Value| value.as_str().filter(|_| is_ours).map(|encoded| authorities.describe(encoded));
+        let data = object["data"].as_object().into_iter().flatten();
+        object["data"] = data.map(|(name, value)| (name, describe(value))).collect();
     }
     // Kubernetes' own notes, such as a Deployment's revision, tell of the way and not of the end.
     if let Some(annotations) = metadata["annotations"].as_object_mut() {
@@ -54,5 +99,5 @@ fn lasting(mut object: Value) -> Value {
         .filter(|field| *field != json!({}))
         .filter(|field| !field.is_null())
         .collect();
-    object
+    ENCODED_CERTIFICATES.replace_all(&object.to_string(), |found: &Captures| authorities.describe(&found[0])).into()
 }

@@ -44,6 +44,8 @@ pub struct Traffic {
     pub struck: Vec<String>,
     /// Requests for the Lease get no answer.
     pub is_cut_off: bool,
+    /// Writes to a path with this part are refused as conflicts.
+    pub conflict_on: Option<&'static str>,
     /// When each write was sent on, repeated ones too.
     pub written_at: Vec<Instant>,
     pub replayed_events: usize,
@@ -65,7 +67,16 @@ impl Write {
             LazyLock::new(|| Regex::new("promotion-[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f-]{27}").unwrap());
         let body = VERSION.replace_all(&String::from_utf8_lossy(body), "").into_owned();
         // etcd takes its reads as POSTs too.
-        let is_other = ["dryRun", "/events", "/leases", "/maintenance/status", "/member/list", "accessreviews"];
+        let is_other = [
+            "dryRun",
+            "/events",
+            "/leases",
+            "/maintenance/status",
+            "/hashkv",
+            "/kv/range",
+            "/member/list",
+            "accessreviews",
+        ];
         if method == Method::GET || is_other.iter().any(|part| uri.contains(part)) || body.contains(r#""action":"GET""#)
         {
             return None;
@@ -98,6 +109,12 @@ impl Traffic {
         }
         self.struck.push(write.target);
         false
+    }
+
+    pub fn refuse_write(&mut self, write: &Write) -> Option<Failure> {
+        self.conflict_on.filter(|part| write.target.contains(part))?;
+        self.struck.push(write.target.clone());
+        Some(Failure::Code(409))
     }
 
     pub fn fail_read(&mut self, server: &str, uri: &str) -> Option<Failure> {

@@ -8,6 +8,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::e2e::backups::lose_namespace_and_restore;
 use crate::e2e::members::{borrow_host, cluster, join, joinable, unjoin};
 use crate::e2e::{pods, policy, running, with_add_ons};
 use crate::kubectl::{Kubectl, eventually, output};
@@ -135,6 +136,18 @@ fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_
         assert_eq!(refusal, None, "{pod} lacks a right");
     }
     assert_survives_an_unjoin(&site, &karmada, &member);
+}
+
+#[test]
+#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+fn a_members_pods_stay_while_the_install_is_lost_and_restored() {
+    let mut before = None;
+    lose_namespace_and_restore(|site, karmada| {
+        let member = propagate_pods(site, karmada, "apps", &policy("web")).1;
+        before = Some((living(&member), member));
+    });
+    let (pods, member) = before.unwrap();
+    assert_eq!((pods.len(), living(&member)), (2, pods));
 }
 
 #[test]

@@ -1,0 +1,76 @@
+//! Objects that have the name or the labels of an install's own, and tools that would take ours for theirs.
+
+use serde_json::json;
+
+use super::data::{KEYS, install_with_data, with_volume};
+use super::{Operator, settle};
+use crate::kubectl::{eventually, object};
+use crate::site::Site;
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn deleting_an_install_with_its_data_spares_claims_that_only_look_like_its_own() {
+    let site = Site::new("spared");
+    let _operator = Operator::start(&[&site]);
+    install_with_data(&site);
+    site.change("demo", json!({"deletionPolicy": "Delete"}));
+    settle(&site);
+    let own = site.get("pvc/data-demo-etcd-0")["metadata"].take();
+    let mark = "karmada-install.io/owned-uid";
+    site.create_claim("data-demo-etcd-1", json!({}), None);
+    site.create_claim("data-demo-etcd-2", json!({"labels": own["labels"], "annotations": {mark: own["uid"]}}), None);
+    site.create_claim("copy", json!({"labels": own["labels"]}), None);
+
+    site.run("delete kmi/demo --timeout 120s");
+    eventually("its own claim and its keys are gone", || {
+        site.get("pvc/data-demo-etcd-0").is_null() && site.get(KEYS).is_null()
+    });
+    assert_eq!(
+        site.run("get pvc -o jsonpath={..metadata.name}{..deletionTimestamp}"),
+        "copy data-demo-etcd-1 data-demo-etcd-2"
+    );
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn an_install_with_an_external_etcd_ignores_a_claim_with_its_name() {
+    let site = Site::new("external");
+    let _operator = Operator::start(&[&site]);
+    with_volume(&site);
+    site.create_claim("data-demo-etcd-0", json!({}), Some(&site.namespace));
+    eventually("the claim is bound", || site.get("pvc/data-demo-etcd-0")["status"]["phase"] == "Bound");
+    let before = site.get("pvc/data-demo-etcd-0")["metadata"]["annotations"].take();
+
+    site.apply(&object("v1", "Secret", "etcd", json!({"stringData": {"ca.crt": "a", "tls.crt": "b", "tls.key": "c"}})));
+    site.install(
+        "demo",
+        json!({"etcd": {"external": {"endpoints": ["https://etcd.invalid:2379"], "secretRef": {"name": "etcd"}}}}),
+    );
+    site.expect("demo", "Reconciling", "RollingOut", "karmada-apiserver");
+    assert_eq!(site.get("pvc/data-demo-etcd-0")["metadata"]["annotations"], before);
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn the_keys_and_the_claims_tell_every_gitops_tool_not_to_prune_them() {
+    let site = Site::new("unpruned");
+    let _operator = Operator::start(&[&site]);
+    install_with_data(&site);
+    let wanted = [
+        ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
+        ("argocd.argoproj.io/compare-options", "IgnoreExtraneous"),
+        ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+        ("client.lifecycle.config.k8s.io/deletion", "detach"),
+        ("helm.sh/resource-policy", "keep"),
+    ];
+    for what in [KEYS, "pvc/data-demo-etcd-0"] {
+        let is_protected = || {
+            let metadata = site.get(what)["metadata"].take();
+            wanted.iter().all(|(key, value)| metadata["annotations"][key] == *value)
+                && metadata["ownerReferences"].is_null()
+        };
+        eventually(&format!("{what} is protected"), is_protected);
+        site.run(&format!("annotate {what} argocd.argoproj.io/sync-options-"));
+        eventually(&format!("{what} is protected again"), is_protected);
+    }
+}

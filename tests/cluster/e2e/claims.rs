@@ -1,0 +1,39 @@
+//! Claims that someone else has made under the names that etcd's members use.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::lasting::scale;
+use super::running;
+
+#[test]
+#[ignore = "needs the testbed: `make test`"]
+fn a_users_claim_is_never_deleted_and_a_member_uses_it_only_if_it_is_offered() {
+    let (site, _) = running("claims", json!({}));
+    let labels = site.get("pvc/data-demo-etcd-0")["metadata"]["labels"].take();
+    site.create_claim("data-demo-etcd-1", json!({}), None);
+    site.create_claim("data-demo-etcd-3", json!({"labels": labels}), None);
+    let theirs =
+        || site.run("get pvc/data-demo-etcd-1 pvc/data-demo-etcd-3 -o jsonpath={..metadata.uid}{..deletionTimestamp}");
+    let before = theirs();
+    // The operator looks at an idle etcd about every 30 s.
+    std::thread::sleep(Duration::from_secs(45));
+    assert_eq!(theirs(), before);
+
+    site.change("demo", json!({"etcd": {"replicas": 3}}));
+    site.expect(
+        "demo",
+        "Stalled",
+        "NameTaken",
+        "PersistentVolumeClaim data-demo-etcd-1, which this install did not create",
+    );
+    assert_eq!(site.get("statefulset/demo-etcd")["spec"]["replicas"], 1);
+
+    site.run("annotate pvc/data-demo-etcd-1 karmada-install.io/offered-to=demo");
+    scale(&site, 3);
+    site.change("demo", json!({"etcd": {"replicas": 1}}));
+    site.expect("demo", "Ready", "Ready", "");
+    crate::kubectl::eventually("the operator's own claim is gone", || site.get("pvc/data-demo-etcd-2").is_null());
+    assert_eq!(theirs(), before);
+}

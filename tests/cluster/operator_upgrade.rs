@@ -1,0 +1,159 @@
+//! The last release of the operator sets things up, and the current operator takes over.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::e2e::backups::{back_up, claim_location};
+use crate::e2e::lasting::{scale, steps};
+use crate::e2e::members::{Remote, borrow_host, join, joinable, unjoin};
+use crate::e2e::{pods, ready, running};
+use crate::kubectl::{Kubectl, eventually};
+use crate::site::Site;
+use crate::writer::Writer;
+
+const RELEASED: &str = "localhost:5001/karmada-install:released";
+const CURRENT: &str = "localhost:5001/karmada-install:dev";
+
+/// The operator's Deployment. It runs the current image again once this is dropped.
+struct Operator(Kubectl);
+
+impl Operator {
+    fn released() -> Self {
+        assert!(std::env::var("TEST_CLUSTER").is_ok(), "this test runs only in a cluster that `make test` has started");
+        let kubeconfig = std::env::var("KUBECONFIG").unwrap().into();
+        let operator = Self(Kubectl { kubeconfig, namespace: "karmada-install-system".into() });
+        operator.run(RELEASED);
+        operator
+    }
+
+    fn stop(&self) {
+        self.0.run("scale deployment/karmada-install --replicas 0");
+        eventually("the operator has stopped", || self.0.list("pods").is_empty());
+    }
+
+    fn run(&self, image: &str) {
+        self.0.run(&format!("set image deployment/karmada-install operator={image}"));
+        self.0.run("scale deployment/karmada-install --replicas 1");
+        self.0.run("rollout status deployment/karmada-install --timeout 120s");
+        eventually("no other operator runs", || {
+            self.0.run("get pods -o jsonpath={.items[*].spec.containers[0].image}") == image
+        });
+    }
+}
+
+impl Drop for Operator {
+    fn drop(&mut self) {
+        self.run(CURRENT);
+    }
+}
+
+/// The name, the UID and the restarts of each of Karmada's pods, the agent's too.
+fn running_pods(site: &Site) -> Vec<String> {
+    let all = pods(site).into_iter().chain(site.within("karmada-system").list("pods"));
+    all.map(|pod| {
+        format!(
+            "{} {} {}",
+            pod["metadata"]["name"], pod["metadata"]["uid"], pod["status"]["containerStatuses"][0]["restartCount"]
+        )
+    })
+    .collect()
+}
+
+/// `promote` gets the install and its push member.
+fn replace_at_rest(promote: impl FnOnce(&Site, &Remote)) {
+    let (_host, operator, [member]) = (borrow_host(), Operator::released(), Remote::start());
+    let (site, karmada) = joinable("at-rest", json!({"etcd": {"replicas": 3}, "deletionPolicy": "Delete"}));
+    let mut location = claim_location(&site);
+    site.change("demo", json!({"backup": location}));
+    site.change("demo", json!({"backup": {"image": RELEASED}}));
+    ready(&site, "demo");
+    join(&site, "edge", &member, json!({}));
+    join(&site, "host", &site, json!({"syncMode": "Pull", "imagePullSecrets": [{"name": "regcred"}]}));
+    promote(&site, &member);
+    karmada.run("create configmap precious --from-literal a=b");
+    location["file"] = json!(back_up(&site, "old"));
+    eventually("the backup's pod is gone", || site.list("pods -l app.kubernetes.io/name=karmada-backup").is_empty());
+    let (before, history, writer) = (running_pods(&site), site.history(), Writer::start(&site));
+
+    operator.run(CURRENT);
+    eventually("the new operator has marked the claims", || {
+        site.list("pvc -l app.kubernetes.io/name=etcd").iter().all(|claim| claim.to_string().contains("owned-uid"))
+    });
+    // By then it has looked at every resource twice.
+    std::thread::sleep(Duration::from_secs(45));
+    writer.finish(&site);
+    assert_eq!((before.len(), running_pods(&site)), (10, before));
+    let since = site.history().into_iter().filter(|version| !history.contains(version));
+    for resource in since.chain(site.list("karmada-install")) {
+        assert_eq!(resource["status"]["conditions"][0]["reason"], "Ready", "{resource:#}");
+    }
+
+    let (mut spec, ca) = (site.get("kmi/demo")["spec"].take(), site.secret("demo-karmada-admin", "ca.crt"));
+    ["host", "edge"].into_iter().for_each(|name| unjoin(&site, name));
+    site.run("delete kmi/demo");
+    eventually("its data is gone", || site.list("pods,pvc,secrets -l app.kubernetes.io/instance=demo").is_empty());
+    (spec["restoreFrom"], spec["etcd"]["replicas"]) = (location, json!(1));
+    site.install("demo", spec);
+    assert_eq!(ready(&site, "demo").get("configmap/precious")["data"]["a"], "b");
+    assert_eq!(site.secret("demo-karmada-admin", "ca.crt"), ca);
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn at_rest_no_pod_restarts_and_the_old_backup_restores() {
+    replace_at_rest(|_, _| {});
+}
+
+#[test]
+#[ignore = "needs real Karmada: set KARMADA_BIN, and `make test TIERS=long`"]
+fn with_a_promotion_no_pod_restarts_and_the_old_backup_restores() {
+    replace_at_rest(|site, member| {
+        member.run("create deployment web --image none");
+        let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "default", "name": "web"});
+        site.create("KarmadaPromotion", "web", json!({"cluster": "edge", "resources": [web]}));
+        site.expect("kmp/web", "Ready", "Ready", "1 promoted");
+    });
+}
+
+/// The released operator makes the change until it announces `step`, and the current one finishes it.
+fn replace_during(purpose: &str, spec: Value, change: Value, (reason, step): (&str, &str), check: impl FnOnce(&Site)) {
+    let operator = Operator::released();
+    let (site, _) = running(purpose, spec);
+    let writer = Writer::start(&site);
+    site.change("demo", change);
+    eventually("the change is under way", || !steps(&site, reason, step).is_empty());
+    operator.stop();
+    assert_eq!(site.condition("demo", "Ready")["status"], "False", "the change ended too soon");
+    operator.run(CURRENT);
+    ready(&site, "demo");
+    writer.finish(&site);
+    check(&site);
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn an_upgrade_of_karmada_is_finished() {
+    let step = ("Upgrading", "rolling out the new version of karmada-webhook");
+    replace_during("mid-upgrade", json!({"tag": "v1.17.5"}), json!({"tag": "v1.18.2"}), step, |site| {
+        assert_eq!(site.get("kmi/demo")["status"]["version"], "v1.18.2");
+        assert!(!json!(pods(site)).to_string().contains("v1.17.5"));
+    });
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn a_rotation_of_the_cas_is_finished() {
+    let change = json!({"certificates": {"rotate": "now"}});
+    replace_during("mid-rotation", json!({}), change, ("RotatingCA", "the new CAs sign"), |site| {
+        assert_eq!(site.secret("demo-karmada-admin", "ca.crt").matches("BEGIN").count(), 1);
+        assert_eq!(steps(site, "RotatingCA", "the new CAs are trusted").len(), 1);
+    });
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn a_scale_up_of_etcd_is_finished() {
+    let step = ("ChangingEtcd", "added demo-etcd-1 as a learner");
+    replace_during("mid-growth", json!({}), json!({"etcd": {"replicas": 3}}), step, |site| scale(site, 3));
+}
