@@ -14,8 +14,8 @@ use crate::web;
 
 const QUICK: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(10);
-const HASHING: Duration = Duration::from_secs(30);
-const DEFRAGMENTING: Duration = Duration::from_mins(3);
+/// For the calls that read or write the whole database.
+const SLOW: Duration = Duration::from_mins(3);
 /// Real replies have less than 2 kB.
 const MAX_REPLY: usize = 1 << 20;
 /// Of one message of a snapshot, which holds 32 KiB.
@@ -95,7 +95,7 @@ impl Client {
 
     fn build(builder: reqwest::ClientBuilder) -> Result<Self, Error> {
         let builder = builder.no_proxy().redirect(reqwest::redirect::Policy::none());
-        Ok(Self(builder.connect_timeout(QUICK).read_timeout(DEFRAGMENTING).build()?))
+        Ok(Self(builder.connect_timeout(QUICK).read_timeout(SLOW).build()?))
     }
 
     pub async fn status(&self, url: &str) -> Result<Status, Error> {
@@ -121,7 +121,7 @@ impl Client {
     }
 
     pub async fn hash(&self, url: &str, revision: u64) -> Result<Hash, Error> {
-        self.call(url, "maintenance/hashkv", json!({"revision": revision.to_string()}), HASHING).await
+        self.call(url, "maintenance/hashkv", json!({"revision": revision.to_string()}), SLOW).await
     }
 
     /// False for an etcd that has started on empty volumes.
@@ -180,14 +180,14 @@ impl Client {
 
     pub async fn compact(&self, url: &str, revision: u64) -> Result<(), Error> {
         let request = json!({"revision": revision.to_string(), "physical": true});
-        match self.call::<IgnoredAny>(url, "kv/compaction", request, DEFRAGMENTING).await {
+        match self.call::<IgnoredAny>(url, "kv/compaction", request, SLOW).await {
             Err(error) if !error.0.contains("has been compacted") => Err(error),
             _ => Ok(()),
         }
     }
 
     pub async fn defragment(&self, url: &str) -> Result<(), Error> {
-        self.call::<IgnoredAny>(url, "maintenance/defragment", json!({}), DEFRAGMENTING).await.map(drop)
+        self.call::<IgnoredAny>(url, "maintenance/defragment", json!({}), SLOW).await.map(drop)
     }
 
     pub async fn clear_space_alarms(&self, url: &str) -> Result<(), Error> {

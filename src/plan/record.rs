@@ -76,9 +76,13 @@ pub struct Seed {
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Restore {
     pub file: String,
     pub done: bool,
+    /// Tells apart two restores of the same file. A record without it keeps the backup folder that it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub install_uid: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -144,14 +148,14 @@ impl Record {
     }
 
     /// Of an install that starts from a backup which had the record `backed_up`: as one member, which then grows.
-    pub fn restored(plan: &Plan, backed_up: &Self, file: &str) -> Self {
+    pub fn restored(plan: &Plan, backed_up: &Self, file: &str, install_uid: Option<String>) -> Self {
         let Self { minor, kubernetes, etcd, .. } = backed_up.clone();
         let mut record = Self {
             minor,
             kubernetes,
             etcd,
             state_in_secret: false,
-            restore: Some(Restore { file: file.into(), done: false }),
+            restore: Some(Restore { file: file.into(), done: false, install_uid }),
             ..Self::new(plan)
         };
         record.serve(1);
@@ -207,7 +211,10 @@ impl Record {
 
     /// An install with other keys, or one restored from this one, has another folder, and so cannot prune these backups.
     pub fn backup_folder(&self, names: &Names, keys_fingerprint: Digest) -> String {
-        let restored = self.restore.as_ref().map(|restore| Digest::of(&(keys_fingerprint.to_string(), &restore.file)));
+        let restored = self.restore.as_ref().map(|restore| {
+            let parts = [Some(keys_fingerprint.to_string()), Some(restore.file.clone()), restore.install_uid.clone()];
+            Digest::of(&Vec::from_iter(parts.into_iter().flatten()))
+        });
         format!("{}/{}-{:.8}", names.namespace, names.install, restored.unwrap_or(keys_fingerprint).to_string())
     }
 
@@ -232,7 +239,8 @@ impl Record {
         };
         match &self.restore {
             Some(restore) if !has_data && !restore.done => {
-                return upgrade::check(self, plan).map(|()| Self::restored(plan, self, &restore.file));
+                return upgrade::check(self, plan)
+                    .map(|()| Self::restored(plan, self, &restore.file, restore.install_uid.clone()));
             }
             _ if !has_data => {
                 return Ok(Self {
@@ -371,9 +379,19 @@ mod tests {
     #[test]
     fn the_backup_folder_stays_as_it_was_released() {
         let (names, keys) = (plan(json!({})).names, Digest::of_bytes(b"keys"));
-        let restored = Record::restored(&plan(json!({})), &ran(json!({})), "a.tar.age");
+        let restored = Record::restored(&plan(json!({})), &ran(json!({})), "a.tar.age", None);
         let folders = [ran(json!({})), restored].map(|record| record.backup_folder(&names, keys));
         assert_eq!(folders, ["karmada/demo-48a53f07", "karmada/demo-c1fda444"]);
+    }
+
+    #[test]
+    fn a_second_restore_of_the_same_file_has_another_backup_folder() {
+        let plan = plan(json!({"registry": "r.io", "restoreFrom": {"file": "a", "keySecretRef": {"name": "a"}}}));
+        let [first, second] = ["1", "2"].map(|uid| {
+            let record = Record::restored(&plan, &ran(json!({})), "a", Some(uid.into())).admit(&plan, false).unwrap();
+            record.backup_folder(&plan.names, Digest::of_bytes(b"keys"))
+        });
+        assert_ne!(first, second);
     }
 
     #[test]
@@ -389,7 +407,7 @@ mod tests {
             (Record::new(&plan(three.clone())), Some(false)),
             (ran(three.clone()), Some(true)),
             (ran(json!({})), None),
-            (Record::restored(&plan(three.clone()), &ran(three.clone()), "a"), None),
+            (Record::restored(&plan(three.clone()), &ran(three.clone()), "a", None), None),
             (serde_json::from_str(earlier).unwrap(), None),
         ] {
             assert_eq!(plan(three.clone()).under(&record).etcd_exists, exists, "{record:?}");

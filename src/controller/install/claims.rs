@@ -12,7 +12,7 @@ use crate::api::Reason;
 use crate::cluster::{self, Cluster, Keeper};
 use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
-use crate::plan::claims::{History, OFFERED_ANNOTATION, OWNED_ANNOTATION, Ownership, ownership};
+use crate::plan::claims::{History, OFFERED_ANNOTATION, OWNED_ANNOTATION, Ownership, has_labels, ownership};
 use crate::plan::{MAX_ETCD_MEMBERS, Names};
 use crate::release::Component::Etcd;
 use crate::render::protection;
@@ -83,6 +83,20 @@ impl Pass<'_> {
             if claim.ordinal < pods && !annotations.is_empty() {
                 // The UID is the precondition. The version changes too often while a claim gets bound.
                 let patch = json!({"metadata": {"uid": claim.uid(), "annotations": annotations}});
+                self.context.host.merge(&claim.id, patch, false).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A new install uses the empty claims that a user has made for it. Once a member has run on one, copied labels
+    /// would make it look like ours, so it is marked as the user's first.
+    pub async fn mark_earlier_claims(&self) -> Result<(), Setback> {
+        for claim in self.claims(None).await? {
+            let looks_like_ours = claim.ownership == Ownership::Foreign && has_labels(&claim.metadata, &self.id.name);
+            if looks_like_ours && claim.ordinal < self.plan.store.replicas() {
+                let patch =
+                    json!({"metadata": {"uid": claim.uid(), "annotations": {OFFERED_ANNOTATION: self.id.name}}});
                 self.context.host.merge(&claim.id, patch, false).await?;
             }
         }

@@ -36,12 +36,15 @@ async fn delete_data(keeper: &Keeper, install: &KarmadaInstall) -> Result<(), Er
     let (host, names) = (&keeper.cluster, Names::of(install));
     let id = Kind::Secret.within(&names.namespace, names.keys_secret());
     let keys = host.metadata(&id).await?;
+    let record = keys.as_ref().and_then(|keys| stored_record(keys).ok());
     // An install that was refused from the start has never taken over what an earlier one of its name retained.
     let has_run = install.status.as_ref().is_some_and(|status| status.certificates.is_some());
-    if !has_run && keys.as_ref().is_none_or(|keys| keys.creation_timestamp < install.metadata.creation_timestamp) {
+    let made_the_keys =
+        keys.as_ref().is_some_and(|keys| keys.creation_timestamp >= install.metadata.creation_timestamp)
+            && record.as_ref().is_some_and(|record| !record.has_served());
+    if !has_run && !made_the_keys {
         return Ok(());
     }
-    let record = keys.as_ref().and_then(|keys| stored_record(keys).ok());
     let history = record.as_ref().zip(keys.as_ref()).map(|(record, keys)| History::new(record, keys));
     let claims = claims::read(host, &names, history).await?;
     for claim in &claims {

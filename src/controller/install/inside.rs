@@ -191,20 +191,19 @@ impl Pass<'_> {
     async fn ensure_own_data(&self, api: &Cluster, karmada: Karmada<'_>, has_served: bool) -> Result<(), Setback> {
         let read = async |id: Id| api.metadata(&id).await.map_err(Setback::inside);
         let secret = self.plan.names.keys_secret();
-        match read(karmada.namespace().id).await? {
+        // The namespace alone proves nothing, because anyone can create it in an empty Karmada.
+        match read(karmada.namespace().id).await?.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION)) {
             None if has_served && read(Kind::Crd.named(WORK_CRD)).await?.is_none() => {
                 Err(self.data_lost("etcd is empty"))
             }
-            namespace => match namespace.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION)) {
-                Some(keys) if keys != karmada.keys_fingerprint.to_string() => {
-                    let message = format!(
-                        "this etcd holds the data of an install with other keys. Restore that install's Secret as \
-                         {secret}, or give this one an etcd prefix of its own"
-                    );
-                    Err(Setback::stalled(Reason::KeysLost, message))
-                }
-                _ => Ok(()),
-            },
+            Some(keys) if keys != karmada.keys_fingerprint.to_string() => {
+                let message = format!(
+                    "this etcd holds the data of an install with other keys. Restore that install's Secret as \
+                     {secret}, or give this one an etcd prefix of its own"
+                );
+                Err(Setback::stalled(Reason::KeysLost, message))
+            }
+            _ => Ok(()),
         }
     }
 

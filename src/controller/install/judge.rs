@@ -76,7 +76,9 @@ pub async fn run(
     });
     let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(refusal) };
     report.held = Some(held);
-    let earlier = KarmadaInstall { spec, ..install.clone() };
+    let mut earlier = KarmadaInstall { spec, ..install.clone() };
+    // An upgrade's backup is named after the generation, and this generation's name must stay free for its own spec.
+    earlier.metadata.generation = install.metadata.generation.map(|generation| generation - 1);
     let plan = Plan::new(&earlier)?;
     subscribe(context, id, &[secrets, plan.referenced_secrets()].concat());
     let mut pass = Pass::begin(context, id, &earlier, view, plan).await?;

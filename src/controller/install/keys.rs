@@ -101,6 +101,7 @@ impl Pass<'_> {
         };
         let own_ca = self.own_ca().await?;
         let files = self.with_own_ca(files, own_ca.as_ref());
+        self.mark_earlier_claims().await?;
         let metadata = self.context.host.create(&self.host().keys_secret(&files, &record), false).await?;
         tracing::info!(restored = record.is_restoring(), "stored the keys");
         Ok(Vault { keys: Keys::load(&files)?.into(), stored: files.clone(), files, record, own_ca, metadata })

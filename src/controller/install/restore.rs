@@ -52,7 +52,12 @@ impl Pass<'_> {
         })?;
         let head = archive::read(&*start, &keys, None)
             .map_err(|error| Setback::stalled(Reason::RestoreFailed, format!("{error:#}")))?;
-        let record = Record::restored(&self.plan, &head.description.record, &restore.from.file);
+        let record = Record::restored(
+            &self.plan,
+            &head.description.record,
+            &restore.from.file,
+            self.install.metadata.uid.clone(),
+        );
         upgrade::check(&record, &self.plan)
             .map_err(|change| Setback::stalled(Reason::UnsupportedChange, format!("for this backup, {change}")))?;
         Ok((head.keys, record))

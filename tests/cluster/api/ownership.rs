@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::data::{KEYS, install_with_data, with_volume};
-use super::{Operator, settle};
+use super::data::{KEYS, edit_record, install_with_data, with_volume};
+use super::{CHILDREN, Operator, settle};
 use crate::kubectl::{eventually, object};
 use crate::site::Site;
 
@@ -73,4 +73,43 @@ fn the_keys_and_the_claims_tell_every_gitops_tool_not_to_prune_them() {
         site.run(&format!("annotate {what} argocd.argoproj.io/sync-options-"));
         eventually(&format!("{what} is protected again"), is_protected);
     }
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn a_claim_that_a_user_made_for_a_new_install_stays_theirs() {
+    let site = Site::new("premade");
+    let _operator = Operator::start(&[&site]);
+    let labels = json!({"app.kubernetes.io/managed-by": "karmada-install", "app.kubernetes.io/instance": "demo"});
+    site.create_claim("data-demo-etcd-0", json!({"labels": labels}), Some("not-there-yet"));
+    site.install("demo", json!({"deletionPolicy": "Delete"}));
+    settle(&site);
+    // The operator notes this once the member is ready.
+    edit_record(&site, "volumes.0", site.get("pvc/data-demo-etcd-0")["metadata"]["uid"].take());
+    site.run("delete kmi/demo --timeout 120s");
+    assert_eq!(site.run("get pvc -o jsonpath={..metadata.name}{..deletionTimestamp}"), "data-demo-etcd-0");
+    assert!(!site.get(KEYS).is_null());
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn an_install_that_was_never_accepted_deletes_no_retained_data_even_if_the_keys_came_back_later() {
+    let site = Site::new("unaccepted");
+    let _operator = Operator::start(&[&site]);
+    let mut spec = install_with_data(&site);
+    eventually("the claim is marked", || site.get("pvc/data-demo-etcd-0").to_string().contains("owned-uid"));
+    edit_record(&site, "minor", json!("v1.18"));
+    let mut keys = site.get(KEYS);
+    site.run(&format!("delete kmi/demo {KEYS}"));
+    eventually("the children are gone", || site.versions(CHILDREN).is_empty());
+
+    (spec["tag"], spec["deletionPolicy"]) = (json!("v1.17.5"), json!("Delete"));
+    site.install("demo", spec);
+    site.expect("demo", "Stalled", "KeysLost", "");
+    keys["metadata"] = json!({"name": keys["metadata"]["name"], "labels": keys["metadata"]["labels"], "annotations": keys["metadata"]["annotations"]});
+    site.attempt("create -f -", &[], &keys.to_string()).unwrap();
+    site.expect("demo", "Stalled", "UnsupportedChange", "downgrades are not supported");
+    site.run("delete kmi/demo --timeout 120s");
+    assert_eq!(site.run("get pvc -o jsonpath={..metadata.name}{..deletionTimestamp}"), "data-demo-etcd-0");
+    assert_eq!(site.get(KEYS)["data"], keys["data"]);
 }

@@ -257,6 +257,10 @@ fn backups_that_only_look_like_the_installs_own_prune_nothing_and_stand_in_for_n
         &format!("KarmadaBackup {for_upgrade}, which was not taken for this upgrade"),
     );
     assert!(!site.get("deployments").to_string().contains("v1.18.2"));
+    // While a later spec is refused, the accepted one must not take the name of that spec's backup.
+    site.change("demo", json!({"components": {"scheduler": {"extraArgs": {"kubeconfig": "/mine"}}}}));
+    site.expect("demo", "Stalled", "InvalidSpec", "extraArgs.kubeconfig");
+    assert_eq!(site.list("karmadabackups").len(), 2);
 
     assert!(site.get("kmi/demo")["status"]["lastBackup"].is_object());
     site.run("delete kmi/demo");

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{policy, ready, running, state_file, with_add_ons};
+use super::{admin, policy, ready, running, state_file, with_add_ons};
 use crate::kubectl::eventually;
 
 #[test]
@@ -83,6 +83,19 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     site.change("demo", json!({"etcd": {"storage": {"size": "9Gi"}}}));
     ready(&site, "demo");
     let spec = site.get("kmi/demo")["spec"].take();
+    site.run("delete pvc/data-demo-etcd-0 --wait=false");
+    site.run("delete pods --all");
+    site.expect("demo", "Stalled", "DataLost", "etcd is empty");
+    // A GitOps tool that still has a kubeconfig would do this.
+    let empty = admin(&site, "demo", "value");
+    eventually("the empty Karmada answers", || empty.attempt("create namespace karmada-system", &[], "").is_ok());
+    eventually("the operator can reach it", || {
+        site.get("deployment/demo-karmada-apiserver")["status"]["readyReplicas"] == 1
+    });
+    site.change("demo", json!({"suspend": false}));
+    site.expect("demo", "Stalled", "DataLost", "etcd is empty");
+    assert_eq!(empty.list("crds").len(), 0);
+
     site.run("delete kmi/demo pvc/data-demo-etcd-0");
     site.install("demo", spec);
     site.expect("demo", "Stalled", "DataLost", "etcd is empty");
