@@ -17,7 +17,7 @@ use crate::object::without_nulls;
 pub enum Allowance {
     Exec,
     AuthProvider,
-    Files,
+    SecretData,
     Impersonation,
     Proxy,
     Insecure,
@@ -30,16 +30,16 @@ const INLINE: [&str; 5] = ["token", "client-certificate-data", "client-key-data"
 const GUARDED_IN_USER: [(&str, Allowance); 9] = [
     ("exec", Exec),
     ("auth-provider", AuthProvider),
-    ("tokenFile", Files),
-    ("client-certificate", Files),
-    ("client-key", Files),
+    ("tokenFile", SecretData),
+    ("client-certificate", SecretData),
+    ("client-key", SecretData),
     ("as", Impersonation),
     ("as-uid", Impersonation),
     ("as-groups", Impersonation),
     ("as-user-extra", Impersonation),
 ];
 const GUARDED_IN_CLUSTER: [(&str, Allowance); 3] =
-    [("certificate-authority", Files), ("proxy-url", Proxy), ("insecure-skip-tls-verify", Insecure)];
+    [("certificate-authority", SecretData), ("proxy-url", Proxy), ("insecure-skip-tls-verify", Insecure)];
 
 /// Where a member's API server is, and how it is verified.
 #[derive(Clone, Default)]
@@ -53,7 +53,7 @@ pub struct Endpoint {
 }
 
 /// Has no `Debug`, because it holds credentials.
-pub struct Vetted {
+pub struct ValidKubeconfig {
     pub endpoint: Endpoint,
     /// Named by `certificate-authority`, for the caller to read into the endpoint.
     pub ca_file: Option<String>,
@@ -62,7 +62,7 @@ pub struct Vetted {
 }
 
 /// Looks only at the entries of the current context; no other is ever used.
-pub fn vet(bytes: &[u8], allowed: &[Allowance]) -> Result<Vetted, String> {
+pub fn validate(bytes: &[u8], allowed: &[Allowance]) -> Result<ValidKubeconfig, String> {
     let documents = document::values(bytes)
         .map_err(|problem| format!("it is not valid YAML or JSON, or is too large, at line {}", problem.line))?;
     let mut maps = documents.iter().filter(|document| document.is_object());
@@ -88,13 +88,13 @@ pub fn vet(bytes: &[u8], allowed: &[Allowance]) -> Result<Vetted, String> {
         return Err(refusal(&format!("{cluster_path}.server, which is not https://,"), Insecure));
     }
     let user = credentials(user).map_err(|remedy| format!("{user_path} {remedy}"))?;
-    Ok(Vetted { endpoint, ca_file: text(cluster, "certificate-authority").map(Into::into), url, user })
+    Ok(ValidKubeconfig { endpoint, ca_file: text(cluster, "certificate-authority").map(Into::into), url, user })
 }
 
 fn refusal(what: &str, needs: Allowance) -> String {
     let remedy = match needs {
         Exec | AuthProvider => "give an inline token or client certificate",
-        Files => "put the file's content inline, as `kubectl config view --flatten` does",
+        SecretData => "put the file's content inline, as `kubectl config view --flatten` does",
         Impersonation => "give the credentials of the user itself",
         Proxy => "give an address that is reached directly",
         Insecure => "give an https:// server and its CA",
@@ -174,7 +174,7 @@ fn certificates(pem: &str) -> Vec<Vec<u8>> {
     CertificateDer::pem_slice_iter(pem.as_bytes()).map_while(Result::ok).map(|der| der.to_vec()).collect()
 }
 
-impl Vetted {
+impl ValidKubeconfig {
     /// Takes nothing from the environment: Karmada's pods, which must reach the same server, would not have it.
     pub fn config(&self) -> kube::Config {
         let Endpoint { ca, insecure, proxy, tls_server_name, .. } = &self.endpoint;
@@ -236,14 +236,14 @@ mod tests {
         for (cluster, user, entry, needs) in [
             (none.clone(), json!({"exec": {"command": SECRET}}), "users[0].user.exec", Exec),
             (none.clone(), json!({"auth-provider": {"name": SECRET}}), "users[0].user.auth-provider", AuthProvider),
-            (none.clone(), json!({"tokenFile": SECRET}), "users[0].user.tokenFile", Files),
-            (none.clone(), json!({"client-key": SECRET}), "users[0].user.client-key", Files),
+            (none.clone(), json!({"tokenFile": SECRET}), "users[0].user.tokenFile", SecretData),
+            (none.clone(), json!({"client-key": SECRET}), "users[0].user.client-key", SecretData),
             (none.clone(), json!({"as-groups": [SECRET]}), "users[0].user.as-groups", Impersonation),
             (
                 json!({"certificate-authority": SECRET}),
                 none.clone(),
                 "clusters[0].cluster.certificate-authority",
-                Files,
+                SecretData,
             ),
             (json!({"proxy-url": "http://hunter2"}), none.clone(), "clusters[0].cluster.proxy-url", Proxy),
             (
@@ -255,16 +255,16 @@ mod tests {
             (json!({"server": "http://hunter2"}), none.clone(), "clusters[0].cluster.server", Insecure),
         ] {
             let file = with(cluster, user);
-            let others: Vec<_> = [Exec, AuthProvider, Files, Impersonation, Proxy, Insecure]
+            let others: Vec<_> = [Exec, AuthProvider, SecretData, Impersonation, Proxy, Insecure]
                 .into_iter()
                 .filter(|one| *one != needs)
                 .collect();
-            let error = vet(&file, &others).err().unwrap();
+            let error = validate(&file, &others).err().unwrap();
             assert!(
                 error.starts_with(entry) && error.ends_with(&needs.to_string()) && !error.contains(SECRET),
                 "{error}"
             );
-            assert!(vet(&file, &[needs]).is_ok(), "{entry}");
+            assert!(validate(&file, &[needs]).is_ok(), "{entry}");
         }
     }
 
@@ -284,7 +284,7 @@ mod tests {
             (b"current-context: hunter2".to_vec(), "names none of its contexts"),
             (Vec::new(), "one kubeconfig"),
         ] {
-            let error = vet(&file, &[]).err().unwrap();
+            let error = validate(&file, &[]).err().unwrap();
             assert!(error.contains(expected) && !error.contains(SECRET), "{error}");
         }
     }
@@ -297,7 +297,7 @@ mod tests {
             format!("\u{feff}# edge\n---\n{clean}---\n").replace('\n', "\r\n"),
             clean.replace("current-context: member", ""),
         ] {
-            assert_eq!(vet(text.as_bytes(), &[]).unwrap().endpoint.server, "https://edge.example:6443/k8s");
+            assert_eq!(validate(text.as_bytes(), &[]).unwrap().endpoint.server, "https://edge.example:6443/k8s");
         }
     }
 
@@ -317,7 +317,7 @@ mod tests {
                 entries[names[name].0][names[name].1] = values[value].clone();
             }
             let [cluster, user] = entries;
-            if let Ok(vetted) = vet(&with(cluster, user), &[]) {
+            if let Ok(vetted) = validate(&with(cluster, user), &[]) {
                 let config = vetted.config();
                 let user = without_nulls(json!(config.auth_info));
                 prop_assert!(user.as_object().unwrap().keys().all(|field| INLINE.contains(&field.as_str())));

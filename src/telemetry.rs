@@ -24,7 +24,7 @@ type Labels = Vec<(&'static str, String)>;
 /// A gauge of each install.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::Display, strum::EnumMessage)]
 #[strum(serialize_all = "snake_case")]
-pub enum Figure {
+pub enum Metric {
     /// Whether the install is Ready
     Ready,
     /// Whether the install needs a person
@@ -52,10 +52,10 @@ pub enum Figure {
 pub struct Metrics {
     registry: Registry,
     leader: Gauge,
-    passes: Family<[(&'static str, &'static str); 1], Counter>,
-    pass_seconds: Histogram,
+    reconciles: Family<[(&'static str, &'static str); 1], Counter>,
+    reconcile_seconds: Histogram,
     repairs: Counter,
-    figures: BTreeMap<Figure, Family<Labels, Gauge>>,
+    gauges: BTreeMap<Metric, Family<Labels, Gauge>>,
 }
 
 impl Metrics {
@@ -63,22 +63,22 @@ impl Metrics {
         let mut metrics = Self {
             registry: Registry::with_prefix("karmada_install"),
             leader: Gauge::default(),
-            passes: Family::default(),
-            pass_seconds: Histogram::new(exponential_buckets(0.005, 3.0, 9)),
+            reconciles: Family::default(),
+            reconcile_seconds: Histogram::new(exponential_buckets(0.005, 3.0, 9)),
             repairs: Counter::default(),
-            figures: Figure::iter().map(|figure| (figure, Family::default())).collect(),
+            gauges: Metric::iter().map(|metric| (metric, Family::default())).collect(),
         };
         let registry = &mut metrics.registry;
         registry.register("leader", "Whether this process is the one that acts", metrics.leader.clone());
         registry.register(
             "reconciles",
             "Passes over a resource, by whether they got to report a status",
-            metrics.passes.clone(),
+            metrics.reconciles.clone(),
         );
-        registry.register("reconcile_duration_seconds", "Duration of a pass", metrics.pass_seconds.clone());
+        registry.register("reconcile_duration_seconds", "Duration of a pass", metrics.reconcile_seconds.clone());
         registry.register("repairs", "Objects put back after an edit or a deletion", metrics.repairs.clone());
-        for (figure, family) in &metrics.figures {
-            registry.register(figure.to_string(), figure.get_documentation().unwrap_or_default(), family.clone());
+        for (metric, family) in &metrics.gauges {
+            registry.register(metric.to_string(), metric.get_documentation().unwrap_or_default(), family.clone());
         }
         metrics
     }
@@ -87,9 +87,9 @@ impl Metrics {
         self.leader.set(1);
     }
 
-    pub fn count_pass(&self, finished: bool, took: Duration) {
-        self.passes.get_or_create(&[("result", if finished { "success" } else { "error" })]).inc();
-        self.pass_seconds.observe(took.as_secs_f64());
+    pub fn count_reconcile(&self, finished: bool, took: Duration) {
+        self.reconciles.get_or_create(&[("result", if finished { "success" } else { "error" })]).inc();
+        self.reconcile_seconds.observe(took.as_secs_f64());
     }
 
     pub fn count_repairs(&self, objects: usize) {
@@ -97,26 +97,26 @@ impl Metrics {
     }
 
     pub fn set_state(&self, id: &Id, summary: &Summary) {
-        let figures = if id.kind == Kind::Install {
-            [Figure::Ready, Figure::Stalled]
+        let gauges = if id.kind == Kind::Install {
+            [Metric::Ready, Metric::Stalled]
         } else {
-            [Figure::ResourceReady, Figure::ResourceStalled]
+            [Metric::ResourceReady, Metric::ResourceStalled]
         };
-        for (figure, type_) in figures.into_iter().zip(["Ready", "Stalled"]) {
-            self.set(id, figure, Some(summary.holding(type_).is_some().into()));
+        for (metric, type_) in gauges.into_iter().zip(["Ready", "Stalled"]) {
+            self.set(id, metric, Some(summary.holding(type_).is_some().into()));
         }
     }
 
     /// `None` removes the series.
-    pub fn set(&self, id: &Id, figure: Figure, value: Option<i64>) {
+    pub fn set(&self, id: &Id, metric: Metric, value: Option<i64>) {
         match value {
-            Some(value) => _ = self.figures[&figure].get_or_create(&labels(id)).set(value),
-            None => _ = self.figures[&figure].remove(&labels(id)),
+            Some(value) => _ = self.gauges[&metric].get_or_create(&labels(id)).set(value),
+            None => _ = self.gauges[&metric].remove(&labels(id)),
         }
     }
 
     pub fn forget(&self, id: &Id) {
-        Figure::iter().for_each(|figure| self.set(id, figure, None));
+        Metric::iter().for_each(|metric| self.set(id, metric, None));
     }
 }
 
@@ -150,7 +150,7 @@ mod tests {
     fn the_alerts_use_only_figures_that_exist_and_the_manual_has_each() {
         let [alerts, manual] =
             ["deploy/monitoring/alerts.yaml", "docs/operator.md"].map(|path| std::fs::read_to_string(path).unwrap());
-        let names: Vec<_> = Figure::iter().map(|figure| figure.to_string()).chain(["leader".into()]).collect();
+        let names: Vec<_> = Metric::iter().map(|metric| metric.to_string()).chain(["leader".into()]).collect();
         for used in alerts
             .split("karmada_install_")
             .skip(1)

@@ -8,9 +8,9 @@ use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::desired::Record;
 use crate::object::to_json;
-use crate::pki::{Files, Keys};
-use crate::plan::Record;
+use crate::pki::{Keys, SecretData};
 
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
@@ -46,7 +46,7 @@ impl Description {
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Head {
     pub description: Description,
-    pub keys: Files,
+    pub keys: SecretData,
 }
 
 /// The keys of a file as `age-keygen` writes it. The first encrypts, and any opens.
@@ -149,7 +149,7 @@ fn decrypt(input: impl BufRead, keys: &Keyring, snapshot: Option<&mut dyn Write>
 }
 
 fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write>) -> Result<Head> {
-    let (mut description, mut keys) = (None, Files::new());
+    let (mut description, mut keys) = (None, SecretData::new());
     // Raw, so that no entry that holds a long name is read into memory unasked.
     for entry in archive.entries()?.raw(true) {
         let mut entry = entry?;

@@ -13,13 +13,13 @@ use tokio::runtime::Runtime;
 use super::archive::{self, CHECKSUM, Head, Keyring, MAX_HEAD};
 use super::store::Store;
 use super::{KEY_FILE, names};
-use crate::etcd;
-use crate::etcd::consistency::{self, Consistency};
-use crate::pki::Files;
-use crate::plan::job::{
-    DEADLINE_SECONDS, INSTALL_MOUNT, Job, KEY_MOUNT, LOGIN_MOUNT, Order, PORT, SNAPSHOT, STAGING, TASK_FILE,
+use crate::desired::job::{
+    DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, PORT, SNAPSHOT, STAGING, TASK_FILE,
     VOLUME_MOUNT,
 };
+use crate::etcd;
+use crate::etcd::consistency::{self, Consistency};
+use crate::pki::SecretData;
 use crate::render::flags::ETCD_DATA;
 
 /// Names the install whose restore made the data.
@@ -31,7 +31,7 @@ pub struct Task {
     pub file: String,
     pub head: Head,
     pub endpoints: Vec<String>,
-    pub etcd_client: Files,
+    pub etcd_client: SecretData,
     /// The number of scheduled backups to leave.
     pub keep: usize,
 }
@@ -46,7 +46,7 @@ pub struct Taken {
 
 /// Gives the pod's termination message.
 pub fn run(order: &str) -> Result<String> {
-    let order: Order = serde_json::from_str(order).context("this image is not of the operator's version")?;
+    let order: JobConfig = serde_json::from_str(order).context("this image is not of the operator's version")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let keys = fs::read_to_string(Path::new(KEY_MOUNT).join(KEY_FILE))?;
     let keys = Keyring::parse(&keys).map_err(|cause| anyhow!("{KEY_FILE}: {cause}"))?;

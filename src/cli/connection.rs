@@ -8,8 +8,8 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::DynamicObject;
 
 use crate::cluster::Cluster;
+use crate::desired::is_dns_label;
 use crate::object::{Id, Kind};
-use crate::plan::is_dns_label;
 
 #[derive(clap::Args)]
 pub struct Connection {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::desired::DesiredMember;
 use crate::document::MAX_BYTES;
 use crate::manifest::{Found, Member};
-use crate::plan::MemberPlan;
 
 pub const HELP: &str = "File or folder with KarmadaInstalls, and their members and sources, in YAML or JSON, or - for standard input. Can be repeated";
 
@@ -39,19 +39,19 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn plan_member<'a>(found: &'a Found, member: &'a Member) -> Result<MemberPlan<'a>> {
+pub fn desired_member<'a>(found: &'a Found, member: &'a Member) -> Result<DesiredMember<'a>> {
     let names = &member.names;
     let install = found
         .installs
         .iter()
-        .find(|plan| (&plan.names.namespace, &plan.names.install) == (&names.namespace, &names.install));
+        .find(|desired| (&desired.names.namespace, &desired.names.install) == (&names.namespace, &names.install));
     let absent = || {
         format!(
             "{} follows KarmadaInstall {}/{}, which the input lacks; add it with -f",
             member.id, names.namespace, names.install
         )
     };
-    Ok(MemberPlan::new(names.clone(), &member.settings, install.with_context(absent)?)?)
+    Ok(DesiredMember::new(names.clone(), &member.settings, install.with_context(absent)?)?)
 }
 
 /// As with kubectl, a folder stands for the manifests directly in it.

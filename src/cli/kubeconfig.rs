@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::connection::Connection;
 use super::{Format, complain};
+use crate::desired::Names;
 use crate::object::Kind;
-use crate::plan::Names;
 use crate::release::Component;
 
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use indicatif::DecimalBytes;
 use super::sources::Sources;
 use super::{NOT_YET, complain, files, print, progress, table};
 use crate::api::KarmadaInstallSpec;
-use crate::plan::{Rule, Transfer};
+use crate::desired::{Rule, Transfer};
 use crate::registry::archive::{self, Archive};
 use crate::registry::copy::{self, Job};
 use crate::registry::{self, Platform, Reference, Registries, Source};

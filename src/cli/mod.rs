@@ -40,7 +40,7 @@ enum Command {
     /// What the operator runs in the pods of a backup or a restore
     #[command(hide = true)]
     Job {
-        #[arg(env = crate::plan::job::VARIABLE)]
+        #[arg(env = crate::desired::job::VARIABLE)]
         order: String,
     },
     /// Print the CustomResourceDefinitions

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{Format, files};
+use crate::desired::{Desired, Record, is_dns_label};
 use crate::object::{Kind, Object};
-use crate::pki::Files;
-use crate::plan::{Plan, Record, is_dns_label};
+use crate::pki::SecretData;
 use crate::render::host::Host;
 use crate::render::member::estimator;
 use crate::render::pod::RunAs;
@@ -36,19 +36,19 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let found = files::read(&arguments.filename, &arguments.namespace)?;
     let (mut objects, mut members, run_as) = (Vec::new(), Vec::new(), RunAs::in_namespace(&BTreeMap::new()));
     for member in &found.members {
-        let plan = files::plan_member(&found, member)?;
-        members.extend(plan.estimator.is_some().then_some((&member.id.kind, plan)));
+        let desired = files::desired_member(&found, member)?;
+        members.extend(desired.estimator.is_some().then_some((&member.id.kind, desired)));
     }
     for install in &found.installs {
         let own = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
         let record = Record::new(install);
-        let plan = &Plan { has_estimators: own().next().is_some(), ..install.under(&record) };
-        let host = Host { plan, owner: None };
-        objects.push(host.keys_secret(&Files::new(), &record));
-        objects.extend(host.outline(run_as)?);
+        let desired = &Desired { has_estimators: own().next().is_some(), ..install.under(&record) };
+        let host = Host { desired, owner: None };
+        objects.push(host.keys_secret(&SecretData::new(), &record));
+        objects.extend(host.manifests(run_as)?);
         // The members of a source are not known yet.
         for (_, member) in own().filter(|(kind, _)| **kind == Kind::Member) {
-            objects.extend(estimator::on_host(member, None, &Files::new(), run_as)?);
+            objects.extend(estimator::on_host(member, None, &SecretData::new(), run_as)?);
         }
     }
     let mut objects: Vec<_> = objects.iter().map(Object::value).collect();

@@ -19,10 +19,10 @@ use crate::cluster::Cluster;
 use crate::cluster::lease::Lease;
 use crate::controller::upgradeable::Changing;
 use crate::controller::{self, Settings};
+use crate::desired::is_dns_label;
+use crate::desired::provider::Grant;
 use crate::kubeconfig::Allowance;
 use crate::object::Kind;
-use crate::plan::is_dns_label;
-use crate::plan::provider::Grant;
 use crate::telemetry::{self, Metrics};
 
 #[derive(clap::Args)]

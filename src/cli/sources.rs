@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
-use super::files::{bytes, plan_member};
+use super::files::{bytes, desired_member};
 use crate::api::{PRODUCT, RegistryLayout};
 use crate::config_sync::{self, Manifest};
+use crate::desired::{self, Origins, Transfer};
 use crate::manifest::{Found, Member};
 use crate::object::{Digest, Kind};
-use crate::plan::{self, Origins, Transfer};
 use crate::registry::Reference;
 
 #[derive(clap::Args)]
@@ -67,15 +67,15 @@ impl Sources {
             operator: self.operator_image.as_ref().map(ToString::to_string),
         };
         let mut all = Vec::new();
-        for plan in &found.installs {
-            all.extend(plan::transfers(plan, &origins));
+        for desired in &found.installs {
+            all.extend(desired::transfers(desired, &origins));
             let operator = self.operator_image.iter().map(|source| (source, PRODUCT));
             let added = operator.chain(self.extra_image.iter().map(|source| (source, source.short_name())));
-            all.extend(added.map(|(source, name)| beside(plan.spec.registry.as_deref(), source, name)));
+            all.extend(added.map(|(source, name)| beside(desired.spec.registry.as_deref(), source, name)));
         }
         for member in &found.members {
             let images = self.config_sync_images(found, member).with_context(|| member.id.to_string())?;
-            all.extend(plan::member_transfers(&plan_member(found, member)?, &images, &origins));
+            all.extend(desired::member_transfers(&desired_member(found, member)?, &images, &origins));
         }
         all.sort();
         all.dedup();

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
 use super::client::DEADLINE;
-use super::{Cluster, limited, stamp};
+use super::{Cluster, drift_hash, limited};
 use crate::object::{Digest, Id, Kind};
 use crate::{memory, web};
 
@@ -23,7 +23,7 @@ const MAX_NAMES: usize = 512;
 const PAGE_SIZE: u32 = 100;
 
 pub struct Seen<S> {
-    pub stamp: Digest,
+    pub drift_hash: Digest,
     pub state: S,
 }
 
@@ -90,7 +90,7 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
                 let mut touched = Vec::from_iter(contents.remove(&id));
                 let fits = contents.group_of.len() < self.capacity && id.name.len() + id.namespace().len() <= MAX_NAMES;
                 if let Some((group, state)) = (self.summarize)(kind, &object).filter(|_| fits) {
-                    let seen = Arc::new(Seen { stamp: stamp(&object.metadata), state });
+                    let seen = Arc::new(Seen { drift_hash: drift_hash(&object.metadata), state });
                     contents.groups.entry(group.clone()).or_default().insert(id.clone(), seen);
                     contents.group_of.insert(id, group.clone());
                     touched.push(group);

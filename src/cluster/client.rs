@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::limited;
 use crate::api::PRODUCT;
-use crate::kubeconfig::Vetted;
+use crate::kubeconfig::ValidKubeconfig;
 use crate::object::{Id, Kind, Object};
 use crate::{memory, web};
 
@@ -102,7 +102,7 @@ impl Cluster {
     }
 
     /// `None` if the keys or certificates are unusable. The library's own message is dropped: it may quote them.
-    pub async fn from_vetted(kubeconfig: &Vetted) -> Option<Self> {
+    pub async fn from_validated(kubeconfig: &ValidKubeconfig) -> Option<Self> {
         let config = kubeconfig.config();
         // Where the administrator allows `exec`, making the client runs a program.
         let made = tokio::task::spawn_blocking(|| Self::new(config));
@@ -214,7 +214,7 @@ impl Cluster {
     }
 
     /// A merge patch that lands only on the version of the object that `seen` describes.
-    pub async fn amend(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
+    pub async fn patch(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
         patch["metadata"]["resourceVersion"] = seen.resource_version.clone().into();
         self.merge(id, patch, false).await
     }
@@ -239,7 +239,7 @@ impl Cluster {
     }
 
     /// A merge patch of the status, which lands only on the version of the object that `seen` describes.
-    pub async fn amend_status(&self, id: &Id, seen: &ObjectMeta, status: Value) -> Result<ObjectMeta, Error> {
+    pub async fn patch_status(&self, id: &Id, seen: &ObjectMeta, status: Value) -> Result<ObjectMeta, Error> {
         let patch = serde_json::json!({"metadata": {"resourceVersion": seen.resource_version}, "status": status});
         let params = PatchParams { field_manager: Some(PRODUCT.into()), ..PatchParams::default() };
         let request = at(id).patch_subresource("status", &name(id), &params, &Patch::Merge(patch));

@@ -65,7 +65,7 @@ impl Lease {
         }
         spec["leaseTransitions"] =
             json!(live.spec.and_then(|spec| spec.lease_transitions).unwrap_or(0).saturating_add(1));
-        self.cluster.amend(&self.id, &live.metadata, json!({"spec": spec})).await.map(|_| true)
+        self.cluster.patch(&self.id, &live.metadata, json!({"spec": spec})).await.map(|_| true)
     }
 
     /// Returns once this process is no longer the leader.
@@ -95,7 +95,7 @@ impl Lease {
     async fn change(&self, spec: serde_json::Value) -> Result<bool, Error> {
         match self.cluster.get::<coordination::Lease>(&self.id).await? {
             Some(live) if holder(&live) == Some(&self.identity) => {
-                self.cluster.amend(&self.id, &live.metadata, json!({"spec": spec})).await.map(|_| true)
+                self.cluster.patch(&self.id, &live.metadata, json!({"spec": spec})).await.map(|_| true)
             }
             _ => Ok(false),
         }

@@ -61,7 +61,7 @@ pub fn is_synced(meta: &ObjectMeta) -> bool {
 ///
 /// The API server moves a changed field to its new manager, so the set of our fields shrinks. That makes drift
 /// visible from metadata alone, with no need to know how the server defaults or normalises a value.
-pub fn stamp(meta: &ObjectMeta) -> Digest {
+pub fn drift_hash(meta: &ObjectMeta) -> Digest {
     let ours = entries(meta).find(|entry| is_ours(entry)).map(|entry| &entry.fields_v1);
     Digest::of(&(&meta.uid, meta.generation, &meta.deletion_timestamp, ours, has_edits(meta, is_by_hand)))
 }
@@ -175,8 +175,8 @@ mod tests {
     #[test]
     fn only_edits_by_hand_outside_the_metadata_count_as_drift() {
         let ours = entry(PRODUCT, json!({"f:spec": {"f:type": {}}}));
-        let with = |other: Value| stamp(&meta(json!({"managedFields": [ours, other]})));
-        let clean = stamp(&meta(json!({"managedFields": [ours]})));
+        let with = |other: Value| drift_hash(&meta(json!({"managedFields": [ours, other]})));
+        let clean = drift_hash(&meta(json!({"managedFields": [ours]})));
         assert_eq!(with(entry("kubectl-label", json!({"f:metadata": {"f:labels": {}}}))), clean);
         assert_eq!(with(entry("load-balancer", json!({"f:spec": {"f:loadBalancerIP": {}}}))), clean);
         assert_ne!(with(entry("kubectl-edit", json!({"f:spec": {"f:externalIPs": {}}}))), clean);

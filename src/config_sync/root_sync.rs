@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::NAMESPACE;
 use crate::api::{ConfigSync, Fetch, GitAuth, NameRef, OciAuth, Reason, SyncStatus};
+use crate::desired::MemberNames;
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
-use crate::plan::MemberNames;
-use crate::status::{Obstacle, one_line};
+use crate::status::{NotReady, one_line};
 
 /// A Secret that the spec names, and the only keys of it that enter the member.
 pub struct Wanted<'a> {
@@ -93,7 +93,7 @@ pub fn object(spec: &ConfigSync, cluster: &str) -> Object {
 }
 
 /// A RootSync has no Ready condition. It is synced when the commit that it last fetched is the one that it last synced.
-pub fn judge(root_sync: &Value) -> (SyncStatus, Option<Obstacle>) {
+pub fn check_status(root_sync: &Value) -> (SyncStatus, Option<NotReady>) {
     let status = &root_sync["status"];
     let conditions = status["conditions"].as_array().map_or(&[][..], Vec::as_slice);
     let is_current = status["observedGeneration"] == root_sync["metadata"]["generation"];
@@ -103,10 +103,10 @@ pub fn judge(root_sync: &Value) -> (SyncStatus, Option<Obstacle>) {
     let failed =
         ["source", "rendering", "sync"].iter().find_map(|stage| text(&status[stage]["errors"][0]["errorMessage"]));
     let (commit, error) = (text(&status["lastSyncedCommit"]), stalled.clone().or(failed).filter(|_| is_current));
-    let obstacle = match &error {
-        Some(error) => Some(Obstacle {
+    let not_ready = match &error {
+        Some(error) => Some(NotReady {
             stalled: stalled.is_some(),
-            ..Obstacle::waiting(Reason::SyncFailed, format!("Config Sync: {error}"))
+            ..NotReady::waiting(Reason::SyncFailed, format!("Config Sync: {error}"))
         }),
         None if is_current
             && holding("Reconciling").is_none()
@@ -115,9 +115,9 @@ pub fn judge(root_sync: &Value) -> (SyncStatus, Option<Obstacle>) {
         {
             None
         }
-        None => Some(Obstacle::waiting(Reason::Syncing, "waiting for Config Sync to sync")),
+        None => Some(NotReady::waiting(Reason::Syncing, "waiting for Config Sync to sync")),
     };
-    (SyncStatus { commit, error }, obstacle)
+    (SyncStatus { commit, error }, not_ready)
 }
 
 #[cfg(test)]
@@ -138,8 +138,8 @@ mod tests {
         ] {
             let mut status = json!({"observedGeneration": 2, "lastSyncedCommit": "a", "source": {"commit": "a"}});
             status.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
-            let (_, obstacle) = judge(&json!({"metadata": {"generation": 2}, "status": status}));
-            assert_eq!(obstacle.map(|obstacle| (obstacle.reason, obstacle.stalled)), expected, "{change}");
+            let (_, not_ready) = check_status(&json!({"metadata": {"generation": 2}, "status": status}));
+            assert_eq!(not_ready.map(|not_ready| (not_ready.reason, not_ready.stalled)), expected, "{change}");
         }
     }
 

@@ -8,17 +8,17 @@ use kube_runtime::events::EventType;
 use serde_json::json;
 
 use super::Context;
+use super::error::ReconcileError;
 use super::location::check_location;
-use super::pass::{Draft, Outcome, Reconcile, owner_reference};
-use super::setback::Setback;
+use super::reconcile::{Outcome, Reconcile, StatusBuilder, owner_reference};
 use crate::api::{KarmadaBackup, KarmadaBackupStatus, KarmadaInstall, Reason, Summary};
 use crate::backup::archive::{Description, Head};
 use crate::backup::job::{Taken, Task};
 use crate::backup::names;
 use crate::cluster;
+use crate::desired::job::{Job, TASK_FILE};
 use crate::object::{Id, Kind};
-use crate::pki::{Files, files};
-use crate::plan::job::{Job, TASK_FILE};
+use crate::pki::{SecretData, files};
 use crate::render::flags;
 use crate::render::host::{Host, stored_record};
 use crate::status::Run;
@@ -26,7 +26,7 @@ use crate::status::Run;
 impl Reconcile for KarmadaBackup {
     const KIND: Kind = Kind::Backup;
     /// Whether its pods and its Secret are known to be gone.
-    type Memory = bool;
+    type ResourceCache = bool;
     type Status = KarmadaBackupStatus;
 
     fn summary(status: &mut KarmadaBackupStatus) -> &mut Summary {
@@ -36,23 +36,23 @@ impl Reconcile for KarmadaBackup {
     async fn reconcile(
         &mut self,
         context: &Context,
-        draft: &mut Draft<'_, KarmadaBackupStatus>,
+        builder: &mut StatusBuilder<'_, KarmadaBackupStatus>,
         is_clean: &mut bool,
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, ReconcileError> {
         if self.metadata.deletion_timestamp.is_some() {
             return Ok(Outcome::Gone);
         }
-        let backup = Backup::new(context, draft.id, self);
-        if draft.status.file.is_none() && draft.status.failure.is_none() {
+        let backup = Backup::new(context, builder.id, self);
+        if builder.status.file.is_none() && builder.status.failure.is_none() {
             *is_clean = false;
-            backup.take(draft).await?;
+            backup.take(builder).await?;
         } else if !*is_clean {
             // Only now that the stored status has the result.
-            *is_clean = backup.clean_up(draft.status.file.is_none()).await?;
+            *is_clean = backup.clean_up(builder.status.file.is_none()).await?;
         }
-        match (&draft.status.file, &draft.status.failure) {
+        match (&builder.status.file, &builder.status.failure) {
             (Some(file), _) => Ok(Outcome::Ready(format!("{file} is verified"), None)),
-            (None, cause) => Err(Setback::stalled(
+            (None, cause) => Err(ReconcileError::stalled(
                 Reason::BackupFailed,
                 format!(
                     "the backup failed: {}. Create another once the cause is fixed",
@@ -92,19 +92,19 @@ impl<'a> Backup<'a> {
     }
 
     /// Succeeds once the status has the file or the failure.
-    async fn take(&self, draft: &mut Draft<'_, KarmadaBackupStatus>) -> Result<(), Setback> {
+    async fn take(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Result<(), ReconcileError> {
         self.context.subscribe_to(self.id, vec![self.install.clone()]);
-        let waiting = || Setback::waiting(Reason::BackingUp, format!("waiting for {}", self.pod));
+        let waiting = || ReconcileError::waiting(Reason::BackingUp, format!("waiting for {}", self.pod));
         let Some(pod) = self.context.host.get::<DynamicObject>(&self.pod).await? else {
-            return self.start(draft).await.and(Err(waiting()));
+            return self.start(builder).await.and(Err(waiting()));
         };
         if !self.owns(&pod.metadata) {
             return Err(cluster::Error::Foreign(self.pod.clone()).into());
         }
-        let status = &mut draft.status;
+        let status = &mut builder.status;
         match Run::of(&pod) {
-            Run::Waiting(Some(trouble)) if trouble.is_news(draft.now) => {
-                return Err(trouble.obstacle(&self.pod.to_string(), draft.now).into());
+            Run::Waiting(Some(problem)) if problem.is_news(builder.now) => {
+                return Err(problem.not_ready(&self.pod.to_string(), builder.now).into());
             }
             Run::Waiting(_) | Run::Ready(_) => return Err(waiting()),
             Run::Failed(cause) => status.failure = Some(cause),
@@ -123,15 +123,19 @@ impl<'a> Backup<'a> {
         Ok(())
     }
 
-    async fn start(&self, draft: &mut Draft<'_, KarmadaBackupStatus>) -> Result<(), Setback> {
+    async fn start(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Result<(), ReconcileError> {
         let (Self { context, install, .. }, metadata) = (self, &self.resource.metadata);
         let plane = context.require_plane(install).await?;
-        let (plan, names) = (&plane.plan, &plane.plan.names);
-        let settings = plan.backup.as_ref().ok_or_else(|| {
-            Setback::stalled(Reason::InvalidSpec, format!("{install} has no spec.backup; say there where backups go"))
+        let (desired, names) = (&plane.desired, &plane.desired.names);
+        let settings = desired.backup.as_ref().ok_or_else(|| {
+            ReconcileError::stalled(
+                Reason::InvalidSpec,
+                format!("{install} has no spec.backup; say there where backups go"),
+            )
         })?;
         check_location(context, install, &settings.location, "backup").await?;
-        let not_ready = || Setback::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"));
+        let not_ready =
+            || ReconcileError::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"));
         let keys: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, names.keys_secret())).await?;
         let record = keys.as_ref().and_then(|keys| stored_record(&keys.metadata).ok());
         let record = record.filter(|record| record.has_served()).ok_or_else(not_ready)?;
@@ -141,34 +145,34 @@ impl<'a> Backup<'a> {
             return Err(not_ready());
         }
         // The status gets the version first, because a pass that finds the pod can no longer tell it.
-        if std::mem::replace(&mut draft.status.version, status.version) != draft.status.version {
+        if std::mem::replace(&mut builder.status.version, status.version) != builder.status.version {
             return Ok(());
         }
 
-        let time = self.resource.creation_timestamp().map_or(draft.now, |time| time.0);
+        let time = self.resource.creation_timestamp().map_or(builder.now, |time| time.0);
         let name = (!settings.is_scheduled(&install.name, metadata)).then_some(self.id.name.as_str());
         let task = Task {
             file: names::file(&record.backup_folder(names, plane.keys.fingerprint()), time, name),
             head: Head {
                 description: Description::new(
-                    draft.now,
+                    builder.now,
                     format!("{}/{}", names.namespace, names.install),
                     record.clone(),
                 ),
                 keys: files(keys.as_ref()),
             },
             endpoints: (0..record.etcd_pods())
-                .map(|ordinal| flags::client_url(plan, &names.etcd_member(ordinal)))
+                .map(|ordinal| flags::client_url(desired, &names.etcd_member(ordinal)))
                 .collect(),
-            etcd_client: plane.signer(draft.now).etcd_client()?,
+            etcd_client: plane.signer(builder.now).etcd_client()?,
             keep: settings.keep,
         };
         if context.host.metadata(&self.secret).await?.is_some_and(|secret| !self.owns(&secret)) {
             return Err(cluster::Error::Foreign(self.secret.clone()).into());
         }
         let owner = owner_reference(self.resource);
-        let host = Host { plan, owner: owner.as_ref() };
-        let secret = host.backup_secret(&self.secret, &Files::from([(TASK_FILE.into(), json!(task).to_string())]));
+        let host = Host { desired, owner: owner.as_ref() };
+        let secret = host.backup_secret(&self.secret, &SecretData::from([(TASK_FILE.into(), json!(task).to_string())]));
         context.host.apply(&secret, false).await?;
         context
             .host
@@ -178,7 +182,7 @@ impl<'a> Backup<'a> {
     }
 
     /// Returns whether all is gone. While the Secret exists, the store may still have a part of a failed backup.
-    async fn clean_up(&self, has_failed: bool) -> Result<bool, Setback> {
+    async fn clean_up(&self, has_failed: bool) -> Result<bool, ReconcileError> {
         let (host, cleaner) =
             (&self.context.host, self.pod.sibling(Kind::Pod, self.pod.name.replace("-backup-", "-clean-")));
         host.delete_if(&self.pod, |pod| self.owns(pod)).await?;
@@ -192,22 +196,22 @@ impl<'a> Backup<'a> {
     }
 
     /// Returns whether the attempt has ended. What it cannot remove, a later backup does.
-    async fn clean_store(&self, cleaner: &Id) -> Result<bool, Setback> {
+    async fn clean_store(&self, cleaner: &Id) -> Result<bool, ReconcileError> {
         let cause = match self.context.host.get::<DynamicObject>(cleaner).await?.as_ref().map(Run::of) {
             Some(Run::Succeeded(_)) => return Ok(true),
             Some(Run::Failed(cause)) => cause,
-            Some(Run::Waiting(Some(trouble))) if trouble.obstacle("", Timestamp::now()).stalled => trouble.message,
+            Some(Run::Waiting(Some(problem))) if problem.not_ready("", Timestamp::now()).stalled => problem.message,
             Some(Run::Waiting(_) | Run::Ready(_)) => return Ok(false),
             None => {
                 let plane = self.context.find_plane(&self.install).await;
                 let Ok(plane) = plane else { return Ok(false) };
                 let Some((plane, settings)) =
-                    plane.as_ref().and_then(|plane| Some((plane, plane.plan.backup.as_ref()?)))
+                    plane.as_ref().and_then(|plane| Some((plane, plane.desired.backup.as_ref()?)))
                 else {
                     return Ok(true);
                 };
                 let owner = owner_reference(self.resource);
-                let host = Host { plan: &plane.plan, owner: owner.as_ref() };
+                let host = Host { desired: &plane.desired, owner: owner.as_ref() };
                 let pod = host.backup_pod(cleaner, &self.secret.name, &Job::Clean, settings, plane.run_as);
                 match self.context.host.create(&pod, false).await {
                     Err(error @ cluster::Error::Refused { code: 400 | 403 | 422, .. }) => error.to_string(),
@@ -220,6 +224,6 @@ impl<'a> Backup<'a> {
     }
 
     async fn warn(&self, reason: &str, message: &str) {
-        self.context.announce(self.id, &self.resource.metadata, EventType::Warning, reason, message).await;
+        self.context.emit_event(self.id, &self.resource.metadata, EventType::Warning, reason, message).await;
     }
 }

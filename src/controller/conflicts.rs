@@ -5,9 +5,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::setback::Setback;
+use super::error::ReconcileError;
 use crate::api::Reason;
-use crate::status::Obstacle;
+use crate::status::NotReady;
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
@@ -24,16 +24,16 @@ pub struct Conflicts {
 
 impl Conflicts {
     /// What to report in the status, or else the delay before the next pass.
-    pub fn obstacle(&mut self, setback: Setback) -> Result<Obstacle, Duration> {
-        match setback {
-            Setback::Obstacle(obstacle) => Ok(obstacle),
-            Setback::Again => Err(FIRST_DELAY * 2),
-            Setback::Conflict(message) => {
+    pub fn not_ready(&mut self, error: ReconcileError) -> Result<NotReady, Duration> {
+        match error {
+            ReconcileError::NotReady(not_ready) => Ok(not_ready),
+            ReconcileError::Requeue => Err(FIRST_DELAY * 2),
+            ReconcileError::Conflict(message) => {
                 let delay = self.note();
                 let lasted = self.since.map_or(Duration::ZERO, |since| since.elapsed());
                 let is_lasting = lasted >= REPORT_AFTER.0 && self.count >= REPORT_AFTER.1;
                 let message = format!("{message}; this keeps happening, so check the admission webhooks");
-                is_lasting.then(|| Obstacle::waiting(Reason::RequestFailed, message)).ok_or(delay)
+                is_lasting.then(|| NotReady::waiting(Reason::RequestFailed, message)).ok_or(delay)
             }
         }
     }
@@ -45,7 +45,7 @@ impl Conflicts {
         FIRST_DELAY.saturating_mul(2u32.saturating_pow(self.count - 1)).min(LONGEST_DELAY)
     }
 
-    pub fn end_pass(&mut self) {
+    pub fn end_reconcile(&mut self) {
         if !std::mem::take(&mut self.in_this_pass) {
             *self = Self::default();
         }
@@ -56,19 +56,19 @@ impl Conflicts {
 mod tests {
     use super::*;
 
-    fn pass(conflicts: &mut Conflicts) -> Result<Reason, u128> {
-        let result = conflicts.obstacle(Setback::Conflict("refused".into()));
-        conflicts.end_pass();
-        result.map(|obstacle| obstacle.reason).map_err(|delay| delay.as_millis())
+    fn reconcile(conflicts: &mut Conflicts) -> Result<Reason, u128> {
+        let result = conflicts.not_ready(ReconcileError::Conflict("refused".into()));
+        conflicts.end_reconcile();
+        result.map(|not_ready| not_ready.reason).map_err(|delay| delay.as_millis())
     }
 
     #[test]
     fn the_delay_doubles_until_a_pass_has_no_conflict_and_only_lasting_conflicts_are_reported() {
         let mut conflicts = Conflicts::default();
-        assert_eq!([(); 5].map(|()| pass(&mut conflicts)), [100, 200, 400, 800, 1600].map(Err));
+        assert_eq!([(); 5].map(|()| reconcile(&mut conflicts)), [100, 200, 400, 800, 1600].map(Err));
         conflicts.since = Instant::now().checked_sub(REPORT_AFTER.0);
-        assert_eq!(pass(&mut conflicts), Ok(Reason::RequestFailed));
-        conflicts.end_pass();
-        assert_eq!(pass(&mut conflicts), Err(100));
+        assert_eq!(reconcile(&mut conflicts), Ok(Reason::RequestFailed));
+        conflicts.end_reconcile();
+        assert_eq!(reconcile(&mut conflicts), Err(100));
     }
 }

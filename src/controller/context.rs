@@ -16,17 +16,17 @@ use kube_runtime::watcher::Event;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::files::Library;
+use super::files::FileCache;
 use super::plane::ControlPlane;
 use super::upgradeable::Changing;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, MEMBER_LABEL, PRODUCT, Reason, Summary};
 use crate::cluster::{Cache, Cluster, watch_metadata, watch_objects};
 use crate::config_sync::Manifest;
+use crate::desired::provider::Grant;
 use crate::kubeconfig::Allowance;
 use crate::object::{Id, Kind};
-use crate::plan::provider::Grant;
 use crate::release::crds::Crd;
-use crate::status::{PULL_SECRETS_FOUND, State, is_foreign_pod};
+use crate::status::{ObservedState, PULL_SECRETS_FOUND, is_foreign_pod};
 use crate::telemetry::Metrics;
 
 const CHILDREN: [Kind; 7] =
@@ -47,8 +47,8 @@ pub struct Shared {
     pub host: Cluster,
     pub settings: Settings,
     pub metrics: Arc<Metrics>,
-    pub crds: Arc<Library<Vec<Crd>>>,
-    pub manifests: Arc<Library<Manifest>>,
+    pub crds: Arc<FileCache<Vec<Crd>>>,
+    pub manifests: Arc<FileCache<Manifest>>,
     recorder: Recorder,
 }
 
@@ -60,7 +60,7 @@ pub struct Context {
     /// `None` for all.
     pub namespace: Option<String>,
     /// By the install or the member that they belong to.
-    pub children: Cache<Id, State>,
+    pub children: Cache<Id, ObservedState>,
     children_listed: watch::Sender<bool>,
     planes: Mutex<HashMap<Id, Arc<ControlPlane>>>,
     interests: Mutex<HashMap<Id, Interest>>,
@@ -81,7 +81,7 @@ impl Shared {
     }
 
     /// An Event for each new reason.
-    pub async fn announce_changes(&self, id: &Id, metadata: &ObjectMeta, before: &Summary, after: &Summary) {
+    pub async fn emit_condition_events(&self, id: &Id, metadata: &ObjectMeta, before: &Summary, after: &Summary) {
         use Reason::*;
         // A server that is still starting does not answer either, so that alone is no warning.
         let routine = [
@@ -107,21 +107,21 @@ impl Shared {
             if is_new && !condition.message.is_empty() {
                 let is_routine = routine.iter().any(|reason| reason.to_string() == condition.reason);
                 let type_ = if is_routine { EventType::Normal } else { EventType::Warning };
-                self.announce(id, metadata, type_, &condition.reason, &condition.message).await;
+                self.emit_event(id, metadata, type_, &condition.reason, &condition.message).await;
             }
         }
     }
 
-    pub async fn announce_repairs(&self, id: &Id, metadata: &ObjectMeta, repaired: Vec<String>) {
+    pub async fn emit_repair_event(&self, id: &Id, metadata: &ObjectMeta, repaired: Vec<String>) {
         if !repaired.is_empty() {
             self.metrics.count_repairs(repaired.len());
-            self.announce(id, metadata, EventType::Normal, "Repaired", &format!("put back {}", repaired.join(", ")))
+            self.emit_event(id, metadata, EventType::Normal, "Repaired", &format!("put back {}", repaired.join(", ")))
                 .await;
         }
     }
 
     /// An Event and a log line. Failing to publish one fails nothing else.
-    pub async fn announce(&self, id: &Id, metadata: &ObjectMeta, type_: EventType, reason: &str, message: &str) {
+    pub async fn emit_event(&self, id: &Id, metadata: &ObjectMeta, type_: EventType, reason: &str, message: &str) {
         match type_ {
             EventType::Normal => tracing::info!(reason, "{message}"),
             EventType::Warning => tracing::warn!(reason, "{message}"),
@@ -162,7 +162,7 @@ impl Context {
                 None => Kind::Install.within(&namespace, labels.get(INSTANCE_LABEL)?),
             };
             let is_foreign = *kind == Kind::Pod && parent.kind == Kind::Install && is_foreign_pod(child, &parent.name);
-            (!is_foreign).then(|| (parent, State::of(kind, child)))
+            (!is_foreign).then(|| (parent, ObservedState::of(kind, child)))
         };
         Self {
             shared,

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use parking_lot::Mutex;
 use reqwest::redirect::Policy;
 
-use super::setback::Setback;
+use super::error::ReconcileError;
 use crate::api::{FileSource, Reason};
 use crate::cluster::Cluster;
 use crate::config_sync::{self, Manifest};
@@ -79,7 +79,7 @@ impl Source {
         resource: &Id,
         named: Option<&FileSource>,
         folder: PathBuf,
-    ) -> Result<Self, Setback> {
+    ) -> Result<Self, ReconcileError> {
         let FileSource { config_map_ref, url, sha256 } = named.cloned().unwrap_or_default();
         let place = match (config_map_ref, url) {
             (Some(reference), _) => {
@@ -99,21 +99,25 @@ impl Source {
 }
 
 /// Resources that use the same file share one parsed copy.
-pub struct Library<F> {
+pub struct FileCache<F> {
     parsed: Mutex<HashMap<String, Weak<F>>>,
     /// Parsing takes many times the file's size, so only one file is parsed at a time.
     parsing: Arc<tokio::sync::Mutex<()>>,
 }
 
-impl<F> Default for Library<F> {
+impl<F> Default for FileCache<F> {
     fn default() -> Self {
         Self { parsed: Mutex::default(), parsing: Arc::default() }
     }
 }
 
-impl<F: File> Library<F> {
-    pub async fn load(self: Arc<Self>, host: Cluster, Source { place, sha256 }: Source) -> Result<Arc<F>, Setback> {
-        let invalid = |cause: String| place.setback::<F>(F::INVALID, cause);
+impl<F: File> FileCache<F> {
+    pub async fn load(
+        self: Arc<Self>,
+        host: Cluster,
+        Source { place, sha256 }: Source,
+    ) -> Result<Arc<F>, ReconcileError> {
+        let invalid = |cause: String| place.error::<F>(F::INVALID, cause);
         let bytes = place.fetch::<F>(&host).await?;
         if bytes.len() > F::MAX_BYTES {
             return Err(invalid(ReadError::TooLarge(F::MAX_BYTES).to_string()));
@@ -131,7 +135,7 @@ impl<F: File> Library<F> {
             return Ok(file);
         }
         memory::ensure_room_to_keep(bytes.len())
-            .map_err(|error| place.setback::<F>(F::UNAVAILABLE, error.to_string()))?;
+            .map_err(|error| place.error::<F>(F::UNAVAILABLE, error.to_string()))?;
         // The thread holds the turn, because it goes on even if this future is dropped.
         let parsed = tokio::task::spawn_blocking(move || (F::parse(&bytes), turn)).await;
         let (file, _turn) = parsed.map_err(|error| invalid(error.to_string()))?;
@@ -144,27 +148,27 @@ impl<F: File> Library<F> {
 }
 
 impl Place {
-    async fn fetch<F: File>(&self, host: &Cluster) -> Result<Vec<u8>, Setback> {
+    async fn fetch<F: File>(&self, host: &Cluster) -> Result<Vec<u8>, ReconcileError> {
         match self {
             Self::Image(path) => tokio::fs::read(path).await.map_err(|error| {
-                self.setback::<F>(F::INVALID, format!("{error}; set spec.{}, or run an image that has them", F::FIELD))
+                self.error::<F>(F::INVALID, format!("{error}; set spec.{}, or run an image that has them", F::FIELD))
             }),
             Self::ConfigMap { id, key, .. } => {
-                let absent = || self.setback::<F>(F::UNAVAILABLE, "it does not exist; create it".into());
+                let absent = || self.error::<F>(F::UNAVAILABLE, "it does not exist; create it".into());
                 let config_map: ConfigMap = host.get(id).await?.ok_or_else(absent)?;
                 let binary = config_map.binary_data.unwrap_or_default().remove(key).map(|bytes| bytes.0);
                 let text = config_map.data.unwrap_or_default().remove(key).map(String::into_bytes);
                 let remedy = format!("it has no key {key}; correct it or spec.{}.configMapRef.key", F::FIELD);
-                binary.or(text).ok_or_else(|| self.setback::<F>(F::INVALID, remedy))
+                binary.or(text).ok_or_else(|| self.error::<F>(F::INVALID, remedy))
             }
             Self::Url(url) => download(url, F::MAX_BYTES).await.map_err(|error| {
                 let reason = if matches!(error, ReadError::TooLarge(_)) { F::INVALID } else { F::UNAVAILABLE };
-                self.setback::<F>(reason, error.to_string())
+                self.error::<F>(reason, error.to_string())
             }),
         }
     }
 
-    fn setback<F: File>(&self, reason: Reason, cause: String) -> Setback {
+    fn error<F: File>(&self, reason: Reason, cause: String) -> ReconcileError {
         let place = match self {
             Self::Image(path) => format!("{} in the operator's image", path.display()),
             Self::ConfigMap { id, .. } => id.to_string(),
@@ -172,9 +176,9 @@ impl Place {
             Self::Url(url) => url.split('?').next().unwrap_or_default().to_owned(),
         };
         if reason == F::INVALID {
-            Setback::stalled(reason, format!("cannot use {} from {place}: {cause}", F::WHAT))
+            ReconcileError::stalled(reason, format!("cannot use {} from {place}: {cause}", F::WHAT))
         } else {
-            Setback::waiting(reason, format!("cannot get {} from {place}: {cause}", F::WHAT))
+            ReconcileError::waiting(reason, format!("cannot get {} from {place}: {cause}", F::WHAT))
         }
     }
 }

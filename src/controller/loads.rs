@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
 use super::Context;
-use super::files::{DOWNLOAD_DEADLINE, File, Library, Source};
-use super::setback::Setback;
+use super::error::ReconcileError;
+use super::files::{DOWNLOAD_DEADLINE, File, FileCache, Source};
 use crate::api::Reason;
 use crate::object::Id;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
-type Loaded<F> = Result<Arc<F>, Setback>;
+type Loaded<F> = Result<Arc<F>, ReconcileError>;
 
 /// The source that was used last, and the one before it. While a new spec is refused, a pass needs the files of two.
 pub struct Loads<F> {
@@ -44,11 +44,11 @@ impl<F: File> Loads<F> {
     pub async fn get(
         &mut self,
         context: &Context,
-        library: &Arc<Library<F>>,
+        file_cache: &Arc<FileCache<F>>,
         id: &Id,
         source: Source,
         wait: Duration,
-    ) -> Result<Option<Arc<F>>, Setback> {
+    ) -> Result<Option<Arc<F>>, ReconcileError> {
         let load = self.select(source);
         if let Some(Ok(result)) = load.attempt.try_join_next() {
             load.finish(result);
@@ -59,7 +59,7 @@ impl<F: File> Loads<F> {
                 None => wait,
                 Some(_) => Duration::ZERO,
             };
-            let mut attempt = Box::pin(library.clone().load(context.host.clone(), load.source.clone()));
+            let mut attempt = Box::pin(file_cache.clone().load(context.host.clone(), load.source.clone()));
             if let Ok(result) = tokio::time::timeout(wait, &mut attempt).await {
                 load.finish(result);
             } else {
@@ -100,6 +100,6 @@ impl<F: File> Load<F> {
     }
 }
 
-pub fn still_loading<F: File>() -> Setback {
-    Setback::waiting(Reason::RollingOut, format!("waiting for the download of {}", F::WHAT))
+pub fn still_loading<F: File>() -> ReconcileError {
+    ReconcileError::waiting(Reason::RollingOut, format!("waiting for the download of {}", F::WHAT))
 }

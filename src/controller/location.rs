@@ -3,7 +3,7 @@
 use k8s_openapi::api::core::v1::Secret;
 
 use super::Context;
-use super::setback::Setback;
+use super::error::ReconcileError;
 use crate::api::Location;
 use crate::backup::archive::Keyring;
 use crate::backup::{KEY_FILE, LOGIN_FILES};
@@ -16,17 +16,18 @@ pub async fn check_location(
     install: &Id,
     location: &Location,
     field: &str,
-) -> Result<Keyring, Setback> {
+) -> Result<Keyring, ReconcileError> {
     let read = async |name: &str, field: String, keys: &[&str]| {
         let secret: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, name)).await?;
-        let files = files(Some(&secret.ok_or_else(|| Setback::secret_missing(name, &field))?));
+        let files = files(Some(&secret.ok_or_else(|| ReconcileError::secret_missing(name, &field))?));
         let lacking = keys.iter().find(|key| !files.contains_key(**key));
-        lacking.map_or(Ok(files.clone()), |key| Err(Setback::invalid_secret(name, format!("it has no key {key}"))))
+        lacking
+            .map_or(Ok(files.clone()), |key| Err(ReconcileError::invalid_secret(name, format!("it has no key {key}"))))
     };
     if let Some(s3) = &location.s3 {
         read(&s3.secret_ref.name, format!("{field}.s3.secretRef"), &LOGIN_FILES).await?;
     }
     let name = &location.key_secret_ref.name;
     let files = read(name, format!("{field}.keySecretRef"), &[KEY_FILE]).await?;
-    Keyring::parse(&files[KEY_FILE]).map_err(|cause| Setback::invalid_secret(name, cause))
+    Keyring::parse(&files[KEY_FILE]).map_err(|cause| ReconcileError::invalid_secret(name, cause))
 }

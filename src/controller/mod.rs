@@ -3,17 +3,17 @@
 mod backup;
 mod conflicts;
 mod context;
-mod driver;
+mod error;
 mod files;
 mod install;
 mod loads;
 mod location;
 mod member;
-mod pass;
 mod plane;
 mod promotion;
 mod reach;
-mod setback;
+mod reconcile;
+mod runtime;
 mod source;
 pub mod upgradeable;
 
@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use context::Context;
 pub use context::Settings;
-use driver::{Stop, drive};
+use runtime::{Stop, run_controller};
 
 use crate::api::{KarmadaBackup, KarmadaMember, KarmadaMemberSource, KarmadaPromotion};
 use crate::cluster::Cluster;
@@ -39,11 +39,11 @@ pub async fn run(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>, sto
         let context = Arc::new(Context::new(shared.clone(), namespace));
         let kinds = async {
             tokio::join!(
-                drive::<install::Installs>(&context, stop.clone()),
-                drive::<KarmadaMember>(&context, stop.clone()),
-                drive::<KarmadaMemberSource>(&context, stop.clone()),
-                drive::<KarmadaPromotion>(&context, stop.clone()),
-                drive::<KarmadaBackup>(&context, stop.clone()),
+                run_controller::<install::Installs>(&context, stop.clone()),
+                run_controller::<KarmadaMember>(&context, stop.clone()),
+                run_controller::<KarmadaMemberSource>(&context, stop.clone()),
+                run_controller::<KarmadaPromotion>(&context, stop.clone()),
+                run_controller::<KarmadaBackup>(&context, stop.clone()),
             )
         };
         tokio::select! {

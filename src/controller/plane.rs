@@ -5,41 +5,41 @@ use std::sync::Arc;
 use k8s_openapi::jiff::Timestamp;
 
 use super::Context;
-use super::setback::Setback;
+use super::error::ReconcileError;
 use crate::api::{KarmadaInstall, Reason};
 use crate::cluster::Cluster;
+use crate::desired::{Desired, ServiceAddresses};
 use crate::object::{Digest, Id};
 use crate::pki::{Keys, Signer};
-use crate::plan::{Plan, ServiceAddresses};
 use crate::render::pod::RunAs;
 
 pub struct ControlPlane {
     /// Of the spec that was last accepted.
-    pub plan: Plan,
+    pub desired: Desired,
     pub keys: Arc<Keys>,
     pub assigned: ServiceAddresses,
     pub run_as: RunAs,
     pub api: Cluster,
-    pub turns: Arc<Turns>,
+    pub locks: Arc<Locks>,
 }
 
 /// Held across a check and the write that rests on it. Only the leader acts, so a lock in its memory is enough.
 #[derive(Default)]
-pub struct Turns {
+pub struct Locks {
     pub joining: tokio::sync::Mutex<()>,
     pub promoting: tokio::sync::Mutex<()>,
 }
 
 impl ControlPlane {
     pub fn signer(&self, now: Timestamp) -> Signer<'_> {
-        Signer { keys: &self.keys, plan: &self.plan, assigned: &self.assigned, now }
+        Signer { keys: &self.keys, desired: &self.desired, assigned: &self.assigned, now }
     }
 
     /// Changes with all that members follow.
     pub fn digest(&self) -> Digest {
         Digest::of(&(
-            &*self.plan.spec,
-            [&self.plan.agent.image, &self.plan.estimator.image],
+            &*self.desired.spec,
+            [&self.desired.agent.image, &self.desired.estimator.image],
             self.keys.trust(),
             self.signer(Timestamp::UNIX_EPOCH).external_url(),
         ))
@@ -48,7 +48,7 @@ impl ControlPlane {
 
 impl Context {
     /// `None` if the install does not exist, or is being deleted.
-    pub async fn find_plane(&self, install: &Id) -> Result<Option<Arc<ControlPlane>>, Setback> {
+    pub async fn find_plane(&self, install: &Id) -> Result<Option<Arc<ControlPlane>>, ReconcileError> {
         if let Some(plane) = self.plane(install) {
             return Ok(Some(plane));
         }
@@ -57,13 +57,15 @@ impl Context {
         {
             None => Ok(None),
             // The operator has only just started, and the install's first pass is yet to come.
-            Some(status) if status.summary.holding("Ready").is_some() => Err(Setback::Again),
-            Some(_) => Err(Setback::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"))),
+            Some(status) if status.summary.holding("Ready").is_some() => Err(ReconcileError::Requeue),
+            Some(_) => {
+                Err(ReconcileError::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready")))
+            }
         }
     }
 
-    pub async fn require_plane(&self, install: &Id) -> Result<Arc<ControlPlane>, Setback> {
+    pub async fn require_plane(&self, install: &Id) -> Result<Arc<ControlPlane>, ReconcileError> {
         let absent = || format!("{install} (spec.installRef) does not exist in this namespace; create it");
-        self.find_plane(install).await?.ok_or_else(|| Setback::waiting(Reason::InstallNotReady, absent()))
+        self.find_plane(install).await?.ok_or_else(|| ReconcileError::waiting(Reason::InstallNotReady, absent()))
     }
 }

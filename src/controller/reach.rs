@@ -15,12 +15,13 @@ pub fn ready_condition(cluster: &DynamicObject) -> &Value {
 
 /// Sends nothing yet.
 pub async fn connect(context: &Context, kubeconfig: &[u8]) -> Result<(Cluster, Endpoint), String> {
-    let mut vetted = kubeconfig::vet(kubeconfig, &context.settings.kubeconfig_allowances)?;
+    let mut vetted = kubeconfig::validate(kubeconfig, &context.settings.kubeconfig_allowances)?;
     if let Some(path) = vetted.ca_file.as_ref().filter(|_| vetted.endpoint.ca.is_empty()) {
         vetted.endpoint.ca =
             tokio::fs::read_to_string(path).await.map_err(|error| format!("cannot read its CA file: {error}"))?;
     }
-    let cluster =
-        Cluster::from_vetted(&vetted).await.ok_or("its certificates or credentials cannot be loaded; correct them")?;
+    let cluster = Cluster::from_validated(&vetted)
+        .await
+        .ok_or("its certificates or credentials cannot be loaded; correct them")?;
     Ok((cluster, vetted.endpoint))
 }

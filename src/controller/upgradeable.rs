@@ -63,5 +63,5 @@ async fn write(host: &Cluster, id: &Id, changing: Option<String>) -> Result<(), 
         ours.iter().find(|condition| condition["status"] == status).map(|same| same["lastTransitionTime"].clone());
     let since = since.unwrap_or_else(|| json!(Timestamp::now().strftime("%FT%TZ").to_string()));
     conditions.push(json!({"type": UPGRADEABLE, "status": status, "reason": reason, "message": message, "lastTransitionTime": since}));
-    host.amend(id, &live.metadata, json!({"spec": {"conditions": conditions}})).await.map(drop)
+    host.patch(id, &live.metadata, json!({"spec": {"conditions": conditions}})).await.map(drop)
 }

@@ -9,7 +9,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-use crate::pki::Files;
+use crate::pki::SecretData;
 use crate::web;
 
 const QUICK: Duration = Duration::from_secs(2);
@@ -85,7 +85,7 @@ impl<'de> Deserialize<'de> for Number {
 
 /// Each call takes the client URL of the member to ask.
 impl Client {
-    pub fn new(files: &Files) -> Result<Self, Error> {
+    pub fn new(files: &SecretData) -> Result<Self, Error> {
         let file = |name: &str| files.get(name).map_or("", String::as_str);
         let identity =
             reqwest::Identity::from_pem([file("etcd-client.crt"), file("etcd-client.key")].concat().as_bytes())?;

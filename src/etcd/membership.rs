@@ -5,7 +5,7 @@
 
 /// One ordinal of the StatefulSet.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Seat {
+pub struct MemberSlot {
     pub member: Option<Member>,
     pub volume: Volume,
 }
@@ -39,7 +39,7 @@ pub enum Volume {
 }
 
 pub struct Layout<'a> {
-    pub seats: &'a [Seat],
+    pub slots: &'a [MemberSlot],
     pub wanted: usize,
     pub pods: usize,
     /// The members that etcd's clients are told of, and whether all their pods have been told.
@@ -57,7 +57,7 @@ pub enum Step {
         to: usize,
     },
     /// Deletes the claim of a seat that has no member.
-    Wipe(usize),
+    DeleteClaim(usize),
     Resize(usize),
     Serve(usize),
     AwaitMember(usize),
@@ -68,9 +68,9 @@ pub enum Step {
 }
 
 pub fn next(layout: &Layout) -> Option<Step> {
-    let Layout { seats, wanted, pods, served, clients_know } = *layout;
+    let Layout { slots, wanted, pods, served, clients_know } = *layout;
     let members: Vec<_> =
-        seats.iter().enumerate().filter_map(|(ordinal, seat)| Some((ordinal, seat.member?))).collect();
+        slots.iter().enumerate().filter_map(|(ordinal, slot)| Some((ordinal, slot.member?))).collect();
     let find = |test: &dyn Fn(usize, Member) -> bool| {
         members.iter().rfind(|(ordinal, member)| test(*ordinal, *member)).copied()
     };
@@ -98,18 +98,18 @@ pub fn next(layout: &Layout) -> Option<Step> {
     if let Some((ordinal, learner)) = find(&|_, member| member.is_learner) {
         return Some(if learner.is_healthy { Step::Promote(ordinal) } else { Step::AwaitMember(ordinal) });
     }
-    let is_stale = |(ordinal, seat): &(usize, &Seat)| {
-        seat.member.is_none() && (seat.volume == Volume::Used || (seat.volume == Volume::Fresh && *ordinal >= pods))
+    let is_stale = |(ordinal, slot): &(usize, &MemberSlot)| {
+        slot.member.is_none() && (slot.volume == Volume::Used || (slot.volume == Volume::Fresh && *ordinal >= pods))
     };
-    if let Some((ordinal, _)) = seats.iter().enumerate().find(is_stale) {
-        return Some(Step::Wipe(ordinal));
+    if let Some((ordinal, _)) = slots.iter().enumerate().find(is_stale) {
+        return Some(Step::DeleteClaim(ordinal));
     }
 
     let down = find(&|_, member| !member.is_healthy).map(|(ordinal, _)| Step::AwaitMember(ordinal));
-    if let Some(vacant) = (0..wanted).find(|ordinal| seats[*ordinal].member.is_none()) {
+    if let Some(vacant) = (0..wanted).find(|ordinal| slots[*ordinal].member.is_none()) {
         // A new learner makes every pod outdated, and an outdated pod that is not ready gets replaced.
         let unready = find(&|_, member| !member.is_pod_ready).map(|(ordinal, _)| Step::AwaitMember(ordinal));
-        return down.or(Some(match seats[vacant].volume {
+        return down.or(Some(match slots[vacant].volume {
             Volume::Leaving => Step::AwaitVolume(vacant),
             Volume::Foreign => Step::NameTaken(vacant),
             _ => unready.unwrap_or(Step::AddLearner(vacant)),
@@ -134,7 +134,7 @@ mod tests {
 
     /// An etcd and a StatefulSet that do as they are told.
     struct Model {
-        seats: [Seat; 5],
+        slots: [MemberSlot; 5],
         pods: usize,
         served: usize,
         clients_know: bool,
@@ -142,7 +142,7 @@ mod tests {
 
     impl Model {
         fn of(members: usize) -> Self {
-            let seat = |ordinal| Seat {
+            let slot = |ordinal| MemberSlot {
                 member: Some(Member {
                     is_healthy: true,
                     is_pod_ready: true,
@@ -152,7 +152,9 @@ mod tests {
                 volume: Volume::Used,
             };
             Self {
-                seats: std::array::from_fn(|ordinal| if ordinal < members { seat(ordinal) } else { Seat::default() }),
+                slots: std::array::from_fn(
+                    |ordinal| if ordinal < members { slot(ordinal) } else { MemberSlot::default() },
+                ),
                 pods: members,
                 served: members,
                 clients_know: true,
@@ -160,7 +162,7 @@ mod tests {
         }
 
         fn voters(&self) -> Vec<Member> {
-            self.seats.iter().filter_map(|seat| seat.member).filter(|member| !member.is_learner).collect()
+            self.slots.iter().filter_map(|slot| slot.member).filter(|member| !member.is_learner).collect()
         }
 
         fn has_quorum(&self) -> bool {
@@ -169,25 +171,25 @@ mod tests {
 
         fn step(&mut self, wanted: usize) -> Option<Step> {
             let Self { pods, served, clients_know, .. } = *self;
-            let step = next(&Layout { seats: &self.seats, wanted, pods, served, clients_know })?;
+            let step = next(&Layout { slots: &self.slots, wanted, pods, served, clients_know })?;
             let all_are_healthy = self.voters().iter().all(|member| member.is_healthy);
-            let seats = &mut self.seats;
+            let slots = &mut self.slots;
             match step {
                 Step::AddLearner(ordinal) => {
-                    assert!(seats.iter().filter_map(|seat| seat.member).all(|member| member.is_healthy
+                    assert!(slots.iter().filter_map(|slot| slot.member).all(|member| member.is_healthy
                         && member.is_pod_ready
                         && !member.is_learner
                         && !member.is_corrupt));
-                    assert_ne!(seats[ordinal].volume, Volume::Used);
-                    seats[ordinal].member = Some(Member { is_learner: true, ..Member::default() });
+                    assert_ne!(slots[ordinal].volume, Volume::Used);
+                    slots[ordinal].member = Some(Member { is_learner: true, ..Member::default() });
                 }
                 Step::Promote(ordinal) => {
-                    let member = seats[ordinal].member.as_mut().unwrap();
+                    let member = slots[ordinal].member.as_mut().unwrap();
                     assert!(member.is_learner && member.is_healthy);
                     member.is_learner = false;
                 }
                 Step::Remove(ordinal) => {
-                    let member = seats[ordinal].member.take().unwrap();
+                    let member = slots[ordinal].member.take().unwrap();
                     if member.is_corrupt {
                         assert!(!member.is_leader);
                     } else if member.is_healthy && !member.is_learner {
@@ -195,32 +197,32 @@ mod tests {
                     } else {
                         assert!(member.has_lost_data || ordinal >= wanted);
                     }
-                    seats[ordinal].volume = Volume::Used;
+                    slots[ordinal].volume = Volume::Used;
                 }
                 Step::MoveLeader { from, to } => {
-                    [from, to].into_iter().for_each(|one| seats[one].member.as_mut().unwrap().is_leader = one == to)
+                    [from, to].into_iter().for_each(|one| slots[one].member.as_mut().unwrap().is_leader = one == to)
                 }
-                Step::Wipe(ordinal) => {
-                    assert_eq!(seats[ordinal].member, None);
-                    assert!(matches!(seats[ordinal].volume, Volume::Used | Volume::Fresh));
-                    seats[ordinal].volume = Volume::Leaving;
+                Step::DeleteClaim(ordinal) => {
+                    assert_eq!(slots[ordinal].member, None);
+                    assert!(matches!(slots[ordinal].volume, Volume::Used | Volume::Fresh));
+                    slots[ordinal].volume = Volume::Leaving;
                 }
                 Step::AwaitVolume(ordinal) => {
-                    seats[ordinal].volume = if ordinal < self.pods { Volume::Fresh } else { Volume::None }
+                    slots[ordinal].volume = if ordinal < self.pods { Volume::Fresh } else { Volume::None }
                 }
                 Step::AwaitMember(ordinal) => {
                     assert!(ordinal < self.pods);
-                    let member = seats[ordinal].member.as_mut().unwrap();
+                    let member = slots[ordinal].member.as_mut().unwrap();
                     (member.is_healthy, member.is_pod_ready) = (true, !member.is_learner);
-                    seats[ordinal].volume = Volume::Used;
+                    slots[ordinal].volume = Volume::Used;
                 }
                 Step::Resize(pods) => {
-                    assert!(seats[pods..].iter().all(|seat| seat.member.is_none()));
+                    assert!(slots[pods..].iter().all(|slot| slot.member.is_none()));
                     self.pods = pods;
                 }
                 Step::Serve(served) => (self.served, self.clients_know) = (served, false),
                 Step::AwaitClients => self.clients_know = true,
-                Step::NameTaken(ordinal) => seats[ordinal].volume = Volume::Offered,
+                Step::NameTaken(ordinal) => slots[ordinal].volume = Volume::Offered,
             }
             assert!(self.has_quorum(), "{step:?}");
             Some(step)
@@ -234,7 +236,7 @@ mod tests {
     #[test]
     fn someone_elses_claim_is_never_deleted_and_is_used_only_if_it_is_offered() {
         let mut model = Model::of(1);
-        (model.seats[1].volume, model.seats[2].volume) = (Volume::Foreign, Volume::Offered);
+        (model.slots[1].volume, model.slots[2].volume) = (Volume::Foreign, Volume::Offered);
         assert_eq!(steps(&mut model, 1), []);
         assert_eq!(steps(&mut model, 3)[..2], [Step::NameTaken(1), Step::AddLearner(1)]);
     }
@@ -243,11 +245,11 @@ mod tests {
     fn a_corrupt_leader_hands_over_before_it_is_replaced() {
         use Step::*;
         let mut model = Model::of(3);
-        model.seats[2].member.as_mut().unwrap().is_corrupt = true;
+        model.slots[2].member.as_mut().unwrap().is_corrupt = true;
         let expected = [
             MoveLeader { from: 2, to: 1 },
             Remove(2),
-            Wipe(2),
+            DeleteClaim(2),
             AwaitVolume(2),
             AddLearner(2),
             AwaitMember(2),
@@ -272,10 +274,10 @@ mod tests {
                 MoveLeader { from: 2, to: 0 },
                 Remove(2),
                 Resize(2),
-                Wipe(2),
+                DeleteClaim(2),
                 Remove(1),
                 Resize(1),
-                Wipe(1)
+                DeleteClaim(1)
             ]
         );
     }
@@ -291,10 +293,10 @@ mod tests {
             let (mut model, mut wanted) = (Model::of(start * 2 + 1), 0);
             for (wish, steps, failure) in events {
                 wanted = wish * 2 + 1;
-                if let Some((ordinal, has_lost_data)) = failure && let Some(member) = model.seats[ordinal].member.filter(|member| member.is_healthy) {
-                    model.seats[ordinal].member = Some(Member { is_healthy: false, is_leader: false, has_lost_data, ..member });
+                if let Some((ordinal, has_lost_data)) = failure && let Some(member) = model.slots[ordinal].member.filter(|member| member.is_healthy) {
+                    model.slots[ordinal].member = Some(Member { is_healthy: false, is_leader: false, has_lost_data, ..member });
                     if !model.has_quorum() {
-                        model.seats[ordinal].member = Some(member);
+                        model.slots[ordinal].member = Some(member);
                     }
                 }
                 (0..steps).for_each(|_| _ = model.step(wanted));
@@ -302,8 +304,8 @@ mod tests {
             prop_assert!((0..60).any(|_| model.step(wanted).is_none()));
             prop_assert_eq!((model.voters().len(), model.pods, model.served), (wanted, wanted, wanted));
             prop_assert!(model.voters().iter().all(|member| !member.has_lost_data));
-            let is_cleared = |seat: &Seat| seat.member.is_none() && matches!(seat.volume, Volume::None | Volume::Leaving);
-            prop_assert!(model.seats[wanted..].iter().all(is_cleared));
+            let is_cleared = |slot: &MemberSlot| slot.member.is_none() && matches!(slot.volume, Volume::None | Volume::Leaving);
+            prop_assert!(model.slots[wanted..].iter().all(is_cleared));
         }
     }
 }

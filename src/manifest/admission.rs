@@ -4,8 +4,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::api;
+use crate::desired::is_dns_label;
 use crate::object::Kind;
-use crate::plan::is_dns_label;
 
 /// A field's path, and what is wrong there.
 pub type Refusal = (String, String);

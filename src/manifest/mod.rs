@@ -9,10 +9,10 @@ use kube::Resource;
 use kube::core::ObjectMeta;
 
 use crate::api::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
+use crate::desired::provider::DesiredSource;
+use crate::desired::{Desired, Invalid, MemberNames, check_labels};
 use crate::document::{self, Node, Problem};
 use crate::object::{Id, Kind};
-use crate::plan::provider::SourcePlan;
-use crate::plan::{Invalid, MemberNames, Plan, check_labels};
 use crate::render::flags;
 
 const OURS: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
@@ -20,7 +20,7 @@ const OURS: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promot
 /// What the files hold.
 #[derive(Default)]
 pub struct Found {
-    pub installs: Vec<Plan>,
+    pub installs: Vec<Desired>,
     pub members: Vec<Member>,
     /// Their files by key, since one may be Config Sync's manifest.
     pub config_maps: BTreeMap<Id, BTreeMap<String, Vec<u8>>>,
@@ -39,7 +39,7 @@ impl Found {
         let mut problems = Vec::new();
         for object in document::objects(bytes).map_err(|problem| vec![problem])? {
             if let Some(kind) = meant_kind(&object) {
-                let refusals = self.judge(kind, &object, namespace).err().unwrap_or_default();
+                let refusals = self.validate(kind, &object, namespace).err().unwrap_or_default();
                 problems.extend(refusals.iter().map(|(path, message)| object.problem(path, message)));
             } else if object.text("kind") == Some(Kind::ConfigMap.name()) {
                 self.note_config_map(&object.value(), namespace);
@@ -49,7 +49,7 @@ impl Found {
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
-    fn judge(&mut self, kind: Kind, object: &Node, namespace: &str) -> Result<(), Vec<admission::Refusal>> {
+    fn validate(&mut self, kind: Kind, object: &Node, namespace: &str) -> Result<(), Vec<admission::Refusal>> {
         fn admit<R: Resource + serde::de::DeserializeOwned>(
             kind: &Kind,
             object: &Node,
@@ -70,9 +70,9 @@ impl Found {
     }
 
     fn add_install(&mut self, install: &KarmadaInstall) -> Result<(), Invalid> {
-        let plan = Plan::new(install)?;
-        flags::check(&plan)?;
-        self.installs.push(plan);
+        let desired = Desired::new(install)?;
+        flags::check(&desired)?;
+        self.installs.push(desired);
         Ok(())
     }
 
@@ -84,7 +84,7 @@ impl Found {
     }
 
     fn add_source(&mut self, source: KarmadaMemberSource) -> Result<(), Invalid> {
-        SourcePlan::new(&source)?;
+        DesiredSource::new(&source)?;
         let id = Kind::Source.id(&source.metadata);
         let names = MemberNames {
             namespace: id.namespace().into(),
@@ -124,7 +124,7 @@ fn meant_kind(object: &Node) -> Option<Kind> {
 mod tests {
     use super::*;
 
-    fn read(bytes: &[u8], namespace: &str) -> Result<Vec<Plan>, Vec<Problem>> {
+    fn read(bytes: &[u8], namespace: &str) -> Result<Vec<Desired>, Vec<Problem>> {
         let mut found = Found::default();
         found.read(bytes, namespace).map(|()| found.installs)
     }

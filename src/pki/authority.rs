@@ -16,7 +16,7 @@ use time::OffsetDateTime;
 use x509_parser::asn1_rs::Tag;
 use x509_parser::prelude::{AttributeTypeAndValue, GeneralName, X509Certificate};
 
-use super::{Error, Files};
+use super::{Error, SecretData};
 use crate::api::CertificateStatus;
 
 /// Seconds by which certificates start early, for nodes whose clocks lag.
@@ -30,7 +30,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn store(self, stem: &str, files: &mut Files) {
+    pub fn store(self, stem: &str, files: &mut SecretData) {
         files.insert(format!("{stem}.crt"), self.certificate);
         files.insert(format!("{stem}.key"), self.key);
     }
@@ -67,14 +67,14 @@ impl Authority {
     }
 
     /// Reads `<stem>.crt` and `<stem>.key`. Of a chain, it takes the certificate that belongs to the key.
-    pub fn load(files: &Files, stem: &str, now: Timestamp) -> Result<Self, Error> {
+    pub fn load(files: &SecretData, stem: &str, now: Timestamp) -> Result<Self, Error> {
         let authority = Self::load_any(files, stem)?;
         let is_valid = (authority.life.start - BACKDATE..authority.life.end).contains(&now.as_second());
         is_valid.then_some(authority).ok_or_else(|| Error::OutOfDate(format!("{stem}.crt")))
     }
 
     /// Also one that has expired, which a rotation can still replace.
-    pub(super) fn load_any(files: &Files, stem: &str) -> Result<Self, Error> {
+    pub(super) fn load_any(files: &SecretData, stem: &str) -> Result<Self, Error> {
         let name = format!("{stem}.crt");
         let (der, key) = load_pair(files, stem)?;
         let x509 = parse(&der).ok_or_else(|| Error::NotACertificate(name.clone()))?;
@@ -129,7 +129,7 @@ impl Authority {
     /// The stored pair, if this CA signed it, it says what `leaf` says, and a third of its life is left.
     pub(super) fn reusable(
         &self,
-        files: &Files,
+        files: &SecretData,
         stem: &str,
         leaf: &Leaf,
         validity: Duration,
@@ -165,7 +165,7 @@ pub fn new_key() -> Result<KeyPair, Error> {
 }
 
 /// When the first of the CAs among the files expires, and the first of the leaves.
-pub fn expiry<'a>(files: impl IntoIterator<Item = &'a Files>) -> Option<CertificateStatus> {
+pub fn expiry<'a>(files: impl IntoIterator<Item = &'a SecretData>) -> Option<CertificateStatus> {
     let certificates = files.into_iter().flatten().filter(|(name, _)| name.ends_with(".crt"));
     let ends: Vec<_> = certificates.filter_map(|(_, pem)| end(pem)).collect();
     let first = |of_cas| ends.iter().filter(|(is_ca, _)| *is_ca == of_cas).map(|(_, end)| *end).min().map(Into::into);
@@ -179,12 +179,12 @@ pub(super) fn end(pem: &str) -> Option<(bool, Timestamp)> {
     Some((x509.is_ca(), Timestamp::from_second(x509.validity().not_after.timestamp()).ok()?))
 }
 
-pub fn load_key(files: &Files, name: &str) -> Result<KeyPair, Error> {
+pub fn load_key(files: &SecretData, name: &str) -> Result<KeyPair, Error> {
     let der = PrivateKeyDer::from_pem_slice(file(files, name)?).ok();
     der.and_then(|der| KeyPair::try_from(&der).ok()).ok_or_else(|| Error::NotAKey(name.into()))
 }
 
-fn load_pair(files: &Files, stem: &str) -> Result<(CertificateDer<'static>, KeyPair), Error> {
+fn load_pair(files: &SecretData, stem: &str) -> Result<(CertificateDer<'static>, KeyPair), Error> {
     let name = format!("{stem}.crt");
     let chain: Vec<_> = CertificateDer::pem_slice_iter(file(files, &name)?).map_while(Result::ok).collect();
     if chain.is_empty() {
@@ -197,7 +197,7 @@ fn load_pair(files: &Files, stem: &str) -> Result<(CertificateDer<'static>, KeyP
     Ok((chain.into_iter().find(belongs).ok_or(Error::Mismatch(name))?, key))
 }
 
-fn file<'a>(files: &'a Files, name: &str) -> Result<&'a [u8], Error> {
+fn file<'a>(files: &'a SecretData, name: &str) -> Result<&'a [u8], Error> {
     files
         .get(name)
         .map(|text| text.trim_start_matches('\u{feff}').as_bytes())
@@ -253,20 +253,20 @@ mod tests {
     const DAY: Duration = Duration::from_hours(24);
 
     fn new_authority(now: Timestamp) -> Authority {
-        let mut files = Files::new();
+        let mut files = SecretData::new();
         Authority::generate("ca", 30 * DAY, now).unwrap().store("ca", &mut files);
         Authority::load(&files, "ca", now).unwrap()
     }
 
     /// A self-signed certificate as users make them.
-    fn from_openssl(arguments: &str) -> Files {
+    fn from_openssl(arguments: &str) -> SecretData {
         let made = Command::new("openssl")
             .args(format!("req -x509 -nodes -keyout - {arguments}").split(' '))
             .output()
             .unwrap();
         assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         let both = String::from_utf8(made.stdout).unwrap();
-        Files::from([("tls.crt".into(), both.clone()), ("tls.key".into(), both)])
+        SecretData::from([("tls.crt".into(), both.clone()), ("tls.key".into(), both)])
     }
 
     #[test]
@@ -278,10 +278,10 @@ mod tests {
             hosts: vec!["A.io".into(), "fd00:0::1".into(), "10.0.0.1".into()],
             ..Leaf::default()
         };
-        let mut files = Files::new();
+        let mut files = SecretData::new();
         let issued = ca.issue(&leaf, 3 * DAY, now).unwrap();
         issued.clone().store("tls", &mut files);
-        let kept = |ca: &Authority, files: &Files, leaf: &Leaf, validity, age| {
+        let kept = |ca: &Authority, files: &SecretData, leaf: &Leaf, validity, age| {
             ca.reusable(files, "tls", leaf, validity, now + age)
         };
 
@@ -325,12 +325,13 @@ mod tests {
             from_openssl(&format!("-newkey ed25519 -days 1 -subj {subject} -addext basicConstraints=CA:{ca}"))
         };
         let good = made("/CN=a", "TRUE");
-        let with =
-            |name: &str, text: &str| good.clone().into_iter().chain([(name.into(), text.into())]).collect::<Files>();
-        let mut not_a_ca = Files::new();
+        let with = |name: &str, text: &str| {
+            good.clone().into_iter().chain([(name.into(), text.into())]).collect::<SecretData>()
+        };
+        let mut not_a_ca = SecretData::new();
         new_authority(now).issue(&Leaf::default(), DAY, now).unwrap().store("tls", &mut not_a_ca);
         for (files, at, cause) in [
-            (Files::new(), now, "it has no key tls.crt"),
+            (SecretData::new(), now, "it has no key tls.crt"),
             (with("tls.crt", "junk"), now, "not a PEM certificate"),
             (with("tls.key", "junk"), now, "not an unencrypted"),
             (with("tls.key", &new_key().unwrap().serialize_pem()), now, "does not belong"),
@@ -346,7 +347,7 @@ mod tests {
     #[test]
     fn a_subject_that_cannot_be_written_into_a_leaf_is_refused_without_a_panic() {
         const COMMON_NAME: [u8; 8] = [6, 3, 0x55, 4, 3, 0x0c, 2, b'c'];
-        let (now, mut files) = (Timestamp::now(), Files::new());
+        let (now, mut files) = (Timestamp::now(), SecretData::new());
         Authority::generate("ca", DAY, now).unwrap().store("ca", &mut files);
         let der = CertificateDer::from_pem_slice(files["ca.crt"].as_bytes()).unwrap().to_vec();
         let subject = der.windows(8).rposition(|bytes| bytes == COMMON_NAME).unwrap();

@@ -5,9 +5,9 @@ use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::authority::{Leaf, Pair};
-use super::{Authority, Error, Files, Keys, MOUNT, SERVICE_ACCOUNT_KEY};
+use super::{Authority, Error, Keys, MOUNT, SERVICE_ACCOUNT_KEY, SecretData};
 use crate::api::PRODUCT;
-use crate::plan::{CA_VALIDITY, MAX_ETCD_MEMBERS, MemberNames, Plan, SYSTEM_NAMESPACE, ServiceAddresses};
+use crate::desired::{CA_VALIDITY, Desired, MAX_ETCD_MEMBERS, MemberNames, SYSTEM_NAMESPACE, ServiceAddresses};
 use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
 const MASTERS: Option<&str> = Some("system:masters");
@@ -23,19 +23,19 @@ pub fn user(component: Component) -> String {
 
 pub struct Signer<'a> {
     pub keys: &'a Keys,
-    pub plan: &'a Plan,
+    pub desired: &'a Desired,
     pub assigned: &'a ServiceAddresses,
     pub now: Timestamp,
 }
 
 impl Signer<'_> {
     /// The files of a component. Leaves in `stored` that still fit are kept, so that its pods do not roll.
-    pub fn identity(&self, component: Component, stored: &Files) -> Result<Files, Error> {
+    pub fn identity(&self, component: Component, stored: &SecretData) -> Result<SecretData, Error> {
         let Keys { karmada, front_proxy, etcd, service_account } = self.keys;
         let client = |name: &str| Leaf { common_name: name.into(), client: true, ..Leaf::default() };
         let server = Leaf { common_name: component.name().into(), hosts: self.hosts(component), ..Leaf::default() };
         let mut leaves = Vec::new();
-        let mut files = Files::new();
+        let mut files = SecretData::new();
         let mut add = |name: &str, text: &str| files.insert(name.into(), text.into());
 
         if component == Etcd {
@@ -46,10 +46,10 @@ impl Signer<'_> {
             leaves.push(("tls", karmada, server));
         }
         if !matches!(component, Etcd | ApiServer) {
-            add("kubeconfig", &self.kubeconfig(&self.plan.names.url(ApiServer), component.name(), mounted()));
+            add("kubeconfig", &self.kubeconfig(&self.desired.names.url(ApiServer), component.name(), mounted()));
             leaves.push(("client", karmada, client(&self::user(component))));
         }
-        if component.stores_in_etcd() && self.plan.external_etcd.is_none() {
+        if component.stores_in_etcd() && self.desired.external_etcd.is_none() {
             add("etcd-ca.crt", &etcd.bundle);
             leaves.push(("etcd-client", etcd, client(component.name())));
         }
@@ -57,7 +57,7 @@ impl Signer<'_> {
             add("ca.crt", &karmada.bundle);
             add("front-proxy-ca.crt", &front_proxy.bundle);
         }
-        if self.plan.asks_estimators(component) {
+        if self.desired.asks_estimators(component) {
             add("ca.crt", &karmada.bundle);
         }
         if component == ApiServer {
@@ -70,7 +70,7 @@ impl Signer<'_> {
             // It signs the certificate requests of pull members.
             add("ca.crt", &karmada.bundle);
             add("ca.key", &karmada.key_pem());
-            if self.plan.is_rotating {
+            if self.desired.is_rotating {
                 add("signer.crt", &karmada.certificate);
             }
         }
@@ -82,12 +82,12 @@ impl Signer<'_> {
     }
 
     /// The data of the admin Secret.
-    pub fn admin(&self, stored: &Files) -> Result<Files, Error> {
+    pub fn admin(&self, stored: &SecretData) -> Result<SecretData, Error> {
         let leaf = Leaf { common_name: "system:admin".into(), group: MASTERS, client: true, ..Leaf::default() };
         let pair = self.leaf(&self.keys.karmada, stored, "tls", &leaf)?;
         let kubeconfig = |server: &str| self.kubeconfig(server, "admin", inline(&pair));
-        let mut files = Files::from([
-            ("value".into(), kubeconfig(&self.plan.names.url(ApiServer))),
+        let mut files = SecretData::from([
+            ("value".into(), kubeconfig(&self.desired.names.url(ApiServer))),
             ("ca.crt".into(), self.keys.karmada.bundle.clone()),
         ]);
         files.extend(self.external_url().map(|url| ("external".into(), kubeconfig(&url))));
@@ -96,33 +96,33 @@ impl Signer<'_> {
     }
 
     /// The files of a pull member's agent, which reaches Karmada at `server`.
-    pub fn agent(&self, user: String, server: &str, stored: &Files) -> Result<Files, Error> {
+    pub fn agent(&self, user: String, server: &str, stored: &SecretData) -> Result<SecretData, Error> {
         let leaf = Leaf { common_name: user, client: true, ..Leaf::default() };
-        let mut files = Files::from([("kubeconfig".into(), self.kubeconfig(server, "agent", mounted()))]);
+        let mut files = SecretData::from([("kubeconfig".into(), self.kubeconfig(server, "agent", mounted()))]);
         self.leaf(&self.keys.karmada, stored, "client", &leaf)?.store("client", &mut files);
         Ok(files)
     }
 
     /// The files of a member's estimator, which reads the member through `kubeconfig`.
-    pub fn estimator(&self, names: &MemberNames, kubeconfig: String, stored: &Files) -> Result<Files, Error> {
+    pub fn estimator(&self, names: &MemberNames, kubeconfig: String, stored: &SecretData) -> Result<SecretData, Error> {
         let hosts = vec![names.estimator_host()];
         let leaf = Leaf { common_name: Component::Estimator.name().into(), hosts, ..Leaf::default() };
         let mut files =
-            Files::from([("kubeconfig".into(), kubeconfig), ("ca.crt".into(), self.keys.karmada.bundle.clone())]);
+            SecretData::from([("kubeconfig".into(), kubeconfig), ("ca.crt".into(), self.keys.karmada.bundle.clone())]);
         self.leaf(&self.keys.karmada, stored, "tls", &leaf)?.store("tls", &mut files);
         Ok(files)
     }
 
     /// For the operator and its backup pods. Nothing keeps it beyond the task that it was made for.
-    pub fn etcd_client(&self) -> Result<Files, Error> {
+    pub fn etcd_client(&self) -> Result<SecretData, Error> {
         let leaf = Leaf { common_name: PRODUCT.into(), client: true, ..Leaf::default() };
-        let mut files = Files::from([("etcd-ca.crt".into(), self.keys.etcd.bundle.clone())]);
+        let mut files = SecretData::from([("etcd-ca.crt".into(), self.keys.etcd.bundle.clone())]);
         self.keys.etcd.issue(&leaf, std::time::Duration::from_hours(3), self.now)?.store("etcd-client", &mut files);
         Ok(files)
     }
 
     pub fn external_url(&self) -> Option<String> {
-        self.plan.exposure.external_url(self.assigned, ApiServer.serves()?.service_port)
+        self.desired.exposure.external_url(self.assigned, ApiServer.serves()?.service_port)
     }
 
     /// The operator's own kubeconfig for one server. It is never stored, and lives no longer than the process, so
@@ -130,16 +130,16 @@ impl Signer<'_> {
     pub fn operator(&self, server: Component) -> Result<String, Error> {
         let leaf = Leaf { common_name: PRODUCT.into(), group: MASTERS, client: true, ..Leaf::default() };
         let pair = self.keys.karmada.issue(&leaf, CA_VALIDITY, self.now)?;
-        Ok(self.kubeconfig(&self.plan.names.url(server), PRODUCT, inline(&pair)))
+        Ok(self.kubeconfig(&self.desired.names.url(server), PRODUCT, inline(&pair)))
     }
 
-    fn leaf(&self, authority: &Authority, stored: &Files, stem: &str, leaf: &Leaf) -> Result<Pair, Error> {
-        let kept = authority.reusable(stored, stem, leaf, self.plan.validity, self.now);
-        kept.map_or_else(|| authority.issue(leaf, self.plan.validity, self.now), Ok)
+    fn leaf(&self, authority: &Authority, stored: &SecretData, stem: &str, leaf: &Leaf) -> Result<Pair, Error> {
+        let kept = authority.reusable(stored, stem, leaf, self.desired.validity, self.now);
+        kept.map_or_else(|| authority.issue(leaf, self.desired.validity, self.now), Ok)
     }
 
     fn hosts(&self, component: Component) -> Vec<String> {
-        let names = &self.plan.names;
+        let names = &self.desired.names;
         let mut hosts = vec![names.host(component)];
         // Loopback serves `kubectl port-forward`.
         let loopback = ["localhost", "127.0.0.1", "::1"].map(String::from);
@@ -155,7 +155,7 @@ impl Signer<'_> {
                     format!("{}.{}", names.component(component), names.namespace),
                 ]);
                 hosts.extend(loopback);
-                hosts.extend(self.plan.exposure.names(self.assigned));
+                hosts.extend(self.desired.exposure.names(self.assigned));
             }
             // The aggregator checks the name of the Service inside Karmada, not that of its target.
             _ if !component.aggregated_apis().is_empty() => {
@@ -167,7 +167,7 @@ impl Signer<'_> {
     }
 
     fn kubeconfig(&self, server: &str, user: &str, credentials: Value) -> String {
-        let cluster = &self.plan.names.install;
+        let cluster = &self.desired.names.install;
         let user = format!("{cluster}-{user}");
         let ca = BASE64_STANDARD.encode(&self.keys.karmada.bundle);
         let config = json!({
@@ -197,23 +197,27 @@ fn inline(pair: &Pair) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::tests::{add_ons, plan};
+    use crate::desired::tests::{add_ons, desired};
     use crate::render;
 
-    fn identities(keys: &Files, spec: Value, stored: &[Files]) -> Vec<Files> {
+    fn identities(keys: &SecretData, spec: Value, stored: &[SecretData]) -> Vec<SecretData> {
         let now = Timestamp::now();
-        let (keys, plan) = (Keys::load(keys).unwrap(), plan(spec));
-        let signer = Signer { keys: &keys, plan: &plan, assigned: &ServiceAddresses::default(), now };
-        let stored = stored.iter().cloned().chain(std::iter::repeat(Files::new()));
-        plan.components().zip(stored).map(|(component, stored)| signer.identity(component, &stored).unwrap()).collect()
+        let (keys, desired) = (Keys::load(keys).unwrap(), desired(spec));
+        let signer = Signer { keys: &keys, desired: &desired, assigned: &ServiceAddresses::default(), now };
+        let stored = stored.iter().cloned().chain(std::iter::repeat(SecretData::new()));
+        desired
+            .components()
+            .zip(stored)
+            .map(|(component, stored)| signer.identity(component, &stored).unwrap())
+            .collect()
     }
 
     #[test]
     fn a_component_gets_exactly_the_files_that_it_is_told_about() {
-        let plan = plan(add_ons());
+        let desired = desired(add_ons());
         let all = identities(&Keys::generate(CA_VALIDITY, Timestamp::now()).unwrap(), add_ons(), &[]);
-        for (component, files) in plan.components().zip(all) {
-            let told = render::flags::arguments(&plan, component).unwrap().join("\"")
+        for (component, files) in desired.components().zip(all) {
+            let told = render::flags::arguments(&desired, component).unwrap().join("\"")
                 + "\""
                 + files.get("kubeconfig").map_or("", |text| text);
             let mut named: Vec<_> =

@@ -14,10 +14,10 @@ use k8s_openapi::jiff::Timestamp;
 use rcgen::KeyPair;
 
 /// PEM and kubeconfig files by name: the data of a Secret.
-pub type Files = BTreeMap<String, String>;
+pub type SecretData = BTreeMap<String, String>;
 
 /// Empty if the Secret does not exist.
-pub fn files(secret: Option<&Secret>) -> Files {
+pub fn files(secret: Option<&Secret>) -> SecretData {
     let data = secret.into_iter().flat_map(|secret| secret.data.iter().flatten());
     data.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
 }
@@ -65,19 +65,19 @@ const SERVICE_ACCOUNT_KEY: &str = "service-account.key";
 
 const KARMADA_CA: &str = "karmada-ca";
 /// A copy of the user's CA. While there is one, it signs in place of the operator's.
-const OWN_CA: &str = "own-ca";
+const USER_CA: &str = "own-ca";
 const OTHER_CAS: [&str; 2] = ["front-proxy-ca", "etcd-ca"];
 
 impl Keys {
-    pub fn generate(validity: Duration, now: Timestamp) -> Result<Files, Error> {
-        let mut files = Files::from([(SERVICE_ACCOUNT_KEY.into(), authority::new_key()?.serialize_pem())]);
+    pub fn generate(validity: Duration, now: Timestamp) -> Result<SecretData, Error> {
+        let mut files = SecretData::from([(SERVICE_ACCOUNT_KEY.into(), authority::new_key()?.serialize_pem())]);
         for name in OTHER_CAS.into_iter().chain([KARMADA_CA]) {
             Authority::generate(name, validity, now)?.store(name, &mut files);
         }
         Ok(files)
     }
 
-    pub fn load(files: &Files) -> Result<Self, Error> {
+    pub fn load(files: &SecretData) -> Result<Self, Error> {
         if let Some((name, _)) = files.iter().find(|(name, text)| name.ends_with(".crt") && text.len() > MAX_FILE) {
             return Err(Error::TooLarge(name.clone()));
         }
@@ -91,7 +91,7 @@ impl Keys {
         };
         let [front_proxy, etcd] = OTHER_CAS.map(|stem| load(stem, &[stem]));
         Ok(Self {
-            karmada: load(rotation::signer(files), &[KARMADA_CA, OWN_CA])?,
+            karmada: load(rotation::signer(files), &[KARMADA_CA, USER_CA])?,
             front_proxy: front_proxy?,
             etcd: etcd?,
             service_account: authority::load_key(files, SERVICE_ACCOUNT_KEY)?,

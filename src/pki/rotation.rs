@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Authority, Error, Files, KARMADA_CA, Keys, OTHER_CAS, OWN_CA};
+use super::{Authority, Error, KARMADA_CA, Keys, OTHER_CAS, SecretData, USER_CA};
 
 pub const NEXT: &str = "next-";
 pub const PREVIOUS: &str = "previous-";
@@ -18,14 +18,14 @@ pub enum Phase {
     Signing,
 }
 
-pub struct Wish<'a> {
+pub struct RotationRequest<'a> {
     /// The CA that the spec names now.
-    pub own_ca: Option<&'a Authority>,
+    pub user_ca: Option<&'a Authority>,
     pub is_requested: bool,
     pub validity: Duration,
 }
 
-pub fn phase(files: &Files) -> Phase {
+pub fn phase(files: &SecretData) -> Phase {
     let has = |start| files.keys().any(|name| name.starts_with(start));
     if has(NEXT) {
         Phase::Trusting
@@ -36,53 +36,53 @@ pub fn phase(files: &Files) -> Phase {
     }
 }
 
-pub(super) fn signer(files: &Files) -> &'static str {
-    if files.contains_key(&format!("{OWN_CA}.crt")) { OWN_CA } else { KARMADA_CA }
+pub(super) fn signer(files: &SecretData) -> &'static str {
+    if files.contains_key(&format!("{USER_CA}.crt")) { USER_CA } else { KARMADA_CA }
 }
 
 /// Takes the user's CA into the files without a rotation, if nothing was issued under another. `issued` is the bundle
 /// that was last handed out.
-pub fn adopt(files: &mut Files, own_ca: &Authority, issued: Option<&String>) {
+pub fn adopt(files: &mut SecretData, user_ca: &Authority, issued: Option<&String>) {
     if signer(files) == KARMADA_CA
         && phase(files) == Phase::Settled
-        && issued.is_none_or(|bundle| *bundle == own_ca.certificate)
+        && issued.is_none_or(|bundle| *bundle == user_ca.certificate)
     {
-        own_ca.pair().store(OWN_CA, files);
+        user_ca.pair().store(USER_CA, files);
     }
 }
 
 /// The first step, if a rotation is called for. It only adds trust, so it needs nobody's leave.
-pub fn begin(files: &Files, wish: &Wish, now: Timestamp) -> Result<Option<Files>, Error> {
+pub fn begin(files: &SecretData, request: &RotationRequest, now: Timestamp) -> Result<Option<SecretData>, Error> {
     if phase(files) != Phase::Settled {
         return Ok(None);
     }
-    let (keys, has_own, mut next) = (Keys::load(files)?, signer(files) == OWN_CA, files.clone());
+    let (keys, has_own, mut next) = (Keys::load(files)?, signer(files) == USER_CA, files.clone());
     let is_due = keys.front_proxy.is_due(now) || keys.etcd.is_due(now) || (!has_own && keys.karmada.is_due(now));
-    let mut made = if wish.is_requested || is_due { OTHER_CAS.to_vec() } else { Vec::new() };
-    match wish.own_ca {
+    let mut made = if request.is_requested || is_due { OTHER_CAS.to_vec() } else { Vec::new() };
+    match request.user_ca {
         Some(own) if own.certificate != keys.karmada.certificate => {
-            own.pair().store(&format!("{NEXT}{OWN_CA}"), &mut next)
+            own.pair().store(&format!("{NEXT}{USER_CA}"), &mut next)
         }
         None if has_own || !made.is_empty() => made.push(KARMADA_CA),
         _ => {}
     }
     for stem in made {
         // A name of its own, so that no verifier mistakes one generation for the other.
-        Authority::generate(&format!("{stem}@{}", now.as_second()), wish.validity, now)?
+        Authority::generate(&format!("{stem}@{}", now.as_second()), request.validity, now)?
             .store(&format!("{NEXT}{stem}"), &mut next);
     }
     Ok((next != *files).then_some(next))
 }
 
 /// The next step of a rotation under way, for when everyone has the files of this one.
-pub fn advance(files: &Files) -> Files {
+pub fn advance(files: &SecretData) -> SecretData {
     let mut next = files.clone();
     next.retain(|name, _| !name.starts_with(NEXT) && !name.starts_with(PREVIOUS));
     for (name, text) in files.iter().filter_map(|(name, text)| Some((name.strip_prefix(NEXT)?, text))) {
         if let Some(stem) = name.strip_suffix(".crt") {
             let replaced = if OTHER_CAS.contains(&stem) { stem } else { signer(files) };
             next.extend(files.get(&format!("{replaced}.crt")).map(|old| (format!("{PREVIOUS}{name}"), old.clone())));
-            next.retain(|name, _| stem != KARMADA_CA || !name.starts_with(OWN_CA));
+            next.retain(|name, _| stem != KARMADA_CA || !name.starts_with(USER_CA));
         }
         next.insert(name.into(), text.clone());
     }
@@ -95,7 +95,7 @@ pub fn is_overdue(keys: &Keys, now: Timestamp) -> bool {
 }
 
 /// After an expiry the step of trust is skipped, so old and new members of etcd refuse each other and cannot take turns.
-pub fn splits_etcd(files: &Files, now: Timestamp) -> bool {
+pub fn splits_etcd(files: &SecretData, now: Timestamp) -> bool {
     let mut previous = files.iter().filter(|(name, _)| name.starts_with(PREVIOUS));
     files.contains_key(&format!("{PREVIOUS}etcd-ca.crt"))
         && previous.any(|(_, pem)| super::authority::end(pem).is_some_and(|(_, end)| end <= now))
@@ -115,13 +115,13 @@ mod tests {
     const LIFE: Duration = Duration::from_hours(300);
 
     fn users_ca(number: u8, now: Timestamp) -> Authority {
-        let mut files = Files::new();
+        let mut files = SecretData::new();
         Authority::generate(&format!("company {number}"), 100 * LIFE, now).unwrap().store("tls", &mut files);
         Authority::load(&files, "tls", now).unwrap()
     }
 
     /// Whether a TLS server with the one's files accepts a client with the other's, for each of the three CAs.
-    fn accepts(server: &Files, client: &Files, now: Timestamp) -> bool {
+    fn accepts(server: &SecretData, client: &SecretData, now: Timestamp) -> bool {
         let all = |files| Keys::load(files).map(|keys| [keys.karmada, keys.front_proxy, keys.etcd]).unwrap();
         all(server).iter().zip(all(client)).all(|(trusted, signer)| {
             let mut roots = RootCertStore::empty();
@@ -143,11 +143,13 @@ mod tests {
 
     #[test]
     fn a_ca_is_rotated_at_two_thirds_of_its_life_and_the_old_one_is_then_refused() {
-        let (now, wish) = (Timestamp::now(), Wish { own_ca: None, is_requested: false, validity: LIFE });
+        let (now, request) = (Timestamp::now(), RotationRequest { user_ca: None, is_requested: false, validity: LIFE });
         let (old, due) = (Keys::generate(LIFE, now).unwrap(), now + LIFE * 2 / 3);
-        assert!(begin(&old, &wish, due - Duration::from_secs(1)).unwrap().is_none());
-        let new = advance(&advance(&begin(&old, &wish, due).unwrap().unwrap()));
-        assert!(new.keys().eq(old.keys()) && !accepts(&new, &old, due) && begin(&new, &wish, due).unwrap().is_none());
+        assert!(begin(&old, &request, due - Duration::from_secs(1)).unwrap().is_none());
+        let new = advance(&advance(&begin(&old, &request, due).unwrap().unwrap()));
+        assert!(
+            new.keys().eq(old.keys()) && !accepts(&new, &old, due) && begin(&new, &request, due).unwrap().is_none()
+        );
     }
 
     proptest! {
@@ -162,7 +164,7 @@ mod tests {
             for (own, is_requested) in wishes.into_iter().chain([(last, false); 5]) {
                 now += Duration::from_secs(1);
                 was_requested |= is_requested && phase(&files) == Phase::Settled;
-                let begun = begin(&files, &Wish { own_ca: cas[own].as_ref(), is_requested, validity: LIFE }, now).unwrap();
+                let begun = begin(&files, &RotationRequest { user_ca: cas[own].as_ref(), is_requested, validity: LIFE }, now).unwrap();
                 let next = begun.unwrap_or_else(|| advance(&files));
                 prop_assert!(accepts(&files, &next, now) && accepts(&next, &files, now));
                 files = next;
@@ -179,8 +181,9 @@ mod tests {
     fn etcd_restarts_as_a_whole_only_once_the_replaced_ca_has_expired() {
         let (start, hour) = (Timestamp::now(), Duration::from_hours(1));
         let first = Keys::generate(hour, start).unwrap();
-        let trusting =
-            begin(&first, &Wish { own_ca: None, is_requested: true, validity: hour * 9 }, start).unwrap().unwrap();
+        let trusting = begin(&first, &RotationRequest { user_ca: None, is_requested: true, validity: hour * 9 }, start)
+            .unwrap()
+            .unwrap();
         let (signing, late) = (advance(&trusting), start + hour * 2);
         let splits = [(&signing, start), (&signing, late), (&advance(&signing), late)]
             .map(|(files, now)| splits_etcd(files, now));

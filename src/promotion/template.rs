@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Value, json};
 
 use super::scratch::SCRATCH_LABEL;
+use crate::desired::{CLUSTER_NAMESPACE, SYSTEM_NAMESPACE};
 use crate::object::{Id, Kind};
-use crate::plan::{CLUSTER_NAMESPACE, SYSTEM_NAMESPACE};
 
 /// Labels and annotations that hold in one cluster only, or that name the tool which manages the object there.
 const LOCAL_KEYS: [&str; 16] = [

@@ -73,7 +73,7 @@ impl Registries {
             image: image.clone(),
             base,
             scope,
-            passes: Default::default(),
+            reconciles: Default::default(),
         })))
     }
 }
@@ -99,7 +99,7 @@ pub struct Client {
     pub base: Url,
     scope: String,
     /// `Authorization` headers, by the other repository that they may also read.
-    passes: tokio::sync::Mutex<HashMap<Option<String>, HeaderValue>>,
+    reconciles: tokio::sync::Mutex<HashMap<Option<String>, HeaderValue>>,
 }
 
 impl Client {
@@ -119,16 +119,16 @@ impl Client {
     pub async fn send_unhurried(&self, request: RequestBuilder, also_reading: Option<&str>) -> Result<Response, Error> {
         let key = also_reading.map(str::to_owned);
         let again = request.try_clone();
-        let used = self.passes.lock().await.get(&key).cloned();
+        let used = self.reconciles.lock().await.get(&key).cloned();
         let mut response = self.execute(request, used.clone()).await?;
         if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == self.base.origin() {
             let pass = {
-                let mut passes = self.passes.lock().await;
+                let mut reconciles = self.reconciles.lock().await;
                 // Another request may have logged in meanwhile.
-                if passes.get(&key) == used.as_ref() {
-                    passes.insert(key.clone(), self.log_in(&response, also_reading).await?);
+                if reconciles.get(&key) == used.as_ref() {
+                    reconciles.insert(key.clone(), self.log_in(&response, also_reading).await?);
                 }
-                passes.get(&key).cloned()
+                reconciles.get(&key).cloned()
             };
             let again = again
                 .ok_or_else(|| Error::Passing { message: "a token expired during an upload".into(), wait: None })?;

@@ -5,8 +5,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::desired::{
+    Desired, ESTIMATOR_PREFIX, InitialCluster, Invalid, MemberNames, SYSTEM_NAMESPACE, Store, Workload,
+};
 use crate::pki::MOUNT;
-use crate::plan::{ESTIMATOR_PREFIX, Invalid, MemberNames, Plan, SYSTEM_NAMESPACE, Seed, Store, Workload};
 use crate::release::Component::{self, *};
 
 pub const ETCD_DATA: &str = "/var/lib/etcd";
@@ -19,28 +21,33 @@ pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,bootstrapsigner,\
                                 tokencleaner,csrcleaner,csrsigning,clusterrole-aggregation";
 
-pub fn arguments(plan: &Plan, component: Component) -> Result<Vec<String>, Invalid> {
-    overlay(Flags::of(plan, component), &plan.workloads[&component])
+pub fn arguments(desired: &Desired, component: Component) -> Result<Vec<String>, Invalid> {
+    overlay(Flags::of(desired, component), &desired.workloads[&component])
 }
 
 /// Whether every `extraArgs` can be laid over the operator's flags.
-pub fn check(plan: &Plan) -> Result<(), Invalid> {
-    plan.components().try_for_each(|component| arguments(plan, component).map(drop))?;
-    estimator(plan, &MemberNames::default()).and(agent(plan, &MemberNames::default(), "", None)).map(drop)
+pub fn check(desired: &Desired) -> Result<(), Invalid> {
+    desired.components().try_for_each(|component| arguments(desired, component).map(drop))?;
+    estimator(desired, &MemberNames::default()).and(agent(desired, &MemberNames::default(), "", None)).map(drop)
 }
 
-pub fn estimator(plan: &Plan, names: &MemberNames) -> Result<Vec<String>, Invalid> {
-    overlay(Flags::of(plan, Estimator).wire("cluster-name", &names.cluster), &plan.estimator)
+pub fn estimator(desired: &Desired, names: &MemberNames) -> Result<Vec<String>, Invalid> {
+    overlay(Flags::of(desired, Estimator).fixed("cluster-name", &names.cluster), &desired.estimator)
 }
 
 /// The agent writes the two addresses to its Cluster unless they are there already, and has no right to.
-pub fn agent(plan: &Plan, names: &MemberNames, server: &str, proxy: Option<&str>) -> Result<Vec<String>, Invalid> {
-    let flags = Flags::of(plan, Agent)
-        .wire("cluster-name", &names.cluster)
-        .wire("cluster-api-endpoint", literal(server))
-        .wire("proxy-server-address", literal(proxy.unwrap_or_default()))
-        .wire("leader-elect-resource-namespace", names.execution_space());
-    overlay(flags, &plan.agent)
+pub fn agent(
+    desired: &Desired,
+    names: &MemberNames,
+    server: &str,
+    proxy: Option<&str>,
+) -> Result<Vec<String>, Invalid> {
+    let flags = Flags::of(desired, Agent)
+        .fixed("cluster-name", &names.cluster)
+        .fixed("cluster-api-endpoint", literal(server))
+        .fixed("proxy-server-address", literal(proxy.unwrap_or_default()))
+        .fixed("leader-elect-resource-namespace", names.execution_space());
+    overlay(flags, &desired.agent)
 }
 
 /// The kubelet would expand `$(NAME)`.
@@ -76,136 +83,136 @@ struct Flags<'a> {
 }
 
 impl<'a> Flags<'a> {
-    fn of(plan: &Plan, component: Component) -> Self {
+    fn of(desired: &Desired, component: Component) -> Self {
         let flags = Self::default();
         let health_address = format!(":{}", component.health().port);
         match component {
-            Etcd => flags.etcd(plan),
+            Etcd => flags.etcd(desired),
             ApiServer => flags
                 .server(component)
-                .etcd_client(plan)
+                .etcd_client(desired)
                 .file("proxy-client-cert-file", "front-proxy-client.crt")
                 .file("proxy-client-key-file", "front-proxy-client.key")
                 .file("service-account-signing-key-file", "service-account.key")
                 .file("service-account-key-file", "service-account.pub")
-                .wire("advertise-address", "$(POD_IP)")
+                .fixed("advertise-address", "$(POD_IP)")
                 // Nothing runs inside Karmada to use the endpoints, and they would tie the Service range to the
                 // pods' IP family.
-                .prefer("endpoint-reconciler-type", "none")
-                .prefer("service-cluster-ip-range", "10.96.0.0/12")
-                .prefer("service-account-issuer", "https://kubernetes.default.svc.cluster.local")
-                .prefer("authorization-mode", "Node,RBAC")
-                .prefer("allow-privileged", true)
-                .prefer("enable-bootstrap-token-auth", true)
+                .default_to("endpoint-reconciler-type", "none")
+                .default_to("service-cluster-ip-range", "10.96.0.0/12")
+                .default_to("service-account-issuer", "https://kubernetes.default.svc.cluster.local")
+                .default_to("authorization-mode", "Node,RBAC")
+                .default_to("allow-privileged", true)
+                .default_to("enable-bootstrap-token-auth", true)
                 // They would alter templates, and hold claims that no controller here releases.
-                .prefer("disable-admission-plugins", "StorageObjectInUseProtection,ServiceAccount")
-                .prefer("max-requests-inflight", 1500)
-                .prefer("max-mutating-requests-inflight", 500)
+                .default_to("disable-admission-plugins", "StorageObjectInUseProtection,ServiceAccount")
+                .default_to("max-requests-inflight", 1500)
+                .default_to("max-mutating-requests-inflight", 500)
                 // Serve until the Service has dropped the pod, then leave without waiting for open watches.
-                .prefer("shutdown-delay-duration", "3s")
-                .prefer("shutdown-send-retry-after", true),
+                .default_to("shutdown-delay-duration", "3s")
+                .default_to("shutdown-send-retry-after", true),
             KubeControllerManager => flags
                 .delegating()
-                .wire("secure-port", component.health().port)
-                .wire("authentication-skip-lookup", true)
+                .fixed("secure-port", component.health().port)
+                .fixed("authentication-skip-lookup", true)
                 .file("client-ca-file", "ca.crt")
                 .file("root-ca-file", "ca.crt")
                 // It takes no bundle here.
-                .file("cluster-signing-cert-file", if plan.is_rotating { "signer.crt" } else { "ca.crt" })
+                .file("cluster-signing-cert-file", if desired.is_rotating { "signer.crt" } else { "ca.crt" })
                 .file("cluster-signing-key-file", "ca.key")
                 .file("service-account-private-key-file", "service-account.key")
-                .wire("use-service-account-credentials", true)
-                .prefer("controllers", KUBE_CONTROLLERS),
-            AggregatedApiServer | Search => flags.server(component).delegating().etcd_client(plan),
+                .fixed("use-service-account-credentials", true)
+                .default_to("controllers", KUBE_CONTROLLERS),
+            AggregatedApiServer | Search => flags.server(component).delegating().etcd_client(desired),
             MetricsAdapter => flags.server(component).delegating(),
             Webhook => flags
                 .file("kubeconfig", "kubeconfig")
-                .wire("cert-dir", MOUNT)
-                .wire("secure-port", component.health().port)
-                .prefer("tls-min-version", "1.3"),
+                .fixed("cert-dir", MOUNT)
+                .fixed("secure-port", component.health().port)
+                .default_to("tls-min-version", "1.3"),
             ControllerManager | Scheduler | Descheduler => flags
                 .file("kubeconfig", "kubeconfig")
-                .wire("health-probe-bind-address", health_address)
-                .estimator_client(plan, component),
+                .fixed("health-probe-bind-address", health_address)
+                .estimator_client(desired, component),
             Estimator => flags
                 .file("kubeconfig", "kubeconfig")
-                .wire("health-probe-bind-address", health_address)
-                .wire("server-port", Estimator.serves().map_or(0, |ports| ports.pod_port))
+                .fixed("health-probe-bind-address", health_address)
+                .fixed("server-port", Estimator.serves().map_or(0, |ports| ports.pod_port))
                 .file("grpc-auth-cert-file", "tls.crt")
                 .file("grpc-auth-key-file", "tls.key")
                 .file("grpc-client-ca-file", "ca.crt"),
             Agent => flags
                 .file("karmada-kubeconfig", "kubeconfig")
-                .wire("health-probe-bind-address", health_address)
+                .fixed("health-probe-bind-address", health_address)
                 // The operator puts the tokens into Karmada, so that the agent needs no right to Secrets.
-                .wire("report-secrets", "None")
+                .fixed("report-secrets", "None")
                 // An unjoin counts on an agent's leaving within this time once it is locked out.
-                .wire("leader-elect", true)
-                .wire("leader-elect-renew-deadline", "10s"),
+                .fixed("leader-elect", true)
+                .fixed("leader-elect-renew-deadline", "10s"),
         }
     }
 
     /// Only defaults, because an install may wire up estimators of its own through `extraArgs`.
-    fn estimator_client(self, plan: &Plan, component: Component) -> Self {
-        if !plan.asks_estimators(component) {
+    fn estimator_client(self, desired: &Desired, component: Component) -> Self {
+        if !desired.asks_estimators(component) {
             return self;
         }
         let flags = self
-            .prefer("scheduler-estimator-service-namespace", SYSTEM_NAMESPACE)
-            .prefer("scheduler-estimator-service-prefix", ESTIMATOR_PREFIX)
-            .prefer("scheduler-estimator-ca-file", format!("{MOUNT}/ca.crt"))
-            .prefer("scheduler-estimator-cert-file", format!("{MOUNT}/client.crt"))
-            .prefer("scheduler-estimator-key-file", format!("{MOUNT}/client.key"));
-        if component == Scheduler { flags.prefer("enable-scheduler-estimator", true) } else { flags }
+            .default_to("scheduler-estimator-service-namespace", SYSTEM_NAMESPACE)
+            .default_to("scheduler-estimator-service-prefix", ESTIMATOR_PREFIX)
+            .default_to("scheduler-estimator-ca-file", format!("{MOUNT}/ca.crt"))
+            .default_to("scheduler-estimator-cert-file", format!("{MOUNT}/client.crt"))
+            .default_to("scheduler-estimator-key-file", format!("{MOUNT}/client.key"));
+        if component == Scheduler { flags.default_to("enable-scheduler-estimator", true) } else { flags }
     }
 
-    fn etcd(self, plan: &Plan) -> Self {
-        let names = &plan.names;
-        let seed = plan
+    fn etcd(self, desired: &Desired) -> Self {
+        let names = &desired.names;
+        let seed = desired
             .etcd_seed
             .clone()
-            .unwrap_or_else(|| Seed { members: (0..plan.store.replicas()).collect(), existing: false });
+            .unwrap_or_else(|| InitialCluster { members: (0..desired.store.replicas()).collect(), existing: false });
         let members = seed
             .members
             .iter()
             .map(|ordinal| names.etcd_member(*ordinal))
-            .map(|pod| format!("{pod}={}", peer_url(plan, &pod)));
-        let state = plan.etcd_exists.map_or(etcd_state(seed.existing).into(), |_| format!("$({ETCD_STATE})"));
-        self.wire("name", "$(POD_NAME)")
+            .map(|pod| format!("{pod}={}", peer_url(desired, &pod)));
+        let state = desired.etcd_exists.map_or(etcd_state(seed.existing).into(), |_| format!("$({ETCD_STATE})"));
+        self.fixed("name", "$(POD_NAME)")
             // A folder below the mount, which etcd can make with the permissions that it wants.
-            .wire("data-dir", format!("{ETCD_DATA}/data"))
-            .wire("listen-client-urls", format!("https://0.0.0.0:{}", etcd_port()))
-            .wire("listen-peer-urls", format!("https://0.0.0.0:{ETCD_PEER_PORT}"))
-            .wire("listen-metrics-urls", format!("http://0.0.0.0:{}", Etcd.health().port))
-            .wire("advertise-client-urls", client_url(plan, "$(POD_NAME)"))
-            .wire("initial-advertise-peer-urls", peer_url(plan, "$(POD_NAME)"))
-            .wire("initial-cluster", members.collect::<Vec<_>>().join(","))
-            .wire("initial-cluster-state", state)
-            .wire("initial-cluster-token", etcd_token(plan))
-            .wire("client-cert-auth", true)
+            .fixed("data-dir", format!("{ETCD_DATA}/data"))
+            .fixed("listen-client-urls", format!("https://0.0.0.0:{}", etcd_port()))
+            .fixed("listen-peer-urls", format!("https://0.0.0.0:{ETCD_PEER_PORT}"))
+            .fixed("listen-metrics-urls", format!("http://0.0.0.0:{}", Etcd.health().port))
+            .fixed("advertise-client-urls", client_url(desired, "$(POD_NAME)"))
+            .fixed("initial-advertise-peer-urls", peer_url(desired, "$(POD_NAME)"))
+            .fixed("initial-cluster", members.collect::<Vec<_>>().join(","))
+            .fixed("initial-cluster-state", state)
+            .fixed("initial-cluster-token", etcd_token(desired))
+            .fixed("client-cert-auth", true)
             .file("trusted-ca-file", "etcd-ca.crt")
             .file("cert-file", "tls.crt")
             .file("key-file", "tls.key")
-            .wire("peer-client-cert-auth", true)
+            .fixed("peer-client-cert-auth", true)
             .file("peer-trusted-ca-file", "etcd-ca.crt")
             .file("peer-cert-file", "tls.crt")
             .file("peer-key-file", "tls.key")
     }
 
-    fn etcd_client(self, plan: &Plan) -> Self {
-        match (&plan.external_etcd, &plan.store) {
+    fn etcd_client(self, desired: &Desired) -> Self {
+        match (&desired.external_etcd, &desired.store) {
             (Some(external), Store::External { prefix }) => self
-                .wire("etcd-servers", external.endpoints.join(","))
-                .wire("etcd-prefix", prefix)
-                .wire("etcd-cafile", format!("{EXTERNAL_ETCD_MOUNT}/ca.crt"))
-                .wire("etcd-certfile", format!("{EXTERNAL_ETCD_MOUNT}/tls.crt"))
-                .wire("etcd-keyfile", format!("{EXTERNAL_ETCD_MOUNT}/tls.key")),
+                .fixed("etcd-servers", external.endpoints.join(","))
+                .fixed("etcd-prefix", prefix)
+                .fixed("etcd-cafile", format!("{EXTERNAL_ETCD_MOUNT}/ca.crt"))
+                .fixed("etcd-certfile", format!("{EXTERNAL_ETCD_MOUNT}/tls.crt"))
+                .fixed("etcd-keyfile", format!("{EXTERNAL_ETCD_MOUNT}/tls.key")),
             _ => self
-                .wire(
+                .fixed(
                     "etcd-servers",
-                    etcd_members(plan).map(|pod| client_url(plan, &pod)).collect::<Vec<_>>().join(","),
+                    etcd_members(desired).map(|pod| client_url(desired, &pod)).collect::<Vec<_>>().join(","),
                 )
-                .wire("etcd-prefix", "/registry")
+                .fixed("etcd-prefix", "/registry")
                 .file("etcd-cafile", "etcd-ca.crt")
                 .file("etcd-certfile", "etcd-client.crt")
                 .file("etcd-keyfile", "etcd-client.key"),
@@ -214,16 +221,16 @@ impl<'a> Flags<'a> {
 
     /// What all programs built on Kubernetes' API server library share.
     fn server(self, component: Component) -> Self {
-        self.wire("secure-port", component.health().port)
+        self.fixed("secure-port", component.health().port)
             .file("tls-cert-file", "tls.crt")
             .file("tls-private-key-file", "tls.key")
             .file("client-ca-file", "ca.crt")
             .file("requestheader-client-ca-file", "front-proxy-ca.crt")
-            .wire("requestheader-allowed-names", "front-proxy-client")
-            .wire("requestheader-username-headers", "X-Remote-User")
-            .wire("requestheader-group-headers", "X-Remote-Group")
-            .wire("requestheader-extra-headers-prefix", "X-Remote-Extra-")
-            .prefer("tls-min-version", "VersionTLS13")
+            .fixed("requestheader-allowed-names", "front-proxy-client")
+            .fixed("requestheader-username-headers", "X-Remote-User")
+            .fixed("requestheader-group-headers", "X-Remote-Group")
+            .fixed("requestheader-extra-headers-prefix", "X-Remote-Extra-")
+            .default_to("tls-min-version", "VersionTLS13")
     }
 
     fn delegating(self) -> Self {
@@ -232,44 +239,44 @@ impl<'a> Flags<'a> {
             .file("authorization-kubeconfig", "kubeconfig")
     }
 
-    fn wire(mut self, name: &'a str, value: impl ToString) -> Self {
+    fn fixed(mut self, name: &'a str, value: impl ToString) -> Self {
         self.wired.insert(name, value.to_string());
         self
     }
 
     fn file(self, name: &'a str, file: &str) -> Self {
-        self.wire(name, format!("{MOUNT}/{file}"))
+        self.fixed(name, format!("{MOUNT}/{file}"))
     }
 
-    fn prefer(mut self, name: &'a str, value: impl ToString) -> Self {
+    fn default_to(mut self, name: &'a str, value: impl ToString) -> Self {
         self.defaults.insert(name, value.to_string());
         self
     }
 }
 
 /// Those that its clients use.
-fn etcd_members(plan: &Plan) -> impl Iterator<Item = String> {
-    (0..plan.store.replicas()).map(|ordinal| plan.names.etcd_member(ordinal))
+fn etcd_members(desired: &Desired) -> impl Iterator<Item = String> {
+    (0..desired.store.replicas()).map(|ordinal| desired.names.etcd_member(ordinal))
 }
 
-pub fn etcd_token(plan: &Plan) -> String {
-    format!("{}.{}", plan.names.install, plan.names.namespace)
+pub fn etcd_token(desired: &Desired) -> String {
+    format!("{}.{}", desired.names.install, desired.names.namespace)
 }
 
 fn etcd_port() -> u16 {
     Etcd.serves().map_or(0, |ports| ports.pod_port)
 }
 
-pub fn client_url(plan: &Plan, pod: &str) -> String {
-    format!("https://{}:{}", plan.names.etcd_host(pod), etcd_port())
+pub fn client_url(desired: &Desired, pod: &str) -> String {
+    format!("https://{}:{}", desired.names.etcd_host(pod), etcd_port())
 }
 
 pub fn etcd_state(exists: bool) -> &'static str {
     if exists { "existing" } else { "new" }
 }
 
-pub fn peer_url(plan: &Plan, pod: &str) -> String {
-    format!("https://{}:{ETCD_PEER_PORT}", plan.names.etcd_host(pod))
+pub fn peer_url(desired: &Desired, pod: &str) -> String {
+    format!("https://{}:{ETCD_PEER_PORT}", desired.names.etcd_host(pod))
 }
 
 #[cfg(test)]
@@ -277,12 +284,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
 
     #[test]
     fn a_users_flag_replaces_a_default_and_stays_text() {
         let settings = json!({"extraArgs": {"max-requests-inflight": "9", "audit-log-path": "$(POD_IP) a"}, "featureGates": {"B": false, "A": true}});
-        let arguments = arguments(&plan(json!({"components": {"apiServer": settings}})), ApiServer).unwrap();
+        let arguments = arguments(&desired(json!({"components": {"apiServer": settings}})), ApiServer).unwrap();
         let given =
             |flag: &str| arguments.iter().filter_map(|argument| argument.strip_prefix(flag)).collect::<Vec<_>>();
         assert_eq!(given("--max-requests-inflight="), ["9"]);
@@ -293,7 +300,7 @@ mod tests {
     #[test]
     fn a_flag_that_wires_components_cannot_be_overridden() {
         for name in ["data-dir", "data_dir"] {
-            let error = arguments(&plan(json!({"etcd": {"extraArgs": {name: "/tmp"}}})), Etcd).unwrap_err();
+            let error = arguments(&desired(json!({"etcd": {"extraArgs": {name: "/tmp"}}})), Etcd).unwrap_err();
             assert_eq!(error.field, format!("etcd.extraArgs.{name}"));
         }
     }

@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::flags::{ETCD_PEER_PORT, ETCD_STATE, etcd_state};
 use super::protection;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
+use crate::desired::{Desired, Record};
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
-use crate::pki::Files;
-use crate::plan::{Plan, Record};
+use crate::pki::SecretData;
 use crate::release::Component;
 
 /// On the keys Secret: the version of its layout, and the [`Record`].
@@ -32,43 +32,51 @@ pub fn stored_record(keys: &ObjectMeta) -> Result<Record, String> {
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
-    pub plan: &'a Plan,
+    pub desired: &'a Desired,
     pub owner: Option<&'a OwnerReference>,
 }
 
 impl Host<'_> {
     /// Services and disruption budgets: what depends on the plan alone.
-    pub fn surroundings(self) -> Vec<Object> {
-        self.plan
+    pub fn services_and_budgets(self) -> Vec<Object> {
+        self.desired
             .components()
             .flat_map(|component| [self.service(component), self.disruption_budget(component)])
             .flatten()
             .collect()
     }
 
-    pub fn identity_secret(self, component: Component, files: &Files) -> Object {
-        let (mut files, exists) = (files.clone(), self.plan.etcd_exists.filter(|_| component == Component::Etcd));
+    pub fn identity_secret(self, component: Component, files: &SecretData) -> Object {
+        let (mut files, exists) = (files.clone(), self.desired.etcd_exists.filter(|_| component == Component::Etcd));
         files.extend(exists.map(|exists| (ETCD_STATE.into(), etcd_state(exists).into())));
         Object::new(
-            self.id(Kind::Secret, self.plan.names.identity_secret(component)),
+            self.id(Kind::Secret, self.desired.names.identity_secret(component)),
             self.metadata(component.name()),
             data(&files),
         )
     }
 
-    pub fn admin_secret(self, files: &Files) -> Object {
-        Object::new(self.id(Kind::Secret, self.plan.names.admin_secret()), self.metadata("karmada-admin"), data(files))
+    pub fn admin_secret(self, files: &SecretData) -> Object {
+        Object::new(
+            self.id(Kind::Secret, self.desired.names.admin_secret()),
+            self.metadata("karmada-admin"),
+            data(files),
+        )
     }
 
     /// The last spec that passed every check. It is what is kept up while a newer one is held back.
     pub fn spec_secret(self) -> Object {
-        let files = Files::from([(SPEC_FILE.into(), without_nulls(json!(*self.plan.spec)).to_string())]);
-        Object::new(self.id(Kind::Secret, self.plan.names.spec_secret()), self.metadata("karmada-spec"), data(&files))
+        let files = SecretData::from([(SPEC_FILE.into(), without_nulls(json!(*self.desired.spec)).to_string())]);
+        Object::new(
+            self.id(Kind::Secret, self.desired.names.spec_secret()),
+            self.metadata("karmada-spec"),
+            data(&files),
+        )
     }
 
-    pub fn keys_secret(self, files: &Files, record: &Record) -> Object {
+    pub fn keys_secret(self, files: &SecretData, record: &Record) -> Object {
         let metadata = self.keys_metadata(record, &ObjectMeta::default());
-        Object::new(self.id(Kind::Secret, self.plan.names.keys_secret()), metadata, data(files))
+        Object::new(self.id(Kind::Secret, self.desired.names.keys_secret()), metadata, data(files))
     }
 
     /// What to merge into the `live` metadata. It names no owner, so that the keys outlive the resource.
@@ -98,7 +106,7 @@ impl Host<'_> {
                 spec["ports"] = json!([spec["ports"][0], {"name": "peer", "port": ETCD_PEER_PORT}]);
             }
             Component::ApiServer => {
-                let expose = &self.plan.exposure.spec;
+                let expose = &self.desired.exposure.spec;
                 metadata.annotations = (!expose.annotations.is_empty()).then(|| expose.annotations.clone());
                 spec["type"] = json!(expose.service_type.unwrap_or_default());
                 spec["ports"][0]["nodePort"] = json!(expose.node_port);
@@ -117,20 +125,20 @@ impl Host<'_> {
             "unhealthyPodEvictionPolicy": if component == Component::Etcd { "IfHealthyBudget" } else { "AlwaysAllow" },
         });
         let id = self.component_id(Kind::DisruptionBudget, component);
-        (self.plan.workloads[&component].replicas > 1)
+        (self.desired.workloads[&component].replicas > 1)
             .then(|| Object::new(id, self.metadata(component.name()), json!({"spec": spec})))
     }
 
     pub fn id(self, kind: Kind, name: impl Into<String>) -> Id {
-        kind.within(&self.plan.names.namespace, name)
+        kind.within(&self.desired.names.namespace, name)
     }
 
     pub fn component_id(self, kind: Kind, component: Component) -> Id {
-        self.id(kind, self.plan.names.component(component))
+        self.id(kind, self.desired.names.component(component))
     }
 
     pub(super) fn labels(self, name: &str) -> BTreeMap<String, String> {
-        text_map([(NAME_LABEL, name), (INSTANCE_LABEL, &self.plan.names.install), (MANAGED_BY_LABEL, PRODUCT)])
+        text_map([(NAME_LABEL, name), (INSTANCE_LABEL, &self.desired.names.install), (MANAGED_BY_LABEL, PRODUCT)])
     }
 
     pub(super) fn metadata(self, name: &str) -> ObjectMeta {
@@ -139,7 +147,7 @@ impl Host<'_> {
     }
 }
 
-pub(super) fn data(files: &Files) -> Value {
+pub(super) fn data(files: &SecretData) -> Value {
     let encoded: BTreeMap<_, _> = files.iter().map(|(name, text)| (name, BASE64_STANDARD.encode(text))).collect();
     json!({"data": encoded})
 }

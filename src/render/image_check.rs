@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::host::Host;
 use super::pod::RunAs;
 use crate::api::PullPolicy;
+use crate::desired::Invalid;
 use crate::object::{Digest, Kind, Object, without_nulls};
-use crate::plan::Invalid;
 use crate::release::Component;
 
 /// Its `app.kubernetes.io/name`, and the name of its container.
@@ -22,7 +22,7 @@ impl Host<'_> {
             "name": IMAGE_CHECK,
             "image": real["image"],
             // A copy on the node would hide a missing image or a wrong password.
-            "imagePullPolicy": if self.plan.pull_policy == PullPolicy::Never { PullPolicy::Never } else { PullPolicy::Always },
+            "imagePullPolicy": if self.desired.pull_policy == PullPolicy::Never { PullPolicy::Never } else { PullPolicy::Always },
             "command": real["command"],
             "args": ["--help"],
             "resources": {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}},
@@ -37,12 +37,12 @@ impl Host<'_> {
         let spec = without_nulls(spec);
 
         // Admission policies and service meshes go by these.
-        let settings = &self.plan.workloads[&component].settings.pods;
+        let settings = &self.desired.workloads[&component].settings.pods;
         let mut metadata =
             ObjectMeta { annotations: Some(settings.pod_annotations.clone()), ..self.metadata(IMAGE_CHECK) };
         metadata.labels.get_or_insert_default().extend(settings.pod_labels.clone());
         // A verdict holds for one question only, so the name changes with the question.
-        let name = format!("{}-{IMAGE_CHECK}-{:.10}", self.plan.names.install, Digest::of(&spec).to_string());
+        let name = format!("{}-{IMAGE_CHECK}-{:.10}", self.desired.names.install, Digest::of(&spec).to_string());
         Ok(Object::new(self.id(Kind::Pod, name), metadata, json!({"spec": spec})))
     }
 }

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::roles;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT};
+use crate::desired::{Desired, SYSTEM_NAMESPACE};
 use crate::object::{Digest, Kind, Object, text_map, without_nulls};
-use crate::plan::{Plan, SYSTEM_NAMESPACE};
 use crate::release::Component;
 use crate::release::crds::Crd;
 use crate::release::webhooks::{DELETION_PROTECTED, Hook, MUTATING, VALIDATING};
@@ -19,7 +19,7 @@ pub const KEYS_ANNOTATION: &str = "karmada-install.io/keys";
 
 #[derive(Clone, Copy)]
 pub struct Karmada<'a> {
-    pub plan: &'a Plan,
+    pub desired: &'a Desired,
     pub ca_certificate: &'a str,
     pub keys_fingerprint: Digest,
 }
@@ -34,13 +34,13 @@ impl Karmada<'_> {
     }
 
     /// Roles, Services and admission. The webhooks fail closed, so no policy can slip in before they answer.
-    pub fn foundation(self) -> Vec<Object> {
-        let mut objects = roles::all(self.plan);
+    pub fn base_objects(self) -> Vec<Object> {
+        let mut objects = roles::all(self.desired);
         objects.push(self.webhooks(Kind::MutatingWebhooks, "mutating-config", "mutate", &MUTATING));
         objects.push(self.webhooks(Kind::ValidatingWebhooks, "validating-config", "validate", &VALIDATING));
-        let backends = self.plan.components().filter(|component| !component.aggregated_apis().is_empty());
+        let backends = self.desired.components().filter(|component| !component.aggregated_apis().is_empty());
         objects.extend(backends.map(|component| {
-            let spec = json!({"type": "ExternalName", "externalName": self.plan.names.host(component)});
+            let spec = json!({"type": "ExternalName", "externalName": self.desired.names.host(component)});
             Object::new(Kind::Service.within(SYSTEM_NAMESPACE, component.name()), metadata(), json!({"spec": spec}))
         }));
         objects
@@ -114,7 +114,7 @@ impl Karmada<'_> {
     }
 
     fn webhook_client(self, path: &str) -> Value {
-        json!({"url": format!("{}/{path}", self.plan.names.url(Component::Webhook)), "caBundle": self.ca_bundle()})
+        json!({"url": format!("{}/{path}", self.desired.names.url(Component::Webhook)), "caBundle": self.ca_bundle()})
     }
 
     fn ca_bundle(self) -> String {

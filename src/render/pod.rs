@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::flags::{ETCD_DATA, ETCD_PEER_PORT, EXTERNAL_ETCD_MOUNT};
 use crate::api::PullPolicy;
+use crate::desired::{ETCD_VOLUME, Workload};
 use crate::object::Digest;
 use crate::pki::MOUNT;
-use crate::plan::{ETCD_VOLUME, Workload};
 use crate::release::{Component, Origin};
 
 /// On each pod template, so that the pods roll when anything that they mount changes.

@@ -4,14 +4,14 @@ use serde_json::{Value, json};
 
 use super::karmada::metadata;
 use super::rbac::{self, READ, rule};
+use crate::desired::Desired;
 use crate::object::{Kind, Object};
 use crate::pki;
-use crate::plan::Plan;
 use crate::release::Component::{self, *};
 
 const WRITE: &[&str] = &["create", "update", "patch", "delete", "deletecollection"];
 
-pub fn all(plan: &Plan) -> Vec<Object> {
+pub fn all(desired: &Desired) -> Vec<Object> {
     let mut objects = vec![
         // Members let the proxy impersonate only those who are bound to such a role, `system:masters` or not.
         role("cluster-proxy-admin", None, vec![rule("cluster.karmada.io", &["clusters/proxy"], &["*"])]),
@@ -19,7 +19,7 @@ pub fn all(plan: &Plan) -> Vec<Object> {
         role("karmada-view", Some("view"), namespaced_kinds(READ)),
         role("karmada-edit", Some("edit"), namespaced_kinds(WRITE)),
     ];
-    for component in plan.components() {
+    for component in desired.components() {
         if let Some(rules) = rules(component) {
             let name = pki::user(component);
             objects.extend([role(&name, None, rules), binding(&name, &name)]);

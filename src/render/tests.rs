@@ -7,12 +7,12 @@ use super::host::Host;
 use super::karmada::Karmada;
 use super::member::{agent, estimator};
 use super::pod::RunAs;
+use crate::desired::job::Job;
+use crate::desired::tests::{desired, install};
+use crate::desired::{Desired, DesiredMember, MemberNames, ServiceAddresses};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Kind, Object, text_map};
-use crate::pki::Files;
-use crate::plan::job::Job;
-use crate::plan::tests::{install, plan};
-use crate::plan::{MemberNames, MemberPlan, Plan, ServiceAddresses};
+use crate::pki::SecretData;
 use crate::release::crds;
 
 #[path = "../../tests/cluster/fields.rs"]
@@ -20,27 +20,32 @@ mod fields;
 
 /// Everything that a spec leads to, or `None` if it is refused.
 fn outcome(spec: Value) -> Option<String> {
-    let plan = Plan::new(&install(spec)).ok()?;
-    let (host, run_as) = (Host { plan: &plan, owner: None }, RunAs::in_namespace(&text_map([])));
+    let desired = Desired::new(&install(spec)).ok()?;
+    let (host, run_as) = (Host { desired: &desired, owner: None }, RunAs::in_namespace(&text_map([])));
     let settings = serde_json::from_value(json!({"syncMode": "Pull"})).unwrap();
-    let member = MemberPlan::new(MemberNames::default(), &settings, &plan).ok()?;
+    let member = DesiredMember::new(MemberNames::default(), &settings, &desired).ok()?;
     let endpoint = Endpoint { server: "a".into(), ca: "a".into(), insecure: false, proxy: None, tls_server_name: None };
 
-    let mut objects = host.outline(run_as).ok()?;
+    let mut objects = host.manifests(run_as).ok()?;
     // It holds the whole spec, so it would prove any field.
     objects.retain(|object| object.id != host.spec_secret().id);
-    objects.extend(estimator::on_host(&member, None, &Files::new(), run_as).ok()?);
-    objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &Files::new(), &[], run_as).ok()?);
-    let (backup, pod) = (plan.backup.as_ref(), host.id(Kind::Pod, "a"));
+    objects.extend(estimator::on_host(&member, None, &SecretData::new(), run_as).ok()?);
+    objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &SecretData::new(), &[], run_as).ok()?);
+    let (backup, pod) = (desired.backup.as_ref(), host.id(Kind::Pod, "a"));
     objects.extend(backup.map(|backup| host.backup_pod(&pod, &pod.name, &Job::Take, backup, run_as)));
-    objects.extend(plan.restore.as_ref().map(|restore| host.restore_pod(restore, run_as)));
+    objects.extend(desired.restore.as_ref().map(|restore| host.restore_pod(restore, run_as)));
     let schedule =
         backup.map(|backup| (backup.keep, backup.last_due(Timestamp::UNIX_EPOCH + Duration::from_hours(100))));
-    let certificates =
-        json!([plan.validity, plan.ca_secret, plan.ca_validity, plan.ca_overlap, plan.rotation_request()]);
+    let certificates = json!([
+        desired.validity,
+        desired.ca_secret,
+        desired.ca_validity,
+        desired.ca_overlap,
+        desired.rotation_request()
+    ]);
     let (objects, outside_names) =
-        (Vec::from_iter(objects.iter().map(Object::value)), plan.exposure.names(&ServiceAddresses::default()));
-    Some(json!([objects, outside_names, certificates, plan.crds, schedule, plan.release.to_string()]).to_string())
+        (Vec::from_iter(objects.iter().map(Object::value)), desired.exposure.names(&ServiceAddresses::default()));
+    Some(json!([objects, outside_names, certificates, desired.crds, schedule, desired.release.to_string()]).to_string())
 }
 
 #[test]
@@ -57,8 +62,8 @@ fn every_field_changes_some_output_or_is_refused() {
 
 #[test]
 fn a_crd_with_several_versions_converts_through_this_installs_webhook() {
-    let plan = plan(json!({}));
-    let karmada = Karmada { plan: &plan, ca_certificate: "CA", keys_fingerprint: Digest::default() };
+    let desired = desired(json!({}));
+    let karmada = Karmada { desired: &desired, ca_certificate: "CA", keys_fingerprint: Digest::default() };
     let rendered: Vec<_> = crds::tests::sample().iter().map(|crd| karmada.crd(crd).value()["spec"].take()).collect();
     let client = json!({"url": "https://demo-karmada-webhook.karmada.svc:443/convert", "caBundle": "Q0E="});
     assert_eq!(rendered[0]["conversion"], json!({"strategy": "None"}));

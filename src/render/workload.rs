@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::flags;
 use super::host::Host;
 use super::pod::{Pod, RunAs};
+use crate::desired::{ETCD_VOLUME, Invalid, Store};
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
-use crate::pki::Files;
-use crate::plan::{ETCD_VOLUME, Invalid, Store};
+use crate::pki::SecretData;
 use crate::release::Component;
 
 impl Host<'_> {
@@ -16,26 +16,26 @@ impl Host<'_> {
     }
 
     /// Every object of the install on the host, without key material.
-    pub fn outline(self, run_as: RunAs) -> Result<Vec<Object>, Invalid> {
-        let mut objects = vec![self.spec_secret(), self.admin_secret(&Files::new())];
-        objects.extend(self.plan.components().map(|component| self.identity_secret(component, &Files::new())));
-        objects.extend(self.surroundings());
-        for component in self.plan.components() {
+    pub fn manifests(self, run_as: RunAs) -> Result<Vec<Object>, Invalid> {
+        let mut objects = vec![self.spec_secret(), self.admin_secret(&SecretData::new())];
+        objects.extend(self.desired.components().map(|component| self.identity_secret(component, &SecretData::new())));
+        objects.extend(self.services_and_budgets());
+        for component in self.desired.components() {
             objects.push(self.workload(component, run_as, None)?);
         }
         Ok(objects)
     }
 
     pub fn workload(self, component: Component, run_as: RunAs, credentials: Option<Digest>) -> Result<Object, Invalid> {
-        let (replicas, labels) = (self.plan.workloads[&component].replicas, json!(self.labels(component.name())));
+        let (replicas, labels) = (self.desired.workloads[&component].replicas, json!(self.labels(component.name())));
         let template = self.pod(component, run_as, credentials)?;
-        let spec = match &self.plan.store {
+        let spec = match &self.desired.store {
             Store::Local { size, storage_class_name, .. } if component == Component::Etcd => json!({
                 "replicas": replicas,
                 "revisionHistoryLimit": 2,
                 "selector": {"matchLabels": labels},
                 "template": template,
-                "serviceName": self.plan.names.component(component),
+                "serviceName": self.desired.names.component(component),
                 // No member is ready without a quorum, so they cannot start one after another.
                 "podManagementPolicy": "Parallel",
                 // Kubernetes would stop a member while another is down. The operator replaces them itself.
@@ -57,7 +57,8 @@ impl Host<'_> {
     /// Like a pod of the StatefulSet, for asking the API server whether it would take one.
     pub fn etcd_pod(self, run_as: RunAs) -> Result<Object, Invalid> {
         let mut pod = without_nulls(self.pod(Component::Etcd, run_as, None)?);
-        let claim = json!({"name": ETCD_VOLUME, "persistentVolumeClaim": {"claimName": self.plan.names.etcd_claim(0)}});
+        let claim =
+            json!({"name": ETCD_VOLUME, "persistentVolumeClaim": {"claimName": self.desired.names.etcd_claim(0)}});
         pod["spec"]["volumes"] = json!([pod["spec"]["volumes"][0], claim]);
         let metadata = serde_json::from_value(pod["metadata"].take()).unwrap_or_default();
         Ok(Object::new(self.component_id(Kind::Pod, Component::Etcd), metadata, json!({"spec": pod["spec"]})))
@@ -69,26 +70,26 @@ impl Host<'_> {
         run_as: RunAs,
         credentials: Option<Digest>,
     ) -> Result<Value, Invalid> {
-        let external_etcd = self.plan.external_etcd.as_ref().filter(|_| component.stores_in_etcd());
+        let external_etcd = self.desired.external_etcd.as_ref().filter(|_| component.stores_in_etcd());
         let pod = Pod {
             component,
-            workload: &self.plan.workloads[&component],
+            workload: &self.desired.workloads[&component],
             labels: self.labels(component.name()),
-            arguments: flags::arguments(self.plan, component)?,
-            identity_secret: self.plan.names.identity_secret(component),
+            arguments: flags::arguments(self.desired, component)?,
+            identity_secret: self.desired.names.identity_secret(component),
             etcd_secret: external_etcd.map(|etcd| etcd.secret_ref.name.as_str()),
-            pull_secrets: &self.plan.pull_secrets,
-            pull_policy: self.plan.pull_policy,
+            pull_secrets: &self.desired.pull_secrets,
+            pull_policy: self.desired.pull_policy,
             run_as,
             credentials,
         };
         let mut template = pod.template();
-        if component == Component::Etcd && self.plan.etcd_starts_on_livez {
+        if component == Component::Etcd && self.desired.etcd_starts_on_livez {
             template["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"] = component.health().live.into();
         }
         if let Value::Array(variables) = &mut template["spec"]["containers"][0]["env"]
             && component == Component::Etcd
-            && self.plan.etcd_exists.is_some()
+            && self.desired.etcd_exists.is_some()
         {
             let key = json!({"name": pod.identity_secret, "key": flags::ETCD_STATE});
             variables.push(json!({"name": flags::ETCD_STATE, "valueFrom": {"secretKeyRef": key}}));
@@ -117,15 +118,16 @@ pub(super) fn deployment(replicas: i32, selector: Value, template: Value) -> Val
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::desired::Record;
+    use crate::desired::tests::{add_ons, desired};
     use crate::object::text_map;
-    use crate::plan::Record;
-    use crate::plan::tests::{add_ons, plan};
 
     #[test]
     fn a_new_etcd_starts_on_livez_and_one_that_runs_already_keeps_its_probe() {
-        let (plan, earlier) = (plan(json!({})), r#"{"store":{"local":{"replicas":1,"size":"8Gi"}},"minor":"v1.18"}"#);
-        for (record, path) in [(Record::new(&plan), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
-            let host = Host { plan: &plan.under(&record), owner: None };
+        let (desired, earlier) =
+            (desired(json!({})), r#"{"store":{"local":{"replicas":1,"size":"8Gi"}},"minor":"v1.18"}"#);
+        for (record, path) in [(Record::new(&desired), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
+            let host = Host { desired: &desired.under(&record), owner: None };
             let pod = host.pod(Component::Etcd, RunAs::in_namespace(&text_map([])), None).unwrap();
             assert_eq!(pod["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"], path);
         }
@@ -135,10 +137,10 @@ mod tests {
     fn every_pod_gets_every_pull_secret_in_order() {
         let mut spec = add_ons();
         spec["imagePullSecrets"] = json!([{"name": "b"}, {"name": "a"}, {"name": "b"}]);
-        let plan = plan(spec);
+        let desired = desired(spec);
         for component in Component::all() {
             let workload =
-                Host { plan: &plan, owner: None }.workload(component, RunAs::in_namespace(&text_map([])), None);
+                Host { desired: &desired, owner: None }.workload(component, RunAs::in_namespace(&text_map([])), None);
             assert_eq!(
                 workload.unwrap().value()["spec"]["template"]["spec"]["imagePullSecrets"],
                 json!([{"name": "b"}, {"name": "a"}])

@@ -9,14 +9,14 @@ use crate::api::{Reason, Summary};
 
 /// Why a resource is not Ready.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Obstacle {
+pub struct NotReady {
     pub reason: Reason,
     pub message: String,
     /// A person must act.
     pub stalled: bool,
 }
 
-impl Obstacle {
+impl NotReady {
     pub fn waiting(reason: Reason, message: impl ToString) -> Self {
         Self { reason, message: message.to_string(), stalled: false }
     }
@@ -52,10 +52,10 @@ impl Conditions {
     }
 
     /// Sets `Ready`, `Reconciling` and `Stalled`, and puts them first.
-    pub fn conclude(&mut self, outcome: Result<&str, &Obstacle>, suspended: bool) {
+    pub fn conclude(&mut self, outcome: Result<&str, &NotReady>, suspended: bool) {
         let (reason, message, stalled) = match outcome {
             Ok(message) => (Reason::Ready, message, false),
-            Err(obstacle) => (obstacle.reason, obstacle.message.as_str(), obstacle.stalled),
+            Err(not_ready) => (not_ready.reason, not_ready.message.as_str(), not_ready.stalled),
         };
         self.set("Ready", outcome.is_ok(), reason, message);
         for (type_, holds) in [("Reconciling", outcome.is_err() && !stalled && !suspended), ("Stalled", stalled)] {

@@ -8,65 +8,65 @@ mod run;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use conditions::{Conditions, Obstacle, recheck};
+pub use conditions::{Conditions, NotReady, recheck};
 pub use crash::Crash;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, Pod, Rollout, State, Trouble, is_foreign_pod, one_line};
+pub use observe::{Detail, ObservedState, Pod, PodProblem, Rollout, is_foreign_pod, one_line};
 pub use run::Run;
 
 use crate::api::{
     CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, LastBackup,
     MemberImages, Reason,
 };
+use crate::desired::Desired;
 use crate::object::{Digest, without_nulls};
-use crate::plan::Plan;
 use crate::release::Component;
 
 /// Every pod and claim waits a moment for its turn.
 pub const GRACE: SignedDuration = SignedDuration::from_secs(5);
 /// After this long, a pod's trouble is taken to need a person.
-pub const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
+pub const STALL_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Debug, Default)]
 pub struct Health {
     pub ready: i32,
     pub rolled_out: bool,
-    pub trouble: Option<Trouble>,
+    pub problem: Option<PodProblem>,
 }
 
 /// What one pass over an install found.
 #[derive(Default)]
 pub struct Report {
     /// `None` if the spec could not be planned.
-    pub plan: Option<Plan>,
+    pub desired: Option<Desired>,
     pub health: BTreeMap<Component, Health>,
     /// `None` if the pass did not get as far as reading them.
     pub missing_pull_secrets: Option<Vec<String>>,
     pub certificates: Option<CertificateStatus>,
     /// `None` if the pass did not get as far as listing the backups.
     pub last_backup: Option<Option<LastBackup>>,
-    /// Why the spec is held back. `plan` and `health` then describe the last one that was accepted.
-    pub held: Option<Obstacle>,
+    /// Why the spec is held back. `desired` and `health` then describe the last one that was accepted.
+    pub held: Option<NotReady>,
     /// Every image that fails its check, in one message.
-    pub failing_images: Option<Trouble>,
+    pub failing_images: Option<PodProblem>,
     /// What ended the pass early.
-    pub obstacle: Option<Obstacle>,
+    pub not_ready: Option<NotReady>,
 }
 
 pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> KarmadaInstallStatus {
     let previous = install.status.clone().unwrap_or_default();
     let suspended = install.spec.suspend == Some(true);
     let spec = spec_digest(&install.spec);
-    let obstacle = match obstacle(install, report, now) {
+    let not_ready = match not_ready(install, report, now) {
         _ if suspended && previous.rolled_out_spec.as_ref() != Some(&spec) => {
-            Some(Obstacle::waiting(Reason::Suspended, "the spec has not been rolled out, because spec.suspend is set"))
+            Some(NotReady::waiting(Reason::Suspended, "the spec has not been rolled out, because spec.suspend is set"))
         }
         found => found,
     };
 
     let mut conditions = Conditions::after(&previous.summary, install.metadata.generation, now);
-    conditions.conclude(obstacle.as_ref().map_or(Ok("Karmada is running"), Err), suspended);
+    conditions.conclude(not_ready.as_ref().map_or(Ok("Karmada is running"), Err), suspended);
     match report.missing_pull_secrets.as_deref() {
         _ if install.spec.image_pull_secrets.is_empty() => {}
         None => conditions.keep(PULL_SECRETS_FOUND),
@@ -81,15 +81,19 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
     status.certificates = report.certificates.clone().or(status.certificates);
     status.last_backup = report.last_backup.clone().unwrap_or(status.last_backup);
     // A spec that was never rolled out must not be what the components show.
-    if let Some(plan) =
-        report.plan.as_ref().filter(|_| !report.health.is_empty() && status.summary.conditions[0].reason != "Suspended")
+    if let Some(desired) = report
+        .desired
+        .as_ref()
+        .filter(|_| !report.health.is_empty() && status.summary.conditions[0].reason != "Suspended")
     {
         status.components =
-            report.health.iter().map(|(component, health)| component_status(plan, *component, health)).collect();
-        status.member_images =
-            Some(MemberImages { agent: plan.agent.image.clone(), scheduler_estimator: plan.estimator.image.clone() });
-        if obstacle.is_none() {
-            status.version = Some(plan.release.to_string());
+            report.health.iter().map(|(component, health)| component_status(desired, *component, health)).collect();
+        status.member_images = Some(MemberImages {
+            agent: desired.agent.image.clone(),
+            scheduler_estimator: desired.estimator.image.clone(),
+        });
+        if not_ready.is_none() {
+            status.version = Some(desired.release.to_string());
             status.rolled_out_spec = Some(spec);
         }
     }
@@ -98,12 +102,12 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
 
 /// When to look at an install again. While only its pods are awaited, their events say all, so that many such installs
 /// leave the operator idle. Such a look, like one at a Ready install, is routine, and comes no sooner than `turn`.
-pub fn next_look(status: &KarmadaInstallStatus, report: &Report, turn: Duration, now: Timestamp) -> Duration {
+pub fn next_reconcile(status: &KarmadaInstallStatus, report: &Report, turn: Duration, now: Timestamp) -> Duration {
     let usual = recheck(&status.summary, now);
-    let mut troubles = report.health.values().filter_map(|health| health.trouble.as_ref());
+    let mut troubles = report.health.values().filter_map(|health| health.problem.as_ref());
     match status.summary.find("Ready") {
-        _ if report.obstacle.is_some() || report.held.is_some() || report.failing_images.is_some() => usual,
-        _ if troubles.any(|trouble| !trouble.is_news(now)) => usual.max(GRACE.unsigned_abs()),
+        _ if report.not_ready.is_some() || report.held.is_some() || report.failing_images.is_some() => usual,
+        _ if troubles.any(|problem| !problem.is_news(now)) => usual.max(GRACE.unsigned_abs()),
         Some(ready) => {
             let unchanged_for = now.duration_since(ready.last_transition_time.0);
             usual.max(unchanged_for.clamp(GRACE, GRACE * 6).unsigned_abs()).max(turn)
@@ -134,27 +138,27 @@ pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
 }
 
 /// The most useful thing to say: what stopped the operator, then what ails a pod, then what is awaited.
-fn obstacle(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
+fn not_ready(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<NotReady> {
     let pending: Vec<_> = report.health.iter().filter(|(_, health)| !health.rolled_out).collect();
     let rolling_out = (!pending.is_empty()).then(|| {
         let names: Vec<_> = pending.iter().map(|(component, _)| component.name()).collect();
-        Obstacle::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
+        NotReady::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
     });
-    let found = report.held.clone().or(report.obstacle.clone());
+    let found = report.held.clone().or(report.not_ready.clone());
     found
         .clone()
         .filter(|found| !found.is_symptom())
-        .or_else(|| trouble(install, report, now))
+        .or_else(|| problem(install, report, now))
         .or(found)
         .or(rolling_out)
 }
 
-fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<Obstacle> {
-    let is_news = |trouble: &&Trouble| trouble.is_news(now);
+fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<NotReady> {
+    let is_news = |problem: &&PodProblem| problem.is_news(now);
     // While a spec is held, the pods are not its pods, and their trouble is not the news.
     let ailing = report.health.iter().filter(|_| report.held.is_none());
     let troubles: Vec<_> = ailing
-        .filter_map(|(component, health)| Some((component.name(), health.trouble.as_ref().filter(is_news)?)))
+        .filter_map(|(component, health)| Some((component.name(), health.problem.as_ref().filter(is_news)?)))
         .collect();
     let (first, message) = match (report.failing_images.as_ref().filter(is_news), troubles.as_slice()) {
         (Some(images), _) if report.held.is_some() => (images, format!("nothing was changed: {}", images.message)),
@@ -169,36 +173,44 @@ fn trouble(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
     if let Some(missing @ [_, ..]) =
         report.missing_pull_secrets.as_deref().filter(|_| first.reason == Reason::ImagePullFailed)
     {
-        return Some(Obstacle::waiting(first.reason, format!("{}; {message}", missing_message(missing))));
+        return Some(NotReady::waiting(first.reason, format!("{}; {message}", missing_message(missing))));
     }
     // A new generation gets the full patience, even while the pods of the old one are still failing.
     let previous =
         install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
     let holds = |type_| previous?.summary.holding(type_);
     let waited = holds("Stalled").is_some()
-        || holds("Reconciling").is_some_and(|since| now.duration_since(since.last_transition_time.0) >= PATIENCE);
-    Some(Obstacle { reason: first.reason, message, stalled: waited && now.duration_since(first.since) >= PATIENCE })
+        || holds("Reconciling").is_some_and(|since| now.duration_since(since.last_transition_time.0) >= STALL_TIMEOUT);
+    Some(NotReady {
+        reason: first.reason,
+        message,
+        stalled: waited && now.duration_since(first.since) >= STALL_TIMEOUT,
+    })
 }
 
 /// What stands in the way of one Deployment, given its state and those of its pods.
-pub fn rollout<'a>(what: &str, states: impl IntoIterator<Item = &'a State>, now: Timestamp) -> Option<Obstacle> {
+pub fn rollout<'a>(
+    what: &str,
+    states: impl IntoIterator<Item = &'a ObservedState>,
+    now: Timestamp,
+) -> Option<NotReady> {
     let states = Vec::from_iter(states);
     if states.iter().any(|state| matches!(&state.detail, Detail::Workload(rollout) if rollout.complete)) {
         return None;
     }
-    let trouble = states.iter().filter_map(|state| state.trouble.as_ref()).find(|trouble| trouble.is_news(now));
-    Some(trouble.map_or_else(
-        || Obstacle::waiting(Reason::RollingOut, format!("waiting for {what}")),
-        |trouble| trouble.obstacle(what, now),
+    let problem = states.iter().filter_map(|state| state.problem.as_ref()).find(|problem| problem.is_news(now));
+    Some(problem.map_or_else(
+        || NotReady::waiting(Reason::RollingOut, format!("waiting for {what}")),
+        |problem| problem.not_ready(what, now),
     ))
 }
 
-impl Trouble {
-    pub fn obstacle(&self, what: &str, now: Timestamp) -> Obstacle {
-        Obstacle {
+impl PodProblem {
+    pub fn not_ready(&self, what: &str, now: Timestamp) -> NotReady {
+        NotReady {
             reason: self.reason,
             message: format!("{what}: {}", self.message),
-            stalled: now.duration_since(self.since) >= PATIENCE,
+            stalled: now.duration_since(self.since) >= STALL_TIMEOUT,
         }
     }
 
@@ -211,15 +223,15 @@ fn missing_message(missing: &[String]) -> String {
     format!("pull Secret {} does not exist in this namespace", missing.join(", "))
 }
 
-fn component_status(plan: &Plan, component: Component, health: &Health) -> ComponentStatus {
-    let workload = &plan.workloads[&component];
+fn component_status(desired: &Desired, component: Component, health: &Health) -> ComponentStatus {
+    let workload = &desired.workloads[&component];
     ComponentStatus {
         name: component.name().into(),
         image: workload.image.clone(),
         replicas: workload.replicas,
         ready_replicas: health.ready,
         ready: health.rolled_out,
-        message: health.trouble.as_ref().map(|trouble| trouble.message.clone()),
+        message: health.problem.as_ref().map(|problem| problem.message.clone()),
     }
 }
 

@@ -9,22 +9,22 @@ use serde_json::Value;
 
 use super::crash::{self, Crash};
 use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
+use crate::desired::claims::{OFFERED_ANNOTATION, OWNED_ANNOTATION};
+use crate::desired::{ServiceAddresses, bytes};
 use crate::object::Kind;
-use crate::plan::claims::{OFFERED_ANNOTATION, OWNED_ANNOTATION};
-use crate::plan::{ServiceAddresses, bytes};
 use crate::release::Component;
 use crate::render::backup::RESTORE;
 use crate::render::image_check::IMAGE_CHECK;
 use crate::render::protection;
 
 #[derive(Clone, Debug, Default)]
-pub struct State {
+pub struct ObservedState {
     pub component: Option<Component>,
     /// Of a part of an estimator: the install whose schedulers should call it.
     pub estimator_of: Option<String>,
     /// The UID of its controller.
     pub owner: Option<String>,
-    pub trouble: Option<Trouble>,
+    pub problem: Option<PodProblem>,
     pub detail: Detail,
 }
 
@@ -79,17 +79,17 @@ pub struct Claim {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trouble {
+pub struct PodProblem {
     pub reason: Reason,
     pub message: String,
     pub since: Timestamp,
 }
 
-impl State {
+impl ObservedState {
     pub fn of(kind: &Kind, object: &DynamicObject) -> Self {
         let name = object.labels().get(NAME_LABEL);
         let component = Component::all().find(|component| name.is_some_and(|name| name == component.name()));
-        let (detail, trouble) = match kind {
+        let (detail, problem) = match kind {
             _ if object.metadata.deletion_timestamp.is_some() => (Detail::None, None),
             Kind::Deployment | Kind::StatefulSet => (Detail::Workload(rollout(object)), refused_pods(object)),
             Kind::Pod if name.is_some_and(|name| name == IMAGE_CHECK) => image_check(object),
@@ -102,7 +102,7 @@ impl State {
         let is_estimator = *kind != Kind::Pod && name.is_some_and(|name| name == Component::Estimator.name());
         let estimator_of = object.labels().get(INSTANCE_LABEL).filter(|_| is_estimator).cloned();
         let owner = object.owner_references().iter().find(|owner| owner.controller == Some(true));
-        Self { component, estimator_of, owner: owner.map(|owner| owner.uid.clone()), trouble, detail }
+        Self { component, estimator_of, owner: owner.map(|owner| owner.uid.clone()), problem, detail }
     }
 }
 
@@ -136,11 +136,11 @@ fn rollout(workload: &DynamicObject) -> Rollout {
 }
 
 /// A quota or an admission policy stands in the way, so there is no pod to ask.
-fn refused_pods(deployment: &DynamicObject) -> Option<Trouble> {
+fn refused_pods(deployment: &DynamicObject) -> Option<PodProblem> {
     let conditions = deployment.data["status"]["conditions"].as_array()?;
     let failure =
         conditions.iter().find(|condition| condition["type"] == "ReplicaFailure" && condition["status"] == "True")?;
-    Some(Trouble {
+    Some(PodProblem {
         reason: Reason::PodBlocked,
         message: format!("cannot create a pod: {}", one_line(failure["message"].as_str()?)),
         since: failure["lastTransitionTime"].as_str()?.parse().ok()?,
@@ -161,12 +161,12 @@ fn claim(claim: &DynamicObject) -> Claim {
     }
 }
 
-fn unbound(claim: &DynamicObject) -> Option<Trouble> {
+fn unbound(claim: &DynamicObject) -> Option<PodProblem> {
     let class = match claim.data["spec"]["storageClassName"].as_str() {
         Some(class) => format!("StorageClass {class:?}"),
         None => "no StorageClass, and no default one".into(),
     };
-    (claim.data["status"]["phase"] != "Bound").then(|| Trouble {
+    (claim.data["status"]["phase"] != "Bound").then(|| PodProblem {
         reason: Reason::VolumeUnbound,
         message: format!(
             "PersistentVolumeClaim {} is not bound ({class}); provide a volume, or change spec.etcd.storage",
@@ -188,7 +188,7 @@ fn addresses(service: &Value) -> ServiceAddresses {
     }
 }
 
-pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
+pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<PodProblem>) {
     let status = PodStatus::deserialize(&object.data["status"]).unwrap_or_default();
     // An evicted pod stays behind, and says nothing about its replacement.
     if matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) {
@@ -207,7 +207,7 @@ pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
     let since = condition("Ready")
         .and_then(|condition| condition.last_transition_time.as_ref())
         .map_or(created(object), |time| time.0);
-    let trouble = containers.iter().find_map(|container| container_trouble(container, since)).or(unscheduled);
+    let problem = containers.iter().find_map(|container| container_problem(container, since)).or(unscheduled);
     let pod = Pod {
         created: created(object),
         running: containers
@@ -219,28 +219,28 @@ pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<Trouble>) {
             .flatten()
             .any(|condition| condition.type_ == "Ready" && condition.status == "True"),
         revision: object.labels().get("controller-revision-hash").cloned(),
-        crash: containers.iter().filter(|container| !container.ready).find_map(|one| Crash::in_log(last_words(one))),
+        crash: containers.iter().filter(|container| !container.ready).find_map(|one| Crash::in_log(last_log_line(one))),
     };
-    (Detail::Pod(pod), trouble.map(|(reason, message)| Trouble { reason, message, since }))
+    (Detail::Pod(pod), problem.map(|(reason, message)| PodProblem { reason, message, since }))
 }
 
-fn last_words(container: &ContainerStatus) -> &str {
+fn last_log_line(container: &ContainerStatus) -> &str {
     let state = container.state.as_ref().filter(|state| state.running.is_none());
     let exit = state.and_then(|state| state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()));
     exit.and_then(|exit| exit.message.as_deref()).unwrap_or_default()
 }
 
-fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
+fn image_check(object: &DynamicObject) -> (Detail, Option<PodProblem>) {
     let mut containers = object.data["status"]["containerStatuses"].as_array().into_iter().flatten();
     let container = containers.find(|container| container["name"] == IMAGE_CHECK).unwrap_or(&Value::Null);
     let exit = &container["state"]["terminated"];
-    let trouble = match exit["exitCode"].as_i64() {
+    let problem = match exit["exitCode"].as_i64() {
         None if object.data["status"]["phase"] == "Failed" => {
             let message = format!(
                 "was turned away by its node: {}",
                 one_line(object.data["status"]["message"].as_str().unwrap_or_default())
             );
-            Some(Trouble { reason: Reason::PodBlocked, message, since: created(object) })
+            Some(PodProblem { reason: Reason::PodBlocked, message, since: created(object) })
         }
         None => pod(object).1,
         Some(0) => None,
@@ -250,13 +250,13 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<Trouble>) {
                 "cannot run the program in {}: exit code {code}: {words}",
                 object.data["spec"]["containers"][0]["image"].as_str().unwrap_or_default()
             );
-            Some(Trouble { reason: Reason::ImageUnusable, message, since: created(object) })
+            Some(PodProblem { reason: Reason::ImageUnusable, message, since: created(object) })
         }
     };
-    (Detail::ImageCheck { created: created(object), passed: exit["exitCode"] == 0 }, trouble)
+    (Detail::ImageCheck { created: created(object), passed: exit["exitCode"] == 0 }, problem)
 }
 
-pub(super) fn container_trouble(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
+pub(super) fn container_problem(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
     let state = container.state.as_ref().filter(|_| !container.ready)?;
     let waiting = state.waiting.as_ref();
     let why = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
@@ -298,10 +298,10 @@ mod tests {
 
     use super::*;
 
-    fn state(kind: Kind, data: Value) -> State {
+    fn state(kind: Kind, data: Value) -> ObservedState {
         let mut object = DynamicObject::new("x", &kind.resource()).data(data);
         object.metadata.generation = Some(2);
-        State::of(&kind, &object)
+        ObservedState::of(&kind, &object)
     }
 
     #[test]
@@ -373,8 +373,8 @@ mod tests {
         ] {
             let container =
                 json!({"name": "a", "image": "r.io/a:1", "state": now, "lastState": before, "restartCount": restarts});
-            let trouble = state(Kind::Pod, json!({"status": {"containerStatuses": [container]}})).trouble;
-            assert_eq!(trouble.map(|trouble| trouble.message).as_deref(), expected);
+            let problem = state(Kind::Pod, json!({"status": {"containerStatuses": [container]}})).problem;
+            assert_eq!(problem.map(|problem| problem.message).as_deref(), expected);
         }
     }
 }

@@ -5,11 +5,11 @@ use kube::core::DynamicObject;
 use serde::Deserialize;
 
 use super::crash;
-use super::observe::{Trouble, container_trouble, created, pod};
+use super::observe::{PodProblem, container_problem, created, pod};
 
 /// Where a pod that runs once has got to.
 pub enum Run {
-    Waiting(Option<Trouble>),
+    Waiting(Option<PodProblem>),
     /// At this address.
     Ready(String),
     /// With its last container's message.
@@ -33,8 +33,8 @@ impl Run {
             }
             _ => {
                 let since = created(object);
-                let trouble = containers.iter().find_map(|container| container_trouble(container, since));
-                Self::Waiting(trouble.map(|(reason, message)| Trouble { reason, message, since }).or(pod(object).1))
+                let problem = containers.iter().find_map(|container| container_problem(container, since));
+                Self::Waiting(problem.map(|(reason, message)| PodProblem { reason, message, since }).or(pod(object).1))
             }
         }
     }

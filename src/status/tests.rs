@@ -2,26 +2,27 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::plan::tests::{install, plan};
+use crate::desired::tests::{desired, install};
 
 fn at(minutes: i64) -> Timestamp {
     Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minutes)
 }
 
-fn healthy(plan: &Plan) -> Report {
-    let health = plan.components().map(|component| (component, Health { ready: 1, rolled_out: true, trouble: None }));
+fn healthy(desired: &Desired) -> Report {
+    let health =
+        desired.components().map(|component| (component, Health { ready: 1, rolled_out: true, problem: None }));
     Report {
-        plan: Some(plan.clone()),
+        desired: Some(desired.clone()),
         health: health.collect(),
         missing_pull_secrets: Some(vec![]),
         ..Report::default()
     }
 }
 
-fn unpullable(plan: &Plan) -> Report {
-    let trouble = Some(Trouble { reason: Reason::ImagePullFailed, message: "cannot pull".into(), since: at(0) });
-    let mut report = healthy(plan);
-    report.health.insert(Component::Scheduler, Health { trouble, ..Health::default() });
+fn unpullable(desired: &Desired) -> Report {
+    let problem = Some(PodProblem { reason: Reason::ImagePullFailed, message: "cannot pull".into(), since: at(0) });
+    let mut report = healthy(desired);
+    report.health.insert(Component::Scheduler, Health { problem, ..Health::default() });
     report
 }
 
@@ -35,68 +36,68 @@ fn step(install: &mut KarmadaInstall, report: &Report, minutes: i64) -> String {
 
 #[test]
 fn only_a_routine_look_waits_for_its_turn() {
-    let (install, plan) = (install(json!({})), plan(json!({})));
-    let failed = Report { obstacle: Some(Obstacle::waiting(Reason::RequestFailed, "")), ..healthy(&plan) };
-    let mut unbound = unpullable(&plan);
-    unbound.health.get_mut(&Component::Scheduler).unwrap().trouble.as_mut().unwrap().reason = Reason::VolumeUnbound;
+    let (install, desired) = (install(json!({})), desired(json!({})));
+    let failed = Report { not_ready: Some(NotReady::waiting(Reason::RequestFailed, "")), ..healthy(&desired) };
+    let mut unbound = unpullable(&desired);
+    unbound.health.get_mut(&Component::Scheduler).unwrap().problem.as_mut().unwrap().reason = Reason::VolumeUnbound;
     for (report, alone, among_many) in
-        [(healthy(&plan), 30, 100), (unpullable(&plan), 5, 100), (unbound, 5, 5), (failed, 1, 1)]
+        [(healthy(&desired), 30, 100), (unpullable(&desired), 5, 100), (unbound, 5, 5), (failed, 1, 1)]
     {
         let status = next(&install, &report, at(0));
-        let look = |turn| next_look(&status, &report, Duration::from_secs(turn), at(0)).as_secs();
+        let look = |turn| next_reconcile(&status, &report, Duration::from_secs(turn), at(0)).as_secs();
         assert_eq!([look(0), look(100)], [alone, among_many]);
     }
 }
 
 #[test]
 fn a_failing_pod_stalls_after_five_minutes_and_a_new_spec_starts_afresh() {
-    let (mut install, plan) = (install(json!({})), plan(json!({})));
-    assert_eq!(step(&mut install, &unpullable(&plan), 0), "Reconciling");
-    assert_eq!(step(&mut install, &unpullable(&plan), 4), "Reconciling");
-    assert_eq!(step(&mut install, &unpullable(&plan), 5), "Stalled");
-    assert_eq!(step(&mut install, &unpullable(&plan), 6), "Stalled");
+    let (mut install, desired) = (install(json!({})), desired(json!({})));
+    assert_eq!(step(&mut install, &unpullable(&desired), 0), "Reconciling");
+    assert_eq!(step(&mut install, &unpullable(&desired), 4), "Reconciling");
+    assert_eq!(step(&mut install, &unpullable(&desired), 5), "Stalled");
+    assert_eq!(step(&mut install, &unpullable(&desired), 6), "Stalled");
     assert_eq!(install.status.as_ref().unwrap().version, None);
     install.metadata.generation = Some(2);
-    assert_eq!(step(&mut install, &unpullable(&plan), 7), "Reconciling");
-    assert_eq!(step(&mut install, &unpullable(&plan), 8), "Reconciling");
-    assert_eq!(step(&mut install, &healthy(&plan), 9), "Ready");
+    assert_eq!(step(&mut install, &unpullable(&desired), 7), "Reconciling");
+    assert_eq!(step(&mut install, &unpullable(&desired), 8), "Reconciling");
+    assert_eq!(step(&mut install, &healthy(&desired), 9), "Ready");
     assert_eq!(install.status.unwrap().version.unwrap(), "v1.18.2");
 }
 
 #[test]
 fn a_missing_pull_secret_is_a_warning_and_never_a_failure() {
     let spec = json!({"imagePullSecrets": [{"name": "regcred"}]});
-    let (mut install, plan) = (install(spec.clone()), plan(spec));
+    let (mut install, desired) = (install(spec.clone()), desired(spec));
     let without_secret = |report| Report { missing_pull_secrets: Some(vec!["regcred".into()]), ..report };
     for minutes in [0, 60] {
-        assert_eq!(step(&mut install, &without_secret(unpullable(&plan)), minutes), "Reconciling");
+        assert_eq!(step(&mut install, &without_secret(unpullable(&desired)), minutes), "Reconciling");
     }
-    assert_eq!(step(&mut install, &without_secret(healthy(&plan)), 61), "Ready");
+    assert_eq!(step(&mut install, &without_secret(healthy(&desired)), 61), "Ready");
     assert!(install.status.as_ref().unwrap().summary.find(PULL_SECRETS_FOUND).unwrap().message.contains("regcred"));
-    assert_eq!(step(&mut install, &healthy(&plan), 62), "Ready PullSecretsFound");
+    assert_eq!(step(&mut install, &healthy(&desired), 62), "Ready PullSecretsFound");
 }
 
 #[test]
 fn a_suspended_install_is_ready_only_while_it_matches_its_spec() {
-    let (mut install, plan) = (install(json!({})), plan(json!({})));
-    step(&mut install, &healthy(&plan), 0);
+    let (mut install, desired) = (install(json!({})), desired(json!({})));
+    step(&mut install, &healthy(&desired), 0);
     install.spec.suspend = Some(true);
-    assert_eq!(step(&mut install, &healthy(&plan), 1), "Ready Suspended");
-    assert_eq!(step(&mut install, &unpullable(&plan), 2), "Suspended");
+    assert_eq!(step(&mut install, &healthy(&desired), 1), "Ready Suspended");
+    assert_eq!(step(&mut install, &unpullable(&desired), 2), "Suspended");
     install.spec.tag = "v1.18.3".into();
-    assert_eq!(step(&mut install, &healthy(&plan), 3), "Suspended");
+    assert_eq!(step(&mut install, &healthy(&desired), 3), "Suspended");
 }
 
 #[test]
 fn only_a_change_to_a_serving_install_that_can_still_end_is_mid_change() {
-    let (mut install, plan) = (install(json!({})), plan(json!({})));
-    let held = Report { held: Some(Obstacle::waiting(Reason::CheckingImages, "")), ..healthy(&plan) };
+    let (mut install, desired) = (install(json!({})), desired(json!({})));
+    let held = Report { held: Some(NotReady::waiting(Reason::CheckingImages, "")), ..healthy(&desired) };
     for (minutes, report, expected) in [
-        (0, unpullable(&plan), false),
-        (1, healthy(&plan), false),
+        (0, unpullable(&desired), false),
+        (1, healthy(&desired), false),
         (2, held, false),
-        (3, unpullable(&plan), true),
-        (9, unpullable(&plan), false),
+        (3, unpullable(&desired), true),
+        (9, unpullable(&desired), false),
     ] {
         step(&mut install, &report, minutes);
         assert_eq!(is_mid_change(install.status.as_ref().unwrap(), at(minutes)), expected, "at minute {minutes}");
@@ -108,17 +109,17 @@ proptest! {
 
     #[test]
     fn any_history_gives_exactly_one_verdict_and_then_rests(history in prop::collection::vec((0..5, 0..7i64, any::<bool>()), 1..12)) {
-        let (mut install, plan) = (install(json!({})), plan(json!({})));
+        let (mut install, desired) = (install(json!({})), desired(json!({})));
         let mut minutes = 0;
         for (kind, elapsed, edited) in history {
             minutes += elapsed;
             install.metadata.generation = install.metadata.generation.map(|generation| generation + i64::from(edited));
             let report = match kind {
-                0 => healthy(&plan),
-                1 => unpullable(&plan),
-                2 => Report { obstacle: Some(Obstacle::waiting(Reason::NotAnswering, "503")), ..healthy(&plan) },
-                3 => Report { obstacle: Some(Obstacle::stalled(Reason::KeysLost, "gone")), ..unpullable(&plan) },
-                _ => Report { obstacle: Some(Obstacle::stalled(Reason::InvalidSpec, "bad")), ..Report::default() },
+                0 => healthy(&desired),
+                1 => unpullable(&desired),
+                2 => Report { not_ready: Some(NotReady::waiting(Reason::NotAnswering, "503")), ..healthy(&desired) },
+                3 => Report { not_ready: Some(NotReady::stalled(Reason::KeysLost, "gone")), ..unpullable(&desired) },
+                _ => Report { not_ready: Some(NotReady::stalled(Reason::InvalidSpec, "bad")), ..Report::default() },
             };
             let verdict = step(&mut install, &report, minutes);
             prop_assert!(["Ready", "Reconciling", "Stalled"].contains(&verdict.as_str()), "{verdict}");
@@ -135,9 +136,9 @@ proptest! {
 
 #[test]
 fn a_time_at_the_end_of_the_calendar_causes_no_panic() {
-    let (mut install, plan) = (install(json!({})), plan(json!({})));
-    let mut report = unpullable(&plan);
-    report.health.get_mut(&Component::Scheduler).unwrap().trouble.as_mut().unwrap().since = Timestamp::MAX;
+    let (mut install, desired) = (install(json!({})), desired(json!({})));
+    let mut report = unpullable(&desired);
+    report.health.get_mut(&Component::Scheduler).unwrap().problem.as_mut().unwrap().since = Timestamp::MAX;
     install.status =
         Some(KarmadaInstallStatus { version: Some("v1.18.2".into()), ..next(&install, &report, Timestamp::MAX) });
     assert_eq!(step(&mut install, &report, 0), "Reconciling");

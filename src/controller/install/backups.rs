@@ -7,26 +7,32 @@ use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::converge::Pass;
-use super::keys::Vault;
+use super::keys::KeysSecret;
+use super::reconcile::Reconciler;
 use crate::api::{KarmadaBackup, LastBackup, Reason};
 use crate::backup::names::is_scheduled;
 use crate::cluster::{applied_at, is_created};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::{SCHEDULED_LABEL, scheduled_name};
 use crate::object::{Id, Kind, Object, text_map};
-use crate::plan::{SCHEDULED_LABEL, scheduled_name};
 use crate::status::Report;
 
 /// Of the scheduled ones that failed, as many stay for people to read.
 const FAILURES_KEPT: usize = 3;
 
-impl Pass<'_> {
-    pub async fn keep_schedule(&self, vault: &Vault, report: &mut Report) -> Result<(), Setback> {
-        let Some(plan) = self.target.backup.as_ref().filter(|_| vault.record.minor.is_some()) else { return Ok(()) };
+impl Reconciler<'_> {
+    pub async fn run_backup_schedule(
+        &self,
+        keys_secret: &KeysSecret,
+        report: &mut Report,
+    ) -> Result<(), ReconcileError> {
+        let Some(desired) = self.target.backup.as_ref().filter(|_| keys_secret.record.minor.is_some()) else {
+            return Ok(());
+        };
         let mut all: Vec<KarmadaBackup> = self.context.host.list(Kind::Backup, self.id.namespace(), "").await?;
         let names = BTreeSet::from_iter(all.iter().map(ResourceExt::name_any));
         // An earlier install of the same name had other keys, and so another folder.
-        let folder = self.backup_folder(vault);
+        let folder = self.backup_folder(keys_secret);
         all.retain(|backup| self.may_be_own(backup, &folder));
         all.sort_by_key(|backup| std::cmp::Reverse(backup.creation_timestamp()));
         let newest_file = all
@@ -38,7 +44,7 @@ impl Pass<'_> {
 
         // The file's name was decided under the schedule of its time, which may have changed since.
         all.retain(|backup| {
-            file(backup).map_or_else(|| plan.is_scheduled(&self.id.name, &backup.metadata), is_scheduled)
+            file(backup).map_or_else(|| desired.is_scheduled(&self.id.name, &backup.metadata), is_scheduled)
         });
         let (good, others): (Vec<_>, Vec<_>) = all.iter().partition(|backup| file(backup).is_some());
         // One that is stalled never holds up the next.
@@ -46,14 +52,15 @@ impl Pass<'_> {
             backup.status.as_ref().is_none_or(|status| status.summary.holding("Stalled").is_none())
         };
         let (under_way, failed): (Vec<_>, Vec<_>) = others.into_iter().partition(is_under_way);
-        for old in good.iter().skip(plan.keep).chain(failed.iter().skip(FAILURES_KEPT)).collect::<Vec<_>>() {
+        for old in good.iter().skip(desired.keep).chain(failed.iter().skip(FAILURES_KEPT)).collect::<Vec<_>>() {
             if is_created(&old.metadata) && old.metadata.deletion_timestamp.is_none() {
                 self.context.host.delete(&Kind::Backup.id(&old.metadata), &old.metadata).await?;
             }
         }
         let newest = all.first().and_then(ResourceExt::creation_timestamp).or(self.install.creation_timestamp());
-        let due =
-            plan.last_due(self.now).filter(|due| under_way.is_empty() && newest.is_none_or(|newest| newest.0 < *due));
+        let due = desired
+            .last_due(self.now)
+            .filter(|due| under_way.is_empty() && newest.is_none_or(|newest| newest.0 < *due));
         if let Some(name) = due.map(|due| scheduled_name(&self.id.name, due)).filter(|name| !names.contains(name)) {
             let metadata = ObjectMeta { labels: Some(text_map([(SCHEDULED_LABEL, "true")])), ..ObjectMeta::default() };
             self.request_backup(self.id.sibling(Kind::Backup, name), metadata).await?;
@@ -62,8 +69,8 @@ impl Pass<'_> {
     }
 
     /// With a slash at its end.
-    fn backup_folder(&self, vault: &Vault) -> String {
-        vault.record.backup_folder(&self.plan.names, vault.keys.fingerprint()) + "/"
+    fn backup_folder(&self, keys_secret: &KeysSecret) -> String {
+        keys_secret.record.backup_folder(&self.desired.names, keys_secret.keys.fingerprint()) + "/"
     }
 
     /// A backup that has no file yet can be told only by the name of its install.
@@ -72,13 +79,13 @@ impl Pass<'_> {
     }
 
     /// When the operator accepted this spec, to the second.
-    async fn accepted_at(&self) -> Result<Option<Time>, Setback> {
-        let secret = self.context.host.metadata(&self.host().spec_secret().id).await?.ok_or(Setback::Again)?;
+    async fn accepted_at(&self) -> Result<Option<Time>, ReconcileError> {
+        let secret = self.context.host.metadata(&self.host().spec_secret().id).await?.ok_or(ReconcileError::Requeue)?;
         Ok(applied_at(&secret))
     }
 
     /// Succeeds once there is a verified backup for this generation, or if the spec wants none.
-    pub async fn back_up_for_upgrade(&self, vault: &Vault) -> Result<(), Setback> {
+    pub async fn back_up_for_upgrade(&self, keys_secret: &KeysSecret) -> Result<(), ReconcileError> {
         if self.target.backup.is_none() {
             return Ok(());
         }
@@ -90,12 +97,12 @@ impl Pass<'_> {
             None => self.request_backup(id.clone(), ObjectMeta::default()).await?,
             Some(backup) => {
                 let is_earlier = backup.creation_timestamp() < self.accepted_at().await?;
-                if is_earlier || !self.may_be_own(backup, &self.backup_folder(vault)) {
+                if is_earlier || !self.may_be_own(backup, &self.backup_folder(keys_secret)) {
                     let message = format!(
                         "the upgrade has not begun, because its backup needs the name of {id}, which was not taken for \
                          this upgrade. Delete that resource; its file stays"
                     );
-                    return Err(Setback::stalled(Reason::NameTaken, message));
+                    return Err(ReconcileError::stalled(Reason::NameTaken, message));
                 }
             }
         }
@@ -107,14 +114,14 @@ impl Pass<'_> {
                     "the upgrade has not begun, because {id} failed; delete that to try again. It says: {}",
                     status.failure.as_ref().unwrap_or(&stalled.message)
                 );
-                Err(Setback::stalled(Reason::BackupFailed, message))
+                Err(ReconcileError::stalled(Reason::BackupFailed, message))
             }
-            None => Err(Setback::waiting(Reason::BackingUp, format!("the upgrade waits for {id}"))),
+            None => Err(ReconcileError::waiting(Reason::BackingUp, format!("the upgrade waits for {id}"))),
         }
     }
 
     /// It names no owner: the resource is how people find the file, also after the install is gone.
-    async fn request_backup(&self, id: Id, metadata: ObjectMeta) -> Result<(), Setback> {
+    async fn request_backup(&self, id: Id, metadata: ObjectMeta) -> Result<(), ReconcileError> {
         match self
             .context
             .host

@@ -5,15 +5,15 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::converge::Pass;
-use super::keys::Vault;
+use super::keys::KeysSecret;
 use super::pods;
+use super::reconcile::Reconciler;
 use crate::api::Reason;
-use crate::cluster::{self, Cluster, Keeper};
-use crate::controller::setback::Setback;
+use crate::cluster::{self, Applier, Cluster};
+use crate::controller::error::ReconcileError;
+use crate::desired::claims::{History, OFFERED_ANNOTATION, OWNED_ANNOTATION, Ownership, has_labels, ownership};
+use crate::desired::{MAX_ETCD_MEMBERS, Names};
 use crate::object::{Id, Kind};
-use crate::plan::claims::{History, OFFERED_ANNOTATION, OWNED_ANNOTATION, Ownership, has_labels, ownership};
-use crate::plan::{MAX_ETCD_MEMBERS, Names};
 use crate::release::Component::Etcd;
 use crate::render::protection;
 use crate::status::Detail;
@@ -57,24 +57,24 @@ pub async fn read(host: &Cluster, names: &Names, history: Option<History<'_>>) -
     Ok(try_join_all((0..MAX_ETCD_MEMBERS).map(read)).await?.into_iter().flatten().collect())
 }
 
-impl Pass<'_> {
-    pub async fn claims(&self, vault: Option<&Vault>) -> Result<Vec<Claim>, cluster::Error> {
-        read(&self.context.host, &self.plan.names, vault.map(Vault::history)).await
+impl Reconciler<'_> {
+    pub async fn claims(&self, keys_secret: Option<&KeysSecret>) -> Result<Vec<Claim>, cluster::Error> {
+        read(&self.context.host, &self.desired.names, keys_secret.map(KeysSecret::history)).await
     }
 
     pub fn etcd_claim(&self, ordinal: i32) -> Id {
-        self.id.sibling(Kind::Claim, self.plan.names.etcd_claim(ordinal))
+        self.id.sibling(Kind::Claim, self.desired.names.etcd_claim(ordinal))
     }
 
     /// Marks the claims that are ours, and protects every member's claim from GitOps tools. The StatefulSet's template
     /// cannot change, so the annotations go on the claims themselves.
-    pub async fn annotate_claims(&self, vault: &Vault) -> Result<(), Setback> {
-        let pods = vault.record.etcd_pods();
+    pub async fn annotate_claims(&self, keys_secret: &KeysSecret) -> Result<(), ReconcileError> {
+        let pods = keys_secret.record.etcd_pods();
         let is_done = |ordinal| matches!(self.detail(&self.etcd_claim(ordinal)), Some(Detail::Claim(claim)) if claim.is_annotated);
         if (0..pods).all(is_done) {
             return Ok(());
         }
-        for claim in self.claims(Some(vault)).await?.into_iter().filter(|claim| !claim.is_terminating()) {
+        for claim in self.claims(Some(keys_secret)).await?.into_iter().filter(|claim| !claim.is_terminating()) {
             let mut annotations = protection::missing(&claim.metadata);
             let mark = claim.metadata.annotations.as_ref().and_then(|all| all.get(OWNED_ANNOTATION));
             if claim.ownership == Ownership::Owned && mark != claim.metadata.uid.as_ref() {
@@ -91,10 +91,10 @@ impl Pass<'_> {
 
     /// A new install uses the empty claims that a user has made for it. Once a member has run on one, copied labels
     /// would make it look like ours, so it is marked as the user's first.
-    pub async fn mark_earlier_claims(&self) -> Result<(), Setback> {
+    pub async fn mark_earlier_claims(&self) -> Result<(), ReconcileError> {
         for claim in self.claims(None).await? {
             let looks_like_ours = claim.ownership == Ownership::Foreign && has_labels(&claim.metadata, &self.id.name);
-            if looks_like_ours && claim.ordinal < self.plan.store.replicas() {
+            if looks_like_ours && claim.ordinal < self.desired.store.replicas() {
                 let patch =
                     json!({"metadata": {"uid": claim.uid(), "annotations": {OFFERED_ANNOTATION: self.id.name}}});
                 self.context.host.merge(&claim.id, patch, false).await?;
@@ -105,63 +105,71 @@ impl Pass<'_> {
 
     /// Fails if Karmada has run, and no claim is left. The StatefulSet would otherwise start etcd on empty volumes, and
     /// take the names under which the data could be brought back.
-    pub async fn ensure_claims_remain(&self, vault: &Vault) -> Result<(), Setback> {
-        let pods = vault.record.etcd_pods();
+    pub async fn ensure_claims_remain(&self, keys_secret: &KeysSecret) -> Result<(), ReconcileError> {
+        let pods = keys_secret.record.etcd_pods();
         let is_seen = |ordinal| matches!(self.detail(&self.etcd_claim(ordinal)), Some(Detail::Claim(_)));
-        if !vault.record.has_served() || pods == 0 || (0..pods).any(is_seen) {
+        if !keys_secret.record.has_served() || pods == 0 || (0..pods).any(is_seen) {
             return Ok(());
         }
         // A claim that is being deleted keeps its data for as long as its pod runs.
         let runs = pods::any_running(self.view, Etcd);
-        if self.claims(Some(vault)).await?.iter().any(|claim| claim.ordinal < pods && (runs || !claim.is_terminating()))
+        if self
+            .claims(Some(keys_secret))
+            .await?
+            .iter()
+            .any(|claim| claim.ordinal < pods && (runs || !claim.is_terminating()))
         {
             return Ok(());
         }
         Err(self.data_lost(&format!("etcd is empty, because {} is gone", self.etcd_claim(0))))
     }
 
-    pub fn data_lost(&self, what: &str) -> Setback {
+    pub fn data_lost(&self, what: &str) -> ReconcileError {
         let message = format!(
             "{what}, but this install had data. Bring back its volume or its etcd. To restore a backup or to start empty \
              instead, first delete the install, its claims and Secret {}",
-            self.plan.names.keys_secret()
+            self.desired.names.keys_secret()
         );
-        Setback::stalled(Reason::DataLost, message)
+        ReconcileError::stalled(Reason::DataLost, message)
     }
 
     /// Fails if a new member would need the name of someone else's claim.
-    pub async fn ensure_claim_names_are_free(&self, vault: &Vault) -> Result<(), Setback> {
-        let new = vault.record.etcd_pods()..self.plan.store.replicas();
+    pub async fn ensure_claim_names_are_free(&self, keys_secret: &KeysSecret) -> Result<(), ReconcileError> {
+        let new = keys_secret.record.etcd_pods()..self.desired.store.replicas();
         if new.is_empty() {
             return Ok(());
         }
-        let claims = self.claims(Some(vault)).await?;
+        let claims = self.claims(Some(keys_secret)).await?;
         let is_taken = |claim: &&Claim| claim.ownership == Ownership::Foreign && !claim.is_terminating();
         let taken = claims.iter().filter(is_taken).find(|claim| new.contains(&claim.ordinal));
         taken.map_or(Ok(()), |claim| Err(self.claim_name_taken(claim.ordinal)))
     }
 
-    pub fn claim_name_taken(&self, ordinal: i32) -> Setback {
+    pub fn claim_name_taken(&self, ordinal: i32) -> ReconcileError {
         let message = format!(
             "a new etcd member needs the name of {}, which this install did not create. Delete that claim. Or, if no \
              member has used it yet, let the member have it with the annotation {OFFERED_ANNOTATION}={}",
             self.etcd_claim(ordinal),
             self.id.name
         );
-        Setback::stalled(Reason::NameTaken, message)
+        ReconcileError::stalled(Reason::NameTaken, message)
     }
 
     /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.
-    pub async fn discard_unused_store(&self, vault: &Vault, keeper: &Keeper) -> Result<(), Setback> {
+    pub async fn delete_unused_storage(
+        &self,
+        keys_secret: &KeysSecret,
+        applier: &Applier,
+    ) -> Result<(), ReconcileError> {
         let id = self.host().workload_id(Etcd);
-        if keeper.discard(&id).await? {
+        if applier.delete_if_ours(&id).await? {
             // Its controller may yet make a claim, so the claims wait for the next pass.
             return Err(cluster::Error::Terminating(id).into());
         }
-        let claims = self.claims(Some(vault)).await?;
+        let claims = self.claims(Some(keys_secret)).await?;
         match claims.iter().find(|claim| !claim.is_bound && claim.ownership == Ownership::Owned) {
             Some(claim) => {
-                claim.delete_if_owned(&keeper.cluster).await?;
+                claim.delete_if_owned(&applier.cluster).await?;
                 Err(cluster::Error::Terminating(claim.id.clone()).into())
             }
             None => Ok(()),

@@ -6,15 +6,15 @@
 use std::collections::BTreeSet;
 
 use super::claims;
-use super::converge::PRUNABLE;
+use super::reconcile::PRUNABLE;
 use crate::api::{DeletionPolicy, KarmadaInstall};
-use crate::cluster::{Cluster, Error, Keeper, View};
-use crate::controller::pass::{has_finalizer, set_finalizer};
+use crate::cluster::{Applier, Cluster, Error, View};
+use crate::controller::reconcile::{has_finalizer, set_finalizer};
+use crate::desired::claims::{History, Ownership};
+use crate::desired::{Names, Store};
 use crate::object::{Id, Kind};
-use crate::plan::claims::{History, Ownership};
-use crate::plan::{Names, Store};
 use crate::render::host::stored_record;
-use crate::status::State;
+use crate::status::ObservedState;
 
 const FINALIZER: &str = "karmada-install.io/delete-data";
 
@@ -24,16 +24,21 @@ pub async fn prepare(host: &Cluster, id: &Id, install: &mut KarmadaInstall) -> R
     set_finalizer(host, id, &mut install.metadata, FINALIZER, wanted).await
 }
 
-pub async fn finish(keeper: &Keeper, id: &Id, install: &mut KarmadaInstall, view: &View<State>) -> Result<(), Error> {
+pub async fn finish(
+    applier: &Applier,
+    id: &Id,
+    install: &mut KarmadaInstall,
+    view: &View<ObservedState>,
+) -> Result<(), Error> {
     if has_finalizer(&install.metadata, FINALIZER) && deletes_data(install) {
-        keeper.prune(&PRUNABLE, &BTreeSet::new(), view).await?;
-        delete_data(keeper, install).await?;
+        applier.prune(&PRUNABLE, &BTreeSet::new(), view).await?;
+        delete_data(applier, install).await?;
     }
-    set_finalizer(&keeper.cluster, id, &mut install.metadata, FINALIZER, false).await
+    set_finalizer(&applier.cluster, id, &mut install.metadata, FINALIZER, false).await
 }
 
-async fn delete_data(keeper: &Keeper, install: &KarmadaInstall) -> Result<(), Error> {
-    let (host, names) = (&keeper.cluster, Names::of(install));
+async fn delete_data(applier: &Applier, install: &KarmadaInstall) -> Result<(), Error> {
+    let (host, names) = (&applier.cluster, Names::of(install));
     let id = Kind::Secret.within(&names.namespace, names.keys_secret());
     let keys = host.metadata(&id).await?;
     let record = keys.as_ref().and_then(|keys| stored_record(keys).ok());
@@ -54,7 +59,7 @@ async fn delete_data(keeper: &Keeper, install: &KarmadaInstall) -> Result<(), Er
     // The keys go last, and only if all the data goes: keys without data are harmless, data without keys is not.
     let Some((record, keys)) = record.zip(keys) else { return Ok(()) };
     let stays = |claim: &claims::Claim| claim.ownership != Ownership::Owned && claim.ordinal < record.etcd_pods();
-    if matches!(record.store, Store::Local { .. }) && !claims.iter().any(stays) && keeper.owner.owns(&keys) {
+    if matches!(record.store, Store::Local { .. }) && !claims.iter().any(stays) && applier.owner.owns(&keys) {
         host.delete(&id, &keys).await?;
     }
     Ok(())

@@ -5,30 +5,30 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::SignedDuration;
 
-use super::converge::Pass;
 use super::pods::delete_as_seen;
+use super::reconcile::Reconciler;
 use crate::api::Reason;
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::Desired;
 use crate::object::Id;
-use crate::plan::Plan;
 use crate::release::Component;
-use crate::status::{Detail, Trouble};
+use crate::status::{Detail, PodProblem};
 
 /// A failed check is made anew after this long. Left alone, the kubelet would back off for up to five minutes.
 const RETRY: SignedDuration = SignedDuration::from_secs(30);
 
 /// The last failure of each check, so that the status stays still while one is made anew.
-pub type Failures = BTreeMap<Id, Trouble>;
+pub type Failures = BTreeMap<Id, PodProblem>;
 
 pub struct Verdict {
     pub unproven: Vec<String>,
-    pub trouble: Option<Trouble>,
+    pub problem: Option<PodProblem>,
 }
 
 /// The components that would pull something else, or in another way, under `after`.
-pub fn changed(before: Option<&Plan>, after: &Plan) -> Vec<Component> {
-    let pull = |plan: &Plan, component| {
-        Some((plan.workloads.get(&component)?.image.clone(), plan.pull_secrets.clone(), plan.pull_policy))
+pub fn changed(before: Option<&Desired>, after: &Desired) -> Vec<Component> {
+    let pull = |desired: &Desired, component| {
+        Some((desired.workloads.get(&component)?.image.clone(), desired.pull_secrets.clone(), desired.pull_policy))
     };
     after
         .components()
@@ -36,22 +36,26 @@ pub fn changed(before: Option<&Plan>, after: &Plan) -> Vec<Component> {
         .collect()
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Starts a check for each of `components`, and removes every other.
-    pub async fn check_images(&self, components: &[Component], failures: &mut Failures) -> Result<Verdict, Setback> {
+    pub async fn check_images(
+        &self,
+        components: &[Component],
+        failures: &mut Failures,
+    ) -> Result<Verdict, ReconcileError> {
         let (mut wanted, mut unproven, mut failing) = (BTreeSet::new(), Vec::new(), Vec::new());
         for component in components {
             let check = self.host().image_check(*component, self.run_as)?;
             let state = self.view.get(&check.id).map(|seen| &seen.state);
             wanted.insert(check.id.clone());
-            match state.map(|state| (&state.detail, &state.trouble)) {
+            match state.map(|state| (&state.detail, &state.problem)) {
                 Some((Detail::ImageCheck { passed: true, .. }, _)) => {
                     failures.remove(&check.id);
                     continue;
                 }
-                Some((Detail::ImageCheck { created, .. }, Some(trouble))) => {
-                    let since = failures.get(&check.id).map_or(trouble.since, |first| first.since);
-                    failures.insert(check.id.clone(), Trouble { since, ..trouble.clone() });
+                Some((Detail::ImageCheck { created, .. }, Some(problem))) => {
+                    let since = failures.get(&check.id).map_or(problem.since, |first| first.since);
+                    failures.insert(check.id.clone(), PodProblem { since, ..problem.clone() });
                     if *created + RETRY <= self.now || self.secrets.pull_secrets_changed() >= Some(*created) {
                         delete_as_seen(&self.context.host, &check.id, self.view).await?;
                     }
@@ -63,9 +67,9 @@ impl Pass<'_> {
                     created => drop(created?),
                 },
             }
-            let image = &self.plan.workloads[component].image;
+            let image = &self.desired.workloads[component].image;
             unproven.push(image.clone());
-            failing.extend(failures.get(&check.id).map(|trouble| (image.as_str(), trouble.clone())));
+            failing.extend(failures.get(&check.id).map(|problem| (image.as_str(), problem.clone())));
         }
         failures.retain(|id, _| wanted.contains(id));
         for (id, _) in self
@@ -75,20 +79,20 @@ impl Pass<'_> {
         {
             delete_as_seen(&self.context.host, id, self.view).await?;
         }
-        Ok(Verdict { unproven, trouble: summary(&failing) })
+        Ok(Verdict { unproven, problem: summary(&failing) })
     }
 }
 
 /// Names every image, but gives only one cause, since they mostly share it.
-fn summary(failing: &[(&str, Trouble)]) -> Option<Trouble> {
-    let (_, first) = failing.iter().min_by_key(|(_, trouble)| trouble.reason == Reason::PodBlocked)?;
+fn summary(failing: &[(&str, PodProblem)]) -> Option<PodProblem> {
+    let (_, first) = failing.iter().min_by_key(|(_, problem)| problem.reason == Reason::PodBlocked)?;
     let images: Vec<_> = failing.iter().map(|(image, _)| *image).collect();
     let message = match images.as_slice() {
         [image] if first.reason == Reason::PodBlocked => format!("the pod that checks {image} {}", first.message),
         [_] => first.message.clone(),
         _ => format!("{} images fail their check: {}. For one: {}", images.len(), images.join(", "), first.message),
     };
-    Some(Trouble { message, ..first.clone() })
+    Some(PodProblem { message, ..first.clone() })
 }
 
 #[cfg(test)]
@@ -96,7 +100,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
 
     #[test]
     fn only_what_would_pull_differently_is_checked() {
@@ -109,8 +113,8 @@ mod tests {
             (json!({"imagePullSecrets": [{"name": "other"}]}), 7),
             (json!({"imagePullPolicy": "Always"}), 7),
         ] {
-            assert_eq!(changed(Some(&plan(json!({}))), &plan(after.clone())).len(), count, "{after}");
+            assert_eq!(changed(Some(&desired(json!({}))), &desired(after.clone())).len(), count, "{after}");
         }
-        assert_eq!(changed(None, &plan(json!({}))).len(), 7);
+        assert_eq!(changed(None, &desired(json!({}))).len(), 7);
     }
 }

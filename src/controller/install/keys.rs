@@ -10,34 +10,34 @@ use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::converge::Pass;
+use super::reconcile::Reconciler;
 use crate::api::Reason;
 use crate::cluster::{self, Cluster, Owner};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::claims::{History, Ownership, has_labels};
+use crate::desired::{Record, upgrade};
 use crate::object::Kind;
-use crate::pki::{Authority, Files, Keys, rotation};
-use crate::plan::claims::{History, Ownership, has_labels};
-use crate::plan::{Record, upgrade};
+use crate::pki::{Authority, Keys, SecretData, rotation};
 use crate::render::host::{FORMAT, FORMAT_ANNOTATION, Host, stored_record};
 use crate::render::protection;
 
-pub struct Vault {
+pub struct KeysSecret {
     pub keys: Arc<Keys>,
-    pub files: Files,
+    pub files: SecretData,
     pub record: Record,
     /// The CA that the spec names now, which need not be the one that signs.
-    pub own_ca: Option<Authority>,
-    stored: Files,
+    pub user_ca: Option<Authority>,
+    stored: SecretData,
     metadata: ObjectMeta,
 }
 
-impl Vault {
+impl KeysSecret {
     pub fn history(&self) -> History<'_> {
         History::new(&self.record, &self.metadata)
     }
 
     /// Stores the record, and puts back any label or annotation that was removed.
-    pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), Setback> {
+    pub async fn record(&mut self, cluster: &Cluster, host: Host<'_>, record: Record) -> Result<(), ReconcileError> {
         self.store(cluster, host, record, self.files.clone()).await
     }
 
@@ -47,8 +47,8 @@ impl Vault {
         cluster: &Cluster,
         host: Host<'_>,
         record: Record,
-        files: Files,
-    ) -> Result<(), Setback> {
+        files: SecretData,
+    ) -> Result<(), ReconcileError> {
         let wanted = host.keys_metadata(&record, &self.metadata);
         let has = |(key, value)| self.metadata.labels.as_ref().and_then(|labels| labels.get(key)) == Some(value);
         let is_marked = wanted.labels.iter().flatten().all(has) && protection::missing(&self.metadata).is_empty();
@@ -57,66 +57,66 @@ impl Vault {
                 self.stored.keys().chain(files.keys()).filter(|name| self.stored.get(*name) != files.get(*name));
             let data: BTreeMap<_, _> =
                 changed.map(|name| (name, files.get(name).map(|text| ByteString(text.clone().into())))).collect();
-            let (id, keys) = (host.id(Kind::Secret, host.plan.names.keys_secret()), Keys::load(&files)?);
-            self.metadata = cluster.amend(&id, &self.metadata, json!({"metadata": wanted, "data": data})).await?;
+            let (id, keys) = (host.id(Kind::Secret, host.desired.names.keys_secret()), Keys::load(&files)?);
+            self.metadata = cluster.patch(&id, &self.metadata, json!({"metadata": wanted, "data": data})).await?;
             (self.keys, self.record, self.stored, self.files) = (keys.into(), record, files.clone(), files);
         }
         Ok(())
     }
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// `None` only when it is safe to make new keys.
-    pub async fn find_vault(&self) -> Result<Option<Vault>, Setback> {
-        let name = self.plan.names.keys_secret();
+    pub async fn find_keys_secret(&self) -> Result<Option<KeysSecret>, ReconcileError> {
+        let name = self.desired.names.keys_secret();
         let Some(secret) = self.secrets.get(&name) else {
             self.ensure_no_data(name).await?;
-            return self.own_ca().await.map(|_| None);
+            return self.user_ca().await.map(|_| None);
         };
         let id = self.host().id(Kind::Secret, &name);
-        let unusable = |cause: String| Setback::invalid_secret(&name, cause);
+        let unusable = |cause: String| ReconcileError::invalid_secret(&name, cause);
         match secret.annotations().get(FORMAT_ANNOTATION).map(String::as_str) {
             _ if secret.metadata.deletion_timestamp.is_some() => return Err(cluster::Error::Terminating(id).into()),
             Some(FORMAT) => {}
             Some(other) => {
                 return Err(unusable(format!("it has format {other}, which only a newer operator can read")));
             }
-            None if Owner::Install(self.plan.names.install.clone()).owns(&secret.metadata) => {
+            None if Owner::Install(self.desired.names.install.clone()).owns(&secret.metadata) => {
                 return Err(unusable(format!("it has no annotation {FORMAT_ANNOTATION}")));
             }
             None => return Err(cluster::Error::Foreign(id).into()),
         }
         let record = stored_record(&secret.metadata).map_err(unusable)?;
-        let (stored, own_ca) = (self.secrets.stored(&name), self.own_ca().await?);
-        let files = self.with_own_ca(stored.clone(), own_ca.as_ref());
+        let (stored, user_ca) = (self.secrets.stored(&name), self.user_ca().await?);
+        let files = self.with_user_ca(stored.clone(), user_ca.as_ref());
         let keys = Keys::load(&files).map_err(|error| unusable(error.to_string()))?.into();
-        Ok(Some(Vault { keys, files, record, own_ca, stored, metadata: secret.metadata.clone() }))
+        Ok(Some(KeysSecret { keys, files, record, user_ca, stored, metadata: secret.metadata.clone() }))
     }
 
     /// With new keys, or with those of the backup that the spec names.
-    pub async fn create_vault(&self) -> Result<Vault, Setback> {
-        let (files, record) = match &self.plan.restore {
+    pub async fn create_keys_secret(&self) -> Result<KeysSecret, ReconcileError> {
+        let (files, record) = match &self.desired.restore {
             Some(restore) => self.inspect_backup(restore).await?,
-            None => (Keys::generate(self.plan.ca_validity, self.now)?, Record::new(&self.plan)),
+            None => (Keys::generate(self.desired.ca_validity, self.now)?, Record::new(&self.desired)),
         };
-        let own_ca = self.own_ca().await?;
-        let files = self.with_own_ca(files, own_ca.as_ref());
+        let user_ca = self.user_ca().await?;
+        let files = self.with_user_ca(files, user_ca.as_ref());
         self.mark_earlier_claims().await?;
         let metadata = self.context.host.create(&self.host().keys_secret(&files, &record), false).await?;
         tracing::info!(restored = record.is_restoring(), "stored the keys");
-        Ok(Vault { keys: Keys::load(&files)?.into(), stored: files.clone(), files, record, own_ca, metadata })
+        Ok(KeysSecret { keys: Keys::load(&files)?.into(), stored: files.clone(), files, record, user_ca, metadata })
     }
 
-    fn with_own_ca(&self, mut files: Files, own_ca: Option<&Authority>) -> Files {
-        let issued = self.secrets.stored(&self.plan.names.admin_secret());
-        own_ca.inspect(|own_ca| rotation::adopt(&mut files, own_ca, issued.get("ca.crt")));
+    fn with_user_ca(&self, mut files: SecretData, user_ca: Option<&Authority>) -> SecretData {
+        let issued = self.secrets.stored(&self.desired.names.admin_secret());
+        user_ca.inspect(|user_ca| rotation::adopt(&mut files, user_ca, issued.get("ca.crt")));
         files
     }
 
     /// The record that holds under this plan, unless existing data rules the plan out.
-    pub async fn record_under_plan(&self, vault: Option<&Vault>) -> Result<Record, Setback> {
-        let Some(vault) = vault else { return Ok(Record::new(&self.plan)) };
-        let mut record = vault.record.clone();
+    pub async fn record_for_spec(&self, keys_secret: Option<&KeysSecret>) -> Result<Record, ReconcileError> {
+        let Some(keys_secret) = keys_secret else { return Ok(Record::new(&self.desired)) };
+        let mut record = keys_secret.record.clone();
         // An earlier operator noted less. What it last accepted is what has run.
         if record.minor.is_some()
             && record.images.is_empty()
@@ -128,43 +128,46 @@ impl Pass<'_> {
         }
         // The volumes need a look only if the plan asks for other ones.
         let mut has_data = true;
-        if !record.has_served() && (record.store != self.plan.store || record.admit(&self.plan, true).is_err()) {
-            has_data = self.claims(Some(vault)).await?.iter().any(|claim| claim.is_bound);
+        if !record.has_served()
+            && (record.store != self.desired.store || record.validate_change(&self.desired, true).is_err())
+        {
+            has_data = self.claims(Some(keys_secret)).await?.iter().any(|claim| claim.is_bound);
         }
-        let admitted =
-            record.admit(&self.plan, has_data).map_err(|change| Setback::stalled(Reason::UnsupportedChange, change))?;
-        if admitted.grown_to != record.grown_to {
-            self.grow_volumes(&admitted, true).await?;
+        let validated = record
+            .validate_change(&self.desired, has_data)
+            .map_err(|change| ReconcileError::stalled(Reason::UnsupportedChange, change))?;
+        if validated.grown_to != record.grown_to {
+            self.grow_volumes(&validated, true).await?;
         }
-        Ok(admitted)
+        Ok(validated)
     }
 
-    async fn own_ca(&self) -> Result<Option<Authority>, Setback> {
-        let Some(name) = self.plan.ca_secret.clone() else { return Ok(None) };
+    async fn user_ca(&self) -> Result<Option<Authority>, ReconcileError> {
+        let Some(name) = self.desired.ca_secret.clone() else { return Ok(None) };
         if self.secrets.get(&name).is_none() {
             // One that a change names for the first time has signed nothing yet, and may come with the same sync.
-            if self.accepted().is_none_or(|accepted| accepted.ca_secret == self.plan.ca_secret) {
+            if self.accepted().is_none_or(|accepted| accepted.ca_secret == self.desired.ca_secret) {
                 self.ensure_no_data(name.clone()).await?;
             }
-            return Err(Setback::secret_missing(&name, "certificates.caSecretRef"));
+            return Err(ReconcileError::secret_missing(&name, "certificates.caSecretRef"));
         }
         let loaded = Authority::load(&self.secrets.stored(&name), "tls", self.now);
-        loaded.map(Some).map_err(|error| Setback::invalid_secret(&name, error))
+        loaded.map(Some).map_err(|error| ReconcileError::invalid_secret(&name, error))
     }
 
     /// Fails if anything shows that the missing Secret `name` once had data depending on it.
-    async fn ensure_no_data(&self, name: String) -> Result<(), Setback> {
+    async fn ensure_no_data(&self, name: String) -> Result<(), ReconcileError> {
         let mut claims = self.claims(None).await?;
         // A claim without our marks may have lost them. That matters only if one of our pods would mount it.
         claims.retain(|claim| {
             let is_marked = claim.ownership == Ownership::Owned || has_labels(&claim.metadata, &self.id.name);
-            is_marked || claim.ordinal < self.plan.store.replicas()
+            is_marked || claim.ordinal < self.desired.store.replicas()
         });
         if let Some(claim) = claims.iter().find(|claim| claim.is_terminating()) {
             return Err(cluster::Error::Terminating(claim.id.clone()).into());
         }
         let volume = claims.iter().find(|claim| claim.is_bound).map(|claim| claim.id.to_string());
-        let admin = self.plan.names.admin_secret();
+        let admin = self.desired.names.admin_secret();
         let issued = self.secrets.get(&admin).map(|_| self.host().id(Kind::Secret, &admin).to_string());
         let ran = self
             .install
@@ -177,6 +180,6 @@ impl Pass<'_> {
             "Secret {name} is missing, but {evidence} shows that this install has data. New keys would lock out every \
              client, so none are made: restore the Secret"
         );
-        Err(Setback::stalled(Reason::KeysLost, message))
+        Err(ReconcileError::stalled(Reason::KeysLost, message))
     }
 }

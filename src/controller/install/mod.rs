@@ -2,18 +2,18 @@
 
 mod backups;
 mod claims;
-mod converge;
 mod deletion;
 mod etcd;
 mod images;
-mod inside;
-mod judge;
+mod karmada_api;
 mod keys;
 mod pods;
+mod reconcile;
 mod restore;
 mod rotation;
 mod secrets;
 mod upgrade;
+mod validate;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,96 +24,96 @@ use kube_runtime::controller::Action;
 
 use super::Context;
 use super::conflicts::Conflicts;
-use super::driver::Controller;
+use super::error::ReconcileError;
 use super::loads::Loads;
-use super::pass::parse;
-use super::plane::Turns;
-use super::setback::Setback;
+use super::plane::Locks;
+use super::reconcile::parse;
+use super::runtime::Controller;
 use crate::api::{KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason};
-use crate::cluster::{self, Keeper, Owner};
+use crate::cluster::{self, Applier, Owner};
 use crate::object::{Id, Kind};
 use crate::release::Component;
 use crate::release::crds::Crd;
 use crate::status::{self, Report};
-use crate::telemetry::Figure;
+use crate::telemetry::Metric;
 
 /// Between routine looks at any two installs. More of them would keep repairs waiting.
 const ROUTINE_PACE: Duration = Duration::from_millis(100);
 
 pub struct Installs;
 
-pub struct Memory {
-    keeper: Keeper,
+pub struct ResourceCache {
+    applier: Applier,
     /// The resource's UID and generation whose objects the API server has accepted in a dry run.
-    vetted: Option<(Option<String>, Option<i64>)>,
+    dry_run_passed: Option<(Option<String>, Option<i64>)>,
     image_failures: images::Failures,
     crds: Loads<Vec<Crd>>,
-    inside: Option<inside::Session>,
-    etcd: etcd::Memory,
-    turns: Arc<Turns>,
+    karmada_api: Option<karmada_api::Session>,
+    etcd: etcd::ResourceCache,
+    locks: Arc<Locks>,
 }
 
 impl Controller for Installs {
     const KIND: Kind = Kind::Install;
     const PARALLEL: u16 = 32;
-    type Memory = Memory;
+    type ResourceCache = ResourceCache;
 
-    fn remember(context: &Context, id: &Id) -> Memory {
-        Memory {
-            keeper: Keeper::new(context.host.clone(), Owner::Install(id.name.clone())),
-            vetted: None,
+    fn new_cache(context: &Context, id: &Id) -> ResourceCache {
+        ResourceCache {
+            applier: Applier::new(context.host.clone(), Owner::Install(id.name.clone())),
+            dry_run_passed: None,
             image_failures: images::Failures::new(),
             crds: Loads::default(),
-            inside: None,
-            etcd: etcd::Memory::default(),
-            turns: Arc::default(),
+            karmada_api: None,
+            etcd: etcd::ResourceCache::default(),
+            locks: Arc::default(),
         }
     }
 
-    async fn pass(
+    async fn reconcile(
         context: &Arc<Context>,
         id: &Id,
-        memory: &mut Memory,
+        cache: &mut ResourceCache,
         conflicts: &mut Conflicts,
     ) -> Result<Action, cluster::Error> {
         let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
         let mut report = Report::default();
         let mut install: KarmadaInstall = match parse(&live) {
             Ok(install) => install,
-            Err(obstacle) => {
+            Err(not_ready) => {
                 let status = serde_json::from_value(live.data["status"].clone()).ok();
                 let install = KarmadaInstall { metadata: live.metadata, spec: KarmadaInstallSpec::default(), status };
-                report.obstacle = Some(obstacle);
+                report.not_ready = Some(not_ready);
                 return publish(context, id, &install, &report).await;
             }
         };
         let view = context.children.view(id);
         let outcome = if install.metadata.deletion_timestamp.is_some() {
-            memory.inside = None;
+            cache.karmada_api = None;
             context.publish(id, None);
-            match deletion::finish(&memory.keeper, id, &mut install, &view).await {
+            match deletion::finish(&cache.applier, id, &mut install, &view).await {
                 Ok(()) => return Ok(Action::await_change()),
                 Err(error) => Err(error.into()),
             }
         } else {
-            let prepared = deletion::prepare(&context.host, id, &mut install).await.map_err(Setback::from);
-            let outcome = judge::run(context, id, &install, &view, memory, &mut report).await;
+            let prepared = deletion::prepare(&context.host, id, &mut install).await.map_err(ReconcileError::from);
+            let outcome = validate::run(context, id, &install, &view, cache, &mut report).await;
             prepared.and(outcome)
         };
 
         if report.held.is_none() {
-            memory.crds.forget_earlier();
+            cache.crds.forget_earlier();
         }
-        let on_host = memory.keeper.take_repaired().into_iter().map(|id| id.to_string());
-        let inside = memory.inside.iter().flat_map(|inside| inside.keeper.take_repaired());
-        let repaired = on_host.chain(inside.map(|id| format!("{id} inside Karmada"))).collect();
-        context.announce_repairs(id, &install.metadata, repaired).await;
-        match outcome.map_err(|setback| conflicts.obstacle(setback)) {
+        let on_host = cache.applier.take_repaired().into_iter().map(|id| id.to_string());
+        let karmada_api = cache.karmada_api.iter().flat_map(|karmada_api| karmada_api.applier.take_repaired());
+        let repaired = on_host.chain(karmada_api.map(|id| format!("{id} inside Karmada"))).collect();
+        context.emit_repair_event(id, &install.metadata, repaired).await;
+        match outcome.map_err(|error| conflicts.not_ready(error)) {
             Err(Err(delay)) => return Ok(Action::requeue(delay)),
-            Err(Ok(obstacle)) => report.obstacle = Some(obstacle),
+            Err(Ok(not_ready)) => report.not_ready = Some(not_ready),
             Ok(()) => {}
         }
-        if report.obstacle.as_ref().is_some_and(|obstacle| obstacle.reason == Reason::DataLost) {
+        if report.not_ready.as_ref().is_some_and(|not_ready| not_ready.reason == Reason::DataLost) {
             context.publish(id, None);
         }
         publish(context, id, &install, &report).await
@@ -130,13 +130,13 @@ async fn publish(
     let status = status::next(install, report, now);
     if status != before {
         context.host.replace_status(id, &install.metadata, &status).await?;
-        context.announce_changes(id, &install.metadata, &before.summary, &status.summary).await;
+        context.emit_condition_events(id, &install.metadata, &before.summary, &status.summary).await;
     }
     context.settings.changing.set(id, status::is_mid_change(&status, now));
     measure(context, id, install, &status);
     // Scattered, so that the looks which a restart has brought together part again.
     let turn = ROUTINE_PACE.mul_f64(context.count(&Kind::Install) as f64 * (0.5 + fastrand::f64()));
-    Ok(Action::requeue(status::next_look(&status, report, turn, now)))
+    Ok(Action::requeue(status::next_reconcile(&status, report, turn, now)))
 }
 
 fn measure(context: &Context, id: &Id, install: &KarmadaInstall, status: &KarmadaInstallStatus) {
@@ -146,13 +146,13 @@ fn measure(context: &Context, id: &Id, install: &KarmadaInstall, status: &Karmad
     let is_scheduled = install.spec.backup.as_ref().is_some_and(|backup| backup.schedule.is_some());
     let backed_up =
         status.last_backup.as_ref().map(|backup| &backup.time).or(install.metadata.creation_timestamp.as_ref());
-    for (figure, value) in [
-        (Figure::CaExpiryTimestampSeconds, ends.map(|ends| ends.ca_expiry.0.as_second())),
-        (Figure::LeafExpiryTimestampSeconds, ends.map(|ends| ends.leaf_expiry.0.as_second())),
-        (Figure::BackupTimestampSeconds, backed_up.filter(|_| is_scheduled).map(|time| time.0.as_second())),
-        (Figure::EtcdMembers, etcd.map(|etcd| etcd.replicas.into())),
-        (Figure::EtcdReadyMembers, etcd.map(|etcd| etcd.ready_replicas.into())),
+    for (metric, value) in [
+        (Metric::CaExpiryTimestampSeconds, ends.map(|ends| ends.ca_expiry.0.as_second())),
+        (Metric::LeafExpiryTimestampSeconds, ends.map(|ends| ends.leaf_expiry.0.as_second())),
+        (Metric::BackupTimestampSeconds, backed_up.filter(|_| is_scheduled).map(|time| time.0.as_second())),
+        (Metric::EtcdMembers, etcd.map(|etcd| etcd.replicas.into())),
+        (Metric::EtcdReadyMembers, etcd.map(|etcd| etcd.ready_replicas.into())),
     ] {
-        context.metrics.set(id, figure, value);
+        context.metrics.set(id, metric, value);
     }
 }

@@ -4,31 +4,31 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::converge::Pass;
-use super::keys::Vault;
+use super::keys::KeysSecret;
+use super::reconcile::Reconciler;
 use crate::api::Reason;
-use crate::cluster::{self, Cluster, Keeper, View, stamp};
-use crate::controller::setback::Setback;
+use crate::cluster::{self, Applier, Cluster, View, drift_hash};
+use crate::controller::error::ReconcileError;
 use crate::object::Id;
 use crate::pki::rotation;
 use crate::release::Component::{self, Etcd};
-use crate::status::{Detail, GRACE, Health, Pod, State, Trouble};
+use crate::status::{Detail, GRACE, Health, ObservedState, Pod, PodProblem};
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub async fn replace_pods(
         &self,
-        vault: &Vault,
-        keeper: &Keeper,
+        keys_secret: &KeysSecret,
+        applier: &Applier,
         is_settled: bool,
         health: &mut BTreeMap<Component, Health>,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), ReconcileError> {
         let mut due = backing_off(self.view, self.secrets.pull_secrets_changed());
-        let etcd = self.rollout(Etcd).filter(|_| keeper.is_current(&self.host().workload_id(Etcd), self.view));
+        let etcd = self.rollout(Etcd).filter(|_| applier.is_current(&self.host().workload_id(Etcd), self.view));
         if let (Some(rollout), Some(workload), Some(health)) =
-            (etcd, self.plan.workloads.get(&Etcd), health.get_mut(&Etcd))
+            (etcd, self.desired.workloads.get(&Etcd), health.get_mut(&Etcd))
         {
             match &rollout.revision {
-                Some(revision) if rotation::splits_etcd(&vault.files, self.now) => {
+                Some(revision) if rotation::splits_etcd(&keys_secret.files, self.now) => {
                     due.extend(outdated_members(self.view, revision))
                 }
                 Some(revision) => {
@@ -37,7 +37,7 @@ impl Pass<'_> {
                 None => {}
             }
             if rollout.lacks_pods {
-                health.trouble = self.why_etcd_lacks_pods().await?.or(health.trouble.take());
+                health.problem = self.why_etcd_lacks_pods().await?.or(health.problem.take());
             }
         }
         for id in due {
@@ -47,35 +47,37 @@ impl Pass<'_> {
     }
 
     /// Unlike a Deployment, a StatefulSet does not say why its pods are refused.
-    async fn why_etcd_lacks_pods(&self) -> Result<Option<Trouble>, Setback> {
+    async fn why_etcd_lacks_pods(&self) -> Result<Option<PodProblem>, ReconcileError> {
         let Some(since) = self.unready_since().filter(|since| self.now.duration_since(*since) >= GRACE) else {
             return Ok(None);
         };
         Ok(match self.context.host.create(&self.host().etcd_pod(self.run_as)?, true).await {
-            Err(cluster::Error::Refused { code: 400..500, message, .. }) => {
-                Some(Trouble { reason: Reason::PodBlocked, message: format!("cannot create a pod: {message}"), since })
-            }
+            Err(cluster::Error::Refused { code: 400..500, message, .. }) => Some(PodProblem {
+                reason: Reason::PodBlocked,
+                message: format!("cannot create a pod: {message}"),
+                since,
+            }),
             _ => None,
         })
     }
 }
 
-pub fn any_running(view: &View<State>, component: Component) -> bool {
+pub fn any_running(view: &View<ObservedState>, component: Component) -> bool {
     pods(view).any(|(_, state, pod)| state.component == Some(component) && pod.running)
 }
 
 /// Names are reused, so the live pod may already be the replacement of the one in the view.
-pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<State>) -> Result<(), Setback> {
-    match host.metadata(id).await?.filter(|live| stamp(live) == view[id].stamp) {
+pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<ObservedState>) -> Result<(), ReconcileError> {
+    match host.metadata(id).await?.filter(|live| drift_hash(live) == view[id].drift_hash) {
         Some(live) => Ok(host.delete(id, &live).await?),
         None => Ok(()),
     }
 }
 
 /// The kubelet would wait for up to five minutes before it tried a new pull Secret.
-fn backing_off(view: &View<State>, pull_secrets_changed: Option<Timestamp>) -> Vec<&Id> {
+fn backing_off(view: &View<ObservedState>, pull_secrets_changed: Option<Timestamp>) -> Vec<&Id> {
     let fails_to_pull =
-        |state: &State| state.trouble.as_ref().is_some_and(|trouble| trouble.reason == Reason::ImagePullFailed);
+        |state: &ObservedState| state.problem.as_ref().is_some_and(|problem| problem.reason == Reason::ImagePullFailed);
     pods(view)
         .filter(|(_, state, pod)| fails_to_pull(state) && Some(pod.created) <= pull_secrets_changed)
         .map(|(id, ..)| id)
@@ -84,7 +86,7 @@ fn backing_off(view: &View<State>, pull_secrets_changed: Option<Timestamp>) -> V
 
 /// The members to replace now. Those that are down cost nothing; one that is up goes only while all the others are.
 /// `replicas` is `None` while the membership changes.
-fn next_members<'a>(view: &'a View<State>, revision: &str, replicas: Option<i32>) -> Vec<&'a Id> {
+fn next_members<'a>(view: &'a View<ObservedState>, revision: &str, replicas: Option<i32>) -> Vec<&'a Id> {
     let members: Vec<_> = pods(view).filter(|(_, state, _)| state.component == Some(Etcd)).collect();
     let (current, outdated): (Vec<_>, Vec<_>) =
         members.iter().copied().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
@@ -92,16 +94,16 @@ fn next_members<'a>(view: &'a View<State>, revision: &str, replicas: Option<i32>
         return Vec::from_iter(outdated.last().map(|(id, ..)| *id));
     }
     // If the new template fails, a replacement would fare no better than a member that may yet come back.
-    let template_fails = current.iter().any(|(_, state, _)| state.trouble.is_some());
+    let template_fails = current.iter().any(|(_, state, _)| state.problem.is_some());
     outdated.into_iter().filter(|(.., pod)| !pod.ready && !template_fails).map(|(id, ..)| id).collect()
 }
 
-fn outdated_members<'a>(view: &'a View<State>, revision: &str) -> Vec<&'a Id> {
+fn outdated_members<'a>(view: &'a View<ObservedState>, revision: &str) -> Vec<&'a Id> {
     let members = pods(view).filter(|(_, state, _)| state.component == Some(Etcd));
     members.filter(|(.., pod)| pod.revision.as_deref() != Some(revision)).map(|(id, ..)| id).collect()
 }
 
-fn pods(view: &View<State>) -> impl Iterator<Item = (&Id, &State, &Pod)> {
+fn pods(view: &View<ObservedState>) -> impl Iterator<Item = (&Id, &ObservedState, &Pod)> {
     view.iter().filter_map(|(id, seen)| match &seen.state.detail {
         Detail::Pod(pod) => Some((id, &seen.state, pod)),
         _ => None,
@@ -119,11 +121,11 @@ mod tests {
     }
 
     /// Members such as `old:up new:down`; one can also be `crashing` or `unpullable`.
-    fn view(members: &str) -> View<State> {
+    fn view(members: &str) -> View<ObservedState> {
         let seen = |(ordinal, member): (usize, &str)| {
             let (revision, condition) = member.split_once(':').unwrap();
             let reasons = [("crashing", Reason::CrashLooping), ("unpullable", Reason::ImagePullFailed)];
-            let state = State {
+            let state = ObservedState {
                 detail: Detail::Pod(Pod {
                     created: at(10),
                     revision: Some(revision.into()),
@@ -131,15 +133,15 @@ mod tests {
                     ready: condition == "up",
                     crash: None,
                 }),
-                trouble: reasons.iter().find(|(word, _)| *word == condition).map(|(_, reason)| Trouble {
+                problem: reasons.iter().find(|(word, _)| *word == condition).map(|(_, reason)| PodProblem {
                     reason: *reason,
                     message: String::new(),
                     since: at(10),
                 }),
                 component: Some(Etcd),
-                ..State::default()
+                ..ObservedState::default()
             };
-            (Kind::Pod.named(ordinal.to_string()), Seen { stamp: Digest::default(), state }.into())
+            (Kind::Pod.named(ordinal.to_string()), Seen { drift_hash: Digest::default(), state }.into())
         };
         members.split(' ').enumerate().map(seen).collect()
     }

@@ -7,30 +7,30 @@ use k8s_openapi::jiff::SignedDuration;
 use kube::core::DynamicObject;
 use reqwest::redirect::Policy;
 
-use super::converge::Pass;
-use super::keys::Vault;
+use super::keys::KeysSecret;
 use super::pods::delete_as_seen;
+use super::reconcile::Reconciler;
 use crate::api::Reason;
 use crate::backup::archive;
 use crate::cluster::{self, Owner};
+use crate::controller::error::ReconcileError;
 use crate::controller::location::check_location;
-use crate::controller::setback::Setback;
+use crate::desired::{DesiredRestore, Record, job, upgrade};
 use crate::object::{Id, Kind, Object};
-use crate::pki::Files;
-use crate::plan::{Record, RestorePlan, job, upgrade};
+use crate::pki::SecretData;
 use crate::status::{Detail, Run};
 use crate::web;
 
 /// A pod that failed is made anew after this long, since the store or the Secret may have been mended.
 const RETRY: SignedDuration = SignedDuration::from_mins(2);
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// The keys and the record to start with. Until it succeeds, it has created nothing but its pod.
-    pub async fn inspect_backup(&self, restore: &RestorePlan) -> Result<(Files, Record), Setback> {
+    pub async fn inspect_backup(&self, restore: &DesiredRestore) -> Result<(SecretData, Record), ReconcileError> {
         let keys = check_location(self.context, self.id, &restore.from.location, "restoreFrom").await?;
         let address = self.run(self.host().inspection_pod(restore, self.run_as), "checking the backup").await?;
         let unreachable = |cause: String| {
-            Setback::waiting(
+            ReconcileError::waiting(
                 Reason::NotAnswering,
                 format!("the pod that has checked the backup does not answer: {cause}"),
             )
@@ -44,48 +44,49 @@ impl Pass<'_> {
             web::read(client.get(format!("http://{address}/")).send().await?, archive::MAX_HEAD as usize).await
         };
         let start = start.await.map_err(|error| match error {
-            web::ReadError::TooLarge(_) => Setback::stalled(
+            web::ReadError::TooLarge(_) => ReconcileError::stalled(
                 Reason::RestoreFailed,
                 format!("cannot use the reply of the pod that checks the backup: {error}; set spec.restoreFrom.image to the operator's image"),
             ),
             _ => unreachable(error.to_string()),
         })?;
         let head = archive::read(&*start, &keys, None)
-            .map_err(|error| Setback::stalled(Reason::RestoreFailed, format!("{error:#}")))?;
+            .map_err(|error| ReconcileError::stalled(Reason::RestoreFailed, format!("{error:#}")))?;
         let record = Record::restored(
-            &self.plan,
+            &self.desired,
             &head.description.record,
             &restore.from.file,
             self.install.metadata.uid.clone(),
         );
-        upgrade::check(&record, &self.plan)
-            .map_err(|change| Setback::stalled(Reason::UnsupportedChange, format!("for this backup, {change}")))?;
+        upgrade::check(&record, &self.desired).map_err(|change| {
+            ReconcileError::stalled(Reason::UnsupportedChange, format!("for this backup, {change}"))
+        })?;
         Ok((head.keys, record))
     }
 
     /// Succeeds once nothing is left to restore.
-    pub async fn restore_data(&self, vault: &mut Vault) -> Result<(), Setback> {
-        if let Some(restore) = self.plan.restore.as_ref().filter(|_| vault.record.is_restoring()) {
+    pub async fn restore_data(&self, keys_secret: &mut KeysSecret) -> Result<(), ReconcileError> {
+        if let Some(restore) = self.desired.restore.as_ref().filter(|_| keys_secret.record.is_restoring()) {
             if let Some(claim) = self.host().first_claim()
                 && self.context.host.metadata(&claim.id).await?.is_none()
             {
                 self.context.host.create(&claim, false).await?;
             }
             if self.run(self.host().restore_pod(restore, self.run_as), "filling etcd's volume").await?.is_some() {
-                return Err(Setback::waiting(Reason::Restoring, "filling etcd's volume"));
+                return Err(ReconcileError::waiting(Reason::Restoring, "filling etcd's volume"));
             }
-            let mut record = vault.record.clone();
+            let mut record = keys_secret.record.clone();
             record.restore.iter_mut().for_each(|restore| restore.done = true);
-            vault.record(&self.context.host, self.host(), record).await?;
-            self.announce(Reason::Restoring, &format!("etcd has the data of {}", restore.from.file)).await;
+            keys_secret.record(&self.context.host, self.host(), record).await?;
+            self.emit_event(Reason::Restoring, &format!("etcd has the data of {}", restore.from.file)).await;
         }
         self.remove_restore_pods(None).await
     }
 
     /// The pod's address once it is ready, or `None` once it has succeeded.
-    async fn run(&self, pod: Object, what: &str) -> Result<Option<String>, Setback> {
+    async fn run(&self, pod: Object, what: &str) -> Result<Option<String>, ReconcileError> {
         self.remove_restore_pods(Some(&pod.id)).await?;
-        let waiting = Setback::waiting(Reason::Restoring, what);
+        let waiting = ReconcileError::waiting(Reason::Restoring, what);
         let Some(live) = self.context.host.get::<DynamicObject>(&pod.id).await? else {
             self.context.host.create(&pod, false).await?;
             return Err(waiting);
@@ -97,8 +98,8 @@ impl Pass<'_> {
             _ if live.metadata.deletion_timestamp.is_some() => Err(waiting),
             Run::Ready(address) => Ok(Some(address)),
             Run::Succeeded(_) => Ok(None),
-            Run::Waiting(Some(trouble)) if trouble.is_news(self.now) => {
-                Err(trouble.obstacle(&pod.id.to_string(), self.now).into())
+            Run::Waiting(Some(problem)) if problem.is_news(self.now) => {
+                Err(problem.not_ready(&pod.id.to_string(), self.now).into())
             }
             Run::Waiting(_) => Err(waiting),
             Run::Failed(cause) => {
@@ -110,12 +111,12 @@ impl Pass<'_> {
                 {
                     self.context.host.delete(&pod.id, &live.metadata).await?;
                 }
-                Err(Setback::stalled(Reason::RestoreFailed, format!("spec.restoreFrom: {cause}")))
+                Err(ReconcileError::stalled(Reason::RestoreFailed, format!("spec.restoreFrom: {cause}")))
             }
         }
     }
 
-    async fn remove_restore_pods(&self, except: Option<&Id>) -> Result<(), Setback> {
+    async fn remove_restore_pods(&self, except: Option<&Id>) -> Result<(), ReconcileError> {
         let pods = self.view.iter().filter(|(id, seen)| {
             id.kind == Kind::Pod && matches!(seen.state.detail, Detail::Restore) && Some(*id) != except
         });

@@ -4,68 +4,77 @@ use std::time::Duration;
 
 use kube::ResourceExt;
 
-use super::converge::Pass;
-use super::keys::Vault;
+use super::keys::KeysSecret;
+use super::reconcile::Reconciler;
 use crate::api::{KarmadaMember, Reason, SyncMode};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::Record;
 use crate::object::Kind;
-use crate::pki::Files;
-use crate::pki::rotation::{self, Phase, Wish};
-use crate::plan::Record;
+use crate::pki::SecretData;
+use crate::pki::rotation::{self, Phase, RotationRequest};
 
-impl Pass<'_> {
-    pub async fn begin_rotation(&self, vault: &mut Vault) -> Result<(), Setback> {
-        let request = self.target.rotation_request().or(vault.record.rotated_for.clone());
-        let wish = Wish {
-            own_ca: vault.own_ca.as_ref(),
-            is_requested: request != vault.record.rotated_for,
+impl Reconciler<'_> {
+    pub async fn begin_rotation(&self, keys_secret: &mut KeysSecret) -> Result<(), ReconcileError> {
+        let token = self.target.rotation_request().or(keys_secret.record.rotated_for.clone());
+        let request = RotationRequest {
+            user_ca: keys_secret.user_ca.as_ref(),
+            is_requested: token != keys_secret.record.rotated_for,
             validity: self.target.ca_validity,
         };
-        if let Some(files) = rotation::begin(&vault.files, &wish, self.now)? {
-            self.take_step(vault, Record { rotated_for: request, ..vault.record.clone() }, files).await?;
+        if let Some(files) = rotation::begin(&keys_secret.files, &request, self.now)? {
+            self.take_step(keys_secret, Record { rotated_for: token, ..keys_secret.record.clone() }, files).await?;
         }
-        if rotation::phase(&vault.files) == Phase::Trusting && rotation::is_overdue(&vault.keys, self.now) {
-            self.take_step(vault, vault.record.clone(), rotation::advance(&vault.files)).await?;
+        if rotation::phase(&keys_secret.files) == Phase::Trusting && rotation::is_overdue(&keys_secret.keys, self.now) {
+            self.take_step(keys_secret, keys_secret.record.clone(), rotation::advance(&keys_secret.files)).await?;
         }
         Ok(())
     }
 
     /// `is_calm` says that every pod has the current files, and every CA bundle inside Karmada is current.
-    pub async fn rotate(&self, vault: &mut Vault, is_calm: bool) -> Result<(), Setback> {
-        let step = match rotation::phase(&vault.files) {
+    pub async fn rotate(&self, keys_secret: &mut KeysSecret, is_calm: bool) -> Result<(), ReconcileError> {
+        let step = match rotation::phase(&keys_secret.files) {
             Phase::Settled => return Ok(()),
             Phase::Trusting => "step 1 of 3, trusting the new CAs",
             Phase::Signing => "step 2 of 3, signing with the new CAs",
         };
-        let waiting = |what: &str| Err(Setback::waiting(Reason::RotatingCA, format!("{step}: waiting for {what}")));
+        let waiting =
+            |what: &str| Err(ReconcileError::waiting(Reason::RotatingCA, format!("{step}: waiting for {what}")));
         if !is_calm {
             return waiting("the pods");
         }
-        let lasted = vault.record.rotated_at.and_then(|since| Duration::try_from(self.now.duration_since(since)).ok());
+        let lasted =
+            keys_secret.record.rotated_at.and_then(|since| Duration::try_from(self.now.duration_since(since)).ok());
         if lasted.is_some_and(|lasted| lasted < self.target.ca_overlap) {
             return waiting("spec.certificates.overlap to pass");
         }
-        if let Some(member) = self.lagging_member(&vault.keys.trust()).await? {
+        if let Some(member) = self.lagging_member(&keys_secret.keys.trust()).await? {
             return waiting(&format!(
                 "the agent or the estimator of KarmadaMember {member}; if its cluster is gone, delete it"
             ));
         }
-        self.take_step(vault, vault.record.clone(), rotation::advance(&vault.files)).await?;
-        Err(Setback::Again)
+        self.take_step(keys_secret, keys_secret.record.clone(), rotation::advance(&keys_secret.files)).await?;
+        Err(ReconcileError::Requeue)
     }
 
-    async fn take_step(&self, vault: &mut Vault, record: Record, files: Files) -> Result<(), Setback> {
-        vault.store(&self.context.host, self.host(), Record { rotated_at: Some(self.now), ..record }, files).await?;
-        let message = match rotation::phase(&vault.files) {
+    async fn take_step(
+        &self,
+        keys_secret: &mut KeysSecret,
+        record: Record,
+        files: SecretData,
+    ) -> Result<(), ReconcileError> {
+        keys_secret
+            .store(&self.context.host, self.host(), Record { rotated_at: Some(self.now), ..record }, files)
+            .await?;
+        let message = match rotation::phase(&keys_secret.files) {
             Phase::Trusting => "the new CAs are trusted beside the old ones",
             Phase::Signing => "the new CAs sign; fetch the admin kubeconfig anew",
             Phase::Settled => "the old CAs are no longer trusted",
         };
-        self.announce(Reason::RotatingCA, message).await;
+        self.emit_event(Reason::RotatingCA, message).await;
         Ok(())
     }
 
-    async fn lagging_member(&self, trust: &str) -> Result<Option<String>, Setback> {
+    async fn lagging_member(&self, trust: &str) -> Result<Option<String>, ReconcileError> {
         let members = match self.context.host.list::<KarmadaMember>(Kind::Member, self.id.namespace(), "").await {
             // Without their CRD there are none.
             Err(error) if error.has_code(404) => Vec::new(),

@@ -10,10 +10,10 @@ use kube::core::ObjectMeta;
 
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
 use crate::cluster::Cluster;
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::Desired;
 use crate::object::Kind;
-use crate::pki::{Files, files};
-use crate::plan::Plan;
+use crate::pki::{SecretData, files};
 use crate::render::pod::EXTERNAL_ETCD_FILES;
 
 pub struct Secrets {
@@ -24,18 +24,18 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    pub async fn read(host: &Cluster, plan: &Plan) -> Result<Self, Setback> {
-        let names = &plan.names;
+    pub async fn read(host: &Cluster, desired: &Desired) -> Result<Self, ReconcileError> {
+        let names = &desired.names;
         let id = |name: &str| Kind::Secret.within(&names.namespace, name);
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT},{INSTANCE_LABEL}={}", names.install);
-        let pull = plan.pull_secrets.iter().map(async |name| Ok((name.clone(), host.metadata(&id(name)).await?)));
+        let pull = desired.pull_secrets.iter().map(async |name| Ok((name.clone(), host.metadata(&id(name)).await?)));
         let (own, pull) =
             tokio::try_join!(host.list::<Secret>(Kind::Secret, &names.namespace, &labels), try_join_all(pull))?;
 
         let mut by_name: BTreeMap<_, _> = own.into_iter().map(|secret| (secret.name_any(), secret)).collect();
         // The keys may have lost their labels, and must be found all the same.
-        let external = plan.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone());
-        for name in [Some(names.keys_secret()), plan.ca_secret.clone(), external].into_iter().flatten() {
+        let external = desired.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone());
+        for name in [Some(names.keys_secret()), desired.ca_secret.clone(), external].into_iter().flatten() {
             if !by_name.contains_key(&name) {
                 by_name.extend(host.get(&id(&name)).await?.map(|secret| (name, secret)));
             }
@@ -48,20 +48,22 @@ impl Secrets {
     }
 
     /// Empty if the Secret does not exist.
-    pub fn stored(&self, name: &str) -> Files {
+    pub fn stored(&self, name: &str) -> SecretData {
         files(self.get(name))
     }
 
     /// The files that pods mount to reach an external etcd.
-    pub fn external_etcd(&self, plan: &Plan) -> Result<Option<Files>, Setback> {
-        let Some(name) = plan.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone()) else { return Ok(None) };
+    pub fn external_etcd(&self, desired: &Desired) -> Result<Option<SecretData>, ReconcileError> {
+        let Some(name) = desired.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone()) else {
+            return Ok(None);
+        };
         if self.get(&name).is_none() {
-            return Err(Setback::secret_missing(&name, "etcd.external.secretRef"));
+            return Err(ReconcileError::secret_missing(&name, "etcd.external.secretRef"));
         }
         let mut files = self.stored(&name);
         files.retain(|file, _| EXTERNAL_ETCD_FILES.contains(&file.as_str()));
         match EXTERNAL_ETCD_FILES.into_iter().find(|file| !files.contains_key(*file)) {
-            Some(file) => Err(Setback::invalid_secret(&name, format!("it has no key {file}"))),
+            Some(file) => Err(ReconcileError::invalid_secret(&name, format!("it has no key {file}"))),
             None => Ok(Some(files)),
         }
     }

@@ -2,59 +2,59 @@
 
 use std::collections::BTreeMap;
 
-use super::converge::Pass;
-use super::keys::Vault;
+use super::keys::KeysSecret;
+use super::reconcile::Reconciler;
 use crate::api::Reason;
-use crate::controller::setback::Setback;
-use crate::plan::Record;
-use crate::plan::upgrade::{self, STAGES};
+use crate::controller::error::ReconcileError;
+use crate::desired::Record;
+use crate::desired::upgrade::{self, STAGES};
 use crate::release::Component;
 use crate::status::Health;
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// `all_answer` says that every server answered in this pass, and that all inside Karmada is applied.
     pub async fn upgrade(
         &self,
-        vault: &mut Vault,
+        keys_secret: &mut KeysSecret,
         health: &BTreeMap<Component, Health>,
         all_answer: bool,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), ReconcileError> {
         let is_rolled_out = |component: Component| health.get(&component).is_none_or(|health| health.rolled_out);
-        let mut record = vault.record.clone();
+        let mut record = keys_secret.record.clone();
         upgrade::note(&mut record, &self.target, |component| {
             health.contains_key(&component) && is_rolled_out(component)
         });
         let stage = upgrade::next_stage(&record, &self.target);
-        record.upgrading &= stage.is_some() || !self.plan.components().all(is_rolled_out);
-        vault.record(&self.context.host, self.host(), record.clone()).await?;
+        record.upgrading &= stage.is_some() || !self.desired.components().all(is_rolled_out);
+        keys_secret.record(&self.context.host, self.host(), record.clone()).await?;
         let Some(stage) = stage else { return Ok(()) };
 
         let names = |components: &[Component]| components.iter().map(|one| one.name()).collect::<Vec<_>>().join(", ");
         let (due, awaited): (_, Vec<_>) =
             (names(STAGES[stage]), STAGES[..stage].concat().into_iter().filter(|one| !is_rolled_out(*one)).collect());
         if !awaited.is_empty() {
-            return Err(Setback::waiting(
+            return Err(ReconcileError::waiting(
                 Reason::Upgrading,
                 format!("waiting for {}; next come {due}", names(&awaited)),
             ));
         }
         // A stage whose own pods fail must be able to go back, so only those before it need to answer.
         if !all_answer && STAGES[stage..].concat().into_iter().all(is_rolled_out) {
-            return Err(Setback::waiting(
+            return Err(ReconcileError::waiting(
                 Reason::Upgrading,
                 format!("waiting for every server to answer; next come {due}"),
             ));
         }
         if !record.upgrading {
-            self.back_up_for_upgrade(vault).await?;
+            self.back_up_for_upgrade(keys_secret).await?;
             // A pass of its own, in which the CRDs may be due.
-            vault.record(&self.context.host, self.host(), Record { upgrading: true, ..record }).await?;
-            return Err(Setback::Again);
+            keys_secret.record(&self.context.host, self.host(), Record { upgrading: true, ..record }).await?;
+            return Err(ReconcileError::Requeue);
         }
         upgrade::release(&mut record, &self.target, STAGES[stage].iter().copied());
-        vault.record(&self.context.host, self.host(), record).await?;
+        keys_secret.record(&self.context.host, self.host(), record).await?;
         let message = format!("rolling out the new version of {due}");
-        self.announce(Reason::Upgrading, &message).await;
-        Err(Setback::waiting(Reason::Upgrading, message))
+        self.emit_event(Reason::Upgrading, &message).await;
+        Err(ReconcileError::waiting(Reason::Upgrading, message))
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::join::Join;
 use crate::config_sync::root_sync::Wanted;
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
 use crate::object::Kind;
 use crate::render::member::Credential;
 
@@ -15,14 +15,14 @@ const PULL_SECRET_TYPES: [(&str, &str); 2] =
     [("kubernetes.io/dockerconfigjson", ".dockerconfigjson"), ("kubernetes.io/dockercfg", ".dockercfg")];
 
 impl Join<'_> {
-    pub async fn pull_secrets(&self) -> Result<Vec<Credential>, Setback> {
+    pub async fn pull_secrets(&self) -> Result<Vec<Credential>, ReconcileError> {
         let mut all = Vec::new();
-        for name in &self.plan.pull_secrets {
+        for name in &self.desired.pull_secrets {
             let secret = self.secret(name, "imagePullSecrets").await?;
-            let (type_, key) = (PULL_SECRET_TYPES
-                .into_iter()
-                .find(|(type_, _)| secret.type_.as_deref() == Some(type_)))
-            .ok_or_else(|| Setback::invalid_secret(name, format!("its type is not {}", PULL_SECRET_TYPES[0].0)))?;
+            let (type_, key) =
+                (PULL_SECRET_TYPES.into_iter().find(|(type_, _)| secret.type_.as_deref() == Some(type_))).ok_or_else(
+                    || ReconcileError::invalid_secret(name, format!("its type is not {}", PULL_SECRET_TYPES[0].0)),
+                )?;
             let content = json!({"type": type_, "data": {key: secret.data.unwrap_or_default().get(key)}});
             all.push(Credential { name: name.clone(), content });
         }
@@ -30,12 +30,12 @@ impl Join<'_> {
     }
 
     /// One for each Secret, although two fields may name the same.
-    pub async fn sync_credentials(&self, wanted: &[Wanted<'_>]) -> Result<Vec<Credential>, Setback> {
+    pub async fn sync_credentials(&self, wanted: &[Wanted<'_>]) -> Result<Vec<Credential>, ReconcileError> {
         let mut all: Vec<Credential> = Vec::new();
         for one @ Wanted { name, .. } in wanted {
             let mut data = self.secret(name, &one.field).await?.data.unwrap_or_default();
             if let Some(key) = one.required.iter().find(|key| !data.contains_key(**key)) {
-                return Err(Setback::invalid_secret(
+                return Err(ReconcileError::invalid_secret(
                     name,
                     format!("it has no key {key}, which spec.{} needs", one.field),
                 ));
@@ -50,8 +50,8 @@ impl Join<'_> {
         Ok(all)
     }
 
-    async fn secret(&self, name: &str, field: &str) -> Result<Secret, Setback> {
+    async fn secret(&self, name: &str, field: &str) -> Result<Secret, ReconcileError> {
         let secret = self.context.host.get(&self.id.sibling(Kind::Secret, name)).await?;
-        secret.ok_or_else(|| Setback::secret_missing(name, field))
+        secret.ok_or_else(|| ReconcileError::secret_missing(name, field))
     }
 }

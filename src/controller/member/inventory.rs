@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::api::{PRODUCT, Reason};
-use crate::cluster::{Keeper, View};
+use crate::cluster::{Applier, View};
 use crate::controller::Context;
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::CLUSTER_NAMESPACE;
 use crate::object::{Digest, Id, Kind, Object};
-use crate::plan::CLUSTER_NAMESPACE;
 use crate::render::member::namespace;
 
 /// The name carries the version of the format.
@@ -41,7 +41,7 @@ struct Contents {
 }
 
 pub struct Inventory<'a> {
-    keeper: &'a Keeper,
+    applier: &'a Applier,
     metadata: ObjectMeta,
     contents: Contents,
 }
@@ -52,21 +52,29 @@ fn id() -> Id {
 
 impl<'a> Inventory<'a> {
     /// `None` unless `member` holds the claim.
-    pub async fn of(context: &Context, member: &Id, keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
+    pub async fn of(context: &Context, member: &Id, applier: &'a Applier) -> Result<Option<Self>, ReconcileError> {
         let home = home(context, member).await?;
-        Ok(Self::read(keeper)
+        Ok(Self::read(applier)
             .await?
             .filter(|found| found.contents.member.as_ref() == Some(member) && found.contents.home == home))
     }
 
-    pub async fn claim(context: &Context, member: &Id, keys: Digest, keeper: &'a Keeper) -> Result<Self, Setback> {
+    pub async fn claim(
+        context: &Context,
+        member: &Id,
+        keys: Digest,
+        applier: &'a Applier,
+    ) -> Result<Self, ReconcileError> {
         let (home, keys) = (home(context, member).await?, Some(keys.to_string()));
         let mut contents = Contents { member: Some(member.clone()), home, keys, objects: BTreeMap::new() };
-        let Some(mut found) = Self::read(keeper).await? else {
-            keeper.keep(&namespace(CLUSTER_NAMESPACE), &View::<()>::new()).await.map_err(Setback::in_member)?;
+        let Some(mut found) = Self::read(applier).await? else {
+            applier
+                .apply(&namespace(CLUSTER_NAMESPACE), &View::<()>::new())
+                .await
+                .map_err(ReconcileError::in_member)?;
             let object = Object::new(id(), ObjectMeta::default(), json!({"data": {FILE: json!(contents).to_string()}}));
-            let metadata = keeper.cluster.create(&object, false).await.map_err(Setback::in_member)?;
-            return Ok(Self { keeper, metadata, contents });
+            let metadata = applier.cluster.create(&object, false).await.map_err(ReconcileError::in_member)?;
+            return Ok(Self { applier, metadata, contents });
         };
         if let Some(holder) = found.contents.member.clone().map(|holder| Id { kind: Kind::Member, ..holder }) {
             let is_from_here = found.contents.home == contents.home || found.contents.keys == contents.keys;
@@ -78,7 +86,7 @@ impl<'a> Inventory<'a> {
                     holder.in_full(),
                     id().in_full()
                 );
-                return Err(Setback::stalled(Reason::AlreadyJoined, message));
+                return Err(ReconcileError::stalled(Reason::AlreadyJoined, message));
             }
         }
         contents.objects = found.contents.objects.clone();
@@ -90,34 +98,34 @@ impl<'a> Inventory<'a> {
         self.contents.objects.get(&part).into_iter().flatten()
     }
 
-    async fn read(keeper: &'a Keeper) -> Result<Option<Self>, Setback> {
-        let Some(stored) = keeper.cluster.get::<ConfigMap>(&id()).await.map_err(Setback::in_member)? else {
+    async fn read(applier: &'a Applier) -> Result<Option<Self>, ReconcileError> {
+        let Some(stored) = applier.cluster.get::<ConfigMap>(&id()).await.map_err(ReconcileError::in_member)? else {
             return Ok(None);
         };
         let contents = stored.data.unwrap_or_default().get(FILE).and_then(|text| serde_json::from_str(text).ok());
         let damaged = || format!("{} in the member is damaged, or a newer operator's; delete it", id().in_full());
-        let contents = contents.ok_or_else(|| Setback::stalled(Reason::NameTaken, damaged()))?;
-        Ok(Some(Self { keeper, metadata: stored.metadata, contents }))
+        let contents = contents.ok_or_else(|| ReconcileError::stalled(Reason::NameTaken, damaged()))?;
+        Ok(Some(Self { applier, metadata: stored.metadata, contents }))
     }
 
     /// Makes `objects` the whole of `part`.
-    pub async fn keep(&mut self, part: Part, objects: &[Object]) -> Result<(), Setback> {
+    pub async fn apply(&mut self, part: Part, objects: &[Object]) -> Result<(), ReconcileError> {
         self.add(part, objects).await?;
         self.reduce(part, listed(objects)).await
     }
 
     /// Deletes all else of `part`.
-    pub async fn reduce(&mut self, part: Part, wanted: BTreeSet<Id>) -> Result<(), Setback> {
+    pub async fn reduce(&mut self, part: Part, wanted: BTreeSet<Id>) -> Result<(), ReconcileError> {
         let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
         for id in had.difference(&wanted) {
-            let was_there = match self.keeper.discard(id).await {
+            let was_there = match self.applier.delete_if_ours(id).await {
                 // Its CRD is gone.
                 Err(error) if error.has_code(404) => false,
-                discarded => discarded.map_err(Setback::in_member)?,
+                discarded => discarded.map_err(ReconcileError::in_member)?,
             };
             // Config Sync must outlast the RootSync, to take its own finalizer off it.
             if was_there && id.kind == Kind::RootSync {
-                return Err(Setback::waiting(
+                return Err(ReconcileError::waiting(
                     Reason::RollingOut,
                     format!("waiting for {id} to be deleted in the member"),
                 ));
@@ -127,43 +135,43 @@ impl<'a> Inventory<'a> {
     }
 
     /// Removes nothing.
-    pub async fn add(&mut self, part: Part, objects: &[Object]) -> Result<(), Setback> {
+    pub async fn add(&mut self, part: Part, objects: &[Object]) -> Result<(), ReconcileError> {
         let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
         self.list(part, &had | &listed(objects)).await?;
         for stage in 0..=3 {
             let due = objects.iter().filter(|object| stage_of(&object.id.kind) == stage);
-            self.keeper.keep_all(due, &View::<()>::new()).await.map_err(Setback::in_member)?;
+            self.applier.apply_all(due, &View::<()>::new()).await.map_err(ReconcileError::in_member)?;
         }
         Ok(())
     }
 
     /// What is still listed stays for a later member to keep.
-    pub async fn release(mut self) -> Result<(), Setback> {
+    pub async fn release(mut self) -> Result<(), ReconcileError> {
         if self.contents.objects.is_empty() {
-            return self.keeper.cluster.delete(&id(), &self.metadata).await.map_err(Setback::in_member);
+            return self.applier.cluster.delete(&id(), &self.metadata).await.map_err(ReconcileError::in_member);
         }
         self.write(Contents { member: None, ..self.contents.clone() }).await
     }
 
-    async fn list(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), Setback> {
+    async fn list(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), ReconcileError> {
         let mut contents = self.contents.clone();
         contents.objects.insert(part, ids);
         contents.objects.retain(|_, ids| !ids.is_empty());
         self.write(contents).await
     }
 
-    async fn write(&mut self, contents: Contents) -> Result<(), Setback> {
+    async fn write(&mut self, contents: Contents) -> Result<(), ReconcileError> {
         if contents != self.contents {
             let patch = json!({"data": {FILE: json!(contents).to_string()}});
             self.metadata =
-                self.keeper.cluster.amend(&id(), &self.metadata, patch).await.map_err(Setback::in_member)?;
+                self.applier.cluster.patch(&id(), &self.metadata, patch).await.map_err(ReconcileError::in_member)?;
             self.contents = contents;
         }
         Ok(())
     }
 }
 
-async fn home(context: &Context, member: &Id) -> Result<Option<String>, Setback> {
+async fn home(context: &Context, member: &Id) -> Result<Option<String>, ReconcileError> {
     Ok(context.host.metadata(&Kind::Namespace.named(member.namespace())).await?.and_then(|namespace| namespace.uid))
 }
 

@@ -8,19 +8,19 @@ use kube::ResourceExt;
 use kube::core::DynamicObject;
 use serde_json::Value;
 
-use super::Memory;
+use super::ResourceCache;
 use super::inventory::{Inventory, Part};
 use super::remote::Remote;
 use crate::api::{KarmadaInstall, KarmadaMember, KarmadaMemberStatus, Reason};
-use crate::cluster::{Keeper, Owner, View, is_applied, stamp};
+use crate::cluster::{Applier, Owner, View, drift_hash, is_applied};
 use crate::controller::Context;
-use crate::controller::pass::Draft;
+use crate::controller::error::ReconcileError;
 use crate::controller::plane::ControlPlane;
 use crate::controller::reach::ready_condition;
-use crate::controller::setback::Setback;
+use crate::controller::reconcile::StatusBuilder;
+use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, MemberNames};
 use crate::object::{Id, Kind, Object};
 use crate::pki::files;
-use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
 use crate::release::Component::{ControllerManager, MetricsAdapter, Search};
 use crate::render::member::registration::{self, OUTDATED_ANNOTATION, holder};
 use crate::render::member::{access, agent, estimator, namespace};
@@ -35,10 +35,10 @@ pub struct Join<'a> {
     pub context: &'a Context,
     pub id: &'a Id,
     pub member: &'a KarmadaMember,
-    pub plan: MemberPlan<'a>,
+    pub desired: DesiredMember<'a>,
     pub plane: &'a ControlPlane,
     pub remote: &'a Remote,
-    pub inside: &'a Keeper,
+    pub karmada: &'a Applier,
     pub cluster_id: String,
     pub now: Timestamp,
 }
@@ -47,47 +47,56 @@ pub async fn run(
     context: &Context,
     member: &KarmadaMember,
     install: &Id,
-    draft: &mut Draft<'_, KarmadaMemberStatus>,
-    memory: &mut Memory,
-) -> Result<(), Setback> {
-    let (id, names) = (draft.id, MemberNames::of(member));
-    draft.conditions.keep(JOINED);
-    draft.conditions.keep(CLUSTER_READY);
+    builder: &mut StatusBuilder<'_, KarmadaMemberStatus>,
+    cache: &mut ResourceCache,
+) -> Result<(), ReconcileError> {
+    let (id, names) = (builder.id, MemberNames::of(member));
+    builder.conditions.keep(JOINED);
+    builder.conditions.keep(CLUSTER_READY);
     // The kubeconfig comes first, so that a bad one shows while the install still starts.
-    let remote = Remote::open(context, id, member, &mut memory.remote).await;
+    let remote = Remote::open(context, id, member, &mut cache.remote).await;
     let plane = match context.require_plane(install).await {
         Ok(plane) => plane,
-        Err(setback) => return Err(remote.err().unwrap_or(setback)),
+        Err(error) => return Err(remote.err().unwrap_or(error)),
     };
     let cluster: Option<DynamicObject> =
-        plane.api.get(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
+        plane.api.get(&Kind::Cluster.named(&names.cluster)).await.map_err(ReconcileError::in_karmada)?;
     let readiness =
-        describe(cluster.as_ref().filter(|cluster| holder(cluster) == Some(&names.member)), &mut draft.conditions);
+        describe(cluster.as_ref().filter(|cluster| holder(cluster) == Some(&names.member)), &mut builder.conditions);
 
-    let (plan, remote) = (MemberPlan::new(names, &member.spec.settings, &plane.plan)?, remote?);
-    let version = remote.keeper.cluster.version().await.map_err(Setback::in_member)?;
-    let (cluster_id, inside) = (remote.identify().await?, memory.inside(&plane));
-    let join =
-        Join { context, id, member, plan, plane: &plane, remote: &remote, inside: &inside, cluster_id, now: draft.now };
+    let (desired, remote) = (DesiredMember::new(names, &member.spec.settings, &plane.desired)?, remote?);
+    let version = remote.applier.cluster.version().await.map_err(ReconcileError::in_member)?;
+    let (cluster_id, karmada) = (remote.identify().await?, cache.in_karmada(&plane));
+    let join = Join {
+        context,
+        id,
+        member,
+        desired,
+        plane: &plane,
+        remote: &remote,
+        karmada: &karmada,
+        cluster_id,
+        now: builder.now,
+    };
     join.check(cluster.as_ref()).await?;
-    let mut inventory = Inventory::claim(context, id, plane.keys.fingerprint(), &remote.keeper).await?;
-    (draft.status.cluster_id, draft.status.kubernetes_version) = (Some(join.cluster_id.clone()), Some(version));
+    let mut inventory = Inventory::claim(context, id, plane.keys.fingerprint(), &remote.applier).await?;
+    (builder.status.cluster_id, builder.status.kubernetes_version) = (Some(join.cluster_id.clone()), Some(version));
 
     // None of these three waits for another: Config Sync may be what brings the network that the agent needs.
-    let on_host = memory.on_host.get_or_insert_with(|| {
-        Keeper::new(context.host.clone(), Owner::Resource(Kind::Member, id.name.clone())).into()
+    let on_host = cache.on_host.get_or_insert_with(|| {
+        Applier::new(context.host.clone(), Owner::Resource(Kind::Member, id.name.clone())).into()
     });
     let joined = join.join(&mut inventory, on_host, cluster).await;
-    let agent = join.keep_agent(&mut inventory).await;
+    let agent = join.apply_agent(&mut inventory).await;
     if joined.is_ok() && agent.is_ok() {
-        draft.status.trust = Some(plane.keys.trust());
+        builder.status.trust = Some(plane.keys.trust());
     }
-    let synced = join.keep_config_sync(&mut inventory, &mut memory.manifest, &mut draft.status.config_sync).await;
-    Setback::most_telling([joined, agent, readiness, synced])
+    let synced = join.apply_config_sync(&mut inventory, &mut cache.manifest, &mut builder.status.config_sync).await;
+    ReconcileError::first_cause([joined, agent, readiness, synced])
 }
 
 /// Passes on what Karmada says, which holds even while the operator cannot reach the member.
-fn describe(cluster: Option<&DynamicObject>, conditions: &mut Conditions) -> Result<(), Setback> {
+fn describe(cluster: Option<&DynamicObject>, conditions: &mut Conditions) -> Result<(), ReconcileError> {
     conditions.set(JOINED, cluster.is_some(), if cluster.is_some() { "Joined" } else { "NotJoined" }, "");
     let ready = cluster.map_or(&Value::Null, ready_condition);
     let message = one_line(ready["message"].as_str().unwrap_or_default());
@@ -99,18 +108,19 @@ fn describe(cluster: Option<&DynamicObject>, conditions: &mut Conditions) -> Res
     );
     match ready["status"].as_str() {
         Some("True") => Ok(()),
-        Some(_) => Err(Setback::waiting(Reason::ClusterNotReady, format!("Karmada says: {message}"))),
-        None => Err(Setback::waiting(Reason::Joining, "waiting for Karmada to report on the cluster")),
+        Some(_) => Err(ReconcileError::waiting(Reason::ClusterNotReady, format!("Karmada says: {message}"))),
+        None => Err(ReconcileError::waiting(Reason::Joining, "waiting for Karmada to report on the cluster")),
     }
 }
 
 impl Join<'_> {
     /// Whether this member may have the name, and this cluster may get it.
-    async fn check(&self, cluster: Option<&DynamicObject>) -> Result<(), Setback> {
-        let (names, mode) = (&self.plan.names, self.plan.settings.sync_mode.to_string());
-        let (name, stalled) = (&names.cluster, |reason, message: String| Err(Setback::stalled(reason, message)));
+    async fn check(&self, cluster: Option<&DynamicObject>) -> Result<(), ReconcileError> {
+        let (names, mode) = (&self.desired.names, self.desired.settings.sync_mode.to_string());
+        let (name, stalled) = (&names.cluster, |reason, message: String| Err(ReconcileError::stalled(reason, message)));
         let Some(cluster) = cluster else {
-            let all: Vec<DynamicObject> = self.plane.api.list(Kind::Cluster, "", "").await.map_err(Setback::inside)?;
+            let all: Vec<DynamicObject> =
+                self.plane.api.list(Kind::Cluster, "", "").await.map_err(ReconcileError::in_karmada)?;
             let twin = all.iter().find(|other| other.data["spec"]["id"] == self.cluster_id).map(ResourceExt::name_any);
             return twin.map_or(Ok(()), |twin| {
                 stalled(Reason::AlreadyJoined, format!("this cluster is already joined as {twin}; unjoin that, or take it over with clusterName: {twin}"))
@@ -127,7 +137,7 @@ impl Join<'_> {
         }
         let spec = &cluster.data["spec"];
         match spec["syncMode"].as_str().unwrap_or_default() {
-            _ if cluster.metadata.deletion_timestamp.is_some() => Err(Setback::waiting(
+            _ if cluster.metadata.deletion_timestamp.is_some() => Err(ReconcileError::waiting(
                 Reason::RollingOut,
                 format!("Cluster {name} is being deleted; it is joined again after that"),
             )),
@@ -154,74 +164,80 @@ impl Join<'_> {
     async fn join(
         &self,
         inventory: &mut Inventory<'_>,
-        on_host: &Keeper,
+        on_host: &Applier,
         cluster: Option<DynamicObject>,
-    ) -> Result<(), Setback> {
-        let names = &self.plan.names;
-        inventory.keep(Part::Access, &access::objects(&self.plan)).await?;
+    ) -> Result<(), ReconcileError> {
+        let names = &self.desired.names;
+        inventory.apply(Part::Access, &access::objects(&self.desired)).await?;
         let account = names.account();
         let (token, impersonator) = tokio::try_join!(self.token(&account), self.token(access::IMPERSONATOR))?;
-        let estimator = self.keep_estimator(on_host).await;
+        let estimator = self.apply_estimator(on_host).await;
 
         let (mut cluster, mut turn) = (cluster, None);
         if cluster.as_ref().and_then(holder) != Some(&names.member) {
-            turn = Some(self.plane.turns.joining.lock().await);
-            cluster = self.plane.api.get(&Kind::Cluster.named(&names.cluster)).await.map_err(Setback::inside)?;
+            turn = Some(self.plane.locks.joining.lock().await);
+            cluster =
+                self.plane.api.get(&Kind::Cluster.named(&names.cluster)).await.map_err(ReconcileError::in_karmada)?;
             self.check(cluster.as_ref()).await?;
         }
         // The Secrets come before the Cluster: Karmada takes half a minute to forget that it failed to reach one.
-        self.keep_inside(&[namespace(CLUSTER_NAMESPACE)]).await?;
+        self.apply_in_karmada(&[namespace(CLUSTER_NAMESPACE)]).await?;
         let outdated = self.clients_are_outdated(cluster.as_ref(), &token).await?;
         let secret = |outdated| registration::secret(names, &self.remote.endpoint, &token, outdated);
-        self.keep_inside(&[
+        self.apply_in_karmada(&[
             secret(outdated),
             registration::impersonator(names, &impersonator),
-            estimator::signpost(&self.plan),
+            estimator::external_name_service(&self.desired),
         ])
         .await?;
-        let wanted = registration::cluster(&self.plan, &self.cluster_id, &self.remote.endpoint, estimator.is_ok());
+        let wanted = registration::cluster(&self.desired, &self.cluster_id, &self.remote.endpoint, estimator.is_ok());
         // Not kept like the rest, since taints and zones that people add are theirs to keep.
         if cluster.is_none_or(|cluster| !contains(&serde_json::json!(cluster), &wanted.value())) {
-            self.plane.api.apply(&wanted, false).await.map_err(Setback::inside)?;
+            self.plane.api.apply(&wanted, false).await.map_err(ReconcileError::in_karmada)?;
             tracing::info!(object = %wanted.id, "applied");
         }
         drop(turn);
 
         if outdated && self.replace_clients().await? {
-            self.keep_inside(&[secret(false)]).await?;
+            self.apply_in_karmada(&[secret(false)]).await?;
         }
-        if self.plan.agent.is_some() {
-            self.keep_inside(&[namespace(&names.execution_space())]).await?;
-            self.keep_inside(&agent::rights(names, &self.cluster_id)).await?;
+        if self.desired.agent.is_some() {
+            self.apply_in_karmada(&[namespace(&names.execution_space())]).await?;
+            self.apply_in_karmada(&agent::rights(names, &self.cluster_id)).await?;
         }
         estimator
     }
 
-    async fn keep_inside(&self, objects: &[Object]) -> Result<(), Setback> {
-        self.inside.keep_all(objects, &View::<()>::new()).await.map_err(Setback::inside)
+    async fn apply_in_karmada(&self, objects: &[Object]) -> Result<(), ReconcileError> {
+        self.karmada.apply_all(objects, &View::<()>::new()).await.map_err(ReconcileError::in_karmada)
     }
 
     /// The member fills a new token Secret within moments.
-    pub async fn token(&self, account: &str) -> Result<String, Setback> {
+    pub async fn token(&self, account: &str) -> Result<String, ReconcileError> {
         let id = access::token(account);
         for attempt in 1..=8 {
-            let secret: Option<Secret> = self.remote.keeper.cluster.get(&id).await.map_err(Setback::in_member)?;
+            let secret: Option<Secret> =
+                self.remote.applier.cluster.get(&id).await.map_err(ReconcileError::in_member)?;
             if let Some(token) = files(secret.as_ref()).remove("token") {
                 return Ok(token);
             }
             tokio::time::sleep(Duration::from_millis(15 * attempt)).await;
         }
-        Err(Setback::waiting(
+        Err(ReconcileError::waiting(
             Reason::Joining,
             format!("waiting for the member's controller manager to put a token into {id}"),
         ))
     }
 
     /// Karmada's watches on a member keep the token and the address that they began with, and fail for good after.
-    async fn clients_are_outdated(&self, cluster: Option<&DynamicObject>, token: &str) -> Result<bool, Setback> {
-        let Some(cluster) = cluster.filter(|_| self.plan.agent.is_none()) else { return Ok(false) };
-        let stored: Option<Secret> =
-            self.plane.api.get(&registration::secret_id(&self.plan.names)).await.map_err(Setback::inside)?;
+    async fn clients_are_outdated(&self, cluster: Option<&DynamicObject>, token: &str) -> Result<bool, ReconcileError> {
+        let Some(cluster) = cluster.filter(|_| self.desired.agent.is_none()) else { return Ok(false) };
+        let stored: Option<Secret> = self
+            .plane
+            .api
+            .get(&registration::secret_id(&self.desired.names))
+            .await
+            .map_err(ReconcileError::in_karmada)?;
         let (endpoint, had) = (&self.remote.endpoint, files(stored.as_ref()));
         let address = cluster.data["spec"]["apiEndpoint"].as_str().unwrap_or_default().trim_end_matches('/');
         Ok(stored.is_some_and(|stored| {
@@ -236,8 +252,8 @@ impl Join<'_> {
     }
 
     /// Returns whether it did. Pods that are new must wait, so that no member can keep the control plane restarting.
-    async fn replace_clients(&self) -> Result<bool, Setback> {
-        let install = self.id.sibling(Kind::Install, &self.plan.names.install);
+    async fn replace_clients(&self) -> Result<bool, ReconcileError> {
+        let install = self.id.sibling(Kind::Install, &self.desired.names.install);
         // The plan is that of the last accepted spec, so only the live install tells whether it is suspended.
         let live: Option<KarmadaInstall> = self.context.host.get(&install).await?;
         if live.is_none_or(|live| live.spec.suspend == Some(true)) {
@@ -253,7 +269,7 @@ impl Join<'_> {
             return Ok(false);
         }
         for (id, _) in pods {
-            self.context.host.delete_if(id, |live| stamp(live) == view[id].stamp).await?;
+            self.context.host.delete_if(id, |live| drift_hash(live) == view[id].drift_hash).await?;
         }
         Ok(true)
     }

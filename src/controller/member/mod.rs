@@ -13,50 +13,50 @@ mod workloads;
 use std::sync::Arc;
 
 use super::Context;
+use super::error::ReconcileError;
 use super::loads::Loads;
-use super::pass::{Draft, Outcome, Reconcile, set_finalizer};
 use super::plane::ControlPlane;
-use super::setback::Setback;
+use super::reconcile::{Outcome, Reconcile, StatusBuilder, set_finalizer};
 use crate::api::{KarmadaMember, KarmadaMemberStatus, Summary};
-use crate::cluster::{Keeper, Owner};
+use crate::cluster::{Applier, Owner};
 use crate::config_sync::{Manifest, root_sync};
+use crate::desired::MemberNames;
 use crate::object::Kind;
-use crate::plan::MemberNames;
 
 const FINALIZER: &str = "karmada-install.io/unjoin";
 
 #[derive(Default)]
-pub struct Memory {
+pub struct ResourceCache {
     remote: Option<Arc<remote::Remote>>,
     /// With the trust that its client was made under.
-    inside: Option<(String, Arc<Keeper>)>,
-    on_host: Option<Arc<Keeper>>,
+    karmada: Option<(String, Arc<Applier>)>,
+    on_host: Option<Arc<Applier>>,
     /// Since when an unjoin has failed to clean the member.
     failing_since: Option<k8s_openapi::jiff::Timestamp>,
     manifest: Loads<Manifest>,
 }
 
-impl Memory {
-    fn inside(&mut self, plane: &ControlPlane) -> Arc<Keeper> {
-        self.inside.take_if(|(trust, _)| *trust != plane.keys.trust());
-        let fresh = || (plane.keys.trust(), Keeper::new(plane.api.clone(), Owner::Claimant).into());
-        self.inside.get_or_insert_with(fresh).1.clone()
+impl ResourceCache {
+    fn in_karmada(&mut self, plane: &ControlPlane) -> Arc<Applier> {
+        self.karmada.take_if(|(trust, _)| *trust != plane.keys.trust());
+        let fresh = || (plane.keys.trust(), Applier::new(plane.api.clone(), Owner::Claimant).into());
+        self.karmada.get_or_insert_with(fresh).1.clone()
     }
 
     fn take_repaired(&self) -> Vec<String> {
         let keepers = [
-            (self.remote.as_ref().map(|remote| &remote.keeper), " in the member"),
-            (self.inside.as_ref().map(|(_, keeper)| &**keeper), " inside Karmada"),
+            (self.remote.as_ref().map(|remote| &remote.applier), " in the member"),
+            (self.karmada.as_ref().map(|(_, applier)| &**applier), " inside Karmada"),
             (self.on_host.as_deref(), ""),
         ];
-        let repaired = keepers.into_iter().filter_map(|(keeper, place)| Some((keeper?.take_repaired(), place)));
+        let repaired = keepers.into_iter().filter_map(|(applier, place)| Some((applier?.take_repaired(), place)));
         repaired.flat_map(|(ids, place)| ids.into_iter().map(move |id| format!("{id}{place}"))).collect()
     }
 }
 
 impl Reconcile for KarmadaMember {
     const KIND: Kind = Kind::Member;
-    type Memory = Memory;
+    type ResourceCache = ResourceCache;
     type Status = KarmadaMemberStatus;
 
     fn summary(status: &mut KarmadaMemberStatus) -> &mut Summary {
@@ -66,10 +66,10 @@ impl Reconcile for KarmadaMember {
     async fn reconcile(
         &mut self,
         context: &Context,
-        draft: &mut Draft<'_, KarmadaMemberStatus>,
-        memory: &mut Memory,
-    ) -> Result<Outcome, Setback> {
-        let (id, settings) = (draft.id, &self.spec.settings);
+        builder: &mut StatusBuilder<'_, KarmadaMemberStatus>,
+        cache: &mut ResourceCache,
+    ) -> Result<Outcome, ReconcileError> {
+        let (id, settings) = (builder.id, &self.spec.settings);
         let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
         let for_sync = settings.config_sync.iter().flat_map(root_sync::credentials).map(|wanted| wanted.name);
         let secrets = settings.image_pull_secrets.iter().map(|secret| secret.name.as_str()).chain(for_sync);
@@ -78,15 +78,15 @@ impl Reconcile for KarmadaMember {
         context.subscribe_to(id, secrets.chain([install.clone()]).collect());
 
         if self.metadata.deletion_timestamp.is_some() {
-            if super::pass::has_finalizer(&self.metadata, FINALIZER) {
-                unjoin::run(context, self, &install, draft, memory).await?;
+            if super::reconcile::has_finalizer(&self.metadata, FINALIZER) {
+                unjoin::run(context, self, &install, builder, cache).await?;
                 set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, false).await?;
             }
             return Ok(Outcome::Gone);
         }
         set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, true).await?;
-        let joined = join::run(context, self, &install, draft, memory).await;
-        context.announce_repairs(id, &self.metadata, memory.take_repaired()).await;
+        let joined = join::run(context, self, &install, builder, cache).await;
+        context.emit_repair_event(id, &self.metadata, cache.take_repaired()).await;
         joined.map(|()| Outcome::Ready(format!("Cluster {} is Ready", MemberNames::of(self).cluster), None))
     }
 }

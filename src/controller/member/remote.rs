@@ -5,17 +5,17 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 
 use crate::api::{KarmadaMember, Reason};
-use crate::cluster::{Keeper, Owner};
+use crate::cluster::{Applier, Owner};
 use crate::controller::Context;
+use crate::controller::error::ReconcileError;
 use crate::controller::reach::connect;
-use crate::controller::setback::Setback;
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
 
 const USUAL_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
 
 pub struct Remote {
-    pub keeper: Keeper,
+    pub applier: Applier,
     pub endpoint: Endpoint,
     kubeconfig: Digest,
 }
@@ -27,11 +27,12 @@ impl Remote {
         id: &Id,
         member: &KarmadaMember,
         slot: &mut Option<Arc<Self>>,
-    ) -> Result<Arc<Self>, Setback> {
+    ) -> Result<Arc<Self>, ReconcileError> {
         let reference = &member.spec.kubeconfig_secret_ref;
         let name = &reference.name;
         let secret: Option<Secret> = context.host.get(&id.sibling(Kind::Secret, name)).await?;
-        let data = secret.ok_or_else(|| Setback::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
+        let data =
+            secret.ok_or_else(|| ReconcileError::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
         let found = match &reference.key {
             Some(key) => data.get(key).ok_or(format!("it has no key {key}")),
             None => (USUAL_KEYS.iter().find_map(|key| data.get(*key)))
@@ -40,23 +41,30 @@ impl Remote {
         };
         let lacking =
             |cause| format!("Secret {name} holds no kubeconfig: {cause}; correct it or spec.kubeconfigSecretRef.key");
-        let bytes = &found.map_err(|cause| Setback::stalled(Reason::InvalidSecret, lacking(cause)))?.0;
+        let bytes = &found.map_err(|cause| ReconcileError::stalled(Reason::InvalidSecret, lacking(cause)))?.0;
 
         let kubeconfig = Digest::of_bytes(bytes);
         if let Some(remote) = slot.as_ref().filter(|remote| remote.kubeconfig == kubeconfig) {
             return Ok(remote.clone());
         }
-        let refused =
-            |cause| Setback::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"));
+        let refused = |cause| {
+            ReconcileError::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"))
+        };
         let (cluster, endpoint) = connect(context, bytes).await.map_err(refused)?;
-        Ok(slot.insert(Arc::new(Self { keeper: Keeper::new(cluster, Owner::Claimant), endpoint, kubeconfig })).clone())
+        Ok(slot
+            .insert(Arc::new(Self { applier: Applier::new(cluster, Owner::Claimant), endpoint, kubeconfig }))
+            .clone())
     }
 
     /// The id by which Karmada tells clusters apart.
-    pub async fn identify(&self) -> Result<String, Setback> {
-        let system =
-            self.keeper.cluster.metadata(&Kind::Namespace.named("kube-system")).await.map_err(Setback::in_member)?;
-        let absent = || Setback::waiting(Reason::Unreachable, "the member has no namespace kube-system yet");
+    pub async fn identify(&self) -> Result<String, ReconcileError> {
+        let system = self
+            .applier
+            .cluster
+            .metadata(&Kind::Namespace.named("kube-system"))
+            .await
+            .map_err(ReconcileError::in_member)?;
+        let absent = || ReconcileError::waiting(Reason::Unreachable, "the member has no namespace kube-system yet");
         system.and_then(|namespace| namespace.uid).ok_or_else(absent)
     }
 }

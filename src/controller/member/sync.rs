@@ -10,24 +10,24 @@ use super::join::Join;
 use crate::api::{Reason, SyncStatus};
 use crate::cluster::{Kinds, is_applied, is_synced};
 use crate::config_sync::{Manifest, root_sync};
+use crate::controller::error::ReconcileError;
 use crate::controller::files::{DOWNLOAD_DEADLINE, Source};
 use crate::controller::loads::{Loads, still_loading};
-use crate::controller::setback::Setback;
 use crate::memory;
 use crate::object::{Id, Kind, to_json};
 
 impl Join<'_> {
-    pub async fn keep_config_sync(
+    pub async fn apply_config_sync(
         &self,
         inventory: &mut Inventory<'_>,
         loads: &mut Loads<Manifest>,
         status: &mut Option<SyncStatus>,
-    ) -> Result<(), Setback> {
-        let Some(spec) = &self.plan.settings.config_sync else {
+    ) -> Result<(), ReconcileError> {
+        let Some(spec) = &self.desired.settings.config_sync else {
             (*loads, *status) = (Loads::default(), None);
             return self.remove_config_sync(inventory).await;
         };
-        let (context, member) = (self.context, &self.remote.keeper.cluster);
+        let (context, member) = (self.context, &self.remote.applier.cluster);
         let source = Source::of::<Manifest>(&context.host, self.id, Some(&spec.manifest), PathBuf::new()).await?;
         // A member's pass holds up no other resource, so it can wait for the whole first download.
         let manifest = loads.get(context, &context.manifests, self.id, source, DOWNLOAD_DEADLINE).await;
@@ -35,16 +35,16 @@ impl Join<'_> {
         let manifest = manifest?.ok_or_else(still_loading::<Manifest>)?;
         let (pull_secrets, credentials) =
             (self.pull_secrets().await?, self.sync_credentials(&root_sync::credentials(spec)).await?);
-        let root = root_sync::object(spec, &self.plan.names.cluster);
+        let root = root_sync::object(spec, &self.desired.names.cluster);
         let root_id = root.id.clone();
         self.ensure_unused(&root_id, "delete it, or set another spec.configSync.name").await?;
 
         let secret_bytes: usize = pull_secrets.iter().map(|secret| to_json(&secret.content).len()).sum();
         memory::ensure_room(manifest.bytes + secret_bytes * manifest.namespaces.len())?;
-        let copies = self.plan.pull_secret_copies();
+        let copies = self.desired.pull_secret_copies();
         let (mut kinds, mut objects, mut unserved) = (Kinds::of(member), Vec::new(), None);
-        for entry in manifest.relocated(|image| self.plan.moved(image), &copies) {
-            match kinds.find(&entry.api_version, &entry.kind).await.map_err(Setback::in_member)? {
+        for entry in manifest.relocated(|image| self.desired.moved(image), &copies) {
+            match kinds.find(&entry.api_version, &entry.kind).await.map_err(ReconcileError::in_member)? {
                 Some(served) => objects.push(entry.into_object(&served.kind, served.namespaced)),
                 None => unserved = Some(entry.kind),
             }
@@ -60,24 +60,29 @@ impl Join<'_> {
             objects.extend(pull_secrets.iter().map(|secret| secret.copy_into(namespace)));
         }
         objects.extend(credentials.iter().map(|secret| secret.copy_into(root_id.namespace())));
-        if kinds.find(root_id.kind.api_version(), root_id.kind.name()).await.map_err(Setback::in_member)?.is_none() {
+        if kinds
+            .find(root_id.kind.api_version(), root_id.kind.name())
+            .await
+            .map_err(ReconcileError::in_member)?
+            .is_none()
+        {
             unserved = Some(root_id.kind.name().into());
         }
         if let Some(kind) = unserved {
             inventory.add(Part::ConfigSync, &objects).await?;
-            return Err(Setback::waiting(
+            return Err(ReconcileError::waiting(
                 Reason::RollingOut,
                 format!("waiting for the member to serve the kind {kind}"),
             ));
         }
         objects.push(root);
-        inventory.keep(Part::ConfigSync, &objects).await?;
+        inventory.apply(Part::ConfigSync, &objects).await?;
 
-        let live: Option<Value> = member.get(&root_id).await.map_err(Setback::in_member)?;
-        let (seen, obstacle) = root_sync::judge(&live.unwrap_or_default());
+        let live: Option<Value> = member.get(&root_id).await.map_err(ReconcileError::in_member)?;
+        let (seen, not_ready) = root_sync::check_status(&live.unwrap_or_default());
         *status = Some(seen);
-        let Some(obstacle) = obstacle else { return Ok(()) };
-        if obstacle.reason == Reason::Syncing {
+        let Some(not_ready) = not_ready else { return Ok(()) };
+        if not_ready.reason == Reason::Syncing {
             // Config Sync names the Deployment that it makes for a RootSync in this way.
             let suffix = if root_id.name == "root-sync" { String::new() } else { format!("-{}", root_id.name) };
             for id in
@@ -86,19 +91,19 @@ impl Join<'_> {
                 self.rolled_out_in_member(&id).await?;
             }
         }
-        Err(obstacle.into())
+        Err(not_ready.into())
     }
 
     /// The RootSync goes in any case, and the rest once no other sync depends on it.
-    async fn remove_config_sync(&self, inventory: &mut Inventory<'_>) -> Result<(), Setback> {
+    async fn remove_config_sync(&self, inventory: &mut Inventory<'_>) -> Result<(), ReconcileError> {
         let rest: BTreeSet<_> =
             inventory.has(Part::ConfigSync).filter(|id| id.kind != Kind::RootSync).cloned().collect();
         let is_installed = !rest.is_empty();
         inventory.reduce(Part::ConfigSync, rest).await?;
         for kind in [Kind::RootSync, Kind::RepoSync].into_iter().filter(|_| is_installed) {
-            match self.remote.keeper.cluster.list_metadata(kind, "", Default::default()).await {
+            match self.remote.applier.cluster.list_metadata(kind, "", Default::default()).await {
                 Ok(others) if !others.is_empty() => return Ok(()),
-                Err(error) if !error.has_code(404) => return Err(Setback::in_member(error)),
+                Err(error) if !error.has_code(404) => return Err(ReconcileError::in_member(error)),
                 _ => {}
             }
         }
@@ -106,13 +111,14 @@ impl Join<'_> {
     }
 
     /// Someone's own Config Sync is never taken over. Pointing its RootSync elsewhere would delete all that it has synced.
-    async fn ensure_unused(&self, id: &Id, remedy: &str) -> Result<(), Setback> {
-        match self.remote.keeper.cluster.metadata(id).await {
-            Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => {
-                Err(Setback::stalled(Reason::NameTaken, format!("the member already has a {id} of its own; {remedy}")))
-            }
+    async fn ensure_unused(&self, id: &Id, remedy: &str) -> Result<(), ReconcileError> {
+        match self.remote.applier.cluster.metadata(id).await {
+            Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => Err(ReconcileError::stalled(
+                Reason::NameTaken,
+                format!("the member already has a {id} of its own; {remedy}"),
+            )),
             // Without its CRD, the answer is a bare 404.
-            Err(error) if !error.has_code(404) => Err(Setback::in_member(error)),
+            Err(error) if !error.has_code(404) => Err(ReconcileError::in_member(error)),
             _ => Ok(()),
         }
     }

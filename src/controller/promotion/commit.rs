@@ -11,7 +11,7 @@ use super::scratch::adopt;
 use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
 use crate::cluster::{self, Cluster, in_parallel};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
 use crate::object::Kind;
 use crate::promotion::policy::{self, RETAIN_REPLICAS};
 use crate::promotion::{Entry, Placement, scratch, template};
@@ -23,15 +23,15 @@ pub async fn run(
     member: &Cluster,
     api: &Cluster,
     entries: &mut [Entry],
-) -> Result<PromotionPhase, Setback> {
+) -> Result<PromotionPhase, ReconcileError> {
     if entries.iter().all(|entry| entry.placement != Placement::Ours) {
         return Ok(PromotionPhase::Promoted);
     }
     for crd in entries.iter_mut().filter(|entry| entry.id.kind == Kind::Crd && entry.outcome == Planned) {
-        adopt(api, &crd.id).await.map_err(Setback::inside)?;
+        adopt(api, &crd.id).await.map_err(ReconcileError::in_karmada)?;
         crd.outcome = Promoted;
     }
-    let policy = keep_policy(promotion, api, entries).await.map_err(Setback::inside)?;
+    let policy = apply_policy(promotion, api, entries).await.map_err(ReconcileError::in_karmada)?;
     await_notice(api, &promotion.uid().unwrap_or_default()).await?;
 
     // Namespaces first, and then the deepest, so that no workload's binding comes before those of its dependencies.
@@ -51,11 +51,11 @@ pub async fn run(
         }
     }
     // It may have other dependencies now. The next pass asks about the template, which stays still.
-    if was_edited { Err(Setback::Again) } else { Ok(PromotionPhase::TakingOver) }
+    if was_edited { Err(ReconcileError::Requeue) } else { Ok(PromotionPhase::TakingOver) }
 }
 
 /// A policy from an earlier attempt keeps its placement and all that it selects.
-async fn keep_policy(
+async fn apply_policy(
     promotion: &KarmadaPromotion,
     api: &Cluster,
     entries: &[Entry],
@@ -75,20 +75,25 @@ async fn keep_policy(
     selectors.retain(|selector| !known.contains(selector));
     let patch =
         json!({"metadata": wanted.value()["metadata"], "spec": {"resourceSelectors": ([earlier, selectors].concat())}});
-    api.amend(&wanted.id, &live.metadata, patch).await
+    api.patch(&wanted.id, &live.metadata, patch).await
 }
 
 /// Returns once the controller manager has seen the policy. Before that, it would hand a new template to any other.
 ///
 /// It acknowledges no policy, but it does finish the deletion of one, and it sees all of them in order.
-async fn await_notice(api: &Cluster, promotion: &str) -> Result<(), Setback> {
+async fn await_notice(api: &Cluster, promotion: &str) -> Result<(), ReconcileError> {
     let (canary, began) =
         (scratch::canary(&format!("promotion-{:016x}", fastrand::u64(..)), promotion), Instant::now());
-    let created = api.create(&canary, false).await.map_err(Setback::inside)?;
-    api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created }).await.map_err(Setback::inside)?;
-    while api.metadata(&canary.id).await.map_err(Setback::inside)?.is_some() {
+    let created = api.create(&canary, false).await.map_err(ReconcileError::in_karmada)?;
+    api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created })
+        .await
+        .map_err(ReconcileError::in_karmada)?;
+    while api.metadata(&canary.id).await.map_err(ReconcileError::in_karmada)?.is_some() {
         if began.elapsed() > CANARY_DEADLINE {
-            return Err(Setback::waiting(Reason::NotAnswering, "karmada-controller-manager does not act on policies"));
+            return Err(ReconcileError::waiting(
+                Reason::NotAnswering,
+                "karmada-controller-manager does not act on policies",
+            ));
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
@@ -96,8 +101,15 @@ async fn await_notice(api: &Cluster, promotion: &str) -> Result<(), Setback> {
 }
 
 /// From the member's object as it is now, so that no edit since the first read is undone. Returns whether there was one.
-async fn create(member: &Cluster, api: &Cluster, policy: &ObjectMeta, entry: &mut Entry) -> Result<bool, Setback> {
-    let Some(object) = member.get::<Value>(&entry.id).await.map_err(Setback::in_member)? else { return Ok(true) };
+async fn create(
+    member: &Cluster,
+    api: &Cluster,
+    policy: &ObjectMeta,
+    entry: &mut Entry,
+) -> Result<bool, ReconcileError> {
+    let Some(object) = member.get::<Value>(&entry.id).await.map_err(ReconcileError::in_member)? else {
+        return Ok(true);
+    };
     let mut fresh = template::of(&entry.id.kind, object);
     if let Some(retain) = entry.template["metadata"]["labels"].get(RETAIN_REPLICAS) {
         fresh["metadata"]["labels"][RETAIN_REPLICAS] = retain.clone();
@@ -109,10 +121,10 @@ async fn create(member: &Cluster, api: &Cluster, policy: &ObjectMeta, entry: &mu
             let refusal = template::refusal(&entry.id, &message);
             let message = format!("{}: {refusal}. The promotion goes on once that is corrected", entry.id.in_full());
             entry.conclude(Failed, refusal);
-            Err(Setback::stalled(Reason::NotPromotable, message))
+            Err(ReconcileError::stalled(Reason::NotPromotable, message))
         }
         created => {
-            created.map_err(Setback::inside)?;
+            created.map_err(ReconcileError::in_karmada)?;
             entry.outcome = Promoted;
             Ok(was_edited)
         }

@@ -13,7 +13,7 @@ use crate::object::Kind;
 use crate::promotion::policy::{self, FOLLOWERS, FOLLOWERS_FORMAT, Follower};
 
 /// Never ends.
-pub async fn keep_following(api: Cluster) {
+pub async fn follow_forever(api: Cluster) {
     let params = ListParams::default().labels(&format!("{FOLLOWERS}={FOLLOWERS_FORMAT}")).match_any();
     loop {
         tokio::time::sleep(Duration::from_secs(10)).await;
@@ -44,7 +44,7 @@ pub async fn follow(api: &Cluster, policy: &ObjectMeta) -> Result<(), Error> {
             .as_array()
             .and_then(|clusters| policy::required_by(&follower.data, &leader, clusters))
         {
-            api.amend(&binding, &follower.metadata, json!({"spec": {"requiredBy": required_by}})).await?;
+            api.patch(&binding, &follower.metadata, json!({"spec": {"requiredBy": required_by}})).await?;
         }
     }
     Ok(())

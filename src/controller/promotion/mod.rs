@@ -14,9 +14,9 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 
-use super::pass::{Draft, Outcome, Reconcile, has_finalizer, set_finalizer};
+use super::error::ReconcileError;
 use super::plane::ControlPlane;
-use super::setback::Setback;
+use super::reconcile::{Outcome, Reconcile, StatusBuilder, has_finalizer, set_finalizer};
 use super::{Context, reach};
 use crate::api::{KarmadaPromotion, KarmadaPromotionStatus, ObjectOutcome, PromotionPhase, Reason, Summary};
 use crate::cluster::Cluster;
@@ -24,8 +24,8 @@ use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Kind};
 use crate::pki::files;
 use crate::promotion::{Entry, policy, report, tally};
-use crate::status::Obstacle;
-pub use follow::keep_following;
+use crate::status::NotReady;
+pub use follow::follow_forever;
 use scratch::Scratch;
 
 /// Held only while something of ours may be in Karmada that nobody wants.
@@ -34,14 +34,14 @@ const FINALIZER: &str = "karmada-install.io/clean-up";
 /// An attempt is costly, so one that failed is repeated ever more seldom. Any edit brings it forward.
 pub struct Failed {
     version: Digest,
-    obstacle: Obstacle,
+    not_ready: NotReady,
     at: Instant,
     pause: Duration,
 }
 
 impl Reconcile for KarmadaPromotion {
     const KIND: Kind = Kind::Promotion;
-    type Memory = Option<Failed>;
+    type ResourceCache = Option<Failed>;
     type Status = KarmadaPromotionStatus;
 
     fn summary(status: &mut KarmadaPromotionStatus) -> &mut Summary {
@@ -51,18 +51,18 @@ impl Reconcile for KarmadaPromotion {
     async fn reconcile(
         &mut self,
         context: &Context,
-        draft: &mut Draft<'_, KarmadaPromotionStatus>,
+        builder: &mut StatusBuilder<'_, KarmadaPromotionStatus>,
         failed: &mut Option<Failed>,
-    ) -> Result<Outcome, Setback> {
-        let (id, status, uid) = (draft.id, &mut draft.status, self.uid().unwrap_or_default());
+    ) -> Result<Outcome, ReconcileError> {
+        let (id, status, uid) = (builder.id, &mut builder.status, self.uid().unwrap_or_default());
         let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
         context.subscribe_to(id, vec![install.clone()]);
         if self.metadata.deletion_timestamp.is_some() {
             if has_finalizer(&self.metadata, FINALIZER)
                 && let Some(plane) = context.find_plane(&install).await?
             {
-                let _turn = plane.turns.promoting.lock().await;
-                scratch::clear(&plane.api, &uid).await.map_err(Setback::inside)?;
+                let _turn = plane.locks.promoting.lock().await;
+                scratch::clear(&plane.api, &uid).await.map_err(ReconcileError::in_karmada)?;
             }
             set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, false).await?;
             return Ok(Outcome::Gone);
@@ -76,22 +76,22 @@ impl Reconcile for KarmadaPromotion {
             let version = Digest::of(&(&uid, self.metadata.generation, &self.metadata.annotations));
             failed.take_if(|failed| failed.version != version);
             if let Some(failed) = failed.as_ref().filter(|failed| failed.at.elapsed() < failed.pause) {
-                return Err(failed.obstacle.clone().into());
+                return Err(failed.not_ready.clone().into());
             }
             let plane = context.require_plane(&install).await?;
             let member = open_member(context, &plane.api, &self.spec.cluster).await?;
             set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, true).await?;
             let attempted = attempt(self, &plane, &member, status).await;
-            if let Err(Setback::Obstacle(obstacle)) = &attempted {
+            if let Err(ReconcileError::NotReady(not_ready)) = &attempted {
                 let pause = failed
                     .as_ref()
                     .map_or(Duration::from_secs(10), |before| (before.pause * 2).min(Duration::from_mins(10)));
-                *failed = Some(Failed { version, obstacle: obstacle.clone(), at: Instant::now(), pause });
+                *failed = Some(Failed { version, not_ready: not_ready.clone(), at: Instant::now(), pause });
             }
             attempted?;
             // The phase is stored before anything else happens, since it is what makes this happen only once.
             if status.phase == Some(PromotionPhase::TakingOver) {
-                return Err(Setback::waiting(Reason::TakingOver, "the templates and the policy are in Karmada"));
+                return Err(ReconcileError::waiting(Reason::TakingOver, "the templates and the policy are in Karmada"));
             }
         }
 
@@ -102,9 +102,9 @@ impl Reconcile for KarmadaPromotion {
         }
         if has_finalizer(&self.metadata, FINALIZER) {
             let plane = context.require_plane(&install).await?;
-            let _turn = plane.turns.promoting.lock().await;
-            if !scratch::clear(&plane.api, &uid).await.map_err(Setback::inside)? {
-                return Err(Setback::waiting(
+            let _turn = plane.locks.promoting.lock().await;
+            if !scratch::clear(&plane.api, &uid).await.map_err(ReconcileError::in_karmada)? {
+                return Err(ReconcileError::waiting(
                     Reason::CleaningUp,
                     "waiting for Karmada to delete the scratch namespaces",
                 ));
@@ -123,11 +123,11 @@ async fn attempt(
     plane: &ControlPlane,
     member: &Cluster,
     status: &mut KarmadaPromotionStatus,
-) -> Result<(), Setback> {
+) -> Result<(), ReconcileError> {
     let (api, name, is_preview) = (&plane.api, policy::name(promotion), promotion.spec.preview == Some(true));
     // One at a time, because a preview removes the CRDs that it brought, and with them all their objects.
-    let _turn = plane.turns.promoting.lock().await;
-    let existing = api.metadata(&Kind::ClusterPolicy.named(&name)).await.map_err(Setback::inside)?;
+    let _turn = plane.locks.promoting.lock().await;
+    let existing = api.metadata(&Kind::ClusterPolicy.named(&name)).await.map_err(ReconcileError::in_karmada)?;
     if !is_preview
         && existing
             .and_then(|policy| policy.annotations)
@@ -157,7 +157,7 @@ async fn attempt(
 }
 
 /// All or nothing: a workload without one of its dependencies would be worse than none.
-fn ensure_unblocked(entries: &[Entry]) -> Result<(), Setback> {
+fn ensure_unblocked(entries: &[Entry]) -> Result<(), ReconcileError> {
     let blocking: Vec<_> = entries.iter().filter(|entry| entry.outcome <= ObjectOutcome::Conflict).collect();
     let Some(first) = blocking.first() else { return Ok(()) };
     let more = if blocking.len() > 1 {
@@ -170,14 +170,18 @@ fn ensure_unblocked(entries: &[Entry]) -> Result<(), Setback> {
         _ => (Reason::NotPromotable, "correct that, or leave the workload out"),
     };
     let cause = first.message.as_deref().unwrap_or_default();
-    Err(Setback::stalled(reason, format!("nothing was promoted. {}: {cause}{more}; {remedy}", first.id.in_full())))
+    Err(ReconcileError::stalled(
+        reason,
+        format!("nothing was promoted. {}: {cause}{more}; {remedy}", first.id.in_full()),
+    ))
 }
 
 /// With the token that Karmada has, so that it works for any Cluster, however it was joined.
-async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Cluster, Setback> {
+async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Cluster, ReconcileError> {
     let waiting =
-        |what: &str| Setback::waiting(Reason::ClusterNotReady, format!("Cluster {name} (spec.cluster) {what}"));
-    let cluster: Option<DynamicObject> = api.get(&Kind::Cluster.named(name)).await.map_err(Setback::inside)?;
+        |what: &str| ReconcileError::waiting(Reason::ClusterNotReady, format!("Cluster {name} (spec.cluster) {what}"));
+    let cluster: Option<DynamicObject> =
+        api.get(&Kind::Cluster.named(name)).await.map_err(ReconcileError::in_karmada)?;
     let cluster = cluster.ok_or_else(|| waiting("does not exist; join it, or correct the name"))?;
     if reach::ready_condition(&cluster)["status"] != "True" {
         return Err(waiting("is not Ready"));
@@ -187,12 +191,16 @@ async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Clu
         spec.pointer(pointer).and_then(|value| value.as_str()).filter(|text| !text.is_empty()).map(String::from)
     };
     let refused = |cause: String| {
-        Setback::stalled(Reason::KubeconfigRefused, format!("cannot reach Cluster {name} as Karmada does: {cause}"))
+        ReconcileError::stalled(
+            Reason::KubeconfigRefused,
+            format!("cannot reach Cluster {name} as Karmada does: {cause}"),
+        )
     };
     let secret = text("/secretRef/namespace").zip(text("/secretRef/name"));
     let (namespace, secret) =
         secret.ok_or_else(|| refused("it has no secretRef; take it over with a KarmadaMember".into()))?;
-    let secret: Option<Secret> = api.get(&Kind::Secret.within(&namespace, secret)).await.map_err(Setback::inside)?;
+    let secret: Option<Secret> =
+        api.get(&Kind::Secret.within(&namespace, secret)).await.map_err(ReconcileError::in_karmada)?;
     let mut files = files(secret.as_ref());
     let endpoint = Endpoint {
         server: text("/apiEndpoint").unwrap_or_default(),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::api::Reason;
 use crate::cluster::{self, AnyObject, Cluster, in_parallel, is_created};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::{self, Dependency};
 use crate::promotion::scratch::{self, DEPENDENCIES_ANNOTATION, SCRATCH_LABEL};
@@ -30,7 +30,7 @@ pub struct Scratch<'a> {
     questions: usize,
 }
 
-pub struct Question {
+pub struct DependencyQuery {
     binding: Id,
     /// The object in the member, and the UID of its copy.
     pub about: Id,
@@ -44,10 +44,10 @@ impl<'a> Scratch<'a> {
     }
 
     /// Must come before the other calls about an object of this namespace.
-    pub async fn open(&mut self, home: &str) -> Result<(), Setback> {
+    pub async fn open(&mut self, home: &str) -> Result<(), ReconcileError> {
         if !self.namespaces.contains_key(home) {
             let namespace = scratch::namespace(&format!("promotion-{:016x}", fastrand::u64(..)), self.promotion);
-            let uid = self.api.create(&namespace, false).await.map_err(Setback::inside)?.uid;
+            let uid = self.api.create(&namespace, false).await.map_err(ReconcileError::in_karmada)?.uid;
             self.namespaces
                 .insert(home.into(), ObjectMeta { name: Some(namespace.id.name), uid, ..ObjectMeta::default() });
         }
@@ -68,19 +68,19 @@ impl<'a> Scratch<'a> {
     }
 
     /// `uid` is that of the copy which [`Self::store`] made.
-    pub fn question(&mut self, about: &Id, uid: Value, interpreter: String) -> Question {
+    pub fn question(&mut self, about: &Id, uid: Value, interpreter: String) -> DependencyQuery {
         self.questions += 1;
         let binding = Kind::Binding.within(self.name(about), format!("question-{}", self.questions));
-        Question { binding, about: about.clone(), uid, interpreter }
+        DependencyQuery { binding, about: about.clone(), uid, interpreter }
     }
 
     /// Every one must be answered.
-    pub async fn ask(&self, questions: &[Question]) -> Result<Vec<Vec<Dependency>>, Setback> {
+    pub async fn ask(&self, questions: &[DependencyQuery]) -> Result<Vec<Vec<Dependency>>, ReconcileError> {
         in_parallel(questions.iter().map(|question| self.pose(question)))
             .await
             .into_iter()
             .collect::<Result<(), _>>()
-            .map_err(Setback::inside)?;
+            .map_err(ReconcileError::in_karmada)?;
         let (mut progress, mut nudged, mut open_before) = (Instant::now(), Instant::now(), questions.len());
         loop {
             let bindings = self.bindings(questions).await?;
@@ -99,7 +99,7 @@ impl<'a> Scratch<'a> {
                 self.ensure_none_failed(&open).await?;
                 // Karmada may not have known the kind or its interpreter yet.
                 for question in open.iter().take(50) {
-                    self.nudge(question, bindings.get(&question.binding)).await.map_err(Setback::inside)?;
+                    self.nudge(question, bindings.get(&question.binding)).await.map_err(ReconcileError::in_karmada)?;
                 }
                 nudged = Instant::now();
             }
@@ -111,12 +111,12 @@ impl<'a> Scratch<'a> {
     ///
     /// It says nothing then, so silence needs proof: twice over, a later question is answered, and its Event, which
     /// would have followed that of a failure, has arrived.
-    pub async fn try_asking(&mut self, question: Question) -> Result<Option<Vec<Dependency>>, Setback> {
-        self.pose(&question).await.map_err(Setback::inside)?;
+    pub async fn try_asking(&mut self, question: DependencyQuery) -> Result<Option<Vec<Dependency>>, ReconcileError> {
+        self.pose(&question).await.map_err(ReconcileError::in_karmada)?;
         for _ in 0..2 {
             let id = question.about.sibling(Kind::Pod, format!("karmada-install-{}", self.questions));
             let id = Id { namespace: Some(id.namespace().into()), ..id };
-            let stored = self.store(&id, &scratch::sentinel(&id), false).await.map_err(Setback::inside)?;
+            let stored = self.store(&id, &scratch::sentinel(&id), false).await.map_err(ReconcileError::in_karmada)?;
             let sentinel = [self.question(&id, stored["metadata"]["uid"].clone(), "karmada-controller-manager".into())];
             self.ask(&sentinel).await?;
             let bindings = self.bindings(std::slice::from_ref(&question)).await?;
@@ -132,7 +132,7 @@ impl<'a> Scratch<'a> {
                 tokio::time::sleep(POLL).await;
             }
             self.ensure_none_failed(&[&question]).await?;
-            self.nudge(&question, bindings.get(&question.binding)).await.map_err(Setback::inside)?;
+            self.nudge(&question, bindings.get(&question.binding)).await.map_err(ReconcileError::in_karmada)?;
         }
         Ok(self.answer(&question, &self.bindings(std::slice::from_ref(&question)).await?))
     }
@@ -141,7 +141,7 @@ impl<'a> Scratch<'a> {
         self.namespaces[about.namespace()].name.as_deref().unwrap_or_default()
     }
 
-    async fn pose(&self, question: &Question) -> Result<(), cluster::Error> {
+    async fn pose(&self, question: &DependencyQuery) -> Result<(), cluster::Error> {
         let copy = Id {
             namespace: question.about.namespace.as_ref().map(|_| self.name(&question.about).into()),
             ..question.about.clone()
@@ -150,31 +150,31 @@ impl<'a> Scratch<'a> {
         self.nudge(question, Some(&created)).await
     }
 
-    async fn nudge(&self, question: &Question, seen: Option<&ObjectMeta>) -> Result<(), cluster::Error> {
+    async fn nudge(&self, question: &DependencyQuery, seen: Option<&ObjectMeta>) -> Result<(), cluster::Error> {
         let Some(seen) = seen else { return Ok(()) };
         // Whatever else has changed, since Karmada writes the status meanwhile.
         self.api.merge(&question.binding, scratch::nudge(seen), false).await.map(drop)
     }
 
-    async fn bindings(&self, questions: &[Question]) -> Result<BTreeMap<Id, ObjectMeta>, Setback> {
+    async fn bindings(&self, questions: &[DependencyQuery]) -> Result<BTreeMap<Id, ObjectMeta>, ReconcileError> {
         let mut all = BTreeMap::new();
         for namespace in BTreeSet::from_iter(questions.iter().map(|question| question.binding.namespace())) {
             let found = self
                 .api
                 .list_metadata(Kind::Binding, namespace, ListParams::default())
                 .await
-                .map_err(Setback::inside)?;
+                .map_err(ReconcileError::in_karmada)?;
             all.extend(found.into_iter().map(|binding| (Kind::Binding.id(&binding), binding)));
         }
         Ok(all)
     }
 
-    fn answer(&self, question: &Question, bindings: &BTreeMap<Id, ObjectMeta>) -> Option<Vec<Dependency>> {
+    fn answer(&self, question: &DependencyQuery, bindings: &BTreeMap<Id, ObjectMeta>) -> Option<Vec<Dependency>> {
         let annotation = bindings.get(&question.binding)?.annotations.as_ref()?.get(DEPENDENCIES_ANNOTATION)?;
         interpreters::answer(annotation, question.binding.namespace(), question.about.namespace())
     }
 
-    async fn ensure_none_failed(&self, open: &[&Question]) -> Result<(), Setback> {
+    async fn ensure_none_failed(&self, open: &[&DependencyQuery]) -> Result<(), ReconcileError> {
         let by_uid = HashMap::<_, _>::from_iter(open.iter().map(|question| (&question.uid, question)));
         for event in self.events("", "reason=GetDependenciesFailed").await? {
             if let Some(question) = by_uid.get(&event["involvedObject"]["uid"]) {
@@ -186,14 +186,17 @@ impl<'a> Scratch<'a> {
         Ok(())
     }
 
-    async fn events(&self, namespace: &str, fields: &str) -> Result<Vec<Value>, Setback> {
-        self.api.select(Kind::Event, namespace, ListParams::default().fields(fields)).await.map_err(Setback::inside)
+    async fn events(&self, namespace: &str, fields: &str) -> Result<Vec<Value>, ReconcileError> {
+        self.api
+            .select(Kind::Event, namespace, ListParams::default().fields(fields))
+            .await
+            .map_err(ReconcileError::in_karmada)
     }
 }
 
-fn failure(question: &Question, cause: &str) -> Setback {
+fn failure(question: &DependencyQuery, cause: &str) -> ReconcileError {
     let message = format!("{} gave no dependencies of {}: {cause}", question.interpreter, question.about.in_full());
-    Setback::stalled(Reason::InterpreterFailed, message)
+    ReconcileError::stalled(Reason::InterpreterFailed, message)
 }
 
 /// The UID of the promotion that made this temporary object. The label alone is no proof, because people copy it.

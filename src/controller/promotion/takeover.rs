@@ -10,24 +10,24 @@ use serde_json::json;
 use super::follow::follow;
 use crate::api::Reason;
 use crate::cluster::{Cluster, Kinds};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
 use crate::object::{Id, Kind};
 use crate::promotion::policy::{self, COMPLETE_ANNOTATION, ID_LABEL};
 use crate::status::one_line;
 
-pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setback> {
+pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), ReconcileError> {
     let id = Kind::ClusterPolicy.named(name);
-    let policy: Option<DynamicObject> = api.get(&id).await.map_err(Setback::inside)?;
+    let policy: Option<DynamicObject> = api.get(&id).await.map_err(ReconcileError::in_karmada)?;
     let policy = policy.ok_or_else(|| {
-        Setback::stalled(
+        ReconcileError::stalled(
             Reason::NotPromotable,
             format!("{id} was deleted before the takeover ended; delete this promotion, or create it anew"),
         )
     })?;
     if !policy.annotations().contains_key(COMPLETE_ANNOTATION) {
         let patch = json!({"metadata": {"annotations": {COMPLETE_ANNOTATION: "true"}}});
-        api.amend(&id, &policy.metadata, patch).await.map_err(Setback::inside)?;
-        follow(api, &policy.metadata).await.map_err(Setback::inside)?;
+        api.patch(&id, &policy.metadata, patch).await.map_err(ReconcileError::in_karmada)?;
+        follow(api, &policy.metadata).await.map_err(ReconcileError::in_karmada)?;
     }
 
     // From the API server's cache, since this is asked often and of hundreds.
@@ -36,7 +36,9 @@ pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setba
         .match_any();
     let mut states = BTreeMap::new();
     for kind in [Kind::Binding, Kind::ClusterBinding] {
-        for binding in api.select::<DynamicObject>(kind.clone(), "", params.clone()).await.map_err(Setback::inside)? {
+        for binding in
+            api.select::<DynamicObject>(kind.clone(), "", params.clone()).await.map_err(ReconcileError::in_karmada)?
+        {
             states.insert(
                 kind.id(&binding.metadata),
                 policy::applied(&binding.data, cluster).map_err(|cause| cause.as_deref().map(one_line)),
@@ -55,9 +57,11 @@ pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setba
             Some(Err(failure)) => failure.clone().filter(|_| kind != Kind::Secret.name()),
             // Its template may have been deleted, or never made because the object left the member in time.
             None if open.is_empty() => {
-                let Some(served) = kinds.find(api_version, kind).await.map_err(Setback::inside)? else { continue };
+                let Some(served) = kinds.find(api_version, kind).await.map_err(ReconcileError::in_karmada)? else {
+                    continue;
+                };
                 let template = Id { namespace: namespace.map(Into::into), ..served.kind.named(name) };
-                if api.metadata(&template).await.map_err(Setback::inside)?.is_none() {
+                if api.metadata(&template).await.map_err(ReconcileError::in_karmada)?.is_none() {
                     continue;
                 }
                 None
@@ -70,5 +74,5 @@ pub async fn watch(api: &Cluster, name: &str, cluster: &str) -> Result<(), Setba
     let detail = failure.as_ref().map_or(format!("waiting for {what}"), |failure| format!("{what}: {failure}"));
     let message =
         format!("Karmada has applied {} of {} objects; {detail}", selectors.len() - open.len(), selectors.len());
-    Err(Setback::waiting(Reason::TakingOver, message))
+    Err(ReconcileError::waiting(Reason::TakingOver, message))
 }

@@ -10,13 +10,13 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::api::{KarmadaMember, KarmadaMemberSource, Reason};
-use crate::cluster::{Keeper, Owner, View};
+use crate::cluster::{Applier, Owner, View};
 use crate::controller::Context;
-use crate::controller::pass::owner_reference;
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::controller::reconcile::owner_reference;
+use crate::desired::provider::{DesiredSource, Found, awaited};
 use crate::memory;
 use crate::object::{Id, Kind};
-use crate::plan::provider::{Found, SourcePlan, awaited};
 use crate::render::member::sourced::{self, ORIGIN_ANNOTATION};
 
 /// On a member: since when its Secret has been missing.
@@ -30,7 +30,7 @@ pub struct Read {
     /// The key, and what it holds.
     kubeconfig: Option<(String, Vec<u8>)>,
     /// For its copy, if it is in another namespace.
-    keeper: Keeper,
+    applier: Applier,
 }
 
 pub enum Note {
@@ -43,8 +43,8 @@ pub enum Note {
 pub struct Members<'a> {
     pub context: &'a Context,
     pub source: &'a KarmadaMemberSource,
-    pub plan: &'a SourcePlan,
-    pub keeper: &'a Keeper,
+    pub desired: &'a DesiredSource,
+    pub applier: &'a Applier,
     pub view: View<()>,
     pub secrets: &'a Secrets,
     pub now: Timestamp,
@@ -52,7 +52,7 @@ pub struct Members<'a> {
 
 impl Members<'_> {
     /// `found` are the Secrets that would give a member this one name.
-    pub async fn keep(&self, found: &[Found], member: Option<&KarmadaMember>) -> Result<Note, Setback> {
+    pub async fn apply(&self, found: &[Found], member: Option<&KarmadaMember>) -> Result<Note, ReconcileError> {
         if member.is_some_and(|member| member.metadata.deletion_timestamp.is_some()) {
             return Ok(Note::Waiting("its member is being deleted".into()));
         }
@@ -86,7 +86,7 @@ impl Members<'_> {
             }
         };
         match (chosen, member) {
-            (Some((one, read)), _) => self.keep_member(one, read, member).await?,
+            (Some((one, read)), _) => self.apply_member(one, read, member).await?,
             (None, Some(member)) => return self.let_go(member).await,
             (None, None) => return Ok(waits.map_or(Note::NoKubeconfig, Note::Waiting)),
         }
@@ -100,7 +100,12 @@ impl Members<'_> {
         }))
     }
 
-    async fn keep_member(&self, found: &Found, read: &Read, member: Option<&KarmadaMember>) -> Result<(), Setback> {
+    async fn apply_member(
+        &self,
+        found: &Found,
+        read: &Read,
+        member: Option<&KarmadaMember>,
+    ) -> Result<(), ReconcileError> {
         let Some((key, kubeconfig)) = &read.kubeconfig else { return Ok(()) };
         let object = sourced::member(self.source, owner_reference(self.source), found, key);
         if let Some(member) = member {
@@ -114,20 +119,20 @@ impl Members<'_> {
                 self.note_missing(member, Value::Null).await?;
             }
         }
-        self.keeper.keep(&object, &self.view).await.map_err(|error| match Setback::from(error) {
-            Setback::Obstacle(obstacle) if obstacle.stalled => skipped(obstacle.message),
+        self.applier.apply(&object, &self.view).await.map_err(|error| match ReconcileError::from(error) {
+            ReconcileError::NotReady(not_ready) if not_ready.stalled => skipped(not_ready.message),
             other => other,
         })?;
         if found.secret.namespace != self.source.metadata.namespace {
             // The member owns the copy, so that it lasts through the unjoin.
             let fresh = if member.is_none() { self.context.host.get::<KarmadaMember>(&object.id).await? } else { None };
-            let owner = member.or(fresh.as_ref()).and_then(owner_reference).ok_or(Setback::Again)?;
-            read.keeper.keep(&sourced::copy(&object.id, owner, kubeconfig), &View::<()>::new()).await?;
+            let owner = member.or(fresh.as_ref()).and_then(owner_reference).ok_or(ReconcileError::Requeue)?;
+            read.applier.apply(&sourced::copy(&object.id, owner, kubeconfig), &View::<()>::new()).await?;
         }
         Ok(())
     }
 
-    async fn let_go(&self, member: &KarmadaMember) -> Result<Note, Setback> {
+    async fn let_go(&self, member: &KarmadaMember) -> Result<Note, ReconcileError> {
         let since = member.annotations().get(MISSING_ANNOTATION).and_then(|time| time.parse::<Timestamp>().ok());
         match since {
             Some(since) if self.is_overdue(since) => self.delete(member).await?,
@@ -140,8 +145,8 @@ impl Members<'_> {
     }
 
     /// A copy of a member's manifest has the source's label and owner too, but the source never applied it.
-    async fn delete(&self, member: &KarmadaMember) -> Result<(), Setback> {
-        if !self.keeper.owner.may_prune(&member.metadata) {
+    async fn delete(&self, member: &KarmadaMember) -> Result<(), ReconcileError> {
+        if !self.applier.owner.may_prune(&member.metadata) {
             return Err(skipped(
                 "the source did not create this member, and so does not delete it; delete it yourself".into(),
             ));
@@ -151,16 +156,16 @@ impl Members<'_> {
 
     fn is_overdue(&self, since: Timestamp) -> bool {
         std::time::Duration::try_from(self.now.duration_since(since))
-            .is_ok_and(|waited| waited >= self.plan.remove_after)
+            .is_ok_and(|waited| waited >= self.desired.remove_after)
     }
 
-    async fn note_missing(&self, member: &KarmadaMember, since: Value) -> Result<(), Setback> {
+    async fn note_missing(&self, member: &KarmadaMember, since: Value) -> Result<(), ReconcileError> {
         let patch = json!({"metadata": {"annotations": {MISSING_ANNOTATION: since}}});
-        Ok(self.context.host.amend(&Kind::Member.id(&member.metadata), &member.metadata, patch).await.map(drop)?)
+        Ok(self.context.host.patch(&Kind::Member.id(&member.metadata), &member.metadata, patch).await.map(drop)?)
     }
 
-    async fn read(&self, found: &Found) -> Result<Arc<Read>, Setback> {
-        let (id, keys) = (Kind::Secret.id(&found.secret), &self.plan.provider.keys);
+    async fn read(&self, found: &Found) -> Result<Arc<Read>, ReconcileError> {
+        let (id, keys) = (Kind::Secret.id(&found.secret), &self.desired.provider.keys);
         let version = (found.secret.resource_version.clone(), keys.clone());
         if let Some(known) = self.secrets.lock().get(&id).filter(|known| known.version == version) {
             return Ok(known.clone());
@@ -168,15 +173,15 @@ impl Members<'_> {
         let mut data = self.context.host.get::<Secret>(&id).await?.and_then(|secret| secret.data).unwrap_or_default();
         let kubeconfig = keys.iter().find_map(|key| Some((key.clone(), data.remove(key)?.0)));
         memory::ensure_room_to_keep(0)?;
-        let keeper = Keeper::new(self.context.host.clone(), Owner::Resource(Kind::Member, found.member.clone()));
-        let read = Arc::new(Read { version, kubeconfig, keeper });
+        let applier = Applier::new(self.context.host.clone(), Owner::Resource(Kind::Member, found.member.clone()));
+        let read = Arc::new(Read { version, kubeconfig, applier });
         self.secrets.lock().insert(id, read.clone());
         Ok(read)
     }
 
     /// What the provider has yet to say.
-    async fn awaited(&self, found: &Found) -> Result<Option<String>, Setback> {
-        let Some(readiness) = &self.plan.provider.readiness else { return Ok(None) };
+    async fn awaited(&self, found: &Found) -> Result<Option<String>, ReconcileError> {
+        let Some(readiness) = &self.desired.provider.readiness else { return Ok(None) };
         let (host, secret) = (&self.context.host, Kind::Secret.id(&found.secret));
         let Some(kind) = host.preferred(&readiness.api_group, &readiness.resource).await? else {
             return Ok(Some(format!(
@@ -191,6 +196,6 @@ impl Members<'_> {
     }
 }
 
-fn skipped(message: String) -> Setback {
-    Setback::stalled(Reason::ClusterSkipped, message)
+fn skipped(message: String) -> ReconcileError {
+    ReconcileError::stalled(Reason::ClusterSkipped, message)
 }

@@ -10,12 +10,12 @@ use kube::ResourceExt;
 use kube::core::params::ListParams;
 
 use super::Context;
-use super::pass::{Draft, Outcome, Reconcile};
-use super::setback::Setback;
+use super::error::ReconcileError;
+use super::reconcile::{Outcome, Reconcile, StatusBuilder};
 use crate::api::{ClusterNote, KarmadaMember, KarmadaMemberSource, KarmadaMemberSourceStatus, Reason, Summary};
-use crate::cluster::{Keeper, Owner, Seen, in_parallel, stamp};
+use crate::cluster::{Applier, Owner, Seen, drift_hash, in_parallel};
+use crate::desired::provider::{DesiredSource, Found};
 use crate::object::{Id, Kind};
-use crate::plan::provider::{Found, SourcePlan};
 use crate::render::member::sourced::{ORIGIN_ANNOTATION, SOURCE_LABEL, origin};
 use members::{Members, Note};
 
@@ -24,14 +24,14 @@ const MAX_NOTES: usize = 50;
 const WHILE_WAITING: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
-pub struct Memory {
-    keeper: Option<Arc<Keeper>>,
+pub struct ResourceCache {
+    applier: Option<Arc<Applier>>,
     secrets: members::Secrets,
 }
 
 impl Reconcile for KarmadaMemberSource {
     const KIND: Kind = Kind::Source;
-    type Memory = Memory;
+    type ResourceCache = ResourceCache;
     type Status = KarmadaMemberSourceStatus;
 
     fn summary(status: &mut KarmadaMemberSourceStatus) -> &mut Summary {
@@ -41,27 +41,27 @@ impl Reconcile for KarmadaMemberSource {
     async fn reconcile(
         &mut self,
         context: &Context,
-        draft: &mut Draft<'_, KarmadaMemberSourceStatus>,
-        memory: &mut Memory,
-    ) -> Result<Outcome, Setback> {
-        let id = draft.id;
+        builder: &mut StatusBuilder<'_, KarmadaMemberSourceStatus>,
+        cache: &mut ResourceCache,
+    ) -> Result<Outcome, ReconcileError> {
+        let id = builder.id;
         if self.metadata.deletion_timestamp.is_some() {
             return Ok(Outcome::Gone);
         }
-        let plan = SourcePlan::new(self)?;
-        ensure_allowed(context, id, &plan)?;
-        subscribe(context, id, plan.clone());
+        let desired = DesiredSource::new(self)?;
+        ensure_allowed(context, id, &desired)?;
+        subscribe(context, id, desired.clone());
 
         let owner = Owner::Resource(Kind::Source, id.name.clone());
-        let keeper = memory.keeper.get_or_insert_with(|| Keeper::new(context.host.clone(), owner).into()).clone();
+        let applier = cache.applier.get_or_insert_with(|| Applier::new(context.host.clone(), owner).into()).clone();
         let label = format!("{SOURCE_LABEL}={}", id.name);
         let (secrets, existing) = tokio::try_join!(
-            find(context, &plan),
+            find(context, &desired),
             context.host.list::<KarmadaMember>(Kind::Member, id.namespace(), &label)
         )?;
         let existing: BTreeMap<_, _> = existing
             .into_iter()
-            .filter(|member| keeper.owner.owns(&member.metadata))
+            .filter(|member| applier.owner.owns(&member.metadata))
             .map(|member| (member.name_any(), member))
             .collect();
         // A member keeps its name when `memberName` changes: a new name would unjoin its cluster.
@@ -75,26 +75,26 @@ impl Reconcile for KarmadaMemberSource {
             found.entry(one.member.clone()).or_default().push(one);
         }
         let view = existing.values().map(|member| {
-            (Kind::Member.id(&member.metadata), Seen { stamp: stamp(&member.metadata), state: () }.into())
+            (Kind::Member.id(&member.metadata), Seen { drift_hash: drift_hash(&member.metadata), state: () }.into())
         });
-        memory
+        cache
             .secrets
             .lock()
             .retain(|secret, _| found.values().flatten().any(|one| Kind::Secret.id(&one.secret) == *secret));
         let members = Members {
             context,
             source: self,
-            plan: &plan,
-            keeper: &keeper,
+            desired: &desired,
+            applier: &applier,
             view: view.collect(),
-            secrets: &memory.secrets,
-            now: draft.now,
+            secrets: &cache.secrets,
+            now: builder.now,
         };
 
         // New clusters come first, so that a large fleet does not delay them.
         let names: Vec<_> = found.keys().filter(|name| !existing.contains_key(*name)).chain(existing.keys()).collect();
         let results = in_parallel(
-            names.iter().map(|name| members.keep(found.get(*name).map_or(&[], Vec::as_slice), existing.get(*name))),
+            names.iter().map(|name| members.apply(found.get(*name).map_or(&[], Vec::as_slice), existing.get(*name))),
         )
         .await;
         let (mut count, mut notes, mut setbacks) = (0, Vec::new(), Vec::new());
@@ -103,11 +103,11 @@ impl Reconcile for KarmadaMemberSource {
             match result {
                 Ok(Note::Kept | Note::NoKubeconfig) => {}
                 Ok(Note::Waiting(message)) => notes.push(ClusterNote { name: name.clone(), message }),
-                Err(retry @ (Setback::Again | Setback::Conflict(_))) => return Err(retry),
-                Err(Setback::Obstacle(mut obstacle)) => {
-                    notes.push(ClusterNote { name: name.clone(), message: obstacle.message.clone() });
-                    obstacle.message = format!("cluster {name}: {}", obstacle.message);
-                    setbacks.push(obstacle);
+                Err(retry @ (ReconcileError::Requeue | ReconcileError::Conflict(_))) => return Err(retry),
+                Err(ReconcileError::NotReady(mut not_ready)) => {
+                    notes.push(ClusterNote { name: name.clone(), message: not_ready.message.clone() });
+                    not_ready.message = format!("cluster {name}: {}", not_ready.message);
+                    setbacks.push(not_ready);
                 }
             }
         }
@@ -115,14 +115,14 @@ impl Reconcile for KarmadaMemberSource {
         let message = format!("{count} members are kept; {} clusters have a note in status.notes", notes.len());
         notes.sort_by(|one, other| one.name.cmp(&other.name));
         notes.truncate(MAX_NOTES);
-        (draft.status.members, draft.status.notes) = (Some(count), notes);
-        setbacks.into_iter().next().map_or(Ok(Outcome::Ready(message, sooner)), |obstacle| Err(obstacle.into()))
+        (builder.status.members, builder.status.notes) = (Some(count), notes);
+        setbacks.into_iter().next().map_or(Ok(Outcome::Ready(message, sooner)), |not_ready| Err(not_ready.into()))
     }
 }
 
-fn ensure_allowed(context: &Context, id: &Id, plan: &SourcePlan) -> Result<(), Setback> {
+fn ensure_allowed(context: &Context, id: &Id, desired: &DesiredSource) -> Result<(), ReconcileError> {
     let grants = &context.settings.source_namespaces;
-    let mut others = plan.namespaces.iter().filter(|wanted| wanted.only() != Some(id.namespace()));
+    let mut others = desired.namespaces.iter().filter(|wanted| wanted.only() != Some(id.namespace()));
     let Some(refused) = others.find(|wanted| !grants.iter().any(|grant| grant.allows(id.namespace(), wanted))) else {
         return Ok(());
     };
@@ -131,13 +131,13 @@ fn ensure_allowed(context: &Context, id: &Id, plan: &SourcePlan) -> Result<(), S
         refused.0,
         id.namespace()
     );
-    Err(Setback::stalled(Reason::NamespaceNotAllowed, message))
+    Err(ReconcileError::stalled(Reason::NamespaceNotAllowed, message))
 }
 
-fn subscribe(context: &Context, id: &Id, plan: SourcePlan) {
+fn subscribe(context: &Context, id: &Id, desired: DesiredSource) {
     let source = id.clone();
     context.subscribe(id, move |kind, changed| match kind {
-        Kind::Secret => plan.recognize(changed).is_some(),
+        Kind::Secret => desired.recognize(changed).is_some(),
         Kind::Member => {
             changed.namespace == source.namespace
                 && changed.labels.as_ref().and_then(|all| all.get(SOURCE_LABEL)) == Some(&source.name)
@@ -147,15 +147,15 @@ fn subscribe(context: &Context, id: &Id, plan: SourcePlan) {
 }
 
 /// Only metadata is listed, so no Secret is read that is not a cluster's.
-async fn find(context: &Context, plan: &SourcePlan) -> Result<Vec<Found>, crate::cluster::Error> {
-    let mut params = ListParams::default().labels_from(&plan.selector);
-    params.field_selector = plan.provider.secret_type.as_ref().map(|type_| format!("type={type_}"));
+async fn find(context: &Context, desired: &DesiredSource) -> Result<Vec<Found>, crate::cluster::Error> {
+    let mut params = ListParams::default().labels_from(&desired.selector);
+    params.field_selector = desired.provider.secret_type.as_ref().map(|type_| format!("type={type_}"));
     let places: Option<std::collections::BTreeSet<_>> =
-        plan.namespaces.iter().map(|namespaces| namespaces.only()).collect();
+        desired.namespaces.iter().map(|namespaces| namespaces.only()).collect();
     let mut found = Vec::new();
     for namespace in places.unwrap_or([""].into()) {
         let secrets = context.host.list_metadata(Kind::Secret, namespace, params.clone()).await?;
-        found.extend(secrets.iter().filter_map(|secret| plan.recognize(secret)));
+        found.extend(secrets.iter().filter_map(|secret| desired.recognize(secret)));
     }
     Ok(found)
 }

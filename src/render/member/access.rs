@@ -4,8 +4,8 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::system;
+use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, MemberNames};
 use crate::object::{Id, Kind, Object, text_map};
-use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
 use crate::render::rbac::{self, READ, rule};
 
 /// Karmada's proxy acts as this one. Karmada itself gives it its role, under the same name.
@@ -16,7 +16,7 @@ pub fn token(account: &str) -> Id {
     Kind::Secret.within(CLUSTER_NAMESPACE, account)
 }
 
-pub fn objects(member: &MemberPlan) -> Vec<Object> {
+pub fn objects(member: &DesiredMember) -> Vec<Object> {
     let admin = member.names.account();
     let mut objects = Vec::from_iter([&admin, IMPERSONATOR].into_iter().flat_map(account));
     let grant = |role, rules, name| rbac::grant(role, system(), rules, rbac::account(&token(name)));

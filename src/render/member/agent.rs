@@ -4,10 +4,10 @@ use serde_json::json;
 
 use super::{Credential, namespace, system};
 use crate::api::{MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
+use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, Invalid, MemberNames, SYSTEM_NAMESPACE, Workload};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind, Object, text_map, without_nulls};
-use crate::pki::Files;
-use crate::plan::{CLUSTER_NAMESPACE, Invalid, MemberNames, MemberPlan, SYSTEM_NAMESPACE, Workload};
+use crate::pki::SecretData;
 use crate::release::Component::Agent;
 use crate::render::pod::{Pod, RunAs};
 use crate::render::rbac::{self, READ, only, rule};
@@ -22,10 +22,10 @@ pub fn identity() -> Id {
 }
 
 pub fn in_member(
-    member: &MemberPlan,
+    member: &DesiredMember,
     agent: &Workload,
     endpoint: &Endpoint,
-    files: &Files,
+    files: &SecretData,
     pull_secrets: &[Credential],
     run_as: RunAs,
 ) -> Result<Vec<Object>, Invalid> {

@@ -9,8 +9,8 @@ pub mod sourced;
 use kube::core::ObjectMeta;
 use serde_json::{Value, json};
 
+use crate::desired::MemberNames;
 use crate::object::{Kind, Object, text_map};
-use crate::plan::MemberNames;
 
 /// Karmada marks all that belongs to a join in this way, and an agent insists on it.
 fn system() -> ObjectMeta {

@@ -6,10 +6,10 @@ use serde_json::json;
 
 use super::system;
 use crate::api::MEMBER_LABEL;
+use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, MemberNames};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind, Object, text_map, without_nulls};
-use crate::pki::Files;
-use crate::plan::{CLUSTER_NAMESPACE, MemberNames, MemberPlan};
+use crate::pki::SecretData;
 use crate::render::host;
 
 /// On the Secret, from a change of its token or of the address until Karmada's pods have been replaced.
@@ -24,13 +24,13 @@ pub fn impersonator_id(names: &MemberNames) -> Id {
 }
 
 pub fn secret(names: &MemberNames, endpoint: &Endpoint, token: &str, clients_outdated: bool) -> Object {
-    let files = Files::from([("caBundle".into(), endpoint.ca.clone()), ("token".into(), token.into())]);
+    let files = SecretData::from([("caBundle".into(), endpoint.ca.clone()), ("token".into(), token.into())]);
     let annotations = clients_outdated.then(|| text_map([(OUTDATED_ANNOTATION, "true")]));
     Object::new(secret_id(names), ObjectMeta { annotations, ..system() }, host::data(&files))
 }
 
 pub fn impersonator(names: &MemberNames, token: &str) -> Object {
-    Object::new(impersonator_id(names), system(), host::data(&Files::from([("token".into(), token.into())])))
+    Object::new(impersonator_id(names), system(), host::data(&SecretData::from([("token".into(), token.into())])))
 }
 
 /// The name of the KarmadaMember that keeps this Cluster.
@@ -38,7 +38,7 @@ pub fn holder(cluster: &DynamicObject) -> Option<&String> {
     cluster.annotations().get(MEMBER_LABEL)
 }
 
-pub fn cluster(member: &MemberPlan, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> Object {
+pub fn cluster(member: &DesiredMember, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> Object {
     let (names, labels) = (&member.names, &member.settings.cluster_labels);
     let reference = |id: Id| json!({"namespace": id.namespace, "name": id.name});
     let spec = json!({

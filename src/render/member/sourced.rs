@@ -7,8 +7,8 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use crate::api::{KarmadaMemberSource, KarmadaMemberSpec, KubeconfigRef};
+use crate::desired::provider::Found;
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
-use crate::plan::provider::Found;
 
 /// On a member: the name of its source, and the namespace and name of its provider's Secret.
 pub const SOURCE_LABEL: &str = "karmada-install.io/source";

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 use kube_runtime::events::EventType;
 
-use super::survey::Survey;
-use super::{Memory, changing};
+use super::observe::EtcdStatus;
+use super::{ResourceCache, changing};
 use crate::api::Reason;
-use crate::controller::install::converge::Pass;
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::controller::install::reconcile::Reconciler;
+use crate::desired::Record;
 use crate::etcd::Client;
 use crate::etcd::consistency::{self, Consistency};
-use crate::plan::Record;
 use crate::status::{Crash, Detail};
 
 /// A comparison reads every member's whole database. So the pause after it grows with the time that it took.
@@ -30,35 +30,36 @@ pub struct Comparison {
     took: Duration,
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Marks the members that a majority has outvoted, and returns a message that names them. A new member copies the
     /// leader's data, so with `adds_member` the members must have agreed just now.
     pub(super) async fn compare_members(
         &self,
         client: &Client,
-        survey: &mut Survey,
-        memory: &mut Memory,
+        etcd_status: &mut EtcdStatus,
+        cache: &mut ResourceCache,
         adds_member: bool,
-    ) -> Result<Option<String>, Setback> {
+    ) -> Result<Option<String>, ReconcileError> {
         let is_current = |last: &Comparison| {
             let pause = (last.took * PAUSE_PER_SECOND).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
             let is_routine = !adds_member && !last.result.has_mismatch();
-            last.ids == survey.ids && last.ended.elapsed() < if is_routine { pause } else { RECENT }
+            last.ids == etcd_status.ids && last.ended.elapsed() < if is_routine { pause } else { RECENT }
         };
-        let last = match memory.comparison.take().filter(is_current) {
+        let last = match cache.comparison.take().filter(is_current) {
             Some(last) => last,
             None => {
-                let votes = |ordinal: &usize| survey.seats[*ordinal].member.is_some_and(|member| !member.is_learner);
-                let voters = Vec::from_iter((0..survey.seats.len()).filter(votes).map(|one| (one, self.url(one))));
+                let votes =
+                    |ordinal: &usize| etcd_status.slots[*ordinal].member.is_some_and(|member| !member.is_learner);
+                let voters = Vec::from_iter((0..etcd_status.slots.len()).filter(votes).map(|one| (one, self.url(one))));
                 let began = Instant::now();
                 let result = consistency::check(client, &voters).await;
-                Comparison { ids: survey.ids.clone(), result, ended: Instant::now(), took: began.elapsed() }
+                Comparison { ids: etcd_status.ids.clone(), result, ended: Instant::now(), took: began.elapsed() }
             }
         };
         let names = |ordinals: &[usize]| {
-            Vec::from_iter(ordinals.iter().map(|ordinal| self.plan.names.etcd_member(*ordinal as i32))).join(", ")
+            Vec::from_iter(ordinals.iter().map(|ordinal| self.desired.names.etcd_member(*ordinal as i32))).join(", ")
         };
-        match memory.comparison.insert(last).result.clone() {
+        match cache.comparison.insert(last).result.clone() {
             Consistency::Unknown if adds_member => Err(changing("waiting until the members' data can be compared")),
             Consistency::Agreed | Consistency::Unknown => Ok(None),
             Consistency::NoMajority(members) => {
@@ -68,18 +69,18 @@ impl Pass<'_> {
                      into a new install; see docs/etcd.md",
                     names(&members)
                 );
-                Err(Setback::stalled(Reason::EtcdInconsistent, message))
+                Err(ReconcileError::stalled(Reason::EtcdInconsistent, message))
             }
             Consistency::Corrupt(members) => {
                 for ordinal in &members {
-                    survey.seats[*ordinal].member.iter_mut().for_each(|member| member.is_corrupt = true);
+                    etcd_status.slots[*ordinal].member.iter_mut().for_each(|member| member.is_corrupt = true);
                 }
                 let message = format!(
                     "the data of etcd member {} differs from the majority's, so the operator replaces it",
                     names(&members)
                 );
                 let reason = Reason::EtcdInconsistent.to_string();
-                self.context.announce(self.id, &self.install.metadata, EventType::Warning, &reason, &message).await;
+                self.context.emit_event(self.id, &self.install.metadata, EventType::Warning, &reason, &message).await;
                 Ok(Some(message))
             }
         }
@@ -87,7 +88,7 @@ impl Pass<'_> {
 
     /// Fails if a member crashes because it cannot read its files. The operator does not replace such a member by
     /// itself, because a log is weak evidence on which to delete a volume.
-    pub fn ensure_no_member_is_damaged(&self, record: &Record) -> Result<(), Setback> {
+    pub fn ensure_no_member_is_damaged(&self, record: &Record) -> Result<(), ReconcileError> {
         let pod = |ordinal| match self.detail(&self.etcd_pod(ordinal)) {
             Some(Detail::Pod(pod)) => Some(pod),
             _ => None,
@@ -103,7 +104,7 @@ impl Pass<'_> {
                 }
                 _ => continue,
             };
-            let name = self.plan.names.etcd_member(ordinal);
+            let name = self.desired.names.etcd_member(ordinal);
             let remedy = if has_quorum {
                 format!(
                     "The other members have the data. To replace this one, delete {} and then Pod {name}",
@@ -114,7 +115,7 @@ impl Pass<'_> {
                  restore a backup into a new install; see docs/backups.md"
                     .into()
             };
-            return Err(Setback::stalled(
+            return Err(ReconcileError::stalled(
                 Reason::EtcdDamaged,
                 format!("etcd member {name} keeps crashing: {cause}. {remedy}"),
             ));

@@ -1,43 +1,46 @@
 //! Takes one step towards the members that are wanted.
 
 use super::changing;
-use super::survey::Survey;
+use super::observe::EtcdStatus;
 use crate::api::Reason;
+use crate::controller::error::ReconcileError;
 use crate::controller::install::claims::Claim;
-use crate::controller::install::converge::Pass;
-use crate::controller::install::keys::Vault;
+use crate::controller::install::keys::KeysSecret;
 use crate::controller::install::pods::delete_as_seen;
-use crate::controller::setback::Setback;
+use crate::controller::install::reconcile::Reconciler;
+use crate::desired::InitialCluster;
 use crate::etcd::Client;
 use crate::etcd::membership::Step;
-use crate::plan::Seed;
 use crate::status::Detail;
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// What the step rests on is recorded before it is taken.
     pub(super) async fn change_members(
         &self,
         step: Step,
         client: &Client,
-        survey: &Survey,
-        vault: &mut Vault,
-    ) -> Result<(), Setback> {
-        let (host, mut record) = (&self.context.host, vault.record.clone());
-        let claim_uid = |ordinal: usize| survey.claims[ordinal].as_ref().map(Claim::uid);
+        etcd_status: &EtcdStatus,
+        keys_secret: &mut KeysSecret,
+    ) -> Result<(), ReconcileError> {
+        let (host, mut record) = (&self.context.host, keys_secret.record.clone());
+        let claim_uid = |ordinal: usize| etcd_status.claims[ordinal].as_ref().map(Claim::uid);
         // If the others have founded an empty cluster, the member that does not fit in may have the only copy of the data.
-        if matches!(step, Step::Remove(_) | Step::Wipe(_))
+        if matches!(step, Step::Remove(_) | Step::DeleteClaim(_))
             && record.has_served()
-            && !client.holds_karmada(&self.url(survey.leader)).await.map_err(changing)?
+            && !client.holds_karmada(&self.url(etcd_status.leader)).await.map_err(changing)?
         {
             return Err(self.data_lost("etcd is empty"));
         }
         // Pinned, so that a change of the count alone restarts no member.
-        let seed =
-            record.seed.get_or_insert_with(|| Seed { members: (0..vault.record.served()).collect(), existing: false });
+        let seed = record.seed.get_or_insert_with(|| InitialCluster {
+            members: (0..keys_secret.record.served()).collect(),
+            existing: false,
+        });
         match step {
             Step::AddLearner(new) => {
-                let members = (0..survey.ids.len()).filter(|ordinal| *ordinal == new || survey.ids[*ordinal].is_some());
-                *seed = Seed { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
+                let members =
+                    (0..etcd_status.ids.len()).filter(|ordinal| *ordinal == new || etcd_status.ids[*ordinal].is_some());
+                *seed = InitialCluster { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
                 record.volumes.remove(&(new as i32));
                 // The new seed replaces the pods anyway.
                 record.starts_on_livez = true;
@@ -48,17 +51,18 @@ impl Pass<'_> {
                 claim_uid(old).inspect(|uid| record.note_removal(old as i32, uid));
             }
             // The claim that takes its place is then a fresh one.
-            Step::Wipe(old) => record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid.into()))),
+            Step::DeleteClaim(old) => record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid.into()))),
             Step::Resize(pods) => record.resize(pods as i32),
             Step::Serve(members) => record.serve(members as i32),
-            _ => record = vault.record.clone(),
+            _ => record = keys_secret.record.clone(),
         }
-        vault.record(host, self.host(), record).await?;
+        keys_secret.record(host, self.host(), record).await?;
 
-        let (leader, name) = (self.url(survey.leader), |ordinal: usize| self.plan.names.etcd_member(ordinal as i32));
-        let id = |ordinal: usize| survey.ids[ordinal].as_deref().unwrap_or_default();
-        let is_follower = |ordinal: &usize| *ordinal != survey.leader && survey.ids[*ordinal].is_some();
-        let followers = Vec::from_iter((0..survey.ids.len()).filter(is_follower).map(|ordinal| self.url(ordinal)));
+        let (leader, name) =
+            (self.url(etcd_status.leader), |ordinal: usize| self.desired.names.etcd_member(ordinal as i32));
+        let id = |ordinal: usize| etcd_status.ids[ordinal].as_deref().unwrap_or_default();
+        let is_follower = |ordinal: &usize| *ordinal != etcd_status.leader && etcd_status.ids[*ordinal].is_some();
+        let followers = Vec::from_iter((0..etcd_status.ids.len()).filter(is_follower).map(|ordinal| self.url(ordinal)));
         let (done, message) = match step {
             Step::AwaitMember(ordinal) => return Err(changing(format!("waiting for {} to answer", name(ordinal)))),
             Step::AwaitVolume(ordinal) => {
@@ -73,7 +77,7 @@ impl Pass<'_> {
                 return Err(changing("waiting for the API servers to stop using the members that leave"));
             }
             Step::NameTaken(ordinal) => return Err(self.claim_name_taken(ordinal as i32)),
-            Step::Resize(_) | Step::Serve(_) => return Err(Setback::Again),
+            Step::Resize(_) | Step::Serve(_) => return Err(ReconcileError::Requeue),
             Step::AddLearner(new) => (
                 client.add_learner(&leader, &followers, &self.peer_url(new)).await,
                 format!("added {} as a learner", name(new)),
@@ -87,15 +91,15 @@ impl Pass<'_> {
             Step::MoveLeader { from, to } => {
                 (client.move_leader(&self.url(from), id(to)).await, format!("made {} the leader", name(to)))
             }
-            Step::Wipe(old) => {
-                if let Some(claim) = &survey.claims[old] {
+            Step::DeleteClaim(old) => {
+                if let Some(claim) = &etcd_status.claims[old] {
                     claim.delete_if_owned(host).await?;
                 }
                 (Ok(()), format!("deleted the claim of {}, which is no member", name(old)))
             }
         };
         done.map_err(changing)?;
-        self.announce(Reason::ChangingEtcd, &message).await;
+        self.emit_event(Reason::ChangingEtcd, &message).await;
         Err(changing(message))
     }
 }

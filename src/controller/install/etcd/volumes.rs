@@ -4,14 +4,14 @@ use serde_json::json;
 
 use crate::api::Reason;
 use crate::cluster;
-use crate::controller::install::converge::Pass;
-use crate::controller::setback::Setback;
-use crate::plan::{Record, bytes};
+use crate::controller::error::ReconcileError;
+use crate::controller::install::reconcile::Reconciler;
+use crate::desired::{Record, bytes};
 use crate::status::Detail;
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// The StatefulSet's template cannot change, so each claim is grown once it is bound.
-    pub async fn grow_volumes(&self, record: &Record, dry_run: bool) -> Result<(), Setback> {
+    pub async fn grow_volumes(&self, record: &Record, dry_run: bool) -> Result<(), ReconcileError> {
         let Some(size) = &record.grown_to else { return Ok(()) };
         for id in (0..record.etcd_pods()).map(|ordinal| self.etcd_claim(ordinal)) {
             if !matches!(self.detail(&id), Some(Detail::Claim(claim)) if claim.is_bound && claim.bytes < bytes(size)) {
@@ -26,7 +26,7 @@ impl Pass<'_> {
                         "lift that limit, since other claims may have grown"
                     };
                     let message = format!("spec.etcd.storage.size: {error}; {remedy}");
-                    return Err(Setback::stalled(Reason::UnsupportedChange, message));
+                    return Err(ReconcileError::stalled(Reason::UnsupportedChange, message));
                 }
                 grown => drop(grown?),
             }

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster::{self, AnyObject, Cluster, in_parallel};
+use crate::controller::error::ReconcileError;
 use crate::controller::promotion::scratch::scratch_of;
-use crate::controller::setback::Setback;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::Interpreter;
 use crate::promotion::{Entry, template};
@@ -14,7 +14,7 @@ use crate::promotion::{Entry, template};
 impl Walk<'_, '_> {
     /// Puts a copy of each object into Karmada, for good where there is something to ask, and else in a dry run. One
     /// that comes back changed would be changed in the member too, and might restart its pods. Returns the copies' UIDs.
-    pub(super) async fn store(&mut self, due: &[usize]) -> Result<Vec<(usize, Value)>, Setback> {
+    pub(super) async fn store(&mut self, due: &[usize]) -> Result<Vec<(usize, Value)>, ReconcileError> {
         let mut tried = Vec::new();
         for index in due {
             let Entry { id, outcome, .. } = &self.entries[*index];
@@ -37,7 +37,7 @@ impl Walk<'_, '_> {
                     entry.conclude(Failed, template::refusal(&entry.id, &message));
                     continue;
                 }
-                stored => stored.map_err(Setback::inside)?,
+                stored => stored.map_err(ReconcileError::in_karmada)?,
             };
             let mut changes = template::differences(
                 &template::askable(&entry.id.kind, &entry.template),

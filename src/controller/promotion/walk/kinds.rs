@@ -7,15 +7,15 @@ use serde_json::Value;
 use super::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster;
+use crate::controller::error::ReconcileError;
 use crate::controller::promotion::scratch::scratch_of;
-use crate::controller::setback::Setback;
 use crate::object::Kind;
 use crate::promotion::IncludedBy;
 use crate::promotion::scratch;
 
 impl Walk<'_, '_> {
     /// Whether Karmada serves the entry's kind, if need be through a copy of the member's CRD.
-    pub(super) async fn ensure_kind(&mut self, index: usize) -> Result<bool, Setback> {
+    pub(super) async fn ensure_kind(&mut self, index: usize) -> Result<bool, ReconcileError> {
         let (api, kind) = (self.scratch.api, self.entries[index].id.kind.clone());
         let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
         let mut is_served = self.is_served(&kind).await?;
@@ -24,16 +24,16 @@ impl Walk<'_, '_> {
         {
             return Ok(is_served);
         }
-        let mut crd = api.metadata(&id).await.map_err(Setback::inside)?;
+        let mut crd = api.metadata(&id).await.map_err(ReconcileError::in_karmada)?;
         if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
-            return Err(Setback::inside(cluster::Error::Terminating(id)));
+            return Err(ReconcileError::in_karmada(cluster::Error::Terminating(id)));
         }
         if !is_served
             && crd.is_none()
-            && let Some(in_member) = self.member.get::<Value>(&id).await.map_err(Setback::in_member)?
+            && let Some(in_member) = self.member.get::<Value>(&id).await.map_err(ReconcileError::in_member)?
         {
             let copy = scratch::crd(&in_member, kind.version(), self.scratch.promotion);
-            crd = Some(api.create(&copy, false).await.map_err(Setback::inside)?);
+            crd = Some(api.create(&copy, false).await.map_err(ReconcileError::in_karmada)?);
         }
         let is_copy = crd.as_ref().and_then(scratch_of).is_some();
         // Also for a copy that an interrupted attempt has only just made.
@@ -55,11 +55,11 @@ impl Walk<'_, '_> {
         Ok(is_served)
     }
 
-    async fn is_served(&mut self, kind: &Kind) -> Result<bool, Setback> {
-        Ok(self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(Setback::inside)?.is_some())
+    async fn is_served(&mut self, kind: &Kind) -> Result<bool, ReconcileError> {
+        Ok(self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(ReconcileError::in_karmada)?.is_some())
     }
 
-    async fn becomes_served(&mut self, kind: &Kind) -> Result<bool, Setback> {
+    async fn becomes_served(&mut self, kind: &Kind) -> Result<bool, ReconcileError> {
         for _ in 0..100 {
             self.in_karmada.forget(kind.api_version());
             if self.is_served(kind).await? {

@@ -12,11 +12,11 @@ use super::scratch::Scratch;
 use crate::api::ObjectOutcome::{Absent, Conflict, Failed, Planned, Promoted, Reused, Skipped};
 use crate::api::{KarmadaPromotion, Reason};
 use crate::cluster::{Cluster, Kinds, in_parallel};
-use crate::controller::setback::Setback;
+use crate::controller::error::ReconcileError;
+use crate::desired::Invalid;
+use crate::desired::provider::parse_selector;
 use crate::memory;
 use crate::object::{Id, Kind, to_json};
-use crate::plan::Invalid;
-use crate::plan::provider::parse_selector;
 use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
 use crate::promotion::{Entry, IncludedBy, Placement, policy, template};
 use copies::existing;
@@ -52,11 +52,11 @@ pub async fn run(
     member: &Cluster,
     scratch: &mut Scratch<'_>,
     entries: &mut Vec<Entry>,
-) -> Result<(), Setback> {
+) -> Result<(), ReconcileError> {
     let api = scratch.api;
     let (customizations, webhooks) =
         tokio::try_join!(api.list(Kind::Customization, "", ""), api.list(Kind::InterpreterWebhooks, "", ""))
-            .map_err(Setback::inside)?;
+            .map_err(ReconcileError::in_karmada)?;
     let mut walk =
         Walk::new(member, scratch, policy::name(promotion), Registered { customizations, webhooks }, entries);
     walk.select(promotion).await?;
@@ -104,16 +104,17 @@ impl<'a, 'b> Walk<'a, 'b> {
         }
     }
 
-    async fn select(&mut self, promotion: &KarmadaPromotion) -> Result<(), Setback> {
+    async fn select(&mut self, promotion: &KarmadaPromotion) -> Result<(), ReconcileError> {
         for (index, one) in promotion.spec.resources.iter().enumerate() {
             let field = format!("resources[{index}]");
-            let Some(served) = self.in_member.find(&one.api_version, &one.kind).await.map_err(Setback::in_member)?
+            let Some(served) =
+                self.in_member.find(&one.api_version, &one.kind).await.map_err(ReconcileError::in_member)?
             else {
                 let message = format!(
                     "spec.{field}: the member serves no {} in {}; correct kind or apiVersion",
                     one.kind, one.api_version
                 );
-                return Err(Setback::stalled(Reason::NotInMember, message));
+                return Err(ReconcileError::stalled(Reason::NotInMember, message));
             };
             if served.namespaced != one.namespace.is_some() {
                 let remedy =
@@ -125,7 +126,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             self.add_all(id, &labels, IncludedBy::Spec(index)).await?;
         }
         if self.entries.is_empty() {
-            return Err(Setback::stalled(
+            return Err(ReconcileError::stalled(
                 Reason::NotInMember,
                 "spec.resources selects nothing in the member; correct the namespace or the labels",
             ));
@@ -134,12 +135,15 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// The object `id`; or, if that has no name, all of its kind and namespace that have the labels.
-    async fn add_all(&mut self, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), Setback> {
+    async fn add_all(&mut self, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), ReconcileError> {
         if !id.name.is_empty() {
             return self.add(id, included_by);
         }
-        for object in
-            self.member.list::<Value>(id.kind.clone(), id.namespace(), labels).await.map_err(Setback::in_member)?
+        for object in self
+            .member
+            .list::<Value>(id.kind.clone(), id.namespace(), labels)
+            .await
+            .map_err(ReconcileError::in_member)?
         {
             let id = id.sibling(id.kind.clone(), object["metadata"]["name"].as_str().unwrap_or_default());
             self.add(id.clone(), included_by)?;
@@ -149,7 +153,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// Each object is taken once, which also ends any cycle.
-    fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), Setback> {
+    fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), ReconcileError> {
         if self.seen.insert(id.clone()) {
             self.entries.push(Entry {
                 id,
@@ -163,7 +167,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         self.ensure_within_limits()
     }
 
-    fn ensure_within_limits(&self) -> Result<(), Setback> {
+    fn ensure_within_limits(&self) -> Result<(), ReconcileError> {
         if self.entries.len() > MAX_OBJECTS || self.bytes > MAX_BYTES {
             let remedy = format!(
                 "it leads to more than {MAX_OBJECTS} objects or {} MiB; promote them in parts",
@@ -178,7 +182,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         level.filter(|index| test(&self.entries[*index])).collect()
     }
 
-    async fn read(&mut self, level: Range<usize>) -> Result<(), Setback> {
+    async fn read(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
         let due = self.having(level, |entry| entry.placement == Placement::Ours);
         let member = self.member;
         let reads = due.iter().map(|index| {
@@ -189,7 +193,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         let objects = in_parallel(reads).await;
         for (index, object) in due.into_iter().zip(objects) {
             let entry = &mut self.entries[index];
-            let Some(object) = object.map_err(Setback::in_member)? else {
+            let Some(object) = object.map_err(ReconcileError::in_member)? else {
                 entry.conclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
                 continue;
             };
@@ -205,7 +209,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// With what Karmada has under the same name.
-    async fn compare(&mut self, level: Range<usize>) -> Result<(), Setback> {
+    async fn compare(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
         // Karmada sends a dependency along if it has one of that name, also over one that is skipped here.
         let is_sent_along = |entry: &Entry| {
             entry.outcome == Skipped && matches!(entry.included_by, IncludedBy::Entry { declared: true, .. })
@@ -220,7 +224,7 @@ impl<'a, 'b> Walk<'a, 'b> {
         let found = in_parallel(due.iter().map(|index| existing(api, &self.entries[*index].id))).await;
         for (index, found) in due.into_iter().zip(found) {
             let entry = &mut self.entries[index];
-            let Some(found) = found.map_err(Setback::inside)? else { continue };
+            let Some(found) = found.map_err(ReconcileError::in_karmada)? else { continue };
             let claimant = policy::claimant(&found).map(|(name, is_cluster_wide)| (name.to_owned(), is_cluster_wide));
             let is_ours = claimant == Some((self.policy.clone(), true));
             let is_its_source = self.sources.get(&entry.id) == Some(&found["metadata"]["uid"]);
@@ -248,7 +252,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// Adds what the level's objects depend on.
-    async fn expand(&mut self, level: Range<usize>) -> Result<(), Setback> {
+    async fn expand(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
         let due = self.having(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
         let mut stored = Vec::new();
         for batch in due.chunks(READ_AT_ONCE) {
@@ -289,7 +293,7 @@ impl<'a, 'b> Walk<'a, 'b> {
                     self.add(Kind::Namespace.named(namespace), IncludedBy::Entry { index, declared: false })?
                 }
                 // Its copy stands where its template will.
-                None => drop(existing(self.scratch.api, &id).await.map_err(Setback::inside)?),
+                None => drop(existing(self.scratch.api, &id).await.map_err(ReconcileError::in_karmada)?),
             }
             let declared = answers.remove(&index).unwrap_or_default().into_iter().map(|dependency| (dependency, true));
             for (dependency, declared) in
@@ -305,8 +309,13 @@ impl<'a, 'b> Walk<'a, 'b> {
         self.bundled.get(kind).cloned().unwrap_or_else(|| self.registered.interpreter(kind))
     }
 
-    async fn add_dependency(&mut self, of: &Id, wanted: Dependency, included_by: IncludedBy) -> Result<(), Setback> {
-        let served = self.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(Setback::in_member)?;
+    async fn add_dependency(
+        &mut self,
+        of: &Id,
+        wanted: Dependency,
+        included_by: IncludedBy,
+    ) -> Result<(), ReconcileError> {
+        let served = self.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(ReconcileError::in_member)?;
         let namespace = Some(wanted.namespace).filter(|name| !name.is_empty()).or(of.namespace.clone());
         let lacking = match served {
             Some(served) if !served.namespaced || namespace.is_some() => {
@@ -317,7 +326,7 @@ impl<'a, 'b> Walk<'a, 'b> {
                     format!("a dependency of {} has a bad {}: {}", of.in_full(), invalid.field, invalid.remedy)
                 };
                 let labels = labels
-                    .map_err(|invalid| Setback::stalled(Reason::InterpreterFailed, refused(invalid)))?
+                    .map_err(|invalid| ReconcileError::stalled(Reason::InterpreterFailed, refused(invalid)))?
                     .to_string();
                 return self.add_all(id, &labels, included_by).await;
             }
@@ -334,7 +343,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// Karmada would put back the number of replicas each time that an autoscaler in the member changes it.
-    async fn spare_autoscalers(&mut self) -> Result<(), Setback> {
+    async fn spare_autoscalers(&mut self) -> Result<(), ReconcileError> {
         let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
         let namespaces: BTreeSet<_> = self
             .entries
@@ -344,7 +353,7 @@ impl<'a, 'b> Walk<'a, 'b> {
             .collect();
         for namespace in namespaces {
             let autoscalers: Vec<Value> =
-                self.member.list(Kind::Autoscaler, &namespace, "").await.map_err(Setback::in_member)?;
+                self.member.list(Kind::Autoscaler, &namespace, "").await.map_err(ReconcileError::in_member)?;
             let targets = autoscalers.iter().map(|autoscaler| &autoscaler["spec"]["scaleTargetRef"]);
             let targets =
                 BTreeSet::from_iter(targets.filter_map(|target| target["kind"].as_str().zip(target["name"].as_str())));

@@ -21,7 +21,7 @@ pub fn scheduled_name(install: &str, due: Timestamp) -> String {
 }
 
 #[derive(Clone, Debug)]
-pub struct BackupPlan {
+pub struct DesiredBackup {
     pub location: Location,
     pub image: String,
     pub keep: usize,
@@ -29,13 +29,13 @@ pub struct BackupPlan {
 }
 
 #[derive(Clone, Debug)]
-pub struct RestorePlan {
+pub struct DesiredRestore {
     pub from: RestoreFrom,
     pub image: String,
     pub etcdutl_image: String,
 }
 
-impl BackupPlan {
+impl DesiredBackup {
     pub fn new(spec: &KarmadaInstallSpec, backup: &Backup) -> Result<Self, Invalid> {
         let parse = |text: &String| {
             let cron = text.parse::<Cron>().map_err(|error| error.to_string())?;
@@ -74,7 +74,7 @@ impl BackupPlan {
     }
 }
 
-impl RestorePlan {
+impl DesiredRestore {
     pub fn new(spec: &KarmadaInstallSpec, from: &RestoreFrom, images: &Rule) -> Result<Self, Invalid> {
         let etcd =
             images.reference(Origin::Etcd, "etcd", spec.etcd.as_ref().and_then(|etcd| etcd.pods.image.as_deref()));
@@ -100,8 +100,8 @@ fn own_image(spec: &KarmadaInstallSpec, location: &Location, field: &str) -> Res
 mod tests {
     use serde_json::{Value, json};
 
-    use crate::plan::Plan;
-    use crate::plan::tests::{install, plan};
+    use crate::desired::Desired;
+    use crate::desired::tests::{desired, install};
 
     fn with(field: &str, mut more: Value) -> Value {
         (more["claimRef"], more["keySecretRef"]) = (json!({"name": "a"}), json!({"name": "b"}));
@@ -117,13 +117,13 @@ mod tests {
             ("@weekly", "2026-03-01T00:00:00Z"),
         ] {
             assert_eq!(
-                plan(with("backup", json!({"schedule": schedule}))).backup.unwrap().last_due(now),
+                desired(with("backup", json!({"schedule": schedule}))).backup.unwrap().last_due(now),
                 due.parse().ok()
             );
         }
         for schedule in ["61 * * * *", "0 0 30 2 *"] {
             assert_eq!(
-                Plan::new(&install(with("backup", json!({"schedule": schedule})))).unwrap_err().field,
+                Desired::new(&install(with("backup", json!({"schedule": schedule})))).unwrap_err().field,
                 "backup.schedule"
             );
         }
@@ -131,7 +131,7 @@ mod tests {
 
     #[test]
     fn a_backup_is_scheduled_only_with_the_label_and_the_name_of_the_run_that_was_due() {
-        let daily = plan(with("backup", json!({"schedule": "0 3 * * *"}))).backup.unwrap();
+        let daily = desired(with("backup", json!({"schedule": "0 3 * * *"}))).backup.unwrap();
         for (name, has_label, created, expected) in [
             ("demo-20260304-0300", true, "2026-03-04T03:00:20Z", true),
             ("demo-20260304-0300", true, "2026-03-04T02:59:50Z", true),
@@ -150,7 +150,7 @@ mod tests {
     fn a_restore_avoids_the_etcd_image_that_has_no_etcdutl() {
         let mut spec = with("restoreFrom", json!({"file": "a"}));
         spec["etcd"] = json!({"tag": "3.6.0-0"});
-        let restore = plan(spec).restore.unwrap();
+        let restore = desired(spec).restore.unwrap();
         assert_eq!(restore.etcdutl_image, "r.io/etcd:3.6.6-0");
         assert_eq!(restore.image, concat!("r.io/karmada-install:v", env!("CARGO_PKG_VERSION")));
     }

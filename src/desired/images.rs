@@ -47,7 +47,7 @@ impl<'a> Rule<'a> {
 mod tests {
     use serde_json::json;
 
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
     use crate::release::Component::{ApiServer, Etcd, Webhook};
 
     #[test]
@@ -87,8 +87,11 @@ mod tests {
                 [&pinned, "r.io/kube-apiserver:v1.35.2", "q.io/etcd:v3"],
             ),
         ] {
-            let plan = plan(spec);
-            assert_eq!([Webhook, ApiServer, Etcd].map(|component| plan.workloads[&component].image.as_str()), expected);
+            let desired = desired(spec);
+            assert_eq!(
+                [Webhook, ApiServer, Etcd].map(|component| desired.workloads[&component].image.as_str()),
+                expected
+            );
         }
     }
 }

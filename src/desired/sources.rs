@@ -1,7 +1,7 @@
 //! Where the images of an install can be copied from.
 
 use super::images::Rule;
-use super::{MemberPlan, Plan, Workload};
+use super::{Desired, DesiredMember, Workload};
 use crate::api::{Etcd, ImageSource, KarmadaInstallSpec, RegistryLayout};
 use crate::release::{Component, Origin};
 
@@ -24,14 +24,14 @@ pub struct Transfer {
     pub source: Option<String>,
 }
 
-/// One for each workload of `plan`, whose images the pods are rendered from.
-pub fn transfers(plan: &Plan, origins: &Origins) -> Vec<Transfer> {
+/// One for each workload of `desired`, whose images the pods are rendered from.
+pub fn transfers(desired: &Desired, origins: &Origins) -> Vec<Transfer> {
     let mut all: Vec<_> =
-        plan.workloads.iter().map(|(component, workload)| origins.transfer(plan, *component, workload)).collect();
+        desired.workloads.iter().map(|(component, workload)| origins.transfer(desired, *component, workload)).collect();
     if let Some(restore) =
-        plan.restore.as_ref().filter(|restore| all.iter().all(|one| one.target != restore.etcdutl_image))
+        desired.restore.as_ref().filter(|restore| all.iter().all(|one| one.target != restore.etcdutl_image))
     {
-        let published = Rule::new(&origins.spec(plan), plan.release.minor).reference(Origin::Etcd, "etcd", None);
+        let published = Rule::new(&origins.spec(desired), desired.release.minor).reference(Origin::Etcd, "etcd", None);
         let source = published
             .rsplit_once(':')
             .zip(restore.etcdutl_image.rsplit_once(':'))
@@ -41,13 +41,14 @@ pub fn transfers(plan: &Plan, origins: &Origins) -> Vec<Transfer> {
             source: source.filter(|_| restore.from.etcdutl_image.is_none()),
         });
     }
-    let own = plan.backup.iter().map(|backup| &backup.image).chain(plan.restore.iter().map(|restore| &restore.image));
+    let own =
+        desired.backup.iter().map(|backup| &backup.image).chain(desired.restore.iter().map(|restore| &restore.image));
     all.extend(own.map(|image| Transfer { target: image.clone(), source: origins.operator.clone() }));
     all
 }
 
 /// `config_sync` are the images that its manifest names.
-pub fn member_transfers(member: &MemberPlan, config_sync: &[String], origins: &Origins) -> Vec<Transfer> {
+pub fn member_transfers(member: &DesiredMember, config_sync: &[String], origins: &Origins) -> Vec<Transfer> {
     let at_origin = origins.spec(member.install);
     let moved = config_sync.iter().map(|published| {
         let target = member.moved(published);
@@ -63,25 +64,28 @@ pub fn member_transfers(member: &MemberPlan, config_sync: &[String], origins: &O
 
 impl Origins {
     /// The spec of an install that would pull straight from the source.
-    fn spec(&self, plan: &Plan) -> KarmadaInstallSpec {
+    fn spec(&self, desired: &Desired) -> KarmadaInstallSpec {
         let same_tag = |source: Option<&ImageSource>| ImageSource {
             registry: None,
             tag: source.and_then(|source| source.tag.clone()),
         };
-        let spec = &plan.spec;
+        let spec = &desired.spec;
         KarmadaInstallSpec {
             registry: self.registry.clone(),
             registry_layout: self.layout,
-            tag: self.tag.clone().unwrap_or_else(|| published_tag(&spec.tag, &plan.release.to_string())),
+            tag: self.tag.clone().unwrap_or_else(|| published_tag(&spec.tag, &desired.release.to_string())),
             kubernetes: Some(same_tag(spec.kubernetes.as_ref())),
             etcd: Some(Etcd { source: same_tag(spec.etcd.as_ref().map(|etcd| &etcd.source)), ..Etcd::default() }),
             ..KarmadaInstallSpec::default()
         }
     }
 
-    fn transfer(&self, plan: &Plan, component: Component, workload: &Workload) -> Transfer {
-        let published =
-            Rule::new(&self.spec(plan), plan.release.minor).reference(component.origin(), component.program(), None);
+    fn transfer(&self, desired: &Desired, component: Component, workload: &Workload) -> Transfer {
+        let published = Rule::new(&self.spec(desired), desired.release.minor).reference(
+            component.origin(),
+            component.program(),
+            None,
+        );
         let source = match &workload.settings.pods.image {
             None => Some(published),
             // A digest can only ever yield the right content.
@@ -108,7 +112,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
 
     #[test]
     fn an_image_comes_from_its_release_unless_it_may_be_the_users_own() {
@@ -131,7 +135,7 @@ mod tests {
             (webhook("r.io/hook:1@sha256:ab"), &elsewhere, Some("s.io/a/karmada-webhook@sha256:ab")),
             (webhook("r.io/hook:patched"), &elsewhere, None),
         ] {
-            let all = transfers(&plan(spec), origins);
+            let all = transfers(&desired(spec), origins);
             assert_eq!(all.iter().find(|transfer| transfer.target.contains("hook")).unwrap().source.as_deref(), source);
         }
     }

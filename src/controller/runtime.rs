@@ -26,24 +26,24 @@ pub trait Controller: 'static {
     /// Passes under way at once. 0 is no limit.
     const PARALLEL: u16;
     /// Kept between passes. It saves work and decides nothing: losing it loses no state.
-    type Memory: Send;
+    type ResourceCache: Send;
 
-    fn remember(context: &Context, id: &Id) -> Self::Memory;
+    fn new_cache(context: &Context, id: &Id) -> Self::ResourceCache;
 
     /// Fails only if it could not report a status.
-    fn pass(
+    fn reconcile(
         context: &Arc<Context>,
         id: &Id,
-        memory: &mut Self::Memory,
+        cache: &mut Self::ResourceCache,
         conflicts: &mut Conflicts,
     ) -> impl Future<Output = Result<Action, cluster::Error>> + Send;
 }
 
-type Memories<M> = Arc<Mutex<HashMap<Id, Arc<tokio::sync::Mutex<(M, Conflicts)>>>>>;
+type ResourceCaches<M> = Arc<Mutex<HashMap<Id, Arc<tokio::sync::Mutex<(M, Conflicts)>>>>>;
 
-pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
+pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
     let key = |id: &Id| ObjectRef::<DynamicObject>::new_with(&id.name, C::KIND.resource()).within(id.namespace());
-    let memories: Memories<C::Memory> = Arc::default();
+    let caches: ResourceCaches<C::ResourceCache> = Arc::default();
     let writer = store::Writer::new(C::KIND.resource());
     let reader = writer.as_reader();
     // Metadata is enough, since every pass reads the resource live. So no malformed one can stop the watch.
@@ -53,13 +53,13 @@ pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
         |resource: &mut DynamicObject| (resource.metadata.managed_fields, resource.metadata.annotations) = (None, None);
     let events = events.map(move |event| Ok(event.modify(slim)));
     let due = reflector(writer, events).flat_map({
-        let (context, reader, memories) = (context.clone(), reader.clone(), memories.clone());
+        let (context, reader, caches) = (context.clone(), reader.clone(), caches.clone());
         move |event| {
             if let Ok(Event::Apply(resource) | Event::Delete(resource)) = &event {
                 context.notify(&C::KIND, &resource.metadata);
             }
             if let Ok(Event::InitDone | Event::Delete(_)) = &event {
-                memories
+                caches
                     .lock()
                     .extract_if(|id, _| reader.get(&key(id)).is_none())
                     .for_each(|(id, _)| context.forget(&id));
@@ -76,7 +76,7 @@ pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
         .reconcile_on(context.woken(C::KIND).map(move |id| key(&id)))
         .graceful_shutdown_on(stop)
         .run(
-            move |resource, context| pass::<C>(C::KIND.id(&resource.metadata), context, memories.clone()),
+            move |resource, context| reconcile::<C>(C::KIND.id(&resource.metadata), context, caches.clone()),
             |_, never, _| match *never {},
             context.clone(),
         )
@@ -84,21 +84,21 @@ pub async fn drive<C: Controller>(context: &Arc<Context>, stop: impl Stop) {
         .await;
 }
 
-async fn pass<C: Controller>(
+async fn reconcile<C: Controller>(
     id: Id,
     context: Arc<Context>,
-    memories: Memories<C::Memory>,
+    caches: ResourceCaches<C::ResourceCache>,
 ) -> Result<Action, Infallible> {
     if !context.children_are_listed().await {
         return Ok(Action::requeue(Duration::from_secs(1)));
     }
-    let fresh = || Arc::new((C::remember(&context, &id), Conflicts::default()).into());
-    let kept = memories.lock().entry(id.clone()).or_insert_with(fresh).clone();
-    let (memory, conflicts) = &mut *kept.lock().await;
+    let fresh = || Arc::new((C::new_cache(&context, &id), Conflicts::default()).into());
+    let kept = caches.lock().entry(id.clone()).or_insert_with(fresh).clone();
+    let (cache, conflicts) = &mut *kept.lock().await;
     let span = tracing::info_span!("pass", kind = id.kind.name(), namespace = id.namespace, name = id.name);
     let started = Instant::now();
-    let result = C::pass(&context, &id, memory, conflicts).instrument(span.clone()).await;
-    context.metrics.count_pass(result.is_ok(), started.elapsed());
+    let result = C::reconcile(&context, &id, cache, conflicts).instrument(span.clone()).await;
+    context.metrics.count_reconcile(result.is_ok(), started.elapsed());
     let action = result.unwrap_or_else(|error| {
         if error.is_lost_race() {
             return Action::requeue(conflicts.note());
@@ -106,6 +106,6 @@ async fn pass<C: Controller>(
         tracing::warn!(parent: &span, %error, "cannot finish the pass");
         Action::requeue(Duration::from_secs(2))
     });
-    conflicts.end_pass();
+    conflicts.end_reconcile();
     Ok(action)
 }

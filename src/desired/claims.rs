@@ -65,12 +65,12 @@ mod tests {
 
     use super::Ownership::*;
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
 
     #[test]
     fn a_name_or_a_label_alone_does_not_make_a_claim_ours() {
         let volumes = [(2, "used"), (3, "*")].map(|(ordinal, uid)| (ordinal, uid.into())).into();
-        let record = Record { volumes, ..Record::new(&plan(json!({}))) };
+        let record = Record { volumes, ..Record::new(&desired(json!({}))) };
         let history = History { record: &record, keys_created: "2026-01-02T00:00:00Z".parse().ok() };
         let labels = json!({MANAGED_BY_LABEL: PRODUCT, INSTANCE_LABEL: "demo"});
         for (ordinal, mut claim, expected) in [

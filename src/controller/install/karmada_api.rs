@@ -8,16 +8,16 @@ use futures::future::join_all;
 use futures::stream::{self, StreamExt};
 use tokio::task::JoinSet;
 
-use super::Memory;
-use super::converge::Pass;
+use super::ResourceCache;
+use super::reconcile::Reconciler;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT, Reason};
-use crate::cluster::{Cache, Cluster, Keeper, Owner, watch_metadata};
+use crate::cluster::{Applier, Cache, Cluster, Owner, watch_metadata};
+use crate::controller::error::ReconcileError;
 use crate::controller::files::Source;
 use crate::controller::loads::still_loading;
-use crate::controller::setback::Setback;
+use crate::desired::{Record, SYSTEM_NAMESPACE, upgrade};
 use crate::object::{Id, Kind, Object};
 use crate::pki::Signer;
-use crate::plan::{Record, SYSTEM_NAMESPACE, upgrade};
 use crate::release::Component::{self, AggregatedApiServer, ApiServer, Webhook};
 use crate::release::crds::Crd;
 use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
@@ -46,7 +46,7 @@ const WORK_API: &str = "work.karmada.io/v1alpha2";
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     /// The namespace, CRDs, roles and admission are in place.
-    pub founded: bool,
+    pub has_base_objects: bool,
     /// The Cluster API and the webhook answer.
     pub serves_clusters: bool,
     /// Nothing is left of add-ons that are off.
@@ -55,7 +55,7 @@ pub struct Progress {
 
 /// Clients and watches for one control plane, for as long as its API server is up under one CA.
 pub struct Session {
-    pub keeper: Keeper,
+    pub applier: Applier,
     webhook: Cluster,
     cache: Arc<Cache<(), ()>>,
     ca: String,
@@ -65,40 +65,40 @@ pub struct Session {
 
 type Healths = BTreeMap<Component, Health>;
 
-impl Pass<'_> {
-    pub async fn converge_inside(
+impl Reconciler<'_> {
+    pub async fn reconcile_karmada_api(
         &self,
-        memory: &mut Memory,
+        cache: &mut ResourceCache,
         signer: &Signer<'_>,
         record: &Record,
         health: &Healths,
         progress: &mut Progress,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), ReconcileError> {
         // Even while the API server starts, so that a bad source shows early and a good one is ready in time.
-        let crds = self.crds(memory).await;
-        let Some(session) = self.session(&mut memory.inside, signer, health).await? else { return crds.map(drop) };
+        let crds = self.crds(cache).await;
+        let Some(session) = self.session(&mut cache.karmada_api, signer, health).await? else { return crds.map(drop) };
         let karmada = Karmada {
-            plan: &self.plan,
+            desired: &self.desired,
             ca_certificate: &signer.keys.karmada.bundle,
             keys_fingerprint: signer.keys.fingerprint(),
         };
-        self.ensure_own_data(&session.keeper.cluster, karmada, record.minor.is_some()).await?;
+        self.ensure_own_data(&session.applier.cluster, karmada, record.minor.is_some()).await?;
 
         let view = session.cache.view(&());
-        let mut objects = karmada.foundation();
+        let mut objects = karmada.base_objects();
         let due = crds.iter().filter(|_| !upgrade::holds_crds(record, &self.target));
         objects.extend(due.flatten().flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
-        session.keeper.keep(&karmada.namespace(), &view).await.map_err(Setback::inside)?;
-        session.keeper.keep_all(&objects, &view).await.map_err(Setback::inside)?;
+        session.applier.apply(&karmada.namespace(), &view).await.map_err(ReconcileError::in_karmada)?;
+        session.applier.apply_all(&objects, &view).await.map_err(ReconcileError::in_karmada)?;
         // After a restart of the operator, a download that has only begun is no reason to call the install unready.
         let rolled_out = self.install.status.as_ref().and_then(|status| status.rolled_out_spec.as_ref());
         if crds?.is_none() && (record.upgrading || rolled_out != Some(&spec_digest(&self.install.spec))) {
             return Err(still_loading::<Vec<Crd>>());
         }
-        progress.founded = true;
+        progress.has_base_objects = true;
 
         // An APIService without a backend breaks discovery for every client, so it waits for a ready pod.
-        let api_services: Vec<(bool, Object)> = (self.plan.components())
+        let api_services: Vec<(bool, Object)> = (self.desired.components())
             .flat_map(|backend| {
                 karmada.api_services(backend).into_iter().map(move |object| (health[&backend].ready > 0, object))
             })
@@ -107,7 +107,7 @@ impl Pass<'_> {
             .iter()
             .filter(|(ready, object)| *ready || view.contains_key(&object.id))
             .map(|(_, object)| object);
-        session.keeper.keep_all(due, &view).await.map_err(Setback::inside)?;
+        session.applier.apply_all(due, &view).await.map_err(ReconcileError::in_karmada)?;
 
         if session.cache.has_listed(&PRUNABLE) {
             let wanted: BTreeSet<Id> = objects
@@ -115,26 +115,30 @@ impl Pass<'_> {
                 .chain(api_services.iter().map(|(_, object)| object))
                 .map(|object| object.id.clone())
                 .collect();
-            session.keeper.prune(&PRUNABLE, &wanted, &session.cache.view(&())).await.map_err(Setback::inside)?;
+            session
+                .applier
+                .prune(&PRUNABLE, &wanted, &session.cache.view(&()))
+                .await
+                .map_err(ReconcileError::in_karmada)?;
             progress.pruned = true;
         }
         self.probe(session, health, progress).await
     }
 
     /// `None` while the first attempt to load them is under way.
-    pub async fn crds(&self, memory: &mut Memory) -> Result<Option<Arc<Vec<Crd>>>, Setback> {
-        let folder = self.context.settings.crds_dir.join(self.plan.release.minor.name);
-        let source = Source::of::<Vec<Crd>>(&self.context.host, self.id, self.plan.crds.as_ref(), folder).await?;
-        memory.crds.get(self.context, &self.context.crds, self.id, source, DOWNLOAD_WAIT).await
+    pub async fn crds(&self, cache: &mut ResourceCache) -> Result<Option<Arc<Vec<Crd>>>, ReconcileError> {
+        let folder = self.context.settings.crds_dir.join(self.desired.release.minor.name);
+        let source = Source::of::<Vec<Crd>>(&self.context.host, self.id, self.desired.crds.as_ref(), folder).await?;
+        cache.crds.get(self.context, &self.context.crds, self.id, source, DOWNLOAD_WAIT).await
     }
 
     /// Changes nothing.
-    pub async fn look_inside(
+    pub async fn observe_karmada_api(
         &self,
         session: &mut Option<Session>,
         signer: &Signer<'_>,
         health: &Healths,
-    ) -> Result<(), Setback> {
+    ) -> Result<(), ReconcileError> {
         match self.session(session, signer, health).await? {
             Some(session) => self.probe(session, health, &mut Progress::default()).await,
             None => Ok(()),
@@ -147,7 +151,7 @@ impl Pass<'_> {
         slot: &'s mut Option<Session>,
         signer: &Signer<'_>,
         health: &Healths,
-    ) -> Result<Option<&'s mut Session>, Setback> {
+    ) -> Result<Option<&'s mut Session>, ReconcileError> {
         let ca = signer.keys.trust();
         let is_up = health[&ApiServer].ready > 0;
         slot.take_if(|session| !is_up || session.ca != ca);
@@ -155,7 +159,7 @@ impl Pass<'_> {
             return Ok(None);
         }
         let api = match slot {
-            Some(session) => session.keeper.cluster.clone(),
+            Some(session) => session.applier.cluster.clone(),
             None => Cluster::from_kubeconfig(&signer.operator(ApiServer)?).await?,
         };
         api.probe("/readyz").await.map_err(|error| silent(ApiServer, &error))?;
@@ -183,14 +187,19 @@ impl Pass<'_> {
                 context.wake(id.clone());
             }
         });
-        watches.spawn(crate::controller::promotion::keep_following(api.clone()));
-        Session { keeper: Keeper::new(api, Owner::Karmada), webhook, cache, ca, _watches: watches }
+        watches.spawn(crate::controller::promotion::follow_forever(api.clone()));
+        Session { applier: Applier::new(api, Owner::Karmada), webhook, cache, ca, _watches: watches }
     }
 
     /// Nothing on the host shows what a volume or an external etcd holds, so the data itself is asked.
-    async fn ensure_own_data(&self, api: &Cluster, karmada: Karmada<'_>, has_served: bool) -> Result<(), Setback> {
-        let read = async |id: Id| api.metadata(&id).await.map_err(Setback::inside);
-        let secret = self.plan.names.keys_secret();
+    async fn ensure_own_data(
+        &self,
+        api: &Cluster,
+        karmada: Karmada<'_>,
+        has_served: bool,
+    ) -> Result<(), ReconcileError> {
+        let read = async |id: Id| api.metadata(&id).await.map_err(ReconcileError::in_karmada);
+        let secret = self.desired.names.keys_secret();
         // The namespace alone proves nothing, because anyone can create it in an empty Karmada.
         match read(karmada.namespace().id).await?.and_then(|namespace| namespace.annotations?.remove(KEYS_ANNOTATION)) {
             None if has_served && read(Kind::Crd.named(WORK_CRD)).await?.is_none() => {
@@ -201,16 +210,16 @@ impl Pass<'_> {
                     "this etcd holds the data of an install with other keys. Restore that install's Secret as \
                      {secret}, or give this one an etcd prefix of its own"
                 );
-                Err(Setback::stalled(Reason::KeysLost, message))
+                Err(ReconcileError::stalled(Reason::KeysLost, message))
             }
             _ => Ok(()),
         }
     }
 
     /// Asks every server that has a ready pod, in the way that its clients do.
-    async fn probe(&self, session: &Session, health: &Healths, progress: &mut Progress) -> Result<(), Setback> {
-        let api = &session.keeper.cluster;
-        let up: Vec<_> = self.plan.components().filter(|component| health[component].ready > 0).collect();
+    async fn probe(&self, session: &Session, health: &Healths, progress: &mut Progress) -> Result<(), ReconcileError> {
+        let api = &session.applier.cluster;
+        let up: Vec<_> = self.desired.components().filter(|component| health[component].ready > 0).collect();
         if !up.contains(&AggregatedApiServer) {
             return Ok(());
         }
@@ -231,7 +240,7 @@ impl Pass<'_> {
             }
             Ok(())
         };
-        let answers: BTreeMap<_, Result<(), Setback>> =
+        let answers: BTreeMap<_, Result<(), ReconcileError>> =
             up.iter().copied().zip(join_all(up.iter().copied().map(ask)).await).collect();
         progress.serves_clusters =
             [AggregatedApiServer, Webhook].iter().all(|component| answers.get(component).is_some_and(Result::is_ok));
@@ -239,6 +248,6 @@ impl Pass<'_> {
     }
 }
 
-fn silent(component: Component, cause: impl std::fmt::Display) -> Setback {
-    Setback::waiting(Reason::NotAnswering, format!("{} does not answer: {cause}", component.name()))
+fn silent(component: Component, cause: impl std::fmt::Display) -> ReconcileError {
+    ReconcileError::waiting(Reason::NotAnswering, format!("{} does not answer: {cause}", component.name()))
 }

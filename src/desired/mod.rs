@@ -1,4 +1,4 @@
-//! Spec to `Plan`: every name, image and default, decided once.
+//! Spec to `Desired`: every name, image and default, decided once.
 //!
 //! The CRD's rules have already checked the formats. What is refused here is what a schema cannot tell.
 
@@ -18,12 +18,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use backup::{BackupPlan, RestorePlan, SCHEDULED_LABEL, scheduled_name};
+pub use backup::{DesiredBackup, DesiredRestore, SCHEDULED_LABEL, scheduled_name};
 pub use expose::{Exposure, ServiceAddresses};
 pub use images::Rule;
-pub use member::{CLUSTER_NAMESPACE, ESTIMATOR_PREFIX, MemberNames, MemberPlan};
+pub use member::{CLUSTER_NAMESPACE, DesiredMember, ESTIMATOR_PREFIX, MemberNames};
 pub use pods::{is_dns_label, labels as check_labels};
-pub use record::{Record, Seed, Store, bytes};
+pub use record::{InitialCluster, Record, Store, bytes};
 pub use sources::{Origins, Transfer, member_transfers, transfers};
 
 use crate::api::{
@@ -49,7 +49,7 @@ impl Invalid {
 }
 
 #[derive(Clone, Debug)]
-pub struct Plan {
+pub struct Desired {
     pub spec: Arc<KarmadaInstallSpec>,
     pub names: Names,
     pub release: Release,
@@ -69,10 +69,10 @@ pub struct Plan {
     pub ca_validity: Duration,
     pub ca_overlap: Duration,
     pub ca_secret: Option<String>,
-    pub backup: Option<BackupPlan>,
-    pub restore: Option<RestorePlan>,
+    pub backup: Option<DesiredBackup>,
+    pub restore: Option<DesiredRestore>,
     /// What a new etcd member is told of the others. `None` until the membership has ever changed.
-    pub etcd_seed: Option<Seed>,
+    pub etcd_seed: Option<InitialCluster>,
     /// Whether a member without data must join the others, rather than found a cluster. `None` where only the seed tells.
     pub etcd_exists: Option<bool>,
     /// See [`Record::starts_on_livez`].
@@ -90,7 +90,7 @@ pub struct Workload {
     pub settings: ComponentSettings,
 }
 
-impl Plan {
+impl Desired {
     pub fn new(install: &KarmadaInstall) -> Result<Self, Invalid> {
         let spec = &install.spec;
         let release = release(spec)?;
@@ -122,8 +122,8 @@ impl Plan {
             validity: duration("certificates.validity", certificates.validity.as_deref(), DEFAULT_VALIDITY)?,
             ca_validity: duration("certificates.caValidity", certificates.ca_validity.as_deref(), CA_VALIDITY)?,
             ca_overlap: duration("certificates.overlap", certificates.overlap.as_deref(), Duration::ZERO)?,
-            backup: spec.backup.as_ref().map(|backup| BackupPlan::new(spec, backup)).transpose()?,
-            restore: spec.restore_from.as_ref().map(|from| RestorePlan::new(spec, from, &images)).transpose()?,
+            backup: spec.backup.as_ref().map(|backup| DesiredBackup::new(spec, backup)).transpose()?,
+            restore: spec.restore_from.as_ref().map(|from| DesiredRestore::new(spec, from, &images)).transpose()?,
             etcd_seed: None,
             etcd_exists: None,
             etcd_starts_on_livez: true,
@@ -335,8 +335,8 @@ pub mod tests {
         install
     }
 
-    pub fn plan(spec: Value) -> Plan {
-        Plan::new(&install(spec)).unwrap()
+    pub fn desired(spec: Value) -> Desired {
+        Desired::new(&install(spec)).unwrap()
     }
 
     pub fn add_ons() -> Value {
@@ -345,17 +345,17 @@ pub mod tests {
 
     #[test]
     fn add_ons_run_only_when_enabled_and_etcd_only_when_local() {
-        assert_eq!(plan(json!({"components": {"search": {"replicas": 2}}})).workloads.len(), 7);
-        assert_eq!(plan(add_ons()).workloads.len(), 10);
+        assert_eq!(desired(json!({"components": {"search": {"replicas": 2}}})).workloads.len(), 7);
+        assert_eq!(desired(add_ons()).workloads.len(), 10);
         let external = json!({"etcd": {"external": {"endpoints": ["https://e:2379"], "secretRef": {"name": "e"}}}});
-        assert!(!plan(external).workloads.contains_key(&Component::Etcd));
+        assert!(!desired(external).workloads.contains_key(&Component::Etcd));
     }
 
     #[test]
     fn version_explains_a_tag_but_cannot_contradict_it() {
-        assert_eq!(plan(json!({"tag": "m1", "version": "1.17.5"})).release.to_string(), "v1.17.5");
-        assert_eq!(plan(json!({"tag": "2026.1.0", "version": "v1.18.0"})).release.to_string(), "v1.18.0");
-        let error = Plan::new(&install(json!({"version": "v1.17.5"}))).unwrap_err();
+        assert_eq!(desired(json!({"tag": "m1", "version": "1.17.5"})).release.to_string(), "v1.17.5");
+        assert_eq!(desired(json!({"tag": "2026.1.0", "version": "v1.18.0"})).release.to_string(), "v1.18.0");
+        let error = Desired::new(&install(json!({"version": "v1.17.5"}))).unwrap_err();
         assert_eq!(error.to_string(), "spec.version: it says v1.17.5, but the tag says v1.18.2; correct or remove it");
     }
 
@@ -371,7 +371,7 @@ pub mod tests {
         ] {
             spec["registry"] = json!("r.io");
             spec.as_object_mut().unwrap().entry("tag").or_insert("v1.16.3".into());
-            assert_eq!(plan(spec).keeping_earlier_etcd(running).workloads[&Component::Etcd].image, expected);
+            assert_eq!(desired(spec).keeping_earlier_etcd(running).workloads[&Component::Etcd].image, expected);
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, MAX_ETCD_MEMBERS, Names, Plan, upgrade};
+use super::{Desired, Invalid, MAX_ETCD_MEMBERS, Names, upgrade};
 use crate::api::Etcd;
 use crate::object::Digest;
 
@@ -44,7 +44,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pods: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub seed: Option<Seed>,
+    pub seed: Option<InitialCluster>,
     /// etcd's members learn from their Secret whether the cluster exists, so that this can change without a restart.
     /// Otherwise a majority with emptied volumes would found another. A single member has no use for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -70,7 +70,7 @@ pub struct Record {
 
 /// etcd's `--initial-cluster` and its state. Only a member without data reads them.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub struct Seed {
+pub struct InitialCluster {
     pub members: Vec<i32>,
     pub existing: bool,
 }
@@ -112,9 +112,9 @@ impl Store {
 }
 
 impl Record {
-    pub fn new(plan: &Plan) -> Self {
+    pub fn new(desired: &Desired) -> Self {
         Self {
-            store: plan.store.clone(),
+            store: desired.store.clone(),
             minor: None,
             kubernetes: None,
             etcd: None,
@@ -124,11 +124,11 @@ impl Record {
             upgrading: false,
             pods: None,
             seed: None,
-            state_in_secret: plan.store.replicas() > 1,
-            starts_on_livez: plan.store.replicas() > 0,
+            state_in_secret: desired.store.replicas() > 1,
+            starts_on_livez: desired.store.replicas() > 0,
             volumes: BTreeMap::new(),
             grown_to: None,
-            rotated_for: plan.rotation_request(),
+            rotated_for: desired.rotation_request(),
             rotated_at: None,
             restore: None,
         }
@@ -148,7 +148,7 @@ impl Record {
     }
 
     /// Of an install that starts from a backup which had the record `backed_up`: as one member, which then grows.
-    pub fn restored(plan: &Plan, backed_up: &Self, file: &str, install_uid: Option<String>) -> Self {
+    pub fn restored(desired: &Desired, backed_up: &Self, file: &str, install_uid: Option<String>) -> Self {
         let Self { minor, kubernetes, etcd, .. } = backed_up.clone();
         let mut record = Self {
             minor,
@@ -156,7 +156,7 @@ impl Record {
             etcd,
             state_in_secret: false,
             restore: Some(Restore { file: file.into(), done: false, install_uid }),
-            ..Self::new(plan)
+            ..Self::new(desired)
         };
         record.serve(1);
         record
@@ -218,10 +218,10 @@ impl Record {
         format!("{}/{}-{:.8}", names.namespace, names.install, restored.unwrap_or(keys_fingerprint).to_string())
     }
 
-    /// The record that holds under `plan`, or why the data rules the plan out.
-    pub fn admit(&self, plan: &Plan, any_volume_bound: bool) -> Result<Self, Invalid> {
+    /// The record that holds under `desired`, or why the data rules the plan out.
+    pub fn validate_change(&self, desired: &Desired, any_volume_bound: bool) -> Result<Self, Invalid> {
         let (from, had) = (
-            plan.restore.as_ref().map(|restore| &restore.from.file),
+            desired.restore.as_ref().map(|restore| &restore.from.file),
             self.restore.as_ref().map(|restore| &restore.file),
         );
         if from != had && (from.is_some() || self.is_restoring()) {
@@ -229,7 +229,7 @@ impl Record {
                 "this install has keys already, and a restore replaces nothing. {}; or first delete the install, its \
                  claims and Secret {}",
                 had.map_or("Remove the field".into(), |file| format!("Name the file {file}")),
-                plan.names.keys_secret()
+                desired.names.keys_secret()
             );
             return Err(Invalid::new("restoreFrom", remedy));
         }
@@ -239,22 +239,22 @@ impl Record {
         };
         match &self.restore {
             Some(restore) if !has_data && !restore.done => {
-                return upgrade::check(self, plan)
-                    .map(|()| Self::restored(plan, self, &restore.file, restore.install_uid.clone()));
+                return upgrade::check(self, desired)
+                    .map(|()| Self::restored(desired, self, &restore.file, restore.install_uid.clone()));
             }
             _ if !has_data => {
                 return Ok(Self {
                     rotated_for: self.rotated_for.clone(),
                     restore: self.restore.clone(),
-                    ..Self::new(plan)
+                    ..Self::new(desired)
                 });
             }
-            _ => upgrade::check(self, plan)?,
+            _ => upgrade::check(self, desired)?,
         }
         let refuse = |field, was: &str| {
             Err(Invalid::new(field, format!("it cannot change once there is data; set it back to {was}")))
         };
-        match (&self.store, &plan.store) {
+        match (&self.store, &desired.store) {
             (Store::Local { storage_class_name: class, .. }, Store::Local { storage_class_name: new, .. })
                 if class != new =>
             {
@@ -302,14 +302,14 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
 
     fn external(prefix: &str) -> Value {
         json!({"etcd": {"external": {"endpoints": ["https://e:2379"], "secretRef": {"name": "e"}, "prefix": prefix}}})
     }
 
     fn ran(spec: Value) -> Record {
-        Record { minor: Some("v1.18".into()), ..Record::new(&plan(spec)) }
+        Record { minor: Some("v1.18".into()), ..Record::new(&desired(spec)) }
     }
 
     #[test]
@@ -331,24 +331,27 @@ mod tests {
             (external("/a"), json!({}), Some("etcd.external")),
             (external("/a"), external("/b"), Some("etcd.external.prefix")),
         ] {
-            let error = ran(before).admit(&plan(after.clone()), true).err();
+            let error = ran(before).validate_change(&desired(after.clone()), true).err();
             assert_eq!(error.map(|error| error.field).as_deref(), refused, "{after}");
         }
     }
 
     #[test]
     fn without_data_anything_can_change() {
-        let after = plan(json!({"tag": "v1.17.5", "etcd": {"replicas": 3}}));
-        assert_eq!(Record::new(&plan(json!({}))).admit(&after, false), Ok(Record::new(&after)));
-        assert_eq!(Record::new(&plan(external("/a"))).admit(&after, false), Ok(Record::new(&after)));
+        let after = desired(json!({"tag": "v1.17.5", "etcd": {"replicas": 3}}));
+        assert_eq!(Record::new(&desired(json!({}))).validate_change(&after, false), Ok(Record::new(&after)));
+        assert_eq!(Record::new(&desired(external("/a"))).validate_change(&after, false), Ok(Record::new(&after)));
     }
 
     #[test]
     fn an_install_that_has_served_stays_so_when_its_volumes_are_gone() {
         for after in [json!({"etcd": {"storage": {"size": "9Gi"}}}), json!({"etcd": {"replicas": 3}})] {
-            assert!(ran(json!({})).admit(&plan(after.clone()), false).unwrap().has_served(), "{after}");
+            assert!(ran(json!({})).validate_change(&desired(after.clone()), false).unwrap().has_served(), "{after}");
         }
-        assert_eq!(ran(json!({})).admit(&plan(json!({"tag": "v1.17.5"})), false).unwrap_err().field, "tag");
+        assert_eq!(
+            ran(json!({})).validate_change(&desired(json!({"tag": "v1.17.5"})), false).unwrap_err().field,
+            "tag"
+        );
     }
 
     #[test]
@@ -378,25 +381,27 @@ mod tests {
 
     #[test]
     fn the_backup_folder_stays_as_it_was_released() {
-        let (names, keys) = (plan(json!({})).names, Digest::of_bytes(b"keys"));
-        let restored = Record::restored(&plan(json!({})), &ran(json!({})), "a.tar.age", None);
+        let (names, keys) = (desired(json!({})).names, Digest::of_bytes(b"keys"));
+        let restored = Record::restored(&desired(json!({})), &ran(json!({})), "a.tar.age", None);
         let folders = [ran(json!({})), restored].map(|record| record.backup_folder(&names, keys));
         assert_eq!(folders, ["karmada/demo-48a53f07", "karmada/demo-c1fda444"]);
     }
 
     #[test]
     fn a_second_restore_of_the_same_file_has_another_backup_folder() {
-        let plan = plan(json!({"registry": "r.io", "restoreFrom": {"file": "a", "keySecretRef": {"name": "a"}}}));
+        let desired = desired(json!({"registry": "r.io", "restoreFrom": {"file": "a", "keySecretRef": {"name": "a"}}}));
         let [first, second] = ["1", "2"].map(|uid| {
-            let record = Record::restored(&plan, &ran(json!({})), "a", Some(uid.into())).admit(&plan, false).unwrap();
-            record.backup_folder(&plan.names, Digest::of_bytes(b"keys"))
+            let record = Record::restored(&desired, &ran(json!({})), "a", Some(uid.into()))
+                .validate_change(&desired, false)
+                .unwrap();
+            record.backup_folder(&desired.names, Digest::of_bytes(b"keys"))
         });
         assert_ne!(first, second);
     }
 
     #[test]
     fn a_minor_that_never_ran_can_be_corrected() {
-        assert!(Record::new(&plan(json!({}))).admit(&plan(json!({"tag": "v1.17.5"})), true).is_ok());
+        assert!(Record::new(&desired(json!({}))).validate_change(&desired(json!({"tag": "v1.17.5"})), true).is_ok());
     }
 
     #[test]
@@ -404,13 +409,13 @@ mod tests {
         let three = json!({"etcd": {"replicas": 3}});
         let earlier = r#"{"store":{"local":{"replicas":3,"size":"8Gi","storageClassName":null}},"minor":"v1.18"}"#;
         for (record, exists) in [
-            (Record::new(&plan(three.clone())), Some(false)),
+            (Record::new(&desired(three.clone())), Some(false)),
             (ran(three.clone()), Some(true)),
             (ran(json!({})), None),
-            (Record::restored(&plan(three.clone()), &ran(three.clone()), "a", None), None),
+            (Record::restored(&desired(three.clone()), &ran(three.clone()), "a", None), None),
             (serde_json::from_str(earlier).unwrap(), None),
         ] {
-            assert_eq!(plan(three.clone()).under(&record).etcd_exists, exists, "{record:?}");
+            assert_eq!(desired(three.clone()).under(&record).etcd_exists, exists, "{record:?}");
         }
     }
 
@@ -419,6 +424,6 @@ mod tests {
         let local = r#"{"store":{"local":{"replicas":1,"size":"8Gi","storageClassName":null}},"minor":"v1.18"}"#;
         assert_eq!(Record::parse(local), Ok(Record { starts_on_livez: false, ..ran(json!({})) }));
         let outside = r#"{"store":{"external":{"prefix":"/a"}}}"#;
-        assert_eq!(Record::parse(outside).unwrap(), Record::new(&plan(external("/a"))));
+        assert_eq!(Record::parse(outside).unwrap(), Record::new(&desired(external("/a"))));
     }
 }

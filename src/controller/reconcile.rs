@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use super::Context;
 use super::conflicts::Conflicts;
-use super::driver::Controller;
-use super::setback::Setback;
+use super::error::ReconcileError;
+use super::runtime::Controller;
 use crate::api::{Reason, Summary};
 use crate::cluster::{self, Cluster};
 use crate::memory::ParsedSize;
@@ -34,7 +34,7 @@ pub enum Outcome {
 }
 
 /// What one pass may write to.
-pub struct Draft<'a, S> {
+pub struct StatusBuilder<'a, S> {
     pub id: &'a Id,
     /// It starts as the previous one.
     pub status: S,
@@ -44,7 +44,7 @@ pub struct Draft<'a, S> {
 
 pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync + 'static {
     const KIND: Kind;
-    type Memory: Default + Send;
+    type ResourceCache: Default + Send;
     type Status: Default + Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync;
 
     fn summary(status: &mut Self::Status) -> &mut Summary;
@@ -53,47 +53,47 @@ pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync
     fn reconcile(
         &mut self,
         context: &Context,
-        draft: &mut Draft<Self::Status>,
-        memory: &mut Self::Memory,
-    ) -> impl Future<Output = Result<Outcome, Setback>> + Send;
+        builder: &mut StatusBuilder<Self::Status>,
+        cache: &mut Self::ResourceCache,
+    ) -> impl Future<Output = Result<Outcome, ReconcileError>> + Send;
 }
 
 impl<R: Reconcile> Controller for R {
     const KIND: Kind = R::KIND;
     // A pass may wait long for a cluster that does not answer, and must not take another's turn.
     const PARALLEL: u16 = 0;
-    type Memory = R::Memory;
+    type ResourceCache = R::ResourceCache;
 
-    fn remember(_: &Context, _: &Id) -> R::Memory {
-        R::Memory::default()
+    fn new_cache(_: &Context, _: &Id) -> R::ResourceCache {
+        R::ResourceCache::default()
     }
 
-    async fn pass(
+    async fn reconcile(
         context: &Arc<Context>,
         id: &Id,
-        memory: &mut R::Memory,
+        cache: &mut R::ResourceCache,
         conflicts: &mut Conflicts,
     ) -> Result<Action, cluster::Error> {
         let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
         let mut before: R::Status = serde_json::from_value(live.data["status"].clone()).unwrap_or_default();
         let (mut metadata, now) = (live.metadata.clone(), Timestamp::now());
         let conditions = Conditions::after(R::summary(&mut before), metadata.generation, now);
-        let mut draft = Draft { id, status: before.clone(), conditions, now };
+        let mut builder = StatusBuilder { id, status: before.clone(), conditions, now };
         let outcome = match parse::<R>(&live) {
             Ok(mut resource) => {
-                let outcome = resource.reconcile(context, &mut draft, memory).await;
+                let outcome = resource.reconcile(context, &mut builder, cache).await;
                 metadata = resource.meta().clone();
                 outcome
             }
-            Err(obstacle) => Err(obstacle.into()),
+            Err(not_ready) => Err(not_ready.into()),
         };
 
-        let Draft { mut status, mut conditions, .. } = draft;
+        let StatusBuilder { mut status, mut conditions, .. } = builder;
         let mut sooner = None;
-        match outcome.map_err(|setback| conflicts.obstacle(setback)) {
+        match outcome.map_err(|error| conflicts.not_ready(error)) {
             Ok(Outcome::Gone) => return Ok(Action::await_change()),
             Err(Err(delay)) => return Ok(Action::requeue(delay)),
-            Err(Ok(obstacle)) => conditions.conclude(Err(&obstacle), false),
+            Err(Ok(not_ready)) => conditions.conclude(Err(&not_ready), false),
             Ok(Outcome::Ready(message, after)) => {
                 conditions.conclude(Ok(&message), false);
                 sooner = after;
@@ -103,15 +103,15 @@ impl<R: Reconcile> Controller for R {
         *R::summary(&mut status) = summary.clone();
         if status != before {
             context.host.replace_status(id, &metadata, &status).await?;
-            context.announce_changes(id, &metadata, R::summary(&mut before), &summary).await;
+            context.emit_condition_events(id, &metadata, R::summary(&mut before), &summary).await;
         }
         context.metrics.set_state(id, &summary);
         Ok(Action::requeue(sooner.unwrap_or(Duration::MAX).min(status::recheck(&summary, Timestamp::now()))))
     }
 }
 
-pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, status::Obstacle> {
-    let refused = |message: String| status::Obstacle::stalled(Reason::InvalidSpec, message);
+pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, status::NotReady> {
+    let refused = |message: String| status::NotReady::stalled(Reason::InvalidSpec, message);
     if !is_small_enough(&to_json(&live.data["spec"])) {
         return Err(refused("spec has too many entries; shorten its longest lists and maps".into()));
     }
@@ -145,7 +145,7 @@ pub async fn set_finalizer(
     if has_finalizer(metadata, finalizer) != wanted {
         let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != finalizer);
         let finalizers: Value = others.chain(wanted.then_some(finalizer)).collect();
-        *metadata = host.amend(id, metadata, json!({"metadata": {"finalizers": finalizers}})).await?;
+        *metadata = host.patch(id, metadata, json!({"metadata": {"finalizers": finalizers}})).await?;
     }
     Ok(())
 }

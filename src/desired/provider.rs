@@ -16,7 +16,7 @@ static PRESETS: LazyLock<BTreeMap<Preset, Provider>> =
     LazyLock::new(|| serde_saphyr::from_str(include_str!("presets.yaml")).unwrap_or_default());
 
 #[derive(Clone)]
-pub struct SourcePlan {
+pub struct DesiredSource {
     pub provider: Provider,
     pub selector: Selector,
     pub namespaces: Vec<Namespaces>,
@@ -33,7 +33,7 @@ pub struct Found {
     pub secret: ObjectMeta,
 }
 
-impl SourcePlan {
+impl DesiredSource {
     pub fn new(source: &KarmadaMemberSource) -> Result<Self, Invalid> {
         let spec = &source.spec;
         let preset = spec.provider.preset.and_then(|preset| PRESETS.get(&preset));
@@ -161,9 +161,9 @@ mod tests {
 
     use super::*;
 
-    fn plan(preset: &str) -> SourcePlan {
+    fn desired(preset: &str) -> DesiredSource {
         let spec = json!({"installRef": {"name": "demo"}, "provider": {"preset": preset}, "namespaces": ["fleet-*"]});
-        SourcePlan::new(&KarmadaMemberSource::new("all", serde_json::from_value(spec).unwrap())).unwrap()
+        DesiredSource::new(&KarmadaMemberSource::new("all", serde_json::from_value(spec).unwrap())).unwrap()
     }
 
     #[test]
@@ -190,7 +190,7 @@ mod tests {
             let found = |namespace: &str| {
                 let owners = json!([{"apiVersion": "v", "kind": owner, "name": "edge1", "uid": "1"}]);
                 let secret = json!({"name": name, "namespace": namespace, "labels": labels, "ownerReferences": owners});
-                plan(preset).recognize(&serde_json::from_value(secret).unwrap()).map(|found| found.member)
+                desired(preset).recognize(&serde_json::from_value(secret).unwrap()).map(|found| found.member)
             };
             assert_eq!((found("fleet-a").as_deref(), found("other")), (expected, None), "{preset} {name}");
         }
@@ -222,7 +222,7 @@ mod tests {
             ("Kamaji", json!({"status": "odd"}), false),
         ] {
             assert_eq!(
-                awaited(&plan(preset).provider.readiness.unwrap(), &object, "this").is_none(),
+                awaited(&desired(preset).provider.readiness.unwrap(), &object, "this").is_none(),
                 is_ready,
                 "{object}"
             );

@@ -1,6 +1,6 @@
 //! Which changes of version are allowed, and in which order new versions reach the components.
 
-use super::{Invalid, Plan, Record};
+use super::{Desired, Invalid, Record};
 use crate::release::Component::{self, *};
 use crate::release::{Origin, Release};
 
@@ -22,15 +22,15 @@ fn version(image: &str) -> &str {
 }
 
 /// The image that the component keeps for now, if the plan has another version.
-pub fn held<'a>(record: &'a Record, plan: &Plan, component: Component) -> Option<&'a str> {
-    let (released, wanted) = (record.images.get(component.name())?, &plan.workload(component)?.image);
+pub fn held<'a>(record: &'a Record, desired: &Desired, component: Component) -> Option<&'a str> {
+    let (released, wanted) = (record.images.get(component.name())?, &desired.workload(component)?.image);
     (version(released) != version(wanted)).then_some(released)
 }
 
 /// Whether the component still waits for its stage. One with a pinned image waits too when Karmada's minor changes.
-pub fn is_pending(record: &Record, plan: &Plan, component: Component) -> bool {
-    let has_other_minor = released_minor(record, component).is_some_and(|minor| minor != plan.release.minor.name);
-    held(record, plan, component).is_some() || (has_other_minor && plan.workload(component).is_some())
+pub fn is_pending(record: &Record, desired: &Desired, component: Component) -> bool {
+    let has_other_minor = released_minor(record, component).is_some_and(|minor| minor != desired.release.minor.name);
+    held(record, desired, component).is_some() || (has_other_minor && desired.workload(component).is_some())
 }
 
 /// The Karmada minor that has been let through to the component. Where the record does not say, it is the install's.
@@ -40,56 +40,57 @@ fn released_minor(record: &Record, component: Component) -> Option<&String> {
 }
 
 /// The first stage that has a pending component.
-pub fn next_stage(record: &Record, plan: &Plan) -> Option<usize> {
-    STAGES.iter().position(|stage| stage.iter().any(|component| is_pending(record, plan, *component)))
+pub fn next_stage(record: &Record, desired: &Desired) -> Option<usize> {
+    STAGES.iter().position(|stage| stage.iter().any(|component| is_pending(record, desired, *component)))
 }
 
 /// The new release's CRDs wait for the backup and the API server, and come before any of its programs.
-pub fn holds_crds(record: &Record, plan: &Plan) -> bool {
+pub fn holds_crds(record: &Record, desired: &Desired) -> bool {
     let is_karmadas = |stage: usize| STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada);
-    is_pending(record, plan, Webhook) && !(record.upgrading && next_stage(record, plan).is_some_and(is_karmadas))
+    is_pending(record, desired, Webhook) && !(record.upgrading && next_stage(record, desired).is_some_and(is_karmadas))
 }
 
 /// Notes the plan's image and minor for each of these components.
-pub fn release(record: &mut Record, plan: &Plan, components: impl IntoIterator<Item = Component>) {
+pub fn release(record: &mut Record, desired: &Desired, components: impl IntoIterator<Item = Component>) {
     for component in components {
         let name = component.name();
         record.images.remove(name);
         record.releases.remove(name);
-        let Some(workload) = plan.workload(component) else { continue };
+        let Some(workload) = desired.workload(component) else { continue };
         record.images.insert(name.into(), workload.image.clone());
         if component.origin() == Origin::Karmada {
-            record.releases.insert(name.into(), plan.release.minor.name.into());
+            record.releases.insert(name.into(), desired.release.minor.name.into());
         }
     }
 }
 
 /// Notes what has run on the data, and from where there is therefore no way back.
-pub fn note(record: &mut Record, plan: &Plan, is_rolled_out: impl Fn(Component) -> bool) {
-    let (pending, free): (Vec<_>, Vec<_>) = STAGES.concat().into_iter().partition(|one| is_pending(record, plan, *one));
+pub fn note(record: &mut Record, desired: &Desired, is_rolled_out: impl Fn(Component) -> bool) {
+    let (pending, free): (Vec<_>, Vec<_>) =
+        STAGES.concat().into_iter().partition(|one| is_pending(record, desired, *one));
     let runs = |component: Component| is_rolled_out(component) && free.contains(&component);
     // These must not follow the install's minor when that moves on below.
     for component in pending {
         let minor = released_minor(record, component).cloned();
         record.releases.extend(minor.map(|minor| (component.name().into(), minor)));
     }
-    let planned = plan.release.minor.name;
+    let planned = desired.release.minor.name;
     match record.minor.as_deref() {
-        None if plan.components().any(|one| one.origin() == Origin::Karmada && runs(one)) => {
+        None if desired.components().any(|one| one.origin() == Origin::Karmada && runs(one)) => {
             record.minor = Some(planned.into())
         }
         None => return,
         // In an upgrade, the webhook and the aggregated server write nothing that the earlier minor could not read.
-        Some(_) if runs(ControllerManager) && !pins_earlier_controllers(plan) => record.minor = Some(planned.into()),
+        Some(_) if runs(ControllerManager) && !pins_earlier_controllers(desired) => record.minor = Some(planned.into()),
         Some(_) => {}
     }
-    let has_run = |component| minor_of(plan, component).filter(|_| runs(component)).map(|minor| minor.to_string());
+    let has_run = |component| minor_of(desired, component).filter(|_| runs(component)).map(|minor| minor.to_string());
     record.kubernetes = has_run(ApiServer).or(record.kubernetes.take());
     record.etcd = has_run(Etcd).or(record.etcd.take());
     if runs(Etcd) {
-        record.etcd_release = planned_etcd(plan).map(|release| release.to_string());
+        record.etcd_release = desired_etcd(desired).map(|release| release.to_string());
     }
-    release(record, plan, free);
+    release(record, desired, free);
 }
 
 /// The Karmada minor that an image's tag names.
@@ -97,27 +98,27 @@ fn tagged_minor(image: &str) -> Option<Minor> {
     Minor::at_start_of(Release::at_start_of(version(image))?.minor.name)
 }
 
-fn pins_earlier_controllers(plan: &Plan) -> bool {
-    let pinned = plan.workload(ControllerManager).and_then(|workload| tagged_minor(&workload.image));
-    pinned.is_some() && pinned < Minor::at_start_of(plan.release.minor.name)
+fn pins_earlier_controllers(desired: &Desired) -> bool {
+    let pinned = desired.workload(ControllerManager).and_then(|workload| tagged_minor(&workload.image));
+    pinned.is_some() && pinned < Minor::at_start_of(desired.release.minor.name)
 }
 
 /// Each of the three moves forwards only, and one minor at a time.
-pub fn check(record: &Record, plan: &Plan) -> Result<(), Invalid> {
-    let planned = Minor::at_start_of(plan.release.minor.name);
-    let field = if pins_earlier_controllers(plan) { field(plan, ControllerManager, "tag") } else { "tag".into() };
+pub fn check(record: &Record, desired: &Desired) -> Result<(), Invalid> {
+    let planned = Minor::at_start_of(desired.release.minor.name);
+    let field = if pins_earlier_controllers(desired) { field(desired, ControllerManager, "tag") } else { "tag".into() };
     let recorded = |minor: &Option<String>| minor.as_deref().and_then(Minor::at_start_of);
     check_step("Karmada", field, recorded(&record.minor), planned)?;
-    let kubernetes = self::field(plan, ApiServer, "kubernetes.tag");
-    check_step("Kubernetes", kubernetes, recorded(&record.kubernetes), minor_of(plan, ApiServer))?;
-    check_step("etcd", self::field(plan, Etcd, "etcd.tag"), recorded(&record.etcd), minor_of(plan, Etcd))
+    let kubernetes = self::field(desired, ApiServer, "kubernetes.tag");
+    check_step("Kubernetes", kubernetes, recorded(&record.kubernetes), minor_of(desired, ApiServer))?;
+    check_step("etcd", self::field(desired, Etcd, "etcd.tag"), recorded(&record.etcd), minor_of(desired, Etcd))
 }
 
 /// The rules for a changed spec only. What runs already may break them, and must still be repaired.
-pub fn check_change(record: &Record, plan: &Plan) -> Result<(), Invalid> {
-    let planned = Minor::at_start_of(plan.release.minor.name);
+pub fn check_change(record: &Record, desired: &Desired) -> Result<(), Invalid> {
+    let planned = Minor::at_start_of(desired.release.minor.name);
     for component in STAGES.concat().into_iter().filter(|component| component.origin() == Origin::Karmada) {
-        let (Some(workload), Some(image)) = (plan.workload(component), record.images.get(component.name())) else {
+        let (Some(workload), Some(image)) = (desired.workload(component), record.images.get(component.name())) else {
             continue;
         };
         let released = released_minor(record, component).and_then(|minor| Minor::at_start_of(minor));
@@ -129,16 +130,16 @@ pub fn check_change(record: &Record, plan: &Plan) -> Result<(), Invalid> {
         // During an upgrade, the controller manager's image has been let through, but may never have run.
         let has_run = !record.upgrading || had <= record.minor.as_deref().and_then(Minor::at_start_of);
         if had < wanted || (component == ControllerManager && has_run) {
-            check_step(component.name(), field(plan, component, "tag"), had, wanted)?;
+            check_step(component.name(), field(desired, component, "tag"), had, wanted)?;
         }
     }
-    match (running_etcd(record), planned_etcd(plan)) {
+    match (running_etcd(record), desired_etcd(desired)) {
         (Some(had), Some(wanted)) if had < LAST_STEP_BEFORE_3_6 && had.0 == Minor(3, 5) && wanted.0 > had.0 => {
             let remedy = format!(
                 "etcd {had} has run on the data, and etcd supports an upgrade to 3.6 only from {LAST_STEP_BEFORE_3_6} \
                  or later; first set it to such a 3.5 release, and wait for Ready"
             );
-            Err(Invalid::new(field(plan, Etcd, "etcd.tag"), remedy))
+            Err(Invalid::new(field(desired, Etcd, "etcd.tag"), remedy))
         }
         _ => Ok(()),
     }
@@ -164,8 +165,8 @@ fn check_step(name: &str, field: String, had: Option<Minor>, wanted: Option<Mino
 }
 
 /// The field that decides the component's version: its `image` if that is pinned, and otherwise `usual`.
-fn field(plan: &Plan, component: Component, usual: &str) -> String {
-    let pinned = plan.workload(component).filter(|workload| workload.settings.pods.image.is_some());
+fn field(desired: &Desired, component: Component, usual: &str) -> String {
+    let pinned = desired.workload(component).filter(|workload| workload.settings.pods.image.is_some());
     pinned.map_or(usual.into(), |workload| format!("{}.image", workload.field))
 }
 
@@ -176,22 +177,22 @@ const UNSAFE_TO_RESIZE: std::ops::Range<EtcdRelease> = EtcdRelease(Minor(3, 6), 
 
 /// Whether the number of etcd's members may change now. It may not while a safe release is still on its way, and the
 /// error says that the plan has none.
-pub fn may_resize_etcd(record: &Record, plan: &Plan) -> Result<bool, Invalid> {
+pub fn may_resize_etcd(record: &Record, desired: &Desired) -> Result<bool, Invalid> {
     let is_unsafe = |release: &EtcdRelease| UNSAFE_TO_RESIZE.contains(release);
-    let Some(planned) = planned_etcd(plan).filter(is_unsafe) else {
+    let Some(planned) = desired_etcd(desired).filter(is_unsafe) else {
         return Ok(running_etcd(record).filter(is_unsafe).is_none());
     };
     let remedy = format!(
         "etcd {planned} can crash after its members change; set spec.{} to {} or later, or set this back to {}",
-        field(plan, Etcd, "etcd.tag"),
+        field(desired, Etcd, "etcd.tag"),
         UNSAFE_TO_RESIZE.end,
         record.served()
     );
     Err(Invalid::new("etcd.replicas", remedy))
 }
 
-fn planned_etcd(plan: &Plan) -> Option<EtcdRelease> {
-    EtcdRelease::at_start_of(version(&plan.workload(Etcd)?.image))
+fn desired_etcd(desired: &Desired) -> Option<EtcdRelease> {
+    EtcdRelease::at_start_of(version(&desired.workload(Etcd)?.image))
 }
 
 /// Where the record has no release, the image tells, unless an upgrade has just let another minor through.
@@ -237,8 +238,8 @@ impl std::fmt::Display for Minor {
 }
 
 /// `None` for a tag that is not of the project's own major, as a date is not.
-fn minor_of(plan: &Plan, component: Component) -> Option<Minor> {
-    Minor::at_start_of(version(&plan.workload(component)?.image))
+fn minor_of(desired: &Desired, component: Component) -> Option<Minor> {
+    Minor::at_start_of(version(&desired.workload(component)?.image))
         .filter(|minor| minor.0 == if component == Etcd { 3 } else { 1 })
 }
 
@@ -247,11 +248,11 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::plan::tests::plan;
+    use crate::desired::tests::desired;
 
     fn ran(spec: Value) -> Record {
-        let (plan, mut record) = (plan(spec.clone()), Record::new(&plan(spec)));
-        note(&mut record, &plan, |_| true);
+        let (desired, mut record) = (desired(spec.clone()), Record::new(&desired(spec)));
+        note(&mut record, &desired, |_| true);
         record
     }
 
@@ -282,7 +283,7 @@ mod tests {
                 "spec.etcd.image: etcd 3.6 has run",
             ),
         ] {
-            let error = check(&ran(before), &plan(after)).err().map(|error| error.to_string()).unwrap_or_default();
+            let error = check(&ran(before), &desired(after)).err().map(|error| error.to_string()).unwrap_or_default();
             assert!(error.starts_with(expected) && error.is_empty() == expected.is_empty(), "{error}");
         }
     }
@@ -292,24 +293,28 @@ mod tests {
     }
 
     /// Lets stages through, and has them roll out, until the one with `last` has.
-    fn roll_out(record: &mut Record, plan: &Plan, last: Component) {
+    fn roll_out(record: &mut Record, desired: &Desired, last: Component) {
         record.upgrading = true;
-        while let Some(stage) = next_stage(record, plan).filter(|_| is_pending(record, plan, last)) {
-            release(record, plan, STAGES[stage].iter().copied());
-            note(record, plan, |_| true);
+        while let Some(stage) = next_stage(record, desired).filter(|_| is_pending(record, desired, last)) {
+            release(record, desired, STAGES[stage].iter().copied());
+            note(record, desired, |_| true);
         }
-        record.upgrading = next_stage(record, plan).is_some();
+        record.upgrading = next_stage(record, desired).is_some();
     }
 
     fn refusal(record: &Record, spec: Value) -> String {
-        let plan = plan(spec);
-        check(record, &plan).and(check_change(record, &plan)).err().map(|error| error.to_string()).unwrap_or_default()
+        let desired = desired(spec);
+        check(record, &desired)
+            .and(check_change(record, &desired))
+            .err()
+            .map(|error| error.to_string())
+            .unwrap_or_default()
     }
 
     #[test]
     fn a_pinned_controller_manager_waits_for_its_stage_like_any_other() {
         let spec = |tag| pinning(tag, "controllerManager", "r.io/patched@sha256:ab");
-        let (mut record, target) = (ran(spec("v1.16.3")), plan(spec("v1.17.5")));
+        let (mut record, target) = (ran(spec("v1.16.3")), desired(spec("v1.17.5")));
         note(&mut record, &target, |_| true);
         assert_eq!((record.minor.as_deref(), &*refusal(&record, spec("v1.16.3"))), (Some("v1.16"), ""));
         assert!(refusal(&record, spec("v1.18.2")).contains("no minor can be skipped"));
@@ -325,9 +330,9 @@ mod tests {
     fn a_pinned_webhook_does_not_let_the_crds_pass_the_backup() {
         let spec = |tag| pinning(tag, "webhook", "r.io/patched:1");
         let mut record = ran(spec("v1.17.5"));
-        assert!(holds_crds(&record, &plan(spec("v1.18.2"))));
+        assert!(holds_crds(&record, &desired(spec("v1.18.2"))));
         record.releases.clear();
-        assert!(holds_crds(&record, &plan(spec("v1.18.2"))) && !holds_crds(&record, &plan(spec("v1.17.5"))));
+        assert!(holds_crds(&record, &desired(spec("v1.18.2"))) && !holds_crds(&record, &desired(spec("v1.17.5"))));
     }
 
     #[test]
@@ -337,10 +342,10 @@ mod tests {
         let field = "spec.components.controllerManager.image";
         assert!(refusal(&record, spec("v1.16.3", "v1.18.2")).starts_with(field));
 
-        roll_out(&mut record, &plan(spec("v1.17.5", "v1.16.3")), Agent);
+        roll_out(&mut record, &desired(spec("v1.17.5", "v1.16.3")), Agent);
         assert_eq!(refusal(&record, spec("v1.16.3", "v1.16.3")), "");
         assert!(refusal(&record, spec("v1.18.2", "v1.16.3")).starts_with(field));
-        roll_out(&mut record, &plan(spec("v1.17.5", "v1.17.5")), ControllerManager);
+        roll_out(&mut record, &desired(spec("v1.17.5", "v1.17.5")), ControllerManager);
         assert!(refusal(&record, spec("v1.17.5", "v1.16.3")).contains("downgrades are not supported"));
     }
 
@@ -359,7 +364,7 @@ mod tests {
             let record = ran(etcd(before));
             for record in [Record { etcd_release: None, ..record.clone() }, record] {
                 assert_eq!(refusal(&record, etcd(after)).contains("only from 3.5.32"), is_refused, "{before} {after}");
-                assert_eq!(may_resize_etcd(&record, &plan(etcd(after))).ok(), may_resize, "{before} {after}");
+                assert_eq!(may_resize_etcd(&record, &desired(etcd(after))).ok(), may_resize, "{before} {after}");
             }
         }
     }
@@ -367,10 +372,10 @@ mod tests {
     #[test]
     fn versions_pass_stage_by_stage_and_the_way_back_is_open_until_the_controllers_have_them() {
         let pinned = |tag| json!({"tag": tag, "kubernetes": {"tag": "v1.34.3"}, "etcd": {"tag": "3.6.6-0"}});
-        let (mut record, mut after, before) = (ran(pinned("v1.17.5")), pinned("v1.18.2"), plan(pinned("v1.17.5")));
+        let (mut record, mut after, before) = (ran(pinned("v1.17.5")), pinned("v1.18.2"), desired(pinned("v1.17.5")));
         after["kubernetes"]["tag"] = json!("v1.34.4");
-        let (target, mut steps) = (plan(after), Vec::new());
-        assert!(holds_crds(&record, &plan(pinned("v1.18.2"))));
+        let (target, mut steps) = (desired(after), Vec::new());
+        assert!(holds_crds(&record, &desired(pinned("v1.18.2"))));
         record.upgrading = true;
         while let Some(stage) = next_stage(&record, &target) {
             let held_crds = holds_crds(&record, &target);
@@ -387,6 +392,6 @@ mod tests {
             (Estimator, false, false),
         ];
         assert_eq!(steps, expected);
-        assert_eq!(next_stage(&ran(json!({})), &plan(json!({"registry": "r.io:5000"}))), None);
+        assert_eq!(next_stage(&ran(json!({})), &desired(json!({"registry": "r.io:5000"}))), None);
     }
 }

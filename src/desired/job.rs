@@ -20,7 +20,7 @@ pub const SNAPSHOT: &str = "snapshot.db";
 pub const STAGING: &str = "restoring";
 
 #[derive(Deserialize, Serialize)]
-pub struct Order {
+pub struct JobConfig {
     pub job: Job,
     /// Unset for a volume.
     pub s3: Option<S3>,

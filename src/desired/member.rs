@@ -1,7 +1,7 @@
 //! A member's spec, with its install's plan, to the names and images of what runs for it.
 
 use super::images::Rule;
-use super::{Invalid, Plan, Workload, distinct, pods};
+use super::{Desired, Invalid, Workload, distinct, pods};
 use crate::api::{KarmadaInstallSpec, KarmadaMember, MemberSettings, SyncMode};
 use crate::object::Digest;
 use crate::release::Component;
@@ -12,9 +12,9 @@ pub const CLUSTER_NAMESPACE: &str = "karmada-cluster";
 /// Shorter than Karmada's default, so that the longest cluster name still makes a Service's name.
 pub const ESTIMATOR_PREFIX: &str = "estimator";
 
-pub struct MemberPlan<'a> {
+pub struct DesiredMember<'a> {
     pub names: MemberNames,
-    pub install: &'a Plan,
+    pub install: &'a Desired,
     pub settings: &'a MemberSettings,
     pub agent: Option<Workload>,
     pub estimator: Option<&'a Workload>,
@@ -23,8 +23,8 @@ pub struct MemberPlan<'a> {
     images: KarmadaInstallSpec,
 }
 
-impl<'a> MemberPlan<'a> {
-    pub fn new(names: MemberNames, settings: &'a MemberSettings, install: &'a Plan) -> Result<Self, Invalid> {
+impl<'a> DesiredMember<'a> {
+    pub fn new(names: MemberNames, settings: &'a MemberSettings, install: &'a Desired) -> Result<Self, Invalid> {
         pods::labels("clusterLabels", &settings.cluster_labels)?;
         let images = KarmadaInstallSpec {
             registry: settings.registry.clone().or(install.spec.registry.clone()),
@@ -124,12 +124,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::plan::is_dns_label;
-    use crate::plan::tests::plan;
+    use crate::desired::is_dns_label;
+    use crate::desired::tests::desired;
 
     #[test]
     fn what_runs_in_the_member_comes_from_its_registry_and_the_estimator_from_the_installs() {
-        let install = plan(json!({"registry": "r.io/a", "tag": "m1", "version": "v1.18.2"}));
+        let install = desired(json!({"registry": "r.io/a", "tag": "m1", "version": "v1.18.2"}));
         let published = "gcr.io/release/reconciler:v1@sha256:ab";
         for (settings, agent, moved) in [
             (json!({}), "r.io/a/karmada-agent:m1", "r.io/a/reconciler:v1@sha256:ab"),
@@ -143,7 +143,7 @@ mod tests {
             let mut settings: MemberSettings = serde_json::from_value(settings).unwrap();
             (settings.sync_mode, settings.estimator) =
                 (SyncMode::Pull, Some(crate::api::Estimator { enabled: Some(true) }));
-            let member = MemberPlan::new(MemberNames::default(), &settings, &install).unwrap();
+            let member = DesiredMember::new(MemberNames::default(), &settings, &install).unwrap();
             assert_eq!(member.moved(published), moved);
             assert_eq!(member.agent.unwrap().image, agent);
             assert_eq!(member.estimator.unwrap().image, "r.io/a/karmada-scheduler-estimator:m1");

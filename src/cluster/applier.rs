@@ -8,7 +8,7 @@ use kube::core::ObjectMeta;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::ownership::{self, Owner, stamp};
+use super::ownership::{self, Owner, drift_hash};
 use super::{Cluster, Error, View};
 use crate::object::{Digest, Id, Kind, Object};
 
@@ -22,7 +22,7 @@ pub fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Parallel
     stream::iter(Vec::from_iter(requests)).buffered(PARALLEL_REQUESTS).collect()
 }
 
-pub struct Keeper {
+pub struct Applier {
     pub cluster: Cluster,
     pub owner: Owner,
     /// Only ever saves a write: after a restart, each object is applied once more, to no effect.
@@ -33,10 +33,10 @@ pub struct Keeper {
 #[derive(Clone, Copy, PartialEq)]
 struct Applied {
     content: Digest,
-    stamp: Digest,
+    drift_hash: Digest,
 }
 
-impl Keeper {
+impl Applier {
     pub fn new(cluster: Cluster, owner: Owner) -> Self {
         Self { cluster, owner, applied: Mutex::default(), repaired: Mutex::default() }
     }
@@ -47,29 +47,29 @@ impl Keeper {
     }
 
     /// Keeps every object, even if one fails, and returns the first failure.
-    pub fn keep_all<'a, S: Send + Sync>(
+    pub fn apply_all<'a, S: Send + Sync>(
         &'a self,
         objects: impl IntoIterator<Item = &'a Object>,
         view: &'a View<S>,
     ) -> BoxFuture<'a, Result<(), Error>> {
-        let writes = in_parallel(objects.into_iter().map(|object| self.keep(object, view).boxed()));
+        let writes = in_parallel(objects.into_iter().map(|object| self.apply(object, view).boxed()));
         writes.map(|results| results.into_iter().collect()).boxed()
     }
 
-    pub async fn keep<S>(&self, object: &Object, view: &View<S>) -> Result<(), Error> {
+    pub async fn apply<S>(&self, object: &Object, view: &View<S>) -> Result<(), Error> {
         let id = &object.id;
         let content = Digest::of_bytes(&object.json);
-        let is_kept = |stamp| self.applied.lock().get(id) == Some(&Applied { content, stamp });
-        if view.get(id).is_some_and(|seen| is_kept(seen.stamp)) {
+        let is_applied = |drift_hash| self.applied.lock().get(id) == Some(&Applied { content, drift_hash });
+        if view.get(id).is_some_and(|seen| is_applied(seen.drift_hash)) {
             return Ok(());
         }
         // The view may lag, so only a live read leads to a write.
         let live = self.read_own(id).await?;
-        if live.as_ref().is_some_and(|live| is_kept(stamp(live)) || self.owner.yields(live)) {
+        if live.as_ref().is_some_and(|live| is_applied(drift_hash(live)) || self.owner.yields(live)) {
             return Ok(());
         }
-        let written = self.apply(object, live).await?;
-        let before = self.applied.lock().insert(id.clone(), Applied { content, stamp: stamp(&written) });
+        let written = self.write(object, live).await?;
+        let before = self.applied.lock().insert(id.clone(), Applied { content, drift_hash: drift_hash(&written) });
         if before.is_some_and(|before| before.content == content) {
             self.repaired.lock().push(id.clone());
         }
@@ -79,12 +79,14 @@ impl Keeper {
 
     /// Whether the view shows the object as it was last applied, so that its status describes that version.
     pub fn is_current<S>(&self, id: &Id, view: &View<S>) -> bool {
-        view.get(id).is_some_and(|seen| self.applied.lock().get(id).is_some_and(|applied| applied.stamp == seen.stamp))
+        view.get(id).is_some_and(|seen| {
+            self.applied.lock().get(id).is_some_and(|applied| applied.drift_hash == seen.drift_hash)
+        })
     }
 
     /// Finds out, without changing anything, whether the object could be kept.
-    pub async fn vet(&self, object: &Object) -> Result<(), Error> {
-        // Another's edits can make a good object invalid, and `keep` will undo them.
+    pub async fn dry_run(&self, object: &Object) -> Result<(), Error> {
+        // Another's edits can make a good object invalid, and `apply` will undo them.
         let edited = match self.read_own(&object.id).await {
             Err(Error::Terminating(_)) => return Ok(()),
             live => live?.is_some_and(|live| ownership::has_edits(&live, |_| true)),
@@ -100,13 +102,13 @@ impl Keeper {
     pub async fn prune<S>(&self, kinds: &[Kind], wanted: &BTreeSet<Id>, view: &View<S>) -> Result<(), Error> {
         let known: BTreeSet<Id> = self.applied.lock().keys().chain(view.keys()).cloned().collect();
         for id in known.difference(wanted).filter(|id| kinds.contains(&id.kind)) {
-            self.discard(id).await?;
+            self.delete_if_ours(id).await?;
         }
         Ok(())
     }
 
     /// Deletes the object if it is ours to delete. Returns whether it was, and so may not be gone yet.
-    pub async fn discard(&self, id: &Id) -> Result<bool, Error> {
+    pub async fn delete_if_ours(&self, id: &Id) -> Result<bool, Error> {
         let live = self.cluster.metadata(id).await?.filter(|live| self.owner.may_prune(live));
         if let Some(live) = live.as_ref().filter(|live| live.deletion_timestamp.is_none()) {
             self.cluster.delete(id, live).await?;
@@ -124,7 +126,7 @@ impl Keeper {
         }
     }
 
-    async fn apply(&self, object: &Object, live: Option<ObjectMeta>) -> Result<ObjectMeta, Error> {
+    async fn write(&self, object: &Object, live: Option<ObjectMeta>) -> Result<ObjectMeta, Error> {
         let Some(live) = live else { return self.cluster.apply(object, false).await };
         let live = self.take_over(&object.id, live, ownership::is_by_hand).await?;
         match self.cluster.apply(object, false).await {
@@ -142,6 +144,6 @@ impl Keeper {
             return Ok(live);
         }
         let managed_fields = ownership::taken_over(&live, id.kind.api_version(), from);
-        self.cluster.amend(id, &live, json!({"metadata": {"managedFields": managed_fields}})).await
+        self.cluster.patch(id, &live, json!({"metadata": {"managedFields": managed_fields}})).await
     }
 }

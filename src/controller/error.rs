@@ -1,34 +1,34 @@
 //! Why a pass ended early, in the terms of its status.
 
 use crate::api::Reason;
-use crate::status::Obstacle;
-use crate::{cluster, memory, pki, plan};
+use crate::status::NotReady;
+use crate::{cluster, desired, memory, pki};
 
 #[derive(Clone, Debug)]
-pub enum Setback {
+pub enum ReconcileError {
     /// The next pass will know better, so there is nothing to report.
-    Again,
+    Requeue,
     /// A server refused a write as a conflict. That is reported only if it lasts.
     Conflict(String),
-    Obstacle(Obstacle),
+    NotReady(NotReady),
 }
 
-impl Setback {
+impl ReconcileError {
     pub fn waiting(reason: Reason, message: impl ToString) -> Self {
-        Self::Obstacle(Obstacle::waiting(reason, message))
+        Self::NotReady(NotReady::waiting(reason, message))
     }
 
     pub fn stalled(reason: Reason, message: impl ToString) -> Self {
-        Self::Obstacle(Obstacle::stalled(reason, message))
+        Self::NotReady(NotReady::stalled(reason, message))
     }
 
     pub fn reason(&self) -> Option<Reason> {
-        if let Self::Obstacle(obstacle) = self { Some(obstacle.reason) } else { None }
+        if let Self::NotReady(not_ready) = self { Some(not_ready.reason) } else { None }
     }
 
     /// The first failure that names a cause. One that only says what is awaited comes last.
-    pub fn most_telling(results: impl IntoIterator<Item = Result<(), Self>>) -> Result<(), Self> {
-        let is_symptom = |setback: &Self| matches!(setback, Self::Obstacle(obstacle) if obstacle.is_symptom());
+    pub fn first_cause(results: impl IntoIterator<Item = Result<(), Self>>) -> Result<(), Self> {
+        let is_symptom = |error: &Self| matches!(error, Self::NotReady(not_ready) if not_ready.is_symptom());
         results.into_iter().filter_map(Result::err).min_by_key(is_symptom).map_or(Ok(()), Err)
     }
 
@@ -43,7 +43,7 @@ impl Setback {
         Self::stalled(Reason::InvalidSecret, message)
     }
 
-    pub fn inside(error: cluster::Error) -> Self {
+    pub fn in_karmada(error: cluster::Error) -> Self {
         Self::of_request("inside Karmada: ", &error)
     }
 
@@ -72,32 +72,32 @@ impl Setback {
     }
 }
 
-impl From<Obstacle> for Setback {
-    fn from(obstacle: Obstacle) -> Self {
-        Self::Obstacle(obstacle)
+impl From<NotReady> for ReconcileError {
+    fn from(not_ready: NotReady) -> Self {
+        Self::NotReady(not_ready)
     }
 }
 
 /// Of a request to the host.
-impl From<cluster::Error> for Setback {
+impl From<cluster::Error> for ReconcileError {
     fn from(error: cluster::Error) -> Self {
         Self::of_request("", &error)
     }
 }
 
-impl From<memory::Exhausted> for Setback {
+impl From<memory::Exhausted> for ReconcileError {
     fn from(error: memory::Exhausted) -> Self {
         Self::waiting(Reason::RequestFailed, error)
     }
 }
 
-impl From<plan::Invalid> for Setback {
-    fn from(invalid: plan::Invalid) -> Self {
+impl From<desired::Invalid> for ReconcileError {
+    fn from(invalid: desired::Invalid) -> Self {
         Self::stalled(Reason::InvalidSpec, invalid)
     }
 }
 
-impl From<pki::Error> for Setback {
+impl From<pki::Error> for ReconcileError {
     fn from(error: pki::Error) -> Self {
         Self::stalled(Reason::InvalidSecret, error)
     }
