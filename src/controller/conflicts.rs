@@ -14,16 +14,16 @@ const LONGEST_DELAY: Duration = Duration::from_secs(30);
 /// Conflicts are reported once they have lasted this long, and have come this often in a row.
 const REPORT_AFTER: (Duration, u32) = (Duration::from_secs(10), 5);
 
-/// The passes in a row that met a conflict.
+/// Counts the consecutive reconciles that met a conflict.
 #[derive(Default)]
 pub struct Conflicts {
     count: u32,
     since: Option<Instant>,
-    in_this_pass: bool,
+    in_this_reconcile: bool,
 }
 
 impl Conflicts {
-    /// What to report in the status, or else the delay before the next pass.
+    /// Returns what to report in the status, or else the delay before the next reconcile.
     pub fn not_ready(&mut self, error: ReconcileError) -> Result<NotReady, Duration> {
         match error {
             ReconcileError::NotReady(not_ready) => Ok(not_ready),
@@ -38,15 +38,15 @@ impl Conflicts {
         }
     }
 
-    /// Counts a conflict, and returns the delay before the next pass.
+    /// Counts a conflict, and returns the delay before the next reconcile.
     pub fn note(&mut self) -> Duration {
         self.since.get_or_insert_with(Instant::now);
-        self.count += u32::from(!std::mem::replace(&mut self.in_this_pass, true));
+        self.count += u32::from(!std::mem::replace(&mut self.in_this_reconcile, true));
         FIRST_DELAY.saturating_mul(2u32.saturating_pow(self.count - 1)).min(LONGEST_DELAY)
     }
 
     pub fn end_reconcile(&mut self) {
-        if !std::mem::take(&mut self.in_this_pass) {
+        if !std::mem::take(&mut self.in_this_reconcile) {
             *self = Self::default();
         }
     }
@@ -63,7 +63,7 @@ mod tests {
     }
 
     #[test]
-    fn the_delay_doubles_until_a_pass_has_no_conflict_and_only_lasting_conflicts_are_reported() {
+    fn the_delay_doubles_until_a_reconcile_has_no_conflict_and_only_lasting_conflicts_are_reported() {
         let mut conflicts = Conflicts::default();
         assert_eq!([(); 5].map(|()| reconcile(&mut conflicts)), [100, 200, 400, 800, 1600].map(Err));
         conflicts.since = Instant::now().checked_sub(REPORT_AFTER.0);

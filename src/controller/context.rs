@@ -33,7 +33,7 @@ const CHILDREN: [Kind; 7] =
     [Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::DisruptionBudget, Kind::Secret, Kind::Pod, Kind::Claim];
 
 pub struct Settings {
-    /// Empty for all.
+    /// The namespaces to watch. An empty list means all of them.
     pub namespaces: Vec<String>,
     pub source_namespaces: Vec<Grant>,
     pub kubeconfig_allowances: Vec<Allowance>,
@@ -42,7 +42,7 @@ pub struct Settings {
     pub changing: Changing,
 }
 
-/// One for the process.
+/// What the controllers of all namespaces share.
 pub struct Shared {
     pub host: Cluster,
     pub settings: Settings,
@@ -52,14 +52,14 @@ pub struct Shared {
     recorder: Recorder,
 }
 
-/// Whether a change of this object, of this kind, calls for a pass.
+/// Tells whether a change of the given object should trigger a reconcile.
 type Interest = Box<dyn Fn(&Kind, &ObjectMeta) -> bool + Send>;
 
 pub struct Context {
     shared: Arc<Shared>,
-    /// `None` for all.
+    /// `None` means all namespaces.
     pub namespace: Option<String>,
-    /// By the install or the member that they belong to.
+    /// The operator's objects on the host, grouped by the install or the member that they belong to.
     pub children: Cache<Id, ObservedState>,
     children_listed: watch::Sender<bool>,
     planes: Mutex<HashMap<Id, Arc<ControlPlane>>>,
@@ -80,7 +80,7 @@ impl Shared {
         }
     }
 
-    /// An Event for each new reason.
+    /// Emits an Event for each condition whose reason has changed.
     pub async fn emit_condition_events(&self, id: &Id, metadata: &ObjectMeta, before: &Summary, after: &Summary) {
         use Reason::*;
         // A server that is still starting does not answer either, so that alone is no warning.
@@ -120,14 +120,14 @@ impl Shared {
         }
     }
 
-    /// An Event and a log line. Failing to publish one fails nothing else.
+    /// Emits an Event and logs the same message. If the Event cannot be written, the reconcile still goes on.
     pub async fn emit_event(&self, id: &Id, metadata: &ObjectMeta, type_: EventType, reason: &str, message: &str) {
         match type_ {
             EventType::Normal => tracing::info!(reason, "{message}"),
             EventType::Warning => tracing::warn!(reason, "{message}"),
         }
         let cut = |length| message[..message.floor_char_boundary(length)].to_owned();
-        // The recorder folds Events of one reason and action into the first, whatever they say.
+        // The recorder merges Events with the same reason and action, so the action must carry the message.
         let (action, note) = (cut(128), Some(cut(1024)));
         let event = events::Event { type_, reason: reason.into(), note, action, secondary: None };
         let about = ObjectReference {
@@ -175,7 +175,7 @@ impl Context {
         }
     }
 
-    /// The resources of a kind that something has asked a pass for.
+    /// Returns the stream of resources of this kind that `wake` was called for.
     pub fn woken(&self, kind: Kind) -> mpsc::UnboundedReceiver<Id> {
         let (wake, woken) = mpsc::unbounded();
         self.wakers.lock().insert(kind, wake);
@@ -186,15 +186,15 @@ impl Context {
         self.waker(id)();
     }
 
-    /// For a task that outlives the pass.
+    /// Returns a function that triggers a reconcile, for a task that outlives the current one.
     pub fn waker(&self, id: Id) -> impl FnOnce() + Send + use<> {
         let wake = self.wakers.lock().get(&id.kind).cloned();
-        // It fails only while the process stops.
+        // The send fails only while the process stops.
         move || drop(wake.map(|wake| wake.unbounded_send(id)))
     }
 
-    /// Replaces what `id` cares about. Call it before reading those objects, so that no change falls between the read
-    /// and the watch.
+    /// Sets which changes trigger a reconcile of `id`. Call this before reading those objects, so that no change is
+    /// missed between the read and the watch.
     pub fn subscribe(&self, id: &Id, interest: impl Fn(&Kind, &ObjectMeta) -> bool + Send + 'static) {
         self.interests.lock().insert(id.clone(), Box::new(interest));
     }
@@ -206,21 +206,24 @@ impl Context {
         self.subscribe(id, move |kind, changed| objects.iter().any(|object| is(object, kind, changed)));
     }
 
-    /// Of the resources that have had a pass.
+    /// Counts the resources of this kind that have been reconciled.
     pub fn count(&self, kind: &Kind) -> usize {
         self.interests.lock().keys().filter(|id| id.kind == *kind).count()
     }
 
     pub fn notify(&self, kind: &Kind, changed: &ObjectMeta) {
         let interests = self.interests.lock();
-        interests.iter().filter(|(_, cares)| cares(kind, changed)).for_each(|(id, _)| self.wake(id.clone()));
+        interests
+            .iter()
+            .filter(|(_, is_interested)| is_interested(kind, changed))
+            .for_each(|(id, _)| self.wake(id.clone()));
     }
 
     pub fn plane(&self, install: &Id) -> Option<Arc<ControlPlane>> {
         self.planes.lock().get(install).cloned()
     }
 
-    /// Offers a control plane to the other controllers, or withdraws it.
+    /// Registers a control plane for the other controllers. `None` removes it.
     pub fn publish(&self, install: &Id, plane: Option<ControlPlane>) {
         let after = plane.as_ref().map(ControlPlane::digest);
         let before = match plane {
@@ -244,13 +247,13 @@ impl Context {
         self.publish(id, None);
     }
 
-    /// Until then, a view that lacks an object says nothing.
+    /// Until the first list is complete, an object that is missing from the cache may still exist.
     pub async fn children_are_listed(&self) -> bool {
         let listed = async { self.children_listed.subscribe().wait_for(|listed| *listed).await.is_ok() };
         tokio::time::timeout(Duration::from_secs(2), listed).await.unwrap_or(false)
     }
 
-    /// Never ends.
+    /// Keeps the cache of children current, and triggers reconciles. This function never returns.
     pub async fn watch_host(&self) {
         let namespace = self.namespace.as_deref();
         let children = CHILDREN.map(|kind| {
@@ -267,7 +270,7 @@ impl Context {
             self.children.record(&kind, event).into_iter().for_each(|parent| self.wake(parent));
             self.children_listed.send_replace(self.children.has_listed(&CHILDREN));
         });
-        // Users' Secrets carry no label of ours, so all are watched, and none is kept.
+        // Users' Secrets carry no label of ours, so the operator watches the metadata of all Secrets, and caches none.
         let secrets = watch_metadata(&self.host, Kind::Secret, namespace, &format!("{MANAGED_BY_LABEL}!={PRODUCT}"));
         let secrets = secrets.for_each(async |event| match event {
             Event::Apply(secret) | Event::Delete(secret) => self.notify(&Kind::Secret, &secret.metadata),

@@ -1,4 +1,4 @@
-//! Why a pass ended early, in the terms of its status.
+//! Why a reconcile ended early, expressed as what the status should report.
 
 use crate::api::Reason;
 use crate::status::NotReady;
@@ -6,9 +6,9 @@ use crate::{cluster, desired, memory, pki};
 
 #[derive(Clone, Debug)]
 pub enum ReconcileError {
-    /// The next pass will know better, so there is nothing to report.
+    /// The next reconcile starts soon and continues the work, so there is nothing to report.
     Requeue,
-    /// A server refused a write as a conflict. That is reported only if it lasts.
+    /// A server refused a write as a conflict. The status reports this only if it keeps happening.
     Conflict(String),
     NotReady(NotReady),
 }
@@ -26,13 +26,18 @@ impl ReconcileError {
         if let Self::NotReady(not_ready) = self { Some(not_ready.reason) } else { None }
     }
 
-    /// The first failure that names a cause. One that only says what is awaited comes last.
+    /// Whether etcd is empty although the install had data, or holds the data of another install.
+    pub fn is_wrong_data(&self) -> bool {
+        matches!(self.reason(), Some(Reason::DataLost | Reason::KeysLost))
+    }
+
+    /// Returns the first error that names a cause. An error that only says what the operator waits for ranks last.
     pub fn first_cause(results: impl IntoIterator<Item = Result<(), Self>>) -> Result<(), Self> {
         let is_symptom = |error: &Self| matches!(error, Self::NotReady(not_ready) if not_ready.is_symptom());
         results.into_iter().filter_map(Result::err).min_by_key(is_symptom).map_or(Ok(()), Err)
     }
 
-    /// `field` is where the spec names it.
+    /// `field` is the spec field that names the Secret.
     pub fn secret_missing(name: &str, field: &str) -> Self {
         let message = format!("Secret {name} (spec.{field}) does not exist in this namespace; create it");
         Self::waiting(Reason::SecretMissing, message)
@@ -78,7 +83,7 @@ impl From<NotReady> for ReconcileError {
     }
 }
 
-/// Of a request to the host.
+/// Converts the error of a request to the host cluster. Other clusters use `in_karmada` and `in_member`.
 impl From<cluster::Error> for ReconcileError {
     fn from(error: cluster::Error) -> Self {
         Self::of_request("", &error)

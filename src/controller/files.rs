@@ -22,7 +22,7 @@ pub const DOWNLOAD_DEADLINE: Duration = Duration::from_secs(20);
 
 pub trait File: Sized + Send + Sync + 'static {
     const NAME: &str;
-    /// For messages: what it is, and its place below `spec`.
+    /// Messages call the file `WHAT`, and name the spec field `FIELD`.
     const WHAT: &str;
     const FIELD: &str;
     const MAX_BYTES: usize;
@@ -73,7 +73,7 @@ enum Place {
 }
 
 impl Source {
-    /// `folder` has the file if `named` gives no other place.
+    /// Without a source in `named`, the file comes from `folder` in the operator's image.
     pub async fn of<F: File>(
         host: &Cluster,
         resource: &Id,
@@ -130,15 +130,15 @@ impl<F: File> FileCache<F> {
         if let Some(file) = shared() {
             return Ok(file);
         }
-        let turn = self.parsing.clone().lock_owned().await;
+        let guard = self.parsing.clone().lock_owned().await;
         if let Some(file) = shared() {
             return Ok(file);
         }
         memory::ensure_room_to_keep(bytes.len())
             .map_err(|error| place.error::<F>(F::UNAVAILABLE, error.to_string()))?;
-        // The thread holds the turn, because it goes on even if this future is dropped.
-        let parsed = tokio::task::spawn_blocking(move || (F::parse(&bytes), turn)).await;
-        let (file, _turn) = parsed.map_err(|error| invalid(error.to_string()))?;
+        // The thread holds the lock, because it keeps running even if this future is dropped.
+        let parsed = tokio::task::spawn_blocking(move || (F::parse(&bytes), guard)).await;
+        let (file, _guard) = parsed.map_err(|error| invalid(error.to_string()))?;
         let file = Arc::new(file.map_err(invalid)?);
         let mut parsed = self.parsed.lock();
         parsed.retain(|_, file| file.strong_count() > 0);

@@ -17,7 +17,7 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
 type Loaded<F> = Result<Arc<F>, ReconcileError>;
 
-/// The source that was used last, and the one before it. While a new spec is refused, a pass needs the files of two.
+/// The loads of the last two sources. While a new spec is refused, a reconcile needs its file and the accepted spec's.
 pub struct Loads<F> {
     latest: Option<Load<F>>,
     earlier: Option<Load<F>>,
@@ -28,7 +28,7 @@ struct Load<F> {
     /// The result of the last attempt that has ended, and when that was.
     result: Option<(Loaded<F>, Instant)>,
     pause: Duration,
-    /// Has at most one task, and ends it when dropped.
+    /// The set holds at most one task, and aborts it when it is dropped.
     attempt: JoinSet<Loaded<F>>,
 }
 
@@ -39,8 +39,8 @@ impl<F> Default for Loads<F> {
 }
 
 impl<F: File> Loads<F> {
-    /// Returns `None` while the first attempt is under way. The pass waits at most `wait` for a download, and only for
-    /// the first. An attempt that ends later wakes the resource `id`.
+    /// Returns `None` while the first attempt is under way. The reconcile waits at most `wait` for the first download,
+    /// and not at all for a retry. An attempt that ends later wakes the resource `id`.
     pub async fn get(
         &mut self,
         context: &Context,

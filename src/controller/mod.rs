@@ -1,4 +1,4 @@
-//! The only place that sequences effects: one folder for each kind, and what they share.
+//! The controllers: one for each kind of resource, and the code that they share.
 
 mod backup;
 mod conflicts;
@@ -27,14 +27,14 @@ use crate::api::{KarmadaBackup, KarmadaMember, KarmadaMemberSource, KarmadaPromo
 use crate::cluster::Cluster;
 use crate::telemetry::Metrics;
 
-/// Runs until `stop` is done and the passes under way have ended.
+/// Runs the controllers until `stop` completes and the running reconciles have ended.
 pub async fn run(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>, stop: impl Stop) {
     let mut scopes: Vec<_> = settings.namespaces.iter().cloned().map(Some).collect();
     if scopes.is_empty() {
         scopes.push(None);
     }
     let shared = Arc::new(context::Shared::new(host, settings, metrics));
-    // Each namespace has its own controllers, so that one without access holds up no other.
+    // Each namespace has its own controllers, so a namespace that denies access does not block the others.
     let controllers = scopes.into_iter().map(async |namespace| {
         let context = Arc::new(Context::new(shared.clone(), namespace));
         let kinds = async {

@@ -1,4 +1,4 @@
-//! A running control plane, as its install offers it to the other controllers.
+//! A running control plane. The install controller registers it, and the other controllers use it.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use crate::pki::{Keys, Signer};
 use crate::render::pod::RunAs;
 
 pub struct ControlPlane {
-    /// Of the spec that was last accepted.
+    /// The desired state of the spec that was last accepted.
     pub desired: Desired,
     pub keys: Arc<Keys>,
     pub assigned: ServiceAddresses,
@@ -23,7 +23,8 @@ pub struct ControlPlane {
     pub locks: Arc<Locks>,
 }
 
-/// Held across a check and the write that rests on it. Only the leader acts, so a lock in its memory is enough.
+/// A controller holds a lock from a check until the write that depends on it. Only the leader writes, so a lock in
+/// memory is enough.
 #[derive(Default)]
 pub struct Locks {
     pub joining: tokio::sync::Mutex<()>,
@@ -35,7 +36,7 @@ impl ControlPlane {
         Signer { keys: &self.keys, desired: &self.desired, assigned: &self.assigned, now }
     }
 
-    /// Changes with all that members follow.
+    /// The digest changes whenever the members of this install need a reconcile.
     pub fn digest(&self) -> Digest {
         Digest::of(&(
             &*self.desired.spec,
@@ -47,7 +48,7 @@ impl ControlPlane {
 }
 
 impl Context {
-    /// `None` if the install does not exist, or is being deleted.
+    /// Returns `None` if the install does not exist, or is being deleted.
     pub async fn find_plane(&self, install: &Id) -> Result<Option<Arc<ControlPlane>>, ReconcileError> {
         if let Some(plane) = self.plane(install) {
             return Ok(Some(plane));
@@ -56,7 +57,7 @@ impl Context {
         match live.filter(|live| live.metadata.deletion_timestamp.is_none()).map(|live| live.status.unwrap_or_default())
         {
             None => Ok(None),
-            // The operator has only just started, and the install's first pass is yet to come.
+            // The operator has only just started, and has not yet reconciled the install.
             Some(status) if status.summary.holding("Ready").is_some() => Err(ReconcileError::Requeue),
             Some(_) => {
                 Err(ReconcileError::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready")))

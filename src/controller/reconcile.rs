@@ -1,4 +1,4 @@
-//! A pass over any kind but an install: read the resource, do its work, and write the status once.
+//! The reconcile that every kind but KarmadaInstall shares: read the resource, do its work, write the status once.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -25,18 +25,18 @@ use crate::status::{self, Conditions};
 /// The memory that a parsed spec may take. A spec that sets every field takes less than a tenth of this.
 const MAX_PARSED_SPEC: usize = 8 << 20;
 
-/// How a pass ended that met no obstacle.
+/// The result of a reconcile that succeeded.
 pub enum Outcome {
-    /// With the message, and the time after which to look again if that is sooner than usual.
+    /// The resource is Ready with this message. The duration asks for an earlier requeue than usual.
     Ready(String, Option<Duration>),
     /// The resource is being deleted, and nothing is left to do.
     Gone,
 }
 
-/// What one pass may write to.
+/// The status that a reconcile fills in.
 pub struct StatusBuilder<'a, S> {
     pub id: &'a Id,
-    /// It starts as the previous one.
+    /// This starts as a copy of the previous status.
     pub status: S,
     pub conditions: Conditions,
     pub now: Timestamp,
@@ -49,7 +49,7 @@ pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync
 
     fn summary(status: &mut Self::Status) -> &mut Summary;
 
-    /// A write to the resource's own metadata must be noted in `self`.
+    /// If this writes the resource's own metadata, it must update `self`: the status write needs the new version.
     fn reconcile(
         &mut self,
         context: &Context,
@@ -60,7 +60,7 @@ pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync
 
 impl<R: Reconcile> Controller for R {
     const KIND: Kind = R::KIND;
-    // A pass may wait long for a cluster that does not answer, and must not take another's turn.
+    // A reconcile may wait long for a cluster that does not answer. With a limit, it would block other resources.
     const PARALLEL: u16 = 0;
     type ResourceCache = R::ResourceCache;
 
@@ -89,14 +89,14 @@ impl<R: Reconcile> Controller for R {
         };
 
         let StatusBuilder { mut status, mut conditions, .. } = builder;
-        let mut sooner = None;
+        let mut requeue_after = None;
         match outcome.map_err(|error| conflicts.not_ready(error)) {
             Ok(Outcome::Gone) => return Ok(Action::await_change()),
             Err(Err(delay)) => return Ok(Action::requeue(delay)),
             Err(Ok(not_ready)) => conditions.conclude(Err(&not_ready), false),
             Ok(Outcome::Ready(message, after)) => {
                 conditions.conclude(Ok(&message), false);
-                sooner = after;
+                requeue_after = after;
             }
         }
         let summary = conditions.finish();
@@ -106,7 +106,7 @@ impl<R: Reconcile> Controller for R {
             context.emit_condition_events(id, &metadata, R::summary(&mut before), &summary).await;
         }
         context.metrics.set_state(id, &summary);
-        Ok(Action::requeue(sooner.unwrap_or(Duration::MAX).min(status::recheck(&summary, Timestamp::now()))))
+        Ok(Action::requeue(requeue_after.unwrap_or(Duration::MAX).min(status::recheck(&summary, Timestamp::now()))))
     }
 }
 
@@ -115,19 +115,19 @@ pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, status::Not
     if !is_small_enough(&to_json(&live.data["spec"])) {
         return Err(refused("spec has too many entries; shorten its longest lists and maps".into()));
     }
-    // Only a CRD of another version lets in a resource that does not parse.
+    // A resource fails to parse only if the installed CRD comes from another version of the operator.
     serde_json::from_value(json!(live)).map_err(|error| {
         refused(format!("cannot read the resource: {error}; apply the CRD that came with this operator"))
     })
 }
 
-/// A pass copies the spec several times, so a huge one would multiply in memory.
+/// A reconcile copies the spec several times, so a huge spec would use many times its size in memory.
 pub fn is_small_enough(spec: &[u8]) -> bool {
     ParsedSize::of(spec) <= MAX_PARSED_SPEC
 }
 
 pub fn owner_reference(resource: &impl Resource<DynamicType = ()>) -> Option<OwnerReference> {
-    // Blocking would need a right to the owner's finalizers.
+    // `blockOwnerDeletion` would need permission to update the owner's finalizers.
     resource.controller_owner_ref(&()).map(|owner| OwnerReference { block_owner_deletion: None, ..owner })
 }
 

@@ -1,4 +1,4 @@
-//! Turns events into passes: one at a time for each resource, and many resources at once.
+//! Turns watch events into reconciles. Each resource has one reconcile at a time, and resources run in parallel.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -23,14 +23,14 @@ impl<F: Future<Output = ()> + Clone + Send + Sync + 'static> Stop for F {}
 
 pub trait Controller: 'static {
     const KIND: Kind;
-    /// Passes under way at once. 0 is no limit.
+    /// The number of reconciles that may run at once. 0 means no limit.
     const PARALLEL: u16;
-    /// Kept between passes. It saves work and decides nothing: losing it loses no state.
+    /// What the controller keeps between the reconciles of one resource. It only saves work, so it is safe to lose.
     type ResourceCache: Send;
 
     fn new_cache(context: &Context, id: &Id) -> Self::ResourceCache;
 
-    /// Fails only if it could not report a status.
+    /// Returns an error only if the reconcile could not report its result in the status.
     fn reconcile(
         context: &Arc<Context>,
         id: &Id,
@@ -46,13 +46,13 @@ pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl St
     let caches: ResourceCaches<C::ResourceCache> = Arc::default();
     let writer = store::Writer::new(C::KIND.resource());
     let reader = writer.as_reader();
-    // Metadata is enough, since every pass reads the resource live. So no malformed one can stop the watch.
+    // Every reconcile reads the live resource, so metadata is enough here. A malformed spec then cannot stop the watch.
     let events = watch_metadata(&context.host, C::KIND, context.namespace.as_deref(), "");
     // The store keeps every resource, and these two fields can be large.
     let slim =
         |resource: &mut DynamicObject| (resource.metadata.managed_fields, resource.metadata.annotations) = (None, None);
     let events = events.map(move |event| Ok(event.modify(slim)));
-    let due = reflector(writer, events).flat_map({
+    let changed = reflector(writer, events).flat_map({
         let (context, reader, caches) = (context.clone(), reader.clone(), caches.clone());
         move |event| {
             if let Ok(Event::Apply(resource) | Event::Delete(resource)) = &event {
@@ -71,7 +71,7 @@ pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl St
             })
         }
     });
-    controller::Controller::for_stream_with(due, reader, C::KIND.resource())
+    controller::Controller::for_stream_with(changed, reader, C::KIND.resource())
         .with_config(Config::default().concurrency(C::PARALLEL).debounce(Duration::from_millis(20)))
         .reconcile_on(context.woken(C::KIND).map(move |id| key(&id)))
         .graceful_shutdown_on(stop)
@@ -93,8 +93,9 @@ async fn reconcile<C: Controller>(
         return Ok(Action::requeue(Duration::from_secs(1)));
     }
     let fresh = || Arc::new((C::new_cache(&context, &id), Conflicts::default()).into());
-    let kept = caches.lock().entry(id.clone()).or_insert_with(fresh).clone();
-    let (cache, conflicts) = &mut *kept.lock().await;
+    let entry = caches.lock().entry(id.clone()).or_insert_with(fresh).clone();
+    let (cache, conflicts) = &mut *entry.lock().await;
+    // The span keeps its released name, because users may filter their logs by it.
     let span = tracing::info_span!("pass", kind = id.kind.name(), namespace = id.namespace, name = id.name);
     let started = Instant::now();
     let result = C::reconcile(&context, &id, cache, conflicts).instrument(span.clone()).await;
@@ -103,7 +104,7 @@ async fn reconcile<C: Controller>(
         if error.is_lost_race() {
             return Action::requeue(conflicts.note());
         }
-        tracing::warn!(parent: &span, %error, "cannot finish the pass");
+        tracing::warn!(parent: &span, %error, "cannot finish the reconcile");
         Action::requeue(Duration::from_secs(2))
     });
     conflicts.end_reconcile();

@@ -8,7 +8,7 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::keys::KeysSecret;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::{KarmadaBackup, LastBackup, Reason};
 use crate::backup::names::is_scheduled;
 use crate::cluster::{applied_at, is_created};
@@ -17,7 +17,7 @@ use crate::desired::{SCHEDULED_LABEL, scheduled_name};
 use crate::object::{Id, Kind, Object, text_map};
 use crate::status::Report;
 
-/// Of the scheduled ones that failed, as many stay for people to read.
+/// The operator keeps this many failed scheduled backups, so that users can read why they failed.
 const FAILURES_KEPT: usize = 3;
 
 impl Reconciler<'_> {
@@ -42,12 +42,12 @@ impl Reconciler<'_> {
         let known = self.install.status.as_ref().and_then(|status| status.last_backup.clone());
         report.last_backup = Some(newest_file.or(known.filter(|known| known.file.starts_with(&folder))));
 
-        // The file's name was decided under the schedule of its time, which may have changed since.
+        // The schedule may have changed since a backup ran, so the name of its file decides, once it has one.
         all.retain(|backup| {
             file(backup).map_or_else(|| desired.is_scheduled(&self.id.name, &backup.metadata), is_scheduled)
         });
         let (good, others): (Vec<_>, Vec<_>) = all.iter().partition(|backup| file(backup).is_some());
-        // One that is stalled never holds up the next.
+        // A stalled backup must not block the next one.
         let is_under_way = |backup: &&KarmadaBackup| {
             backup.status.as_ref().is_none_or(|status| status.summary.holding("Stalled").is_none())
         };
@@ -68,17 +68,17 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// With a slash at its end.
+    /// Returns this install's folder in the store, with a slash at the end.
     fn backup_folder(&self, keys_secret: &KeysSecret) -> String {
         keys_secret.record.backup_folder(&self.desired.names, keys_secret.keys.fingerprint()) + "/"
     }
 
-    /// A backup that has no file yet can be told only by the name of its install.
+    /// Until a backup has a file, only the name in its `installRef` shows which install it belongs to.
     fn may_be_own(&self, backup: &KarmadaBackup, folder: &str) -> bool {
         backup.spec.install_ref.name == self.id.name && file(backup).is_none_or(|file| file.starts_with(folder))
     }
 
-    /// When the operator accepted this spec, to the second.
+    /// Returns when the operator accepted this spec, to the second.
     async fn accepted_at(&self) -> Result<Option<Time>, ReconcileError> {
         let secret = self.context.host.metadata(&self.host().spec_secret().id).await?.ok_or(ReconcileError::Requeue)?;
         Ok(applied_at(&secret))
@@ -120,7 +120,7 @@ impl Reconciler<'_> {
         }
     }
 
-    /// It names no owner: the resource is how people find the file, also after the install is gone.
+    /// The KarmadaBackup gets no owner reference, because users need it to find the file after the install is gone.
     async fn request_backup(&self, id: Id, metadata: ObjectMeta) -> Result<(), ReconcileError> {
         match self
             .context

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::keys::KeysSecret;
 use super::pods;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::cluster::{self, Applier, Cluster};
 use crate::controller::error::ReconcileError;
@@ -35,13 +35,13 @@ impl Claim {
         self.metadata.deletion_timestamp.is_some()
     }
 
-    /// This is the only way in which the operator deletes a claim. It leaves one that is not proved to be ours.
+    /// Every deletion of a claim goes through this method. It does nothing unless the claim is proved to be ours.
     pub async fn delete_if_owned(&self, host: &Cluster) -> Result<(), cluster::Error> {
         if self.ownership == Ownership::Owned { host.delete(&self.id, &self.metadata).await } else { Ok(()) }
     }
 }
 
-/// Reads them live and by name, because a label can be lost and a cache can lag.
+/// Reads the claims live and by name, because a label can be lost and a cache can lag.
 pub async fn read(host: &Cluster, names: &Names, history: Option<History<'_>>) -> Result<Vec<Claim>, cluster::Error> {
     let read = async |ordinal| {
         let id = Kind::Claim.within(&names.namespace, names.etcd_claim(ordinal));
@@ -155,7 +155,8 @@ impl Reconciler<'_> {
         ReconcileError::stalled(Reason::NameTaken, message)
     }
 
-    /// Makes way for other storage settings, which neither a StatefulSet nor a claim can take on.
+    /// Deletes the StatefulSet and the unbound claims of an install without data, because their storage settings cannot
+    /// be changed in place.
     pub async fn delete_unused_storage(
         &self,
         keys_secret: &KeysSecret,
@@ -163,7 +164,7 @@ impl Reconciler<'_> {
     ) -> Result<(), ReconcileError> {
         let id = self.host().workload_id(Etcd);
         if applier.delete_if_ours(&id).await? {
-            // Its controller may yet make a claim, so the claims wait for the next pass.
+            // The StatefulSet controller may still create a claim, so the claims wait for the next reconcile.
             return Err(cluster::Error::Terminating(id).into());
         }
         let claims = self.claims(Some(keys_secret)).await?;

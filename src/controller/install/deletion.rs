@@ -1,12 +1,12 @@
-//! `deletionPolicy`.
+//! Carries out `spec.deletionPolicy` when an install is deleted.
 //!
 //! Under `Retain` there is no finalizer: the garbage collector removes what the resource owns, and it owns neither
 //! volumes nor keys. So a deletion needs no operator and cannot hang.
 
 use std::collections::BTreeSet;
 
+use super::apply::PRUNABLE;
 use super::claims;
-use super::reconcile::PRUNABLE;
 use crate::api::{DeletionPolicy, KarmadaInstall};
 use crate::cluster::{Applier, Cluster, Error, View};
 use crate::controller::reconcile::{has_finalizer, set_finalizer};
@@ -56,7 +56,7 @@ async fn delete_data(applier: &Applier, install: &KarmadaInstall) -> Result<(), 
         claim.delete_if_owned(host).await?;
     }
 
-    // The keys go last, and only if all the data goes: keys without data are harmless, data without keys is not.
+    // The keys are deleted last, and only if no data stays. Keys without data are harmless; data without keys is lost.
     let Some((record, keys)) = record.zip(keys) else { return Ok(()) };
     let stays = |claim: &claims::Claim| claim.ownership != Ownership::Owned && claim.ordinal < record.etcd_pods();
     if matches!(record.store, Store::Local { .. }) && !claims.iter().any(stays) && applier.owner.owns(&keys) {

@@ -1,12 +1,12 @@
-//! Proves that images can be pulled, with the kubelet as the judge: the operator's pod may not see the registry,
-//! the mirrors or the CAs that a node sees.
+//! Checks that images can be pulled, by starting a pod with each. The operator cannot ask the registry itself, because
+//! its pod may not see the registry, the mirrors or the CAs that a node sees.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::jiff::SignedDuration;
 
 use super::pods::delete_as_seen;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::controller::error::ReconcileError;
 use crate::desired::Desired;
@@ -14,18 +14,19 @@ use crate::object::Id;
 use crate::release::Component;
 use crate::status::{Detail, PodProblem};
 
-/// A failed check is made anew after this long. Left alone, the kubelet would back off for up to five minutes.
+/// The pod of a failed check is created again after this long. Otherwise the kubelet would back off for up to five
+/// minutes.
 const RETRY: SignedDuration = SignedDuration::from_secs(30);
 
-/// The last failure of each check, so that the status stays still while one is made anew.
+/// The last failure of each check. It keeps the status from flapping while the pod is created again.
 pub type Failures = BTreeMap<Id, PodProblem>;
 
-pub struct Verdict {
+pub struct CheckedImages {
     pub unproven: Vec<String>,
     pub problem: Option<PodProblem>,
 }
 
-/// The components that would pull something else, or in another way, under `after`.
+/// Returns the components whose image, pull Secrets or pull policy differ in `after`.
 pub fn changed(before: Option<&Desired>, after: &Desired) -> Vec<Component> {
     let pull = |desired: &Desired, component| {
         Some((desired.workloads.get(&component)?.image.clone(), desired.pull_secrets.clone(), desired.pull_policy))
@@ -37,12 +38,12 @@ pub fn changed(before: Option<&Desired>, after: &Desired) -> Vec<Component> {
 }
 
 impl Reconciler<'_> {
-    /// Starts a check for each of `components`, and removes every other.
+    /// Starts a check for each of `components`, and deletes the pods of all other checks.
     pub async fn check_images(
         &self,
         components: &[Component],
         failures: &mut Failures,
-    ) -> Result<Verdict, ReconcileError> {
+    ) -> Result<CheckedImages, ReconcileError> {
         let (mut wanted, mut unproven, mut failing) = (BTreeSet::new(), Vec::new(), Vec::new());
         for component in components {
             let check = self.host().image_check(*component, self.run_as)?;
@@ -62,7 +63,7 @@ impl Reconciler<'_> {
                 }
                 Some(_) => {}
                 None => match self.context.host.create(&check, false).await {
-                    // The view lags.
+                    // The cache has not seen the pod yet.
                     Err(error) if error.is("AlreadyExists") => {}
                     created => drop(created?),
                 },
@@ -79,11 +80,11 @@ impl Reconciler<'_> {
         {
             delete_as_seen(&self.context.host, id, self.view).await?;
         }
-        Ok(Verdict { unproven, problem: summary(&failing) })
+        Ok(CheckedImages { unproven, problem: summary(&failing) })
     }
 }
 
-/// Names every image, but gives only one cause, since they mostly share it.
+/// The summary names every image but only one cause, because the images usually fail for the same reason.
 fn summary(failing: &[(&str, PodProblem)]) -> Option<PodProblem> {
     let (_, first) = failing.iter().min_by_key(|(_, problem)| problem.reason == Reason::PodBlocked)?;
     let images: Vec<_> = failing.iter().map(|(image, _)| *image).collect();

@@ -1,4 +1,4 @@
-//! The part of a pass that talks to the Karmada API server.
+//! The part of a reconcile that talks to Karmada's API server: it applies the objects there, and probes each server.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use futures::stream::{self, StreamExt};
 use tokio::task::JoinSet;
 
 use super::ResourceCache;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT, Reason};
 use crate::cluster::{Applier, Cache, Cluster, Owner, watch_metadata};
 use crate::controller::error::ReconcileError;
@@ -23,7 +23,7 @@ use crate::release::crds::Crd;
 use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
 use crate::status::{Health, spec_digest};
 
-/// CRDs and the namespace are not among them: deleting either would delete users' objects.
+/// The operator never prunes CRDs or the namespace, because that would delete users' objects.
 const PRUNABLE: [Kind; 6] = [
     Kind::ApiService,
     Kind::Service,
@@ -38,28 +38,28 @@ const MAX_WATCHED: usize = 1000;
 /// A download that takes longer goes on in the background, so that it delays no repair.
 const DOWNLOAD_WAIT: Duration = Duration::from_secs(1);
 
-/// These stand for all of the CRDs.
+/// The operator checks this CRD and this API as a sign that all of Karmada's CRDs are installed.
 const WORK_CRD: &str = "works.work.karmada.io";
 const WORK_API: &str = "work.karmada.io/v1alpha2";
 
-/// How far a pass got.
+/// How far this reconcile got inside Karmada. Workloads are created and pruned according to it.
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     /// The namespace, CRDs, roles and admission are in place.
     pub has_base_objects: bool,
     /// The Cluster API and the webhook answer.
     pub serves_clusters: bool,
-    /// Nothing is left of add-ons that are off.
+    /// The objects of disabled add-ons have been deleted.
     pub pruned: bool,
 }
 
-/// Clients and watches for one control plane, for as long as its API server is up under one CA.
+/// The clients and watches for one control plane. They are replaced when its API server goes down or its CA changes.
 pub struct Session {
     pub applier: Applier,
     webhook: Cluster,
     cache: Arc<Cache<(), ()>>,
     ca: String,
-    /// Ends the watches when dropped.
+    /// Dropping this set stops the watches.
     _watches: JoinSet<()>,
 }
 
@@ -74,7 +74,7 @@ impl Reconciler<'_> {
         health: &Healths,
         progress: &mut Progress,
     ) -> Result<(), ReconcileError> {
-        // Even while the API server starts, so that a bad source shows early and a good one is ready in time.
+        // The CRDs load while the API server starts, so that a bad source shows early and a good one is ready in time.
         let crds = self.crds(cache).await;
         let Some(session) = self.session(&mut cache.karmada_api, signer, health).await? else { return crds.map(drop) };
         let karmada = Karmada {
@@ -125,14 +125,14 @@ impl Reconciler<'_> {
         self.probe(session, health, progress).await
     }
 
-    /// `None` while the first attempt to load them is under way.
+    /// Returns Karmada's CRDs, or `None` while the first attempt to load them is still running.
     pub async fn crds(&self, cache: &mut ResourceCache) -> Result<Option<Arc<Vec<Crd>>>, ReconcileError> {
         let folder = self.context.settings.crds_dir.join(self.desired.release.minor.name);
         let source = Source::of::<Vec<Crd>>(&self.context.host, self.id, self.desired.crds.as_ref(), folder).await?;
         cache.crds.get(self.context, &self.context.crds, self.id, source, DOWNLOAD_WAIT).await
     }
 
-    /// Changes nothing.
+    /// Probes the servers, and changes nothing.
     pub async fn observe_karmada_api(
         &self,
         session: &mut Option<Session>,
@@ -145,7 +145,7 @@ impl Reconciler<'_> {
         }
     }
 
-    /// A session whose API server answers now, or `None` while that has no ready pod.
+    /// Returns a session whose API server has just answered, or `None` while the API server has no ready pod.
     async fn session<'s>(
         &self,
         slot: &'s mut Option<Session>,
@@ -162,7 +162,7 @@ impl Reconciler<'_> {
             Some(session) => session.applier.cluster.clone(),
             None => Cluster::from_kubeconfig(&signer.operator(ApiServer)?).await?,
         };
-        api.probe("/readyz").await.map_err(|error| silent(ApiServer, &error))?;
+        api.probe("/readyz").await.map_err(|error| not_answering(ApiServer, &error))?;
         if slot.is_none() {
             *slot = Some(self.open(api, Cluster::from_kubeconfig(&signer.operator(Webhook)?).await?, ca));
         }
@@ -173,7 +173,7 @@ impl Reconciler<'_> {
         let cache = Arc::new(Cache::new(|_, _| Some(((), ()))).with_capacity(MAX_WATCHED));
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT}");
         let kinds = PRUNABLE.into_iter().chain([Kind::Crd, Kind::Namespace]);
-        // Users' Services elsewhere are templates, whatever their labels.
+        // Services in other namespaces are users' resource templates, whatever their labels.
         let watch = |kind: Kind| {
             let namespace = (kind == Kind::Service).then_some(SYSTEM_NAMESPACE);
             watch_metadata(&api, kind.clone(), namespace, &labels).map(move |event| (kind.clone(), event))
@@ -191,7 +191,8 @@ impl Reconciler<'_> {
         Session { applier: Applier::new(api, Owner::Karmada), webhook, cache, ca, _watches: watches }
     }
 
-    /// Nothing on the host shows what a volume or an external etcd holds, so the data itself is asked.
+    /// Fails if etcd is empty or holds another install's data. Nothing on the host shows what a volume or an external
+    /// etcd contains, so this reads the data through the API server.
     async fn ensure_own_data(
         &self,
         api: &Cluster,
@@ -216,38 +217,42 @@ impl Reconciler<'_> {
         }
     }
 
-    /// Asks every server that has a ready pod, in the way that its clients do.
+    /// Probes every server that has a ready pod, by the same route that its clients use.
     async fn probe(&self, session: &Session, health: &Healths, progress: &mut Progress) -> Result<(), ReconcileError> {
         let api = &session.applier.cluster;
         let up: Vec<_> = self.desired.components().filter(|component| health[component].ready > 0).collect();
         if !up.contains(&AggregatedApiServer) {
             return Ok(());
         }
-        let discovered = api.discovered().await.map_err(|error| silent(ApiServer, &error))?;
+        let discovered = api.discovered().await.map_err(|error| not_answering(ApiServer, &error))?;
         let listed = |component: Component, path: &str| {
-            let missing = || silent(component, format!("discovery does not list {path}"));
+            let missing = || not_answering(component, format!("discovery does not list {path}"));
             discovered.iter().any(|found| found == path).then_some(()).ok_or_else(missing)
         };
         listed(ApiServer, WORK_API)?;
-        let ask = async |component: Component| {
+        let probe_one = async |component: Component| {
             if component == Webhook {
-                session.webhook.probe(Webhook.health().ready).await.map_err(|error| silent(component, &error))?;
+                session
+                    .webhook
+                    .probe(Webhook.health().ready)
+                    .await
+                    .map_err(|error| not_answering(component, &error))?;
             }
             for served in component.aggregated_apis() {
                 let path = format!("{}/{}", served.group, served.version);
-                api.probe(&format!("/apis/{path}")).await.map_err(|error| silent(component, &error))?;
+                api.probe(&format!("/apis/{path}")).await.map_err(|error| not_answering(component, &error))?;
                 listed(component, &path)?;
             }
             Ok(())
         };
         let answers: BTreeMap<_, Result<(), ReconcileError>> =
-            up.iter().copied().zip(join_all(up.iter().copied().map(ask)).await).collect();
+            up.iter().copied().zip(join_all(up.iter().copied().map(probe_one)).await).collect();
         progress.serves_clusters =
             [AggregatedApiServer, Webhook].iter().all(|component| answers.get(component).is_some_and(Result::is_ok));
         answers.into_values().collect()
     }
 }
 
-fn silent(component: Component, cause: impl std::fmt::Display) -> ReconcileError {
+fn not_answering(component: Component, cause: impl std::fmt::Display) -> ReconcileError {
     ReconcileError::waiting(Reason::NotAnswering, format!("{} does not answer: {cause}", component.name()))
 }

@@ -1,4 +1,4 @@
-//! The keys Secret, and the guards around the data that it belongs to.
+//! Reads, creates and updates the keys Secret. New keys are created only for an install that has no data.
 //!
 //! The Secret is created once and never applied. After that its data changes only in a rotation.
 
@@ -10,7 +10,7 @@ use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::cluster::{self, Cluster, Owner};
 use crate::controller::error::ReconcileError;
@@ -25,7 +25,7 @@ pub struct KeysSecret {
     pub keys: Arc<Keys>,
     pub files: SecretData,
     pub record: Record,
-    /// The CA that the spec names now, which need not be the one that signs.
+    /// The CA that the spec names now. During a rotation, another CA may still sign.
     pub user_ca: Option<Authority>,
     stored: SecretData,
     metadata: ObjectMeta,
@@ -41,7 +41,7 @@ impl KeysSecret {
         self.store(cluster, host, record, self.files.clone()).await
     }
 
-    /// In one write, which lands only on the version that was read.
+    /// Stores the record and the keys in one write, which fails if the Secret has changed since it was read.
     pub async fn store(
         &mut self,
         cluster: &Cluster,
@@ -66,7 +66,7 @@ impl KeysSecret {
 }
 
 impl Reconciler<'_> {
-    /// `None` only when it is safe to make new keys.
+    /// Returns `None` only when it is safe to create new keys.
     pub async fn find_keys_secret(&self) -> Result<Option<KeysSecret>, ReconcileError> {
         let name = self.desired.names.keys_secret();
         let Some(secret) = self.secrets.get(&name) else {
@@ -93,7 +93,7 @@ impl Reconciler<'_> {
         Ok(Some(KeysSecret { keys, files, record, user_ca, stored, metadata: secret.metadata.clone() }))
     }
 
-    /// With new keys, or with those of the backup that the spec names.
+    /// Creates the Secret with new keys, or with the keys from the backup that the spec names.
     pub async fn create_keys_secret(&self) -> Result<KeysSecret, ReconcileError> {
         let (files, record) = match &self.desired.restore {
             Some(restore) => self.inspect_backup(restore).await?,
@@ -113,11 +113,11 @@ impl Reconciler<'_> {
         files
     }
 
-    /// The record that holds under this plan, unless existing data rules the plan out.
+    /// Returns the record to store for this spec. Fails if the spec conflicts with existing data.
     pub async fn record_for_spec(&self, keys_secret: Option<&KeysSecret>) -> Result<Record, ReconcileError> {
         let Some(keys_secret) = keys_secret else { return Ok(Record::new(&self.desired)) };
         let mut record = keys_secret.record.clone();
-        // An earlier operator noted less. What it last accepted is what has run.
+        // A record may lack the images, which are optional. The last accepted spec then shows which images have run.
         if record.minor.is_some()
             && record.images.is_empty()
             && let Some(accepted) = self.accepted().filter(|accepted| {
@@ -126,7 +126,7 @@ impl Reconciler<'_> {
         {
             upgrade::note(&mut record, &accepted, |_| true);
         }
-        // The volumes need a look only if the plan asks for other ones.
+        // The claims need to be read only if the spec asks for a change that existing data would rule out.
         let mut has_data = true;
         if !record.has_served()
             && (record.store != self.desired.store || record.validate_change(&self.desired, true).is_err())
@@ -145,7 +145,7 @@ impl Reconciler<'_> {
     async fn user_ca(&self) -> Result<Option<Authority>, ReconcileError> {
         let Some(name) = self.desired.ca_secret.clone() else { return Ok(None) };
         if self.secrets.get(&name).is_none() {
-            // One that a change names for the first time has signed nothing yet, and may come with the same sync.
+            // A CA that the spec names for the first time has signed nothing yet. Its Secret may arrive in the same sync.
             if self.accepted().is_none_or(|accepted| accepted.ca_secret == self.desired.ca_secret) {
                 self.ensure_no_data(name.clone()).await?;
             }
@@ -155,10 +155,10 @@ impl Reconciler<'_> {
         loaded.map(Some).map_err(|error| ReconcileError::invalid_secret(&name, error))
     }
 
-    /// Fails if anything shows that the missing Secret `name` once had data depending on it.
+    /// Fails if anything shows that existing data depends on the missing Secret `name`.
     async fn ensure_no_data(&self, name: String) -> Result<(), ReconcileError> {
         let mut claims = self.claims(None).await?;
-        // A claim without our marks may have lost them. That matters only if one of our pods would mount it.
+        // A claim without our labels and annotations may have lost them. That matters only if our pods would mount it.
         claims.retain(|claim| {
             let is_marked = claim.ownership == Ownership::Owned || has_labels(&claim.metadata, &self.id.name);
             is_marked || claim.ordinal < self.desired.store.replicas()

@@ -1,5 +1,9 @@
-//! The controller of `KarmadaInstall`. One pass reads it, converges or deletes, and writes the status once.
+//! The controller of `KarmadaInstall`.
+//!
+//! A reconcile reads the resource, chooses the spec to work on (`validate.rs`), takes the steps in `steps.rs`, and
+//! writes the status once. A resource that is being deleted goes to `deletion.rs` instead.
 
+mod apply;
 mod backups;
 mod claims;
 mod deletion;
@@ -8,10 +12,11 @@ mod images;
 mod karmada_api;
 mod keys;
 mod pods;
-mod reconcile;
+mod reconciler;
 mod restore;
 mod rotation;
 mod secrets;
+mod steps;
 mod upgrade;
 mod validate;
 
@@ -37,8 +42,8 @@ use crate::release::crds::Crd;
 use crate::status::{self, Report};
 use crate::telemetry::Metric;
 
-/// Between routine looks at any two installs. More of them would keep repairs waiting.
-const ROUTINE_PACE: Duration = Duration::from_millis(100);
+/// The average time between the periodic reconciles of any two installs. A higher rate would delay repairs.
+const RESYNC_SPACING: Duration = Duration::from_millis(100);
 
 pub struct Installs;
 
@@ -84,7 +89,7 @@ impl Controller for Installs {
                 let status = serde_json::from_value(live.data["status"].clone()).ok();
                 let install = KarmadaInstall { metadata: live.metadata, spec: KarmadaInstallSpec::default(), status };
                 report.not_ready = Some(not_ready);
-                return publish(context, id, &install, &report).await;
+                return write_status(context, id, &install, &report).await;
             }
         };
         let view = context.children.view(id);
@@ -105,8 +110,8 @@ impl Controller for Installs {
             cache.crds.forget_earlier();
         }
         let on_host = cache.applier.take_repaired().into_iter().map(|id| id.to_string());
-        let karmada_api = cache.karmada_api.iter().flat_map(|karmada_api| karmada_api.applier.take_repaired());
-        let repaired = on_host.chain(karmada_api.map(|id| format!("{id} inside Karmada"))).collect();
+        let in_karmada = cache.karmada_api.iter().flat_map(|session| session.applier.take_repaired());
+        let repaired = on_host.chain(in_karmada.map(|id| format!("{id} inside Karmada"))).collect();
         context.emit_repair_event(id, &install.metadata, repaired).await;
         match outcome.map_err(|error| conflicts.not_ready(error)) {
             Err(Err(delay)) => return Ok(Action::requeue(delay)),
@@ -116,11 +121,11 @@ impl Controller for Installs {
         if report.not_ready.as_ref().is_some_and(|not_ready| not_ready.reason == Reason::DataLost) {
             context.publish(id, None);
         }
-        publish(context, id, &install, &report).await
+        write_status(context, id, &install, &report).await
     }
 }
 
-async fn publish(
+async fn write_status(
     context: &Context,
     id: &Id,
     install: &KarmadaInstall,
@@ -133,22 +138,24 @@ async fn publish(
         context.emit_condition_events(id, &install.metadata, &before.summary, &status.summary).await;
     }
     context.settings.changing.set(id, status::is_mid_change(&status, now));
-    measure(context, id, install, &status);
-    // Scattered, so that the looks which a restart has brought together part again.
-    let turn = ROUTINE_PACE.mul_f64(context.count(&Kind::Install) as f64 * (0.5 + fastrand::f64()));
-    Ok(Action::requeue(status::next_reconcile(&status, report, turn, now)))
+    set_metrics(context, id, install, &status);
+    // After a restart, all installs are reconciled together. The random factor spreads them out again.
+    let period = RESYNC_SPACING.mul_f64(context.count(&Kind::Install) as f64 * (0.5 + fastrand::f64()));
+    Ok(Action::requeue(status::next_reconcile(&status, report, period, now)))
 }
 
-fn measure(context: &Context, id: &Id, install: &KarmadaInstall, status: &KarmadaInstallStatus) {
+fn set_metrics(context: &Context, id: &Id, install: &KarmadaInstall, status: &KarmadaInstallStatus) {
     context.metrics.set_state(id, &status.summary);
-    let (ends, etcd) =
-        (status.certificates.as_ref(), status.components.iter().find(|one| one.name == Component::Etcd.name()));
+    let (expiry, etcd) = (
+        status.certificates.as_ref(),
+        status.components.iter().find(|component| component.name == Component::Etcd.name()),
+    );
     let is_scheduled = install.spec.backup.as_ref().is_some_and(|backup| backup.schedule.is_some());
     let backed_up =
         status.last_backup.as_ref().map(|backup| &backup.time).or(install.metadata.creation_timestamp.as_ref());
     for (metric, value) in [
-        (Metric::CaExpiryTimestampSeconds, ends.map(|ends| ends.ca_expiry.0.as_second())),
-        (Metric::LeafExpiryTimestampSeconds, ends.map(|ends| ends.leaf_expiry.0.as_second())),
+        (Metric::CaExpiryTimestampSeconds, expiry.map(|expiry| expiry.ca_expiry.0.as_second())),
+        (Metric::LeafExpiryTimestampSeconds, expiry.map(|expiry| expiry.leaf_expiry.0.as_second())),
         (Metric::BackupTimestampSeconds, backed_up.filter(|_| is_scheduled).map(|time| time.0.as_second())),
         (Metric::EtcdMembers, etcd.map(|etcd| etcd.replicas.into())),
         (Metric::EtcdReadyMembers, etcd.map(|etcd| etcd.ready_replicas.into())),

@@ -1,11 +1,11 @@
-//! What the operator does with pods: it replaces etcd's members, and pods that wait for a Secret that has come.
+//! Deletes the pods that must be replaced: outdated etcd members, and pods whose missing pull Secret now exists.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 
 use super::keys::KeysSecret;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::cluster::{self, Applier, Cluster, View, drift_hash};
 use crate::controller::error::ReconcileError;
@@ -19,7 +19,7 @@ impl Reconciler<'_> {
         &self,
         keys_secret: &KeysSecret,
         applier: &Applier,
-        is_settled: bool,
+        may_roll_etcd: bool,
         health: &mut BTreeMap<Component, Health>,
     ) -> Result<(), ReconcileError> {
         let mut due = backing_off(self.view, self.secrets.pull_secrets_changed());
@@ -32,7 +32,7 @@ impl Reconciler<'_> {
                     due.extend(outdated_members(self.view, revision))
                 }
                 Some(revision) => {
-                    due.extend(next_members(self.view, revision, is_settled.then_some(workload.replicas)))
+                    due.extend(next_members(self.view, revision, may_roll_etcd.then_some(workload.replicas)))
                 }
                 None => {}
             }
@@ -66,7 +66,7 @@ pub fn any_running(view: &View<ObservedState>, component: Component) -> bool {
     pods(view).any(|(_, state, pod)| state.component == Some(component) && pod.running)
 }
 
-/// Names are reused, so the live pod may already be the replacement of the one in the view.
+/// Deletes a pod only if it is still as the cache has it. Names are reused, so the live pod may be its replacement.
 pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<ObservedState>) -> Result<(), ReconcileError> {
     match host.metadata(id).await?.filter(|live| drift_hash(live) == view[id].drift_hash) {
         Some(live) => Ok(host.delete(id, &live).await?),
@@ -74,7 +74,8 @@ pub async fn delete_as_seen(host: &Cluster, id: &Id, view: &View<ObservedState>)
     }
 }
 
-/// The kubelet would wait for up to five minutes before it tried a new pull Secret.
+/// Returns the pods that failed to pull before a pull Secret changed. The kubelet would take up to five minutes to
+/// retry them.
 fn backing_off(view: &View<ObservedState>, pull_secrets_changed: Option<Timestamp>) -> Vec<&Id> {
     let fails_to_pull =
         |state: &ObservedState| state.problem.as_ref().is_some_and(|problem| problem.reason == Reason::ImagePullFailed);
@@ -84,8 +85,8 @@ fn backing_off(view: &View<ObservedState>, pull_secrets_changed: Option<Timestam
         .collect()
 }
 
-/// The members to replace now. Those that are down cost nothing; one that is up goes only while all the others are.
-/// `replicas` is `None` while the membership changes.
+/// Returns the outdated members to replace now. A member that is down can be replaced at any time. A ready member is
+/// replaced only while all members are ready. `replicas` is `None` while the membership changes.
 fn next_members<'a>(view: &'a View<ObservedState>, revision: &str, replicas: Option<i32>) -> Vec<&'a Id> {
     let members: Vec<_> = pods(view).filter(|(_, state, _)| state.component == Some(Etcd)).collect();
     let (current, outdated): (Vec<_>, Vec<_>) =
@@ -93,7 +94,7 @@ fn next_members<'a>(view: &'a View<ObservedState>, revision: &str, replicas: Opt
     if replicas == Some(members.iter().filter(|(.., pod)| pod.ready).count() as i32) {
         return Vec::from_iter(outdated.last().map(|(id, ..)| *id));
     }
-    // If the new template fails, a replacement would fare no better than a member that may yet come back.
+    // If pods of the new template fail, a replacement would fail too, whereas the old member may still recover.
     let template_fails = current.iter().any(|(_, state, _)| state.problem.is_some());
     outdated.into_iter().filter(|(.., pod)| !pod.ready && !template_fails).map(|(id, ..)| id).collect()
 }
@@ -168,7 +169,7 @@ mod tests {
     }
 
     #[test]
-    fn only_a_failed_pull_from_before_the_secret_is_tried_anew() {
+    fn only_a_pull_that_failed_before_the_secret_changed_is_retried() {
         let view = view("a:unpullable a:crashing a:up");
         assert_eq!([None, Some(at(9)), Some(at(11))].map(|changed| names(backing_off(&view, changed))), ["", "", "0"]);
     }

@@ -1,4 +1,4 @@
-//! Starts an install from a backup: first one pod proves it sound, then another fills the first member's volume.
+//! Starts an install from a backup: one pod verifies the backup, then another fills the first member's volume.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use reqwest::redirect::Policy;
 
 use super::keys::KeysSecret;
 use super::pods::delete_as_seen;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::backup::archive;
 use crate::cluster::{self, Owner};
@@ -21,14 +21,15 @@ use crate::pki::SecretData;
 use crate::status::{Detail, Run};
 use crate::web;
 
-/// A pod that failed is made anew after this long, since the store or the Secret may have been mended.
+/// A failed pod is created again after this long, because the user may have fixed the store or the Secret.
 const RETRY: SignedDuration = SignedDuration::from_mins(2);
 
 impl Reconciler<'_> {
-    /// The keys and the record to start with. Until it succeeds, it has created nothing but its pod.
+    /// Returns the keys and the record from the backup. It creates nothing except the pod that verifies the backup.
     pub async fn inspect_backup(&self, restore: &DesiredRestore) -> Result<(SecretData, Record), ReconcileError> {
         let keys = check_location(self.context, self.id, &restore.from.location, "restoreFrom").await?;
-        let address = self.run(self.host().inspection_pod(restore, self.run_as), "checking the backup").await?;
+        let address =
+            self.run_restore_pod(self.host().inspection_pod(restore, self.run_as), "checking the backup").await?;
         let unreachable = |cause: String| {
             ReconcileError::waiting(
                 Reason::NotAnswering,
@@ -72,7 +73,11 @@ impl Reconciler<'_> {
             {
                 self.context.host.create(&claim, false).await?;
             }
-            if self.run(self.host().restore_pod(restore, self.run_as), "filling etcd's volume").await?.is_some() {
+            if self
+                .run_restore_pod(self.host().restore_pod(restore, self.run_as), "filling etcd's volume")
+                .await?
+                .is_some()
+            {
                 return Err(ReconcileError::waiting(Reason::Restoring, "filling etcd's volume"));
             }
             let mut record = keys_secret.record.clone();
@@ -83,8 +88,8 @@ impl Reconciler<'_> {
         self.remove_restore_pods(None).await
     }
 
-    /// The pod's address once it is ready, or `None` once it has succeeded.
-    async fn run(&self, pod: Object, what: &str) -> Result<Option<String>, ReconcileError> {
+    /// Runs the pod. Returns its address once it is ready, or `None` once it has succeeded.
+    async fn run_restore_pod(&self, pod: Object, what: &str) -> Result<Option<String>, ReconcileError> {
         self.remove_restore_pods(Some(&pod.id)).await?;
         let waiting = ReconcileError::waiting(Reason::Restoring, what);
         let Some(live) = self.context.host.get::<DynamicObject>(&pod.id).await? else {

@@ -1,11 +1,11 @@
-//! Takes the steps of a rotation of the CAs, each once everyone has the files of the last.
+//! Rotates the CAs. Each step begins once every pod and member has the certificates of the step before.
 
 use std::time::Duration;
 
 use kube::ResourceExt;
 
 use super::keys::KeysSecret;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::{KarmadaMember, Reason, SyncMode};
 use crate::controller::error::ReconcileError;
 use crate::desired::Record;
@@ -30,8 +30,8 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// `is_calm` says that every pod has the current files, and every CA bundle inside Karmada is current.
-    pub async fn rotate(&self, keys_secret: &mut KeysSecret, is_calm: bool) -> Result<(), ReconcileError> {
+    /// `is_rolled_out` says that every pod has the current files, and every CA bundle inside Karmada is current.
+    pub async fn rotate(&self, keys_secret: &mut KeysSecret, is_rolled_out: bool) -> Result<(), ReconcileError> {
         let step = match rotation::phase(&keys_secret.files) {
             Phase::Settled => return Ok(()),
             Phase::Trusting => "step 1 of 3, trusting the new CAs",
@@ -39,7 +39,7 @@ impl Reconciler<'_> {
         };
         let waiting =
             |what: &str| Err(ReconcileError::waiting(Reason::RotatingCA, format!("{step}: waiting for {what}")));
-        if !is_calm {
+        if !is_rolled_out {
             return waiting("the pods");
         }
         let lasted =
@@ -67,7 +67,7 @@ impl Reconciler<'_> {
             .await?;
         let message = match rotation::phase(&keys_secret.files) {
             Phase::Trusting => "the new CAs are trusted beside the old ones",
-            Phase::Signing => "the new CAs sign; fetch the admin kubeconfig anew",
+            Phase::Signing => "the new CAs sign; fetch the admin kubeconfig again",
             Phase::Settled => "the old CAs are no longer trusted",
         };
         self.emit_event(Reason::RotatingCA, message).await;
@@ -76,17 +76,17 @@ impl Reconciler<'_> {
 
     async fn lagging_member(&self, trust: &str) -> Result<Option<String>, ReconcileError> {
         let members = match self.context.host.list::<KarmadaMember>(Kind::Member, self.id.namespace(), "").await {
-            // Without their CRD there are none.
+            // If the KarmadaMember CRD is not installed, there are no members.
             Err(error) if error.has_code(404) => Vec::new(),
             listed => listed?,
         };
         let lags = |member: &&KarmadaMember| {
             let (settings, status) = (&member.spec.settings, member.status.clone().unwrap_or_default());
-            let holds_files = settings.sync_mode == SyncMode::Pull
-                || settings.estimator.as_ref().is_some_and(|one| one.enabled == Some(true));
+            let has_certificates = settings.sync_mode == SyncMode::Pull
+                || settings.estimator.as_ref().is_some_and(|estimator| estimator.enabled == Some(true));
             member.spec.install_ref.name == self.id.name
                 && member.metadata.deletion_timestamp.is_none()
-                && holds_files
+                && has_certificates
                 && status.trust.is_some_and(|had| had != trust)
         };
         Ok(members.iter().find(lags).map(ResourceExt::name_any))

@@ -1,4 +1,4 @@
-//! The Secrets that a pass needs, read live. A failed read ends the pass; it is never taken for absence.
+//! Reads the live Secrets that a reconcile needs. A failed read ends the reconcile, and never counts as "not found".
 
 use std::collections::BTreeMap;
 
@@ -17,9 +17,9 @@ use crate::pki::{SecretData, files};
 use crate::render::pod::EXTERNAL_ETCD_FILES;
 
 pub struct Secrets {
-    /// The install's own, and the user's CA and etcd credentials.
+    /// The install's own Secrets, the user's CA, and the credentials for an external etcd.
     by_name: BTreeMap<String, Secret>,
-    /// Their content is the kubelet's business, and is never read.
+    /// The metadata of the pull Secrets. Only the kubelet needs their content, so the operator does not read it.
     pull: Vec<(String, Option<ObjectMeta>)>,
 }
 
@@ -33,7 +33,7 @@ impl Secrets {
             tokio::try_join!(host.list::<Secret>(Kind::Secret, &names.namespace, &labels), try_join_all(pull))?;
 
         let mut by_name: BTreeMap<_, _> = own.into_iter().map(|secret| (secret.name_any(), secret)).collect();
-        // The keys may have lost their labels, and must be found all the same.
+        // The keys Secret is also read by name, because it may have lost its labels.
         let external = desired.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone());
         for name in [Some(names.keys_secret()), desired.ca_secret.clone(), external].into_iter().flatten() {
             if !by_name.contains_key(&name) {
@@ -47,12 +47,12 @@ impl Secrets {
         self.by_name.get(name)
     }
 
-    /// Empty if the Secret does not exist.
+    /// Returns the Secret's data, which is empty if the Secret does not exist.
     pub fn stored(&self, name: &str) -> SecretData {
         files(self.get(name))
     }
 
-    /// The files that pods mount to reach an external etcd.
+    /// Returns the files that pods mount to reach an external etcd.
     pub fn external_etcd(&self, desired: &Desired) -> Result<Option<SecretData>, ReconcileError> {
         let Some(name) = desired.external_etcd.as_ref().map(|etcd| etcd.secret_ref.name.clone()) else {
             return Ok(None);
@@ -72,7 +72,7 @@ impl Secrets {
         self.pull.iter().filter(|(_, found)| found.is_none()).map(|(name, _)| name.clone()).collect()
     }
 
-    /// When a pull Secret was last made or changed.
+    /// Returns the last time that any pull Secret was created or changed.
     pub fn pull_secrets_changed(&self) -> Option<Timestamp> {
         let found = self.pull.iter().filter_map(|(_, found)| found.as_ref());
         let times = found.flat_map(|meta| {

@@ -1,9 +1,9 @@
-//! Lets a new version through, one stage at a time.
+//! Rolls out a new version, one stage at a time.
 
 use std::collections::BTreeMap;
 
 use super::keys::KeysSecret;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::controller::error::ReconcileError;
 use crate::desired::Record;
@@ -12,7 +12,7 @@ use crate::release::Component;
 use crate::status::Health;
 
 impl Reconciler<'_> {
-    /// `all_answer` says that every server answered in this pass, and that all inside Karmada is applied.
+    /// `all_answer` says that every server answered in this reconcile, and that every object in Karmada is applied.
     pub async fn upgrade(
         &self,
         keys_secret: &mut KeysSecret,
@@ -29,16 +29,20 @@ impl Reconciler<'_> {
         keys_secret.record(&self.context.host, self.host(), record.clone()).await?;
         let Some(stage) = stage else { return Ok(()) };
 
-        let names = |components: &[Component]| components.iter().map(|one| one.name()).collect::<Vec<_>>().join(", ");
-        let (due, awaited): (_, Vec<_>) =
-            (names(STAGES[stage]), STAGES[..stage].concat().into_iter().filter(|one| !is_rolled_out(*one)).collect());
+        let names = |components: &[Component]| {
+            components.iter().map(|component| component.name()).collect::<Vec<_>>().join(", ")
+        };
+        let (due, awaited): (_, Vec<_>) = (
+            names(STAGES[stage]),
+            STAGES[..stage].concat().into_iter().filter(|component| !is_rolled_out(*component)).collect(),
+        );
         if !awaited.is_empty() {
             return Err(ReconcileError::waiting(
                 Reason::Upgrading,
                 format!("waiting for {}; next come {due}", names(&awaited)),
             ));
         }
-        // A stage whose own pods fail must be able to go back, so only those before it need to answer.
+        // The user must be able to roll back a stage whose own pods fail, so only the earlier stages need to answer.
         if !all_answer && STAGES[stage..].concat().into_iter().all(is_rolled_out) {
             return Err(ReconcileError::waiting(
                 Reason::Upgrading,
@@ -47,7 +51,7 @@ impl Reconciler<'_> {
         }
         if !record.upgrading {
             self.back_up_for_upgrade(keys_secret).await?;
-            // A pass of its own, in which the CRDs may be due.
+            // The next reconcile may have to apply the new CRDs before the first stage begins.
             keys_secret.record(&self.context.host, self.host(), Record { upgrading: true, ..record }).await?;
             return Err(ReconcileError::Requeue);
         }

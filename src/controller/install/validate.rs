@@ -1,6 +1,6 @@
-//! Decides which spec a pass works on: the resource's if it passes every check, and otherwise the last one that did.
+//! Chooses the spec to reconcile: the resource's own if it is valid, and otherwise the last spec that was accepted.
 //!
-//! So a bad spec changes nothing, and the install is still repaired and renewed while it is refused.
+//! So an invalid spec changes nothing, and the operator still repairs the install and renews its certificates.
 
 use std::sync::Arc;
 
@@ -8,15 +8,15 @@ use futures::future::join_all;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 
-use super::keys::KeysSecret;
-use super::reconcile::{Reconciler, with_running_etcd};
+use super::reconciler::{Reconciler, with_running_etcd};
+use super::steps::Validated;
 use super::{Context, ResourceCache, images};
 use crate::api::{INSTANCE_LABEL, KarmadaInstall, KarmadaInstallSpec, Reason};
 use crate::cluster::View;
 use crate::controller::error::ReconcileError;
 use crate::controller::loads::still_loading;
 use crate::controller::reconcile::is_small_enough;
-use crate::desired::{Desired, Names, Record, upgrade};
+use crate::desired::{Desired, Names, upgrade};
 use crate::object::{Id, Kind};
 use crate::pki::{SecretData, files};
 use crate::release::Component;
@@ -24,13 +24,6 @@ use crate::release::crds::Crd;
 use crate::render::flags;
 use crate::render::host::{Host, SPEC_FILE};
 use crate::status::{NotReady, ObservedState, Report, spec_digest};
-
-/// The keys and the record under which a spec may go ahead.
-pub struct Validated {
-    /// `None` if there is no data yet, so that keys may be made.
-    pub keys_secret: Option<KeysSecret>,
-    pub record: Record,
-}
 
 pub async fn run(
     context: &Arc<Context>,
@@ -70,7 +63,7 @@ pub async fn run(
 
     let names = Names::of(install);
     let stored: Option<Secret> = context.host.get(&Kind::Secret.within(&names.namespace, names.spec_secret())).await?;
-    // That of a deleted namesake may not have been collected yet.
+    // The Secret of a deleted install of the same name may not have been garbage-collected yet.
     let stored = stored.filter(|secret| {
         secret.owner_references().iter().any(|owner| Some(&owner.uid) == install.metadata.uid.as_ref())
     });
@@ -87,7 +80,8 @@ pub async fn run(
     if matches!(refusal, ReconcileError::Conflict(_)) { Err(refusal) } else { repaired }
 }
 
-/// To the Secrets, and to the members' estimators, which the schedulers must be told about.
+/// Subscribes to the Secrets that the spec names, to backups, and to the members' estimators, which change the
+/// schedulers' flags.
 fn subscribe(context: &Context, id: &Id, secrets: &[String]) {
     let (install, secrets) = (id.clone(), secrets.to_vec());
     context.subscribe(id, move |kind, changed| {
@@ -107,7 +101,7 @@ fn accepted(stored: &SecretData) -> Option<KarmadaInstallSpec> {
 }
 
 impl Reconciler<'_> {
-    /// A spec that it refuses has changed nothing but the pods that check images.
+    /// If this refuses a spec, it has changed nothing except the pods that check images.
     async fn validate(&self, cache: &mut ResourceCache, report: &mut Report) -> Result<Validated, ReconcileError> {
         let validated = self.validate_stored_state().await?;
         // An accepted spec is not validated again, because a refusal would stop every repair and renewal.
@@ -121,20 +115,20 @@ impl Reconciler<'_> {
         }
         let unverified = self.unverified();
         if !unverified.is_empty() {
-            let verdict = self.check_images(&unverified, &mut cache.image_failures).await?;
-            report.failing_images = verdict.problem;
-            if !verdict.unproven.is_empty() {
-                let message = format!("the change waits until a node has pulled {}", verdict.unproven.join(", "));
+            let checked = self.check_images(&unverified, &mut cache.image_failures).await?;
+            report.failing_images = checked.problem;
+            if !checked.unproven.is_empty() {
+                let message = format!("the change waits until a node has pulled {}", checked.unproven.join(", "));
                 return Err(ReconcileError::waiting(Reason::CheckingImages, message));
             }
         }
-        // An accepted spec needs no such proof: its source may be down for a while, and repairs must go on.
+        // Only a changed spec must wait for its CRDs. Their source may be down for a while, and repairs must go on.
         if self.is_a_change() {
             self.crds(cache).await?.ok_or_else(still_loading::<Vec<Crd>>)?;
         }
-        // Nothing is created before a backup has proved sound.
+        // A restore creates nothing until its backup has been verified.
         if self.is_a_change() && (validated.keys_secret.is_some() || self.desired.restore.is_none()) {
-            // A dry run allocates no node port, so only the real thing shows whether one can be had.
+            // A dry run allocates no node port, so only a real apply shows whether the port is free.
             cache.applier.apply_all(&self.host().service(Component::ApiServer), self.view).await?;
         }
         Ok(validated)
@@ -146,6 +140,7 @@ impl Reconciler<'_> {
         rolled_out == Some(&spec_digest(&self.install.spec)) && self.accepted().is_none()
     }
 
+    /// Whether this spec differs from the last one that was accepted.
     pub fn is_a_change(&self) -> bool {
         let accepted = accepted(&self.secrets.stored(&self.desired.names.spec_secret()));
         accepted.is_none_or(|spec| spec_digest(&spec) != spec_digest(&self.install.spec))
@@ -159,20 +154,21 @@ impl Reconciler<'_> {
     ) -> Result<(), ReconcileError> {
         let outcome = self.reconcile(validated, cache, report).await;
 
-        // A first install waits for no check. But once one pull has failed, it pays to hear of all that would.
+        // A first install does not wait for image checks. Once a pull has failed, it checks the other images too,
+        // so that the user sees every missing image at once.
         let fails_to_pull = report
             .health
             .values()
             .any(|health| health.problem.as_ref().is_some_and(|problem| problem.reason == Reason::ImagePullFailed));
         let is_first = self.install.status.as_ref().is_none_or(|status| status.version.is_none());
-        let keep_asking = is_first && (fails_to_pull || !cache.image_failures.is_empty());
-        let awaited: Vec<_> = report
+        let checks_all = is_first && (fails_to_pull || !cache.image_failures.is_empty());
+        let not_ready: Vec<_> = report
             .health
             .iter()
-            .filter(|(_, health)| keep_asking && health.ready == 0)
+            .filter(|(_, health)| checks_all && health.ready == 0)
             .map(|(component, _)| *component)
             .collect();
-        report.failing_images = self.check_images(&awaited, &mut cache.image_failures).await?.problem;
+        report.failing_images = self.check_images(&not_ready, &mut cache.image_failures).await?.problem;
         outcome
     }
 
@@ -186,7 +182,7 @@ impl Reconciler<'_> {
         Ok(Validated { keys_secret, record })
     }
 
-    /// Once for each generation, lets the API server judge every object in a dry run.
+    /// Sends every object to the API server as a dry run, once for each generation.
     async fn dry_run(&self, validated: &Validated, cache: &mut ResourceCache) -> Result<(), ReconcileError> {
         let version = Some((self.install.metadata.uid.clone(), self.install.metadata.generation));
         if cache.dry_run_passed == version {
@@ -195,7 +191,7 @@ impl Reconciler<'_> {
         flags::check(&self.desired)?;
         let mut objects =
             Host { desired: &self.desired.under(&validated.record), ..self.host() }.manifests(self.run_as)?;
-        // A StatefulSet whose volumes change is made anew, so a dry run on the old one says nothing.
+        // A StatefulSet whose volumes change is deleted and created again, so a dry run on the old one would mislead.
         let keeps_store =
             validated.keys_secret.as_ref().is_none_or(|keys_secret| keys_secret.record.store == validated.record.store);
         objects.retain(|object| keeps_store || object.id.kind != Kind::StatefulSet);
@@ -207,14 +203,14 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// The plan of the last spec that went ahead.
+    /// Returns the desired state of the last spec that was accepted.
     pub fn accepted(&self) -> Option<Desired> {
         let spec = accepted(&self.secrets.stored(&self.desired.names.spec_secret()))?;
         let desired = Desired::new(&KarmadaInstall { spec, ..self.install.clone() }).ok()?;
         Some(with_running_etcd(desired, &self.secrets, self.view))
     }
 
-    /// The components whose images must be proven before this spec may touch what runs.
+    /// Returns the components whose images a node must pull before this spec may change any running pod.
     fn unverified(&self) -> Vec<Component> {
         let before = self.accepted().or_else(|| self.has_rolled_out().then(|| self.desired.clone()));
         let runs = Component::all().any(|component| super::pods::any_running(self.view, component));

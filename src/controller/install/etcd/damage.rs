@@ -8,7 +8,7 @@ use super::observe::EtcdStatus;
 use super::{ResourceCache, changing};
 use crate::api::Reason;
 use crate::controller::error::ReconcileError;
-use crate::controller::install::reconcile::Reconciler;
+use crate::controller::install::reconciler::Reconciler;
 use crate::desired::Record;
 use crate::etcd::Client;
 use crate::etcd::consistency::{self, Consistency};
@@ -18,7 +18,7 @@ use crate::status::{Crash, Detail};
 const PAUSE_PER_SECOND: u32 = 200;
 const SHORTEST_PAUSE: Duration = Duration::from_mins(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(10);
-/// The oldest result on which a change of members may rest.
+/// A change of members may rely only on a comparison that is at most this old.
 const RECENT: Duration = Duration::from_secs(10);
 
 /// The last comparison of the members' hashes.

@@ -1,4 +1,4 @@
-//! Takes one step towards the members that are wanted.
+//! Takes one step of a change to etcd's membership.
 
 use super::changing;
 use super::observe::EtcdStatus;
@@ -7,14 +7,14 @@ use crate::controller::error::ReconcileError;
 use crate::controller::install::claims::Claim;
 use crate::controller::install::keys::KeysSecret;
 use crate::controller::install::pods::delete_as_seen;
-use crate::controller::install::reconcile::Reconciler;
+use crate::controller::install::reconciler::Reconciler;
 use crate::desired::InitialCluster;
 use crate::etcd::Client;
 use crate::etcd::membership::Step;
 use crate::status::Detail;
 
 impl Reconciler<'_> {
-    /// What the step rests on is recorded before it is taken.
+    /// The record is stored before the step is taken, so that the operator can resume after a crash.
     pub(super) async fn change_members(
         &self,
         step: Step,
@@ -24,15 +24,15 @@ impl Reconciler<'_> {
     ) -> Result<(), ReconcileError> {
         let (host, mut record) = (&self.context.host, keys_secret.record.clone());
         let claim_uid = |ordinal: usize| etcd_status.claims[ordinal].as_ref().map(Claim::uid);
-        // If the others have founded an empty cluster, the member that does not fit in may have the only copy of the data.
+        // If the other members have started an empty cluster, this member may have the only copy of the data.
         if matches!(step, Step::Remove(_) | Step::DeleteClaim(_))
             && record.has_served()
             && !client.holds_karmada(&self.url(etcd_status.leader)).await.map_err(changing)?
         {
             return Err(self.data_lost("etcd is empty"));
         }
-        // Pinned, so that a change of the count alone restarts no member.
-        let seed = record.seed.get_or_insert_with(|| InitialCluster {
+        // The initial cluster is pinned in the record, so that a new replica count alone restarts no member.
+        let initial_cluster = record.seed.get_or_insert_with(|| InitialCluster {
             members: (0..keys_secret.record.served()).collect(),
             existing: false,
         });
@@ -40,17 +40,18 @@ impl Reconciler<'_> {
             Step::AddLearner(new) => {
                 let members =
                     (0..etcd_status.ids.len()).filter(|ordinal| *ordinal == new || etcd_status.ids[*ordinal].is_some());
-                *seed = InitialCluster { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
+                *initial_cluster =
+                    InitialCluster { members: members.map(|ordinal| ordinal as i32).collect(), existing: true };
                 record.volumes.remove(&(new as i32));
-                // The new seed replaces the pods anyway.
+                // The new initial cluster replaces the pods anyway, so they can get the newer startup probe now.
                 record.starts_on_livez = true;
             }
             Step::Remove(old) => {
-                // Its next pod must not found the cluster again on an empty volume.
-                seed.existing |= (old as i32) < self.target.store.replicas();
+                // The member's next pod must join the cluster, and not start a new one on its empty volume.
+                initial_cluster.existing |= (old as i32) < self.target.store.replicas();
                 claim_uid(old).inspect(|uid| record.note_removal(old as i32, uid));
             }
-            // The claim that takes its place is then a fresh one.
+            // Recording the old UID lets the operator recognise the replacement claim as new.
             Step::DeleteClaim(old) => record.volumes.extend(claim_uid(old).map(|uid| (old as i32, uid.into()))),
             Step::Resize(pods) => record.resize(pods as i32),
             Step::Serve(members) => record.serve(members as i32),
@@ -66,7 +67,7 @@ impl Reconciler<'_> {
         let (done, message) = match step {
             Step::AwaitMember(ordinal) => return Err(changing(format!("waiting for {} to answer", name(ordinal)))),
             Step::AwaitVolume(ordinal) => {
-                // A claim outlasts its deletion for as long as a pod has it.
+                // A deleted claim stays for as long as a pod uses it.
                 let pod = self.etcd_pod(ordinal as i32);
                 if matches!(self.detail(&pod), Some(Detail::Pod(_))) {
                     delete_as_seen(host, &pod, self.view).await?;

@@ -1,4 +1,4 @@
-//! Looks at etcd itself, and takes the step that `crate::etcd` calls for.
+//! Queries etcd, and takes the next step that `crate::etcd` decides on.
 
 mod damage;
 mod members;
@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::keys::KeysSecret;
-use super::reconcile::Reconciler;
+use super::reconciler::Reconciler;
 use crate::api::Reason;
 use crate::controller::error::ReconcileError;
 use crate::desired::{Record, upgrade};
@@ -22,12 +22,12 @@ use crate::release::Component::{self, Etcd};
 use crate::render::flags;
 use crate::status::{Detail, Health};
 
-/// Between two looks at an etcd that needs nothing.
-const REST: Duration = Duration::from_secs(25);
+/// The time between two queries of an etcd that needs no action.
+const IDLE_INTERVAL: Duration = Duration::from_secs(25);
 
 #[derive(Default)]
 pub struct ResourceCache {
-    /// When it last needed nothing.
+    /// The last time that etcd was found to need no action.
     settled: Option<Instant>,
     defragmenter: Defragmenter,
     comparison: Option<damage::Comparison>,
@@ -53,10 +53,10 @@ impl Reconciler<'_> {
         keys_secret.record(&self.context.host, self.host(), record.clone()).await?;
 
         let is_changing = record.served() != wanted || record.pods.is_some();
-        // Karmada's pods crash when etcd is full, so any pod's trouble is a reason to ask etcd at once.
-        let is_quiet = ready == wanted && health.values().all(|health| health.problem.is_none());
-        let rests = is_quiet && cache.settled.is_some_and(|at| at.elapsed() < REST);
-        if !is_changing && (record.minor.is_none() || rests) {
+        // Karmada's pods crash when etcd is full, so a problem with any pod is a reason to query etcd at once.
+        let is_healthy = ready == wanted && health.values().all(|health| health.problem.is_none());
+        let was_just_checked = is_healthy && cache.settled.is_some_and(|at| at.elapsed() < IDLE_INTERVAL);
+        if !is_changing && (record.minor.is_none() || was_just_checked) {
             return Ok(());
         }
         let client = Client::new(&self.signer(&keys_secret.keys).etcd_client()?).map_err(changing)?;
@@ -69,14 +69,14 @@ impl Reconciler<'_> {
             Err(_) if record.minor.is_none() => {
                 return Err(changing(format!(
                     "etcd must start with its {} members before their number can change; if it cannot, delete the \
-                     install and its claims, and create it anew",
+                     install and its claims, and create it again",
                     record.etcd_pods()
                 )));
             }
-            // A network policy may keep the operator from an etcd that is well.
+            // A network policy may block the operator from an etcd that is healthy.
             Err(ReconcileError::NotReady(not_ready)) if !is_changing && not_ready.reason == Reason::ChangingEtcd => {
                 if ready == wanted {
-                    tracing::warn!("etcd's members and space go untended: {}", not_ready.message);
+                    tracing::warn!("the operator cannot manage etcd's members or space: {}", not_ready.message);
                 }
                 cache.settled = Some(Instant::now());
                 return Ok(());

@@ -1,4 +1,4 @@
-//! What etcd says of its members, and what their pods and claims say of their data.
+//! Reads the state of each member from etcd, and looks for signs of lost data in the pods and claims.
 
 use futures::future::join_all;
 
@@ -7,19 +7,19 @@ use crate::api::Reason;
 use crate::controller::error::ReconcileError;
 use crate::controller::install::claims::Claim;
 use crate::controller::install::keys::KeysSecret;
-use crate::controller::install::reconcile::Reconciler;
+use crate::controller::install::reconciler::Reconciler;
 use crate::desired::claims::Ownership;
 use crate::desired::{MAX_ETCD_MEMBERS, Record};
 use crate::etcd::membership::{Member, MemberSlot, Volume};
 use crate::etcd::{Client, Status};
 use crate::status::{Crash, Detail, STALL_TIMEOUT};
 
-/// By ordinal.
+/// Each list is indexed by the member's ordinal.
 pub struct EtcdStatus {
     pub statuses: Vec<Option<Status>>,
     pub ids: Vec<Option<String>>,
     pub slots: Vec<MemberSlot>,
-    /// Read after the members were listed.
+    /// The claims are read after the members have been listed.
     pub claims: Vec<Option<Claim>>,
     pub leader: usize,
 }
@@ -83,23 +83,23 @@ impl Reconciler<'_> {
         problem.is_some_and(|problem| problem.reason == Reason::CrashLooping)
     }
 
-    /// A pod that is merely down, or that fails for another reason, is no sign of it.
+    /// A pod that is only down, or that fails for another reason, does not count as having lost its data.
     pub(super) fn has_lost_data(&self, record: &Record, ordinal: i32) -> bool {
-        let says_so = match self.detail(&self.etcd_pod(ordinal)) {
+        let log_shows_loss = match self.detail(&self.etcd_pod(ordinal)) {
             Some(Detail::Pod(pod)) if pod.crash == Some(Crash::CannotJoin) => record.volumes.contains_key(&ordinal),
             Some(Detail::Pod(pod)) => pod.crash == Some(Crash::LostData),
             _ => false,
         };
-        let is_another = |uid: &str| self.crashes(ordinal) && record.had_another_claim(ordinal, uid);
-        says_so
-            || matches!(self.detail(&self.etcd_claim(ordinal)), Some(Detail::Claim(claim)) if claim.is_lost || is_another(&claim.uid))
+        let is_another_claim = |uid: &str| self.crashes(ordinal) && record.had_another_claim(ordinal, uid);
+        log_shows_loss
+            || matches!(self.detail(&self.etcd_claim(ordinal)), Some(Detail::Claim(claim)) if claim.is_lost || is_another_claim(&claim.uid))
     }
 
     pub(super) fn has_lost_quorum(&self, record: &Record, ready: i32) -> bool {
         let members = record.etcd_pods();
         let lost = (0..members).filter(|ordinal| self.has_lost_data(record, *ordinal)).count() as i32;
         let is_long = self.unready_since().is_some_and(|since| self.now.duration_since(since) >= STALL_TIMEOUT);
-        // A single member's own trouble says more than this would.
+        // With a single member, the problem of its pod is a more useful message than a lost quorum.
         record.minor.is_some() && ready * 2 <= members && (lost * 2 >= members || (is_long && members > 1))
     }
 }

@@ -6,7 +6,7 @@ use super::observe::EtcdStatus;
 use super::{ResourceCache, changing};
 use crate::api::Reason;
 use crate::controller::error::ReconcileError;
-use crate::controller::install::reconcile::Reconciler;
+use crate::controller::install::reconciler::Reconciler;
 use crate::etcd::Client;
 use crate::etcd::space::{self, Defragmenter};
 use crate::release::Component::Etcd;
@@ -28,7 +28,7 @@ impl Reconciler<'_> {
             members.iter().filter_map(|member| member.size.try_into().ok()).max(),
         );
         self.context.metrics.set(self.id, Metric::EtcdQuotaBytes, quota.try_into().ok());
-        let all_are_well = members.len() == etcd_status.ids.iter().flatten().count()
+        let all_are_healthy = members.len() == etcd_status.ids.iter().flatten().count()
             && self.rollout(Etcd).is_some_and(|etcd| etcd.complete);
         let is_full = etcd_status.statuses.iter().flatten().any(|member| member.is_out_of_space);
         // Karmada's pods crash while etcd takes no writes. This reason keeps the status from blaming them.
@@ -38,7 +38,7 @@ impl Reconciler<'_> {
         };
         let defragmenter = &mut cache.defragmenter;
         let (ordinal, compact_to) = match space::next(&members, quota, |ordinal| defragmenter.rests(ordinal))
-            .filter(|_| all_are_well)
+            .filter(|_| all_are_healthy)
         {
             None if is_full => return Err(waiting("the operator reclaims space once every member is ready".into())),
             None => {

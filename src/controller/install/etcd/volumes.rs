@@ -1,11 +1,11 @@
-//! Grows etcd's volumes.
+//! Expands etcd's volumes when `spec.etcd.storage.size` is raised.
 
 use serde_json::json;
 
 use crate::api::Reason;
 use crate::cluster;
 use crate::controller::error::ReconcileError;
-use crate::controller::install::reconcile::Reconciler;
+use crate::controller::install::reconciler::Reconciler;
 use crate::desired::{Record, bytes};
 use crate::status::Detail;
 
