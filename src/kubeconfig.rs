@@ -17,7 +17,7 @@ use crate::object::without_nulls;
 pub enum Allowance {
     Exec,
     AuthProvider,
-    SecretData,
+    Files,
     Impersonation,
     Proxy,
     Insecure,
@@ -30,16 +30,16 @@ const INLINE: [&str; 5] = ["token", "client-certificate-data", "client-key-data"
 const GUARDED_IN_USER: [(&str, Allowance); 9] = [
     ("exec", Exec),
     ("auth-provider", AuthProvider),
-    ("tokenFile", SecretData),
-    ("client-certificate", SecretData),
-    ("client-key", SecretData),
+    ("tokenFile", Files),
+    ("client-certificate", Files),
+    ("client-key", Files),
     ("as", Impersonation),
     ("as-uid", Impersonation),
     ("as-groups", Impersonation),
     ("as-user-extra", Impersonation),
 ];
 const GUARDED_IN_CLUSTER: [(&str, Allowance); 3] =
-    [("certificate-authority", SecretData), ("proxy-url", Proxy), ("insecure-skip-tls-verify", Insecure)];
+    [("certificate-authority", Files), ("proxy-url", Proxy), ("insecure-skip-tls-verify", Insecure)];
 
 /// Where a member's API server is, and how it is verified.
 #[derive(Clone, Default)]
@@ -94,7 +94,7 @@ pub fn validate(bytes: &[u8], allowed: &[Allowance]) -> Result<ValidKubeconfig, 
 fn refusal(what: &str, needs: Allowance) -> String {
     let remedy = match needs {
         Exec | AuthProvider => "give an inline token or client certificate",
-        SecretData => "put the file's content inline, as `kubectl config view --flatten` does",
+        Files => "put the file's content inline, as `kubectl config view --flatten` does",
         Impersonation => "give the credentials of the user itself",
         Proxy => "give an address that is reached directly",
         Insecure => "give an https:// server and its CA",
@@ -231,19 +231,25 @@ mod tests {
     }
 
     #[test]
+    fn the_values_of_allow_kubeconfig_stay_as_they_were_released() {
+        let values = <Allowance as strum::VariantNames>::VARIANTS;
+        assert_eq!(values, ["exec", "auth-provider", "files", "impersonation", "proxy", "insecure"]);
+    }
+
+    #[test]
     fn what_runs_reads_or_redirects_is_refused_by_name_until_it_is_allowed() {
         let none = json!({});
         for (cluster, user, entry, needs) in [
             (none.clone(), json!({"exec": {"command": SECRET}}), "users[0].user.exec", Exec),
             (none.clone(), json!({"auth-provider": {"name": SECRET}}), "users[0].user.auth-provider", AuthProvider),
-            (none.clone(), json!({"tokenFile": SECRET}), "users[0].user.tokenFile", SecretData),
-            (none.clone(), json!({"client-key": SECRET}), "users[0].user.client-key", SecretData),
+            (none.clone(), json!({"tokenFile": SECRET}), "users[0].user.tokenFile", Files),
+            (none.clone(), json!({"client-key": SECRET}), "users[0].user.client-key", Files),
             (none.clone(), json!({"as-groups": [SECRET]}), "users[0].user.as-groups", Impersonation),
             (
                 json!({"certificate-authority": SECRET}),
                 none.clone(),
                 "clusters[0].cluster.certificate-authority",
-                SecretData,
+                Files,
             ),
             (json!({"proxy-url": "http://hunter2"}), none.clone(), "clusters[0].cluster.proxy-url", Proxy),
             (
@@ -255,7 +261,7 @@ mod tests {
             (json!({"server": "http://hunter2"}), none.clone(), "clusters[0].cluster.server", Insecure),
         ] {
             let file = with(cluster, user);
-            let others: Vec<_> = [Exec, AuthProvider, SecretData, Impersonation, Proxy, Insecure]
+            let others: Vec<_> = [Exec, AuthProvider, Files, Impersonation, Proxy, Insecure]
                 .into_iter()
                 .filter(|one| *one != needs)
                 .collect();
