@@ -12,6 +12,8 @@ use crate::desired::Record;
 use crate::object::to_json;
 use crate::pki::{Keys, SecretData};
 
+/// In the Secret that `keySecretRef` names.
+pub const KEY_FILE: &str = "key.txt";
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
 const SNAPSHOT: &str = "snapshot.db";

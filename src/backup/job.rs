@@ -10,9 +10,9 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
-use super::archive::{self, CHECKSUM, Head, Keyring, MAX_HEAD};
+use super::archive::{self, CHECKSUM, Head, KEY_FILE, Keyring, MAX_HEAD};
+use super::names;
 use super::store::Store;
-use super::{KEY_FILE, names};
 use crate::desired::job::{
     DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, PORT, SNAPSHOT, STAGING, TASK_FILE,
     VOLUME_MOUNT,

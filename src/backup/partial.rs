@@ -11,7 +11,7 @@ use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use serde::Deserialize;
 
-use super::plain;
+use super::redact::plain;
 use crate::web;
 
 /// One page of at most 1,000 uploads. Any others are removed the next time.

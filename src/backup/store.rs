@@ -17,11 +17,13 @@ use object_store::{ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt, 
 use tokio::runtime::Runtime;
 
 use super::partial::{Bucket, Place};
-use super::{LOGIN_FILES, plain};
+use super::redact::plain;
 use crate::api::S3;
 use crate::object::Digest;
 use crate::web;
 
+/// In the Secret that `s3.secretRef` names.
+pub const LOGIN_FILES: [&str; 2] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"];
 /// S3 takes 10,000 parts, so a backup may have 80 GiB.
 const PART: usize = 8 << 20;
 

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueEnum;
 
+use super::common::Format;
+use super::files;
 use super::sources::Sources;
-use super::{Format, files};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::Value;
 
+use super::common::{Format, complain};
 use super::connection::Connection;
-use super::{Format, complain};
 use crate::desired::Names;
 use crate::object::Kind;
 use crate::release::Component;

@@ -9,13 +9,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::join_all;
 use indicatif::DecimalBytes;
 
+use super::common::{NOT_YET, complain, print, table};
 use super::sources::Sources;
-use super::{NOT_YET, complain, files, print, progress, table};
+use super::{files, progress};
 use crate::api::KarmadaInstallSpec;
 use crate::desired::{Rule, Transfer};
-use crate::registry::archive::{self, Archive};
 use crate::registry::copy::{self, Job};
-use crate::registry::{self, Platform, Reference, Registries, Source};
+use crate::registry::{self, Platform, Reference, Registries, Repository, Source};
 use crate::release::{MINORS, Origin};
 
 /// Only its own manifest names it, so the rule for images does not know it.
@@ -88,7 +88,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         return check(&registries, jobs.into_iter().map(|job| job.target).collect()).await;
     }
     let moved = match &arguments.save {
-        Some(path) => archive::save(path, &jobs, arguments.parallel.into(), &progress)
+        Some(path) => registry::save(path, &jobs, arguments.parallel.into(), &progress)
             .await
             .context("the archive is not finished; the same command resumes it")?,
         None => {
@@ -128,7 +128,7 @@ async fn from_registries(
         let target = parse(&transfer.target)?;
         let Some(origin) = transfer.source.clone() else { return Ok(own(transfer)) };
         let from = parse(&origin)?;
-        let source = Source::Registry(registries.repository(&from, false)?);
+        let source = Source::Registry(Repository::new(registries, &from, false)?);
         // A digest in the spec must still be the image's afterwards.
         match source.image(from.version(), if target.digest.is_some() { &[] } else { platforms }).await {
             Ok(image) => Ok(Some(Job { target, origin, source, image })),
@@ -144,7 +144,7 @@ async fn from_registries(
 }
 
 async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Job>> {
-    let saved = Archive::load(path).await.with_context(|| format!("cannot load {}", path.display()))?;
+    let saved = registry::load(path).await.with_context(|| format!("cannot load {}", path.display()))?;
     let Some(wanted) = wanted else { return Ok(saved) };
     let find = |transfer: &Transfer| {
         let target = parse(&transfer.target)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indicatif::{DecimalBytes, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use parking_lot::Mutex;
 
-use super::complain;
+use super::common::complain;
 use crate::registry::{Event, Progress};
 
 pub fn display() -> Progress {

@@ -8,8 +8,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
+use super::common::{Format, NOT_YET, STALLED, complain, duration, print, table};
 use super::connection::Flags;
-use super::{Format, NOT_YET, STALLED, complain, duration, print, table};
 use crate::api::{
     KarmadaPromotion, KarmadaPromotionSpec, NameRef, ObjectOutcome, ObjectReport, PromotionPhase, Selection,
 };

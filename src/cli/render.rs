@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::{Format, files};
+use super::common::Format;
+use super::files;
 use crate::desired::{Desired, Record, is_dns_label};
 use crate::object::{Kind, Object};
 use crate::pki::SecretData;

@@ -10,8 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
+use super::common::{Format, NOT_YET, STALLED, complain, duration, print, table};
 use super::connection::Connection;
-use super::{Format, NOT_YET, STALLED, complain, duration, print, table};
 use crate::api::KarmadaInstall;
 use crate::cluster::{self, Cluster, watch_metadata};
 use crate::object::{Id, Kind};

@@ -13,9 +13,10 @@ use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE}
 use reqwest::{Certificate, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
+use super::error::Error;
 use super::logins::{Login, Logins};
-use super::repository::Repository;
-use super::{Error, Event, Progress, Reference};
+use super::progress::{Event, Progress};
+use super::reference::Reference;
 use crate::api::PRODUCT;
 use crate::web;
 
@@ -61,21 +62,6 @@ impl Registries {
             progress,
         }))
     }
-
-    pub fn repository(self: &Arc<Self>, image: &Reference, to_push: bool) -> Result<Arc<Repository>, Error> {
-        let scheme = if self.plain_http.contains(&image.host) { "http" } else { "https" };
-        let host = if image.host == "docker.io" { "registry-1.docker.io" } else { &image.host };
-        let base = format!("{scheme}://{host}/v2/{}/", image.repository).parse();
-        let base = base.map_err(|error| Error::Refused(format!("{host} is not a host: {error}")))?;
-        let scope = format!("repository:{}:{}", image.repository, if to_push { "pull,push" } else { "pull" });
-        Ok(Arc::new(Repository(Client {
-            registries: self.clone(),
-            image: image.clone(),
-            base,
-            scope,
-            reconciles: Default::default(),
-        })))
-    }
 }
 
 /// Repeats `attempt` while it fails for a cause that may pass, waiting twice as long each time.
@@ -103,6 +89,15 @@ pub struct Client {
 }
 
 impl Client {
+    pub fn new(registries: &Arc<Registries>, image: &Reference, to_push: bool) -> Result<Self, Error> {
+        let scheme = if registries.plain_http.contains(&image.host) { "http" } else { "https" };
+        let host = if image.host == "docker.io" { "registry-1.docker.io" } else { &image.host };
+        let base = format!("{scheme}://{host}/v2/{}/", image.repository).parse();
+        let base = base.map_err(|error| Error::Refused(format!("{host} is not a host: {error}")))?;
+        let scope = format!("repository:{}:{}", image.repository, if to_push { "pull,push" } else { "pull" });
+        Ok(Self { registries: registries.clone(), image: image.clone(), base, scope, reconciles: Default::default() })
+    }
+
     pub fn request(&self, method: reqwest::Method, url: Url) -> RequestBuilder {
         self.registries.http.request(method, url)
     }

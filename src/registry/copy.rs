@@ -7,10 +7,14 @@ use std::sync::Arc;
 use futures::future::try_join_all;
 use futures::stream::{self, StreamExt, TryStreamExt};
 
-use super::client::retrying;
+use super::chunks::Chunks;
+use super::client::{Registries, retrying};
+use super::error::Error;
+use super::image::{Blob, Image};
+use super::progress::{Event, Progress};
+use super::reference::Reference;
 use super::repository::{Repository, found};
-use super::source::Chunks;
-use super::{Blob, Error, Event, Image, Progress, Reference, Registries, Source};
+use super::source::Source;
 
 /// An image that has been read, and where it is going.
 #[derive(Clone)]
@@ -57,7 +61,7 @@ pub async fn push(
 ) -> Result<Moved, Error> {
     let targets = jobs
         .iter()
-        .map(|job| Ok((job, registries.repository(&job.target, true)?)))
+        .map(|job| Ok((job, Repository::new(registries, &job.target, true)?)))
         .collect::<Result<Vec<_>, Error>>()?;
     let current = try_join_all(
         targets.iter().map(|(job, target)| target.digest(job.target.tag.as_deref().unwrap_or(job.image.digest()))),
@@ -131,7 +135,7 @@ async fn spread(blob: &Blob, takers: &[(&Job, &Repository)], progress: &Progress
 
 /// What keeps a node from pulling `image`, if anything.
 pub async fn lacking(registries: &Arc<Registries>, image: &Reference) -> Result<Option<String>, Error> {
-    let repository = registries.repository(image, false)?;
+    let repository = Repository::new(registries, image, false)?;
     match repository.digest(image.version()).await {
         Ok(Some(_)) => {}
         Ok(None) => return Ok(Some("not in the registry".into())),

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Error;
+use super::error::Error;
 use crate::object::{Digest, to_json};
 
 /// What the distribution specification asks registries to accept.

@@ -10,7 +10,7 @@ use docker_credential::{CredentialRetrievalError as Failure, DockerCredential};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use super::Error;
+use super::error::Error;
 
 /// A helper may be waiting for a person to unlock a keychain.
 const HELPER_DEADLINE: Duration = Duration::from_secs(120);

@@ -9,23 +9,30 @@ use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Body, Method, RequestBuilder, StatusCode, Url};
 use tokio::sync::Notify;
 
-use super::client::{Client, SILENCE, retrying};
-use super::image::{MANIFEST_TYPES, MAX_MANIFEST, Manifest, digest_of};
-use super::source::Chunks;
-use super::{Blob, Error};
+use super::chunks::Chunks;
+use super::client::{Client, Registries, SILENCE, retrying};
+use super::error::Error;
+use super::image::{Blob, MANIFEST_TYPES, MAX_MANIFEST, Manifest, digest_of};
+use super::reference::Reference;
 
-pub struct Repository(pub(super) Client);
+pub struct Repository {
+    client: Client,
+}
 
 impl Repository {
+    pub fn new(registries: &Arc<Registries>, image: &Reference, to_push: bool) -> Result<Arc<Self>, Error> {
+        Ok(Arc::new(Self { client: Client::new(registries, image, to_push)? }))
+    }
+
     pub(super) async fn manifest(&self, version: &str) -> Result<Bytes, Error> {
         let get = async || {
             let request =
                 self.request(Method::GET, &format!("manifests/{version}"))?.header(ACCEPT, MANIFEST_TYPES.join(", "));
-            self.0
-                .body(self.0.send(request, None).await.map_err(|error| self.naming(version, error))?, MAX_MANIFEST)
+            self.client
+                .body(self.client.send(request, None).await.map_err(|error| self.naming(version, error))?, MAX_MANIFEST)
                 .await
         };
-        retrying(&self.0.registries.progress, get).await
+        retrying(&self.client.registries.progress, get).await
     }
 
     /// What a tag or digest points at now.
@@ -38,48 +45,53 @@ impl Repository {
             let request = self
                 .request(Method::PUT, &format!("manifests/{version}"))?
                 .header(CONTENT_TYPE, &manifest.blob.media_type);
-            self.0.send(request.body(manifest.bytes.clone()), None).await
+            self.client.send(request.body(manifest.bytes.clone()), None).await
         };
-        let response = retrying(&self.0.registries.progress, put).await?;
+        let response = retrying(&self.client.registries.progress, put).await?;
         match response.headers().get("docker-content-digest") {
-            Some(stored) if *stored != manifest.blob.digest => {
-                Err(Error::Refused(format!("{} rewrote the manifest, which changes its digest", self.0.image.host)))
-            }
+            Some(stored) if *stored != manifest.blob.digest => Err(Error::Refused(format!(
+                "{} rewrote the manifest, which changes its digest",
+                self.client.image.host
+            ))),
             _ => Ok(()),
         }
     }
 
     pub(super) async fn has(&self, blob: &Blob) -> Result<bool, Error> {
-        let head = async || self.0.send(self.request(Method::HEAD, &format!("blobs/{}", blob.digest))?, None).await;
-        Ok(found(retrying(&self.0.registries.progress, head).await)?.is_some())
+        let head =
+            async || self.client.send(self.request(Method::HEAD, &format!("blobs/{}", blob.digest))?, None).await;
+        Ok(found(retrying(&self.client.registries.progress, head).await)?.is_some())
     }
 
     /// Not retried here: the caller starts the whole transfer again.
     pub(super) async fn download(self: &Arc<Self>, blob: &Blob) -> Result<Chunks, Error> {
-        let response = self.0.send(self.request(Method::GET, &format!("blobs/{}", blob.digest))?, None).await;
+        let response = self.client.send(self.request(Method::GET, &format!("blobs/{}", blob.digest))?, None).await;
         let start = (self.clone(), response.map_err(|error| self.naming(&blob.digest, error))?);
         let next = async |(this, mut response): (Arc<Self>, _)| {
-            Ok(this.0.chunk(&mut response).await?.map(|chunk| (chunk, (this, response))))
+            Ok(this.client.chunk(&mut response).await?.map(|chunk| (chunk, (this, response))))
         };
         Ok(stream::try_unfold(start, next).boxed())
     }
 
     /// Where to upload the blob, or `None` if the registry has linked it from `holder` instead.
     pub(super) async fn begin_upload(&self, blob: &Blob, holder: Option<&Self>) -> Result<Option<Url>, Error> {
-        let from = holder.map(|holder| holder.0.image.repository.as_str());
+        let from = holder.map(|holder| holder.client.image.repository.as_str());
         let mount: Vec<_> =
             from.into_iter().flat_map(|from| [("mount", blob.digest.as_str()), ("from", from)]).collect();
         let request = self.request(Method::POST, "blobs/uploads/")?.query(&mount).header(CONTENT_LENGTH, 0);
-        let response = self.0.send(request, from).await?;
+        let response = self.client.send(request, from).await?;
         if response.status() == StatusCode::CREATED {
             return Ok(None);
         }
         let location =
             response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
-        let mut location =
-            location.ok_or_else(|| Error::Refused(format!("{} names no place for an upload", self.0.image.host)))?;
+        let mut location = location
+            .ok_or_else(|| Error::Refused(format!("{} names no place for an upload", self.client.image.host)))?;
         // A registry behind a proxy that ends TLS may believe that it speaks plain HTTP.
-        if location.host() == self.0.base.host() && location.scheme() == "http" && self.0.base.scheme() == "https" {
+        if location.host() == self.client.base.host()
+            && location.scheme() == "http"
+            && self.client.base.scheme() == "https"
+        {
             let _ = location.set_scheme("https");
         }
         location.query_pairs_mut().append_pair("digest", &blob.digest);
@@ -100,15 +112,15 @@ impl Repository {
         });
         let (moved, source_failure) = &*shared;
         let request = self
-            .0
+            .client
             .request(Method::PUT, location)
             .header(CONTENT_TYPE, "application/octet-stream")
             .header(CONTENT_LENGTH, blob.size);
         // No limit on the whole, which may take hours. After the last byte, a registry may need minutes to store it.
         let stalled = async { while tokio::time::timeout(SILENCE * 5, moved.notified()).await.is_ok() {} };
         let sent = tokio::select! {
-            sent = self.0.send_unhurried(request.body(Body::wrap_stream(body)), None) => sent.map(drop),
-            () = stalled => Err(self.0.silent()),
+            sent = self.client.send_unhurried(request.body(Body::wrap_stream(body)), None) => sent.map(drop),
+            () = stalled => Err(self.client.silent()),
         };
         match (source_failure.lock().take(), sent) {
             (Some(failure), _) => Err(failure),
@@ -120,7 +132,9 @@ impl Repository {
     }
 
     fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Error> {
-        Ok(self.0.request(method, self.0.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))?))
+        Ok(self
+            .client
+            .request(method, self.client.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))?))
     }
 
     fn naming(&self, version: &str, error: Error) -> Error {

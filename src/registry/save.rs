@@ -12,12 +12,15 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use serde_json::json;
 
-use super::{Archive, Entry, Extent, FORMAT, FORMAT_ANNOTATION, ORIGIN_ANNOTATION, Opened, TARGET_ANNOTATION};
+use super::archive::{Archive, Entry, Extent, FORMAT, FORMAT_ANNOTATION, ORIGIN_ANNOTATION, Opened, TARGET_ANNOTATION};
+use super::chunks::Chunks;
+use super::client::retrying;
+use super::copy::{Job, Moved, in_parallel};
+use super::error::Error;
+use super::image::{Blob, OCI_INDEX};
+use super::progress::{Event, Progress};
+use super::source::Source;
 use crate::object::to_json;
-use crate::registry::client::retrying;
-use crate::registry::copy::{Job, Moved, in_parallel};
-use crate::registry::image::OCI_INDEX;
-use crate::registry::{Blob, Error, Event, Progress, Source};
 
 const BLOCK: u64 = 512;
 
@@ -79,7 +82,7 @@ pub async fn save(path: &Path, jobs: &[Job], parallel: usize, progress: &Progres
     Ok(moved)
 }
 
-async fn fill(opened: &Opened, extent: Extent, mut chunks: crate::registry::source::Chunks) -> Result<(), Error> {
+async fn fill(opened: &Opened, extent: Extent, mut chunks: Chunks) -> Result<(), Error> {
     let mut offset = extent.offset;
     while let Some(chunk) = chunks.try_next().await? {
         opened.write(&chunk, offset)?;

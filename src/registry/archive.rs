@@ -1,25 +1,80 @@
-//! Reads an archive in place. Nothing is ever unpacked, so no name in it can reach the disk.
+//! The archive that carries images across an air gap: an OCI image layout in one uncompressed tar file.
+//!
+//! An archive is read in place and never unpacked, so a path in it cannot create a file on the disk.
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::path::{Component, Path};
+use std::os::unix::fs::FileExt;
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
-use serde::Deserialize;
+use futures::stream::{self, StreamExt, TryStreamExt};
+use serde::{Deserialize, Serialize};
 
-use super::{Entry, Extent, FORMAT, FORMAT_ANNOTATION, ORIGIN_ANNOTATION, Opened, TARGET_ANNOTATION};
-use crate::registry::copy::Job;
-use crate::registry::image::{MAX_MANIFEST, is_digest};
-use crate::registry::source::Chunks;
-use crate::registry::{Error, Source};
+use super::chunks::{Chunks, verified};
+use super::error::Error;
+use super::image::{Blob, MAX_MANIFEST, is_digest};
+
+pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
+pub const FORMAT: &str = "1";
+/// On each image: the reference to push it to, and the one that it came from.
+pub const TARGET_ANNOTATION: &str = "org.opencontainers.image.ref.name";
+pub const ORIGIN_ANNOTATION: &str = "karmada-install.io/source";
 
 /// A whole control plane for six platforms has about a thousand.
 const MAX_FILES: usize = 100_000;
 /// Manifests stay in memory, once for each time that they are named. Real ones have a few kB.
 const MAX_ALL_MANIFESTS: u64 = 32 << 20;
 const INDEX: &str = "index.json";
+const CHUNK_SIZE: u64 = 256 << 10;
+
+#[derive(Deserialize, Serialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub blob: Blob,
+    #[serde(default)]
+    pub annotations: BTreeMap<String, String>,
+}
+
+/// The content of one file in the tar.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Clone)]
+pub struct Opened {
+    pub path: PathBuf,
+    pub file: Arc<File>,
+}
+
+impl Opened {
+    pub fn read(&self, extent: Extent) -> Result<Vec<u8>, Error> {
+        let mut bytes = vec![0; extent.size as usize];
+        self.file.read_exact_at(&mut bytes, extent.offset).map_err(Error::file(&self.path))?;
+        Ok(bytes)
+    }
+
+    pub fn write(&self, bytes: &[u8], offset: u64) -> Result<(), Error> {
+        self.file.write_all_at(bytes, offset).map_err(Error::file(&self.path))
+    }
+
+    pub fn chunks(&self, whole: Extent) -> Chunks {
+        let this = self.clone();
+        let parts = (0..whole.size)
+            .step_by(CHUNK_SIZE as usize)
+            .map(move |done| Extent { offset: whole.offset + done, size: CHUNK_SIZE.min(whole.size - done) });
+        stream::iter(parts).map(move |part| this.read(part).map(Into::into)).boxed()
+    }
+
+    pub async fn verify(&self, digest: &str, extent: Extent) -> Result<(), Error> {
+        let blob = Blob { media_type: String::new(), digest: digest.into(), size: extent.size };
+        verified(self.chunks(extent), blob).try_for_each(async |_| Ok(())).await
+    }
+}
 
 pub struct Archive {
     opened: Opened,
@@ -29,29 +84,7 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// Every image in the archive, once all of its content has been checked.
-    pub async fn load(path: &Path) -> Result<Vec<Job>, Error> {
-        let archive = Arc::new(Self::open(path)?);
-        let entries = archive.entries()?;
-        for (digest, extent) in archive.files.iter().filter(|(name, _)| is_digest(name)) {
-            archive.opened.verify(digest, *extent).await?;
-        }
-        let mut jobs = Vec::new();
-        for Entry { blob, mut annotations } in entries {
-            let target = annotations.remove(TARGET_ANNOTATION).unwrap_or_default().parse().map_err(Error::Refused)?;
-            let source = Source::Archive(archive.clone());
-            let image = source.image(&blob.digest, &[]).await?;
-            for blob in image.blobs() {
-                if archive.extent(&blob.digest)?.size != blob.size {
-                    return Err(Error::Altered(blob.digest.clone()));
-                }
-            }
-            jobs.push(Job { target, origin: annotations.remove(ORIGIN_ANNOTATION).unwrap_or_default(), source, image });
-        }
-        Ok(jobs)
-    }
-
-    pub(super) fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
         let file = Arc::new(File::open(path).map_err(Error::file(path))?);
         let length = file.metadata().map_err(Error::file(path))?.len();
         let opened = Opened { path: path.into(), file: file.clone() };
@@ -85,7 +118,7 @@ impl Archive {
         Ok(Self { opened, files, manifest_bytes: AtomicU64::new(0) })
     }
 
-    fn entries(&self) -> Result<Vec<Entry>, Error> {
+    pub fn entries(&self) -> Result<Vec<Entry>, Error> {
         #[derive(Deserialize)]
         struct Index {
             manifests: Vec<Entry>,
@@ -104,7 +137,7 @@ impl Archive {
         }
     }
 
-    pub(in crate::registry) fn manifest(&self, name: &str) -> Result<Bytes, Error> {
+    pub fn manifest(&self, name: &str) -> Result<Bytes, Error> {
         let extent = self.extent(name)?;
         if extent.size > MAX_MANIFEST {
             Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)))
@@ -115,18 +148,26 @@ impl Archive {
         }
     }
 
-    pub(in crate::registry) fn chunks(&self, digest: &str) -> Result<Chunks, Error> {
+    pub fn chunks(&self, digest: &str) -> Result<Chunks, Error> {
         Ok(self.opened.chunks(self.extent(digest)?))
     }
 
-    pub(super) async fn holds(&self, digest: &str) -> bool {
+    /// Checks every blob against its digest.
+    pub async fn verify(&self) -> Result<(), Error> {
+        for (digest, extent) in self.files.iter().filter(|(name, _)| is_digest(name)) {
+            self.opened.verify(digest, *extent).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn holds(&self, digest: &str) -> bool {
         match self.files.get(digest) {
             Some(extent) => self.opened.verify(digest, *extent).await.is_ok(),
             None => false,
         }
     }
 
-    fn extent(&self, name: &str) -> Result<Extent, Error> {
+    pub fn extent(&self, name: &str) -> Result<Extent, Error> {
         self.files
             .get(name)
             .copied()
@@ -136,46 +177,4 @@ impl Archive {
 
 fn refused(cause: impl Into<String>) -> Error {
     Error::Refused(cause.into())
-}
-
-#[cfg(test)]
-mod tests {
-    use futures::{FutureExt, TryStreamExt};
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const ARCHIVE: &[u8] = include_bytes!("../../../tests/fixtures/images-format-1.tar");
-
-    /// All that would be pushed. An archive that loads must not fail later, when half of it is in a registry.
-    fn content(archive: &[u8]) -> Result<Vec<Bytes>, Error> {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, archive).unwrap();
-        let read = async {
-            let mut all = Vec::new();
-            for job in Archive::load(file.path()).await? {
-                all.extend(job.image.manifests().map(|manifest| manifest.bytes.clone()));
-                for blob in job.image.blobs() {
-                    all.extend(job.source.open(blob).await.unwrap().try_collect::<Vec<_>>().await.unwrap());
-                }
-            }
-            Ok(all)
-        };
-        read.now_or_never().unwrap()
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
-
-        #[test]
-        fn a_changed_or_cut_archive_is_refused_or_has_the_same_images(place: prop::sample::Index, bit in 0..8u8) {
-            // Most of a tar of small files is padding.
-            let places: Vec<_> = (0..ARCHIVE.len()).filter(|place| ARCHIVE[*place] != 0).collect();
-            let (place, sound) = (*place.get(&places), content(ARCHIVE).unwrap());
-            let mut flipped = ARCHIVE.to_vec();
-            flipped[place] ^= 1u8 << bit;
-            prop_assert!(content(&flipped).ok().is_none_or(|content| content == sound));
-            prop_assert!(content(&ARCHIVE[..place]).is_err());
-        }
-    }
 }

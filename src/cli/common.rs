@@ -1,0 +1,60 @@
+//! What the commands share: exit codes, output, and the parser for durations.
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+/// The command worked, and its answer is no. 1 is a failure, and 2 a wrong command line.
+pub const NOT_YET: u8 = 3;
+pub const STALLED: u8 = 4;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Yaml,
+    Json,
+}
+
+impl Format {
+    /// One of several in YAML.
+    pub fn document(value: &impl serde::Serialize) -> Result<String> {
+        Ok(format!("---\n{}", Self::Yaml.write(value)?))
+    }
+
+    pub fn write(self, value: &impl serde::Serialize) -> Result<String> {
+        Ok(match self {
+            Self::Yaml => serde_saphyr::to_string(value)?,
+            Self::Json => serde_json::to_string_pretty(value)? + "\n",
+        })
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
+    parsed.map(Into::into).ok_or("write a duration such as 90s or 10m")
+}
+
+/// A reader that has seen enough, as `head` does, is no failure.
+pub fn print(text: impl AsRef<[u8]>) -> Result<ExitCode> {
+    match std::io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Unlike `eprintln!`, it does not panic when nobody listens.
+pub fn complain(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+/// Pads the cells of each column to one width.
+pub fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect::<Vec<_>>().join("  ")
+    };
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}
