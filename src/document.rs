@@ -1,4 +1,4 @@
-//! YAML and JSON with the line of every field.
+//! Parses YAML and JSON, and keeps the line number of every field.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,7 +9,7 @@ use serde_saphyr::{Budget, Spanned};
 
 pub const MAX_BYTES: usize = 16 << 20;
 
-/// Something wrong in a file. It never quotes the file, which may hold Secrets too.
+/// An error in a file. The message never quotes the file, because the file may also hold Secrets.
 #[derive(Debug, PartialEq)]
 pub struct Problem {
     pub line: u64,
@@ -22,17 +22,20 @@ impl fmt::Display for Problem {
     }
 }
 
-/// The limits for a file of `bytes` that the operator reads for a tenant. Aliases may not make it much larger.
+/// The parser's limits for a tenant's file whose size is `bytes`. They stop YAML aliases from making it much larger.
 pub fn tenant_budget(bytes: usize) -> Option<Budget> {
-    serde_saphyr::budget! { max_nodes: (bytes + 16).min(100_000), max_total_scalar_bytes: (bytes * 16 + 64).min(8 << 20) }
+    serde_saphyr::budget! {
+        max_nodes: (bytes + 16).min(100_000),
+        max_total_scalar_bytes: (bytes * 16 + 64).min(8 << 20),
+    }
 }
 
-/// The objects of a tenant's file.
+/// Parses a tenant's file into objects, within the limits of [`tenant_budget`].
 pub fn values(bytes: &[u8]) -> Result<Vec<Value>, Problem> {
     Ok(read(bytes, tenant_budget(bytes.len()))?.into_iter().map(|node| node.value()).collect())
 }
 
-/// The documents of a file, and the items of those that are lists.
+/// Parses a file into its documents. A document that is a list is replaced by its items.
 pub fn objects(bytes: &[u8]) -> Result<Vec<Node>, Problem> {
     read(bytes, serde_saphyr::budget! { max_documents: 20_000, max_nodes: 1_000_000, max_events: 4_000_000 })
 }
@@ -47,7 +50,7 @@ fn read(bytes: &[u8], budget: Option<Budget>) -> Result<Vec<Node>, Problem> {
     let options = serde_saphyr::options! {
         budget: budget,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
-        // As kubectl reads `defaultMode: 0644`.
+        // kubectl reads `defaultMode: 0644` as an octal number too.
         legacy_octal_numbers: true,
         with_snippet: false,
     };
@@ -62,7 +65,7 @@ fn read(bytes: &[u8], budget: Option<Budget>) -> Result<Vec<Node>, Problem> {
     Ok(documents.into_iter().map(Node::from).flat_map(unpack).collect())
 }
 
-/// Unpacks a `List`, and a bare JSON array.
+/// Replaces a `List` or a bare JSON array by its items.
 fn unpack(node: Node) -> Vec<Node> {
     match node.into_items() {
         Ok(items) => items.into_iter().flat_map(unpack).collect(),
@@ -70,7 +73,7 @@ fn unpack(node: Node) -> Vec<Node> {
     }
 }
 
-/// PowerShell's `>` writes UTF-16, and joined files carry a BOM at the start of each part.
+/// PowerShell's `>` writes UTF-16. Concatenated files can have a BOM at the start of each part.
 fn decode(bytes: &[u8]) -> Option<String> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
@@ -83,7 +86,7 @@ fn decode(bytes: &[u8]) -> Option<String> {
     Some(text.split_inclusive('\n').map(|line| line.trim_start_matches('\u{feff}')).collect())
 }
 
-/// Makes YAML documents of JSON objects that follow one another, as `jq` prints them, and moves no line.
+/// Turns consecutive JSON objects, as `jq` prints them, into YAML documents. Line numbers do not change.
 fn separate_json(text: &str) -> Option<String> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
     let (mut separated, mut done) = (String::new(), 0);
@@ -118,10 +121,10 @@ impl Node {
 
     /// The items of a list, or of a Kubernetes `List`.
     fn into_items(self) -> Result<Vec<Node>, Node> {
-        let says_list = self.text("kind").is_some_and(|kind| kind.ends_with("List"));
+        let is_list_kind = self.text("kind").is_some_and(|kind| kind.ends_with("List"));
         match self.content {
             Content::List(items) => Ok(items),
-            Content::Map(mut fields) if says_list => Ok(Vec::from_iter(fields.remove("items"))),
+            Content::Map(mut fields) if is_list_kind => Ok(Vec::from_iter(fields.remove("items"))),
             _ => Err(self),
         }
     }
@@ -139,18 +142,18 @@ impl Node {
         }
     }
 
-    /// `path` is such as `spec.imagePullSecrets[0].name`.
+    /// An error at the line of the field `path`, such as `spec.imagePullSecrets[0].name`.
     pub fn problem(&self, path: &str, message: &str) -> Problem {
-        // A rule on the whole object names its field in the message.
-        let (place, message) = if path.is_empty() {
+        // The message of a rule on the whole object starts with the path of the field.
+        let (field_path, message) = if path.is_empty() {
             (message.split(' ').next().unwrap_or_default(), message.into())
         } else {
             (path, format!("{path}: {message}"))
         };
-        Problem { line: self.line_of(place), message }
+        Problem { line: self.line_of(field_path), message }
     }
 
-    /// Of the field, or of the nearest one around it that the file has.
+    /// The line of the field. If the file lacks the field, this is the line of its nearest parent.
     fn line_of(&self, path: &str) -> u64 {
         let step = match &self.content {
             Content::Scalar(_) => None,
@@ -160,7 +163,7 @@ impl Node {
             }),
             Content::Map(fields) => {
                 let path = path.strip_prefix('.').unwrap_or(path);
-                // A key may have dots itself, so the longest is tried first.
+                // A key can contain dots, so the longest possible key is tried first.
                 let mut ends = [path.len()].into_iter().chain(path.rmatch_indices(['.', '[']).map(|(end, _)| end));
                 ends.find_map(|end| Some((fields.get(&path[..end])?, &path[end..])))
             }

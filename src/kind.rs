@@ -6,8 +6,8 @@ use kube::core::ApiResource;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-/// In the order in which leftovers are removed: an APIService before the Service behind it, and a workload before
-/// what it mounts.
+/// The order of the variants is the order in which objects are pruned. An APIService comes before its Service, and a
+/// workload comes before the objects that it mounts.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, Serialize, strum::EnumIter)]
 #[serde(from = "[String; 3]", into = "[String; 3]")]
 pub enum Kind {
@@ -47,14 +47,15 @@ pub enum Kind {
     InterpreterWebhooks,
     Autoscaler,
     Event,
-    /// One that an API server's discovery has named: its API version, kind and plural.
+    /// A kind from an API server's discovery, given as API version, kind and plural.
     #[strum(disabled)]
     Other(Arc<[String; 3]>),
 }
 
 impl Kind {
+    /// The API version, the kind and the plural. This is also the stored form.
     fn names(&self) -> [&str; 3] {
-        const OURS: &str = "karmada-install.io/v1alpha1";
+        const OPERATOR: &str = "karmada-install.io/v1alpha1";
         const RBAC: &str = "rbac.authorization.k8s.io/v1";
         const ADMISSION: &str = "admissionregistration.k8s.io/v1";
         const CONFIG: &str = "config.karmada.io/v1alpha1";
@@ -82,11 +83,11 @@ impl Kind {
             Self::Pod => ["v1", "Pod", "pods"],
             Self::ConfigMap => ["v1", "ConfigMap", "configmaps"],
             Self::Lease => ["coordination.k8s.io/v1", "Lease", "leases"],
-            Self::Install => [OURS, "KarmadaInstall", "karmadainstalls"],
-            Self::Member => [OURS, "KarmadaMember", "karmadamembers"],
-            Self::Source => [OURS, "KarmadaMemberSource", "karmadamembersources"],
-            Self::Promotion => [OURS, "KarmadaPromotion", "karmadapromotions"],
-            Self::Backup => [OURS, "KarmadaBackup", "karmadabackups"],
+            Self::Install => [OPERATOR, "KarmadaInstall", "karmadainstalls"],
+            Self::Member => [OPERATOR, "KarmadaMember", "karmadamembers"],
+            Self::Source => [OPERATOR, "KarmadaMemberSource", "karmadamembersources"],
+            Self::Promotion => [OPERATOR, "KarmadaPromotion", "karmadapromotions"],
+            Self::Backup => [OPERATOR, "KarmadaBackup", "karmadabackups"],
             Self::OperatorCondition => ["operators.coreos.com/v2", "OperatorCondition", "operatorconditions"],
             Self::Cluster => ["cluster.karmada.io/v1alpha1", "Cluster", "clusters"],
             Self::Work => ["work.karmada.io/v1alpha1", "Work", "works"],
@@ -109,7 +110,7 @@ impl Kind {
         self.names()[0]
     }
 
-    /// Empty for the core group.
+    /// The name of the core group is empty.
     pub fn group(&self) -> &str {
         self.api_version().rsplit_once('/').map_or("", |(group, _)| group)
     }
@@ -132,7 +133,7 @@ impl Kind {
     }
 }
 
-/// A kind that has a variant gets it, so that equal kinds compare as equal.
+/// A known kind becomes its own variant and never `Other`, so that equal kinds compare as equal.
 impl From<[String; 3]> for Kind {
     fn from(names: [String; 3]) -> Self {
         Self::iter().find(|known| names == known.names()).unwrap_or_else(|| Self::Other(names.into()))

@@ -24,12 +24,12 @@ mod telemetry;
 mod web;
 
 fn main() -> std::process::ExitCode {
-    // It fails only if a provider is installed already.
+    // The call fails only if a provider is already installed.
     let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     cli::main()
 }
 
-/// Property tests try the same cases on every run.
+/// A fixed seed makes property tests try the same cases on every run.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);

@@ -18,7 +18,7 @@ const TINY: usize = 64 << 10;
 /// The replies of an ordinary reconcile are smaller than this.
 const SMALL: usize = 4 << 20;
 
-/// The start of the message of [`Exhausted`]. Errors that have passed through kube can be recognized only by their text.
+/// The start of the message of [`Exhausted`]. An error that has passed through kube can be recognized only by its text.
 pub const EXHAUSTED: &str = "the operator has too little free memory";
 
 #[derive(Debug, thiserror::Error)]
@@ -46,7 +46,7 @@ fn fits(bytes: usize, in_use: usize, limit: usize) -> bool {
     bytes <= TINY || in_use.saturating_add(bytes) <= ceiling
 }
 
-/// An upper estimate of the memory that a JSON text takes once it is parsed. It is fed piece by piece.
+/// An upper estimate of the memory that a JSON text takes once it is parsed. The text is added piece by piece.
 #[derive(Default)]
 pub struct ParsedSize {
     bytes: usize,
@@ -57,9 +57,9 @@ pub struct ParsedSize {
 }
 
 impl ParsedSize {
-    /// One node of a map, or one Kubernetes struct in a vector that has grown.
+    /// The size of one node of a map, or of one Kubernetes struct in a vector with spare capacity.
     const OBJECT: usize = 1024;
-    /// One more entry of a map or a vector.
+    /// The size of one more entry of a map or a vector.
     const ENTRY: usize = 128;
 
     pub fn of(json: &[u8]) -> usize {

@@ -21,27 +21,27 @@ use crate::object::{Id, Kind};
 
 type Labels = Vec<(&'static str, String)>;
 
-/// A gauge of each install.
+/// A gauge with one series for each resource. The doc comment of a variant is the metric's help text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::Display, strum::EnumMessage)]
 #[strum(serialize_all = "snake_case")]
 pub enum Metric {
     /// Whether the install is Ready
     Ready,
-    /// Whether the install needs a person
+    /// Whether the install is Stalled and needs manual action
     Stalled,
-    /// Whether a resource of another kind is Ready
+    /// Whether a resource other than an install is Ready
     ResourceReady,
-    /// Whether a resource of another kind needs a person
+    /// Whether a resource other than an install is Stalled and needs manual action
     ResourceStalled,
-    /// When the first CA expires
+    /// The earliest expiry of a CA
     CaExpiryTimestampSeconds,
-    /// When the first leaf certificate expires
+    /// The earliest expiry of a leaf certificate
     LeafExpiryTimestampSeconds,
-    /// When the newest verified backup began, or else the install, if it has a schedule
+    /// When the last verified backup started, or else when the install was created. Only for installs with a schedule
     BackupTimestampSeconds,
     /// Members that etcd should have
     EtcdMembers,
-    /// Members whose pod is ready
+    /// etcd members whose pod is ready
     EtcdReadyMembers,
     /// Size of the largest member's database
     EtcdSizeBytes,
@@ -69,14 +69,14 @@ impl Metrics {
             gauges: Metric::iter().map(|metric| (metric, Family::default())).collect(),
         };
         let registry = &mut metrics.registry;
-        registry.register("leader", "Whether this process is the one that acts", metrics.leader.clone());
+        registry.register("leader", "Whether this process is the leader", metrics.leader.clone());
         registry.register(
             "reconciles",
-            "Passes over a resource, by whether they got to report a status",
+            "Reconciles, by result. The result is error if the reconcile could not report a status",
             metrics.reconciles.clone(),
         );
-        registry.register("reconcile_duration_seconds", "Duration of a pass", metrics.reconcile_seconds.clone());
-        registry.register("repairs", "Objects put back after an edit or a deletion", metrics.repairs.clone());
+        registry.register("reconcile_duration_seconds", "Duration of a reconcile", metrics.reconcile_seconds.clone());
+        registry.register("repairs", "Objects repaired after an edit or a deletion", metrics.repairs.clone());
         for (metric, family) in &metrics.gauges {
             registry.register(metric.to_string(), metric.get_documentation().unwrap_or_default(), family.clone());
         }
@@ -87,9 +87,9 @@ impl Metrics {
         self.leader.set(1);
     }
 
-    pub fn count_reconcile(&self, finished: bool, took: Duration) {
+    pub fn count_reconcile(&self, finished: bool, duration: Duration) {
         self.reconciles.get_or_create(&[("result", if finished { "success" } else { "error" })]).inc();
-        self.reconcile_seconds.observe(took.as_secs_f64());
+        self.reconcile_seconds.observe(duration.as_secs_f64());
     }
 
     pub fn count_repairs(&self, objects: usize) {
@@ -120,7 +120,7 @@ impl Metrics {
     }
 }
 
-/// Not `namespace`, which Prometheus sets to the operator's own.
+/// The label is not called `namespace`, because Prometheus sets that label to the operator's own namespace.
 fn labels(id: &Id) -> Labels {
     let (namespace, name) = (("install_namespace", id.namespace().into()), id.name.clone());
     match id.kind {
@@ -129,7 +129,8 @@ fn labels(id: &Id) -> Labels {
     }
 }
 
-/// Health depends on no API server: a restart would not bring one back, and a standby must count as ready.
+/// The health checks do not depend on any API server, because restarting the operator would not fix one. A standby
+/// replica must also count as ready.
 pub async fn serve(listener: TcpListener, metrics: Arc<Metrics>) -> std::io::Result<()> {
     let scrape = async |State(metrics): State<Arc<Metrics>>| {
         let mut text = String::new();
@@ -147,7 +148,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_alerts_use_only_figures_that_exist_and_the_manual_has_each() {
+    fn the_alerts_use_only_existing_metrics_and_the_manual_lists_each_gauge() {
         let [alerts, manual] =
             ["deploy/monitoring/alerts.yaml", "docs/operator.md"].map(|path| std::fs::read_to_string(path).unwrap());
         let names: Vec<_> = Metric::iter().map(|metric| metric.to_string()).chain(["leader".into()]).collect();

@@ -1,4 +1,4 @@
-//! What all HTTP outside Kubernetes shares.
+//! Helpers for HTTP clients and servers that do not use the Kubernetes API.
 
 use std::error::Error;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -7,7 +7,7 @@ use tokio::net::TcpListener;
 
 use crate::memory;
 
-/// Trusts the system's CAs, `SSL_CERT_FILE` included, and the public ones, since the image has no store of its own.
+/// Trusts the system's CAs, including `SSL_CERT_FILE`. The public CAs are built in, because the image has none.
 pub fn client() -> reqwest::ClientBuilder {
     let roots =
         webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| reqwest::Certificate::from_der(root).ok());
@@ -16,12 +16,12 @@ pub fn client() -> reqwest::ClientBuilder {
 
 pub const USER_AGENT: &str = concat!("karmada-install/", env!("CARGO_PKG_VERSION"));
 
-/// The end of an error's chain, where HTTP libraries keep what matters, such as "connection refused".
+/// The last error in the chain. HTTP libraries put the useful text there, such as "connection refused".
 pub fn cause(error: &(dyn Error + 'static)) -> String {
     shortened(&std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string())
 }
 
-/// Text from a server, cut to a length that suits a log line or a status.
+/// Truncates text from a server to a length that suits a log line or a status.
 pub fn shortened(text: &str) -> String {
     text[..text.floor_char_boundary(4096)].to_owned()
 }
@@ -57,7 +57,7 @@ pub async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u
 }
 
 pub async fn listen_everywhere(port: u16) -> std::io::Result<TcpListener> {
-    // The IPv6 wildcard takes both families; the second is for nodes without IPv6.
+    // The IPv6 wildcard accepts both IP families. The IPv4 address is the fallback for nodes without IPv6.
     TcpListener::bind(&[(Ipv6Addr::UNSPECIFIED, port).into(), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))][..])
         .await
 }

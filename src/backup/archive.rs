@@ -1,4 +1,4 @@
-//! Format 1: a tar, encrypted with age. It holds `backup.json`, then `keys/*`, and last `snapshot.db`.
+//! Backup format 1: a tar, encrypted with age. The tar holds `backup.json`, then `keys/*`, and last `snapshot.db`.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
@@ -12,29 +12,29 @@ use crate::desired::Record;
 use crate::object::to_json;
 use crate::pki::{Keys, SecretData};
 
-/// In the Secret that `keySecretRef` names.
+/// The name of the age key file in the Secret that `keySecretRef` names.
 pub const KEY_FILE: &str = "key.txt";
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
 const SNAPSHOT: &str = "snapshot.db";
-/// Of all that comes before the snapshot, which is a few kB.
+/// The size limit for everything before the snapshot, which normally has a few kB.
 pub const MAX_HEAD: u64 = 1 << 20;
-/// Of age's header, which has less than 2 kB for one key. age needs quadratic time to parse it.
+/// The size limit for age's header, because age parses it in quadratic time. A header for one key has less than 2 kB.
 const MAX_AGE_HEADER: u64 = 16 << 10;
-const AGE_START: &[u8] = b"age-encryption.org/";
-const NO_BACKUP: &str = "the file is damaged, or no backup; choose another";
-/// Each key is tried on each entry of the header.
+const AGE_MAGIC: &[u8] = b"age-encryption.org/";
+const NOT_A_BACKUP: &str = "the file is damaged or is not a backup; choose another";
+/// The number of keys is limited, because age tries each key on each entry of the header.
 const MAX_KEYS: usize = 100;
 /// etcd appends a SHA-256 to the database.
-pub const CHECKSUM: u64 = 32;
+pub const CHECKSUM_SIZE: u64 = 32;
 
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Description {
     format: u32,
     pub time: Timestamp,
-    /// Namespace and name.
+    /// The namespace and name of the install.
     pub install: String,
-    /// With the minors that have run on the data, and the images.
+    /// The record includes the images, and the minor versions that have run on the data.
     pub record: Record,
 }
 
@@ -44,14 +44,14 @@ impl Description {
     }
 }
 
-/// Has no `Debug`, because it holds the CAs' keys.
+/// Everything in a backup before the snapshot. This type has no `Debug`, because it holds the CAs' keys.
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Head {
     pub description: Description,
     pub keys: SecretData,
 }
 
-/// The keys of a file as `age-keygen` writes it. The first encrypts, and any opens.
+/// The keys in a file that `age-keygen` wrote. The first key encrypts, and any key can decrypt.
 pub struct Keyring {
     first: Box<dyn Recipient + Send>,
     all: Vec<Box<dyn Identity + Send + Sync>>,
@@ -92,37 +92,41 @@ pub fn write<W: Write>(output: W, keys: &Keyring, head: &Head, snapshot: impl Re
     Ok(archive.into_inner()?.finish()?)
 }
 
-/// With `snapshot`, it reads to the very end, and succeeds only if every byte is sound. Without, it stops after the keys.
+/// Reads a backup. With `snapshot`, this reads the whole file and fails if any byte is damaged. Without `snapshot`, it
+/// stops after the keys.
 pub fn read(mut input: impl Read, keys: &Keyring, snapshot: Option<&mut dyn Write>) -> Result<Head> {
     let mut start = Vec::new();
     input.by_ref().take(MAX_AGE_HEADER).read_to_end(&mut start).context("cannot read the backup")?;
-    let mut file = Counted { inner: start.as_slice().chain(input), bytes: 0, has_ended: false };
-    let is_age = start.iter().zip(AGE_START).all(|(byte, expected)| byte == expected);
+    let mut file = CountingReader { inner: start.as_slice().chain(input), bytes: 0, has_ended: false };
+    let is_age = start.iter().zip(AGE_MAGIC).all(|(byte, expected)| byte == expected);
     let has_header = (start.len() as u64) < MAX_AGE_HEADER || start.windows(5).any(|bytes| bytes == b"\n--- ");
-    ensure!(is_age && has_header, NO_BACKUP);
+    ensure!(is_age && has_header, NOT_A_BACKUP);
     decrypt(BufReader::new(&mut file), keys, snapshot).map_err(|error| {
-        // age cannot tell a cut in its last block from other damage there.
+        // age cannot distinguish a truncated last block from a damaged one.
         if file.has_ended && is_from_age(&error) {
             let size = file.bytes;
-            return anyhow!("the backup cannot be used: the file is cut short at {size} bytes, or its end is damaged; copy it again, or choose another");
+            return anyhow!(
+                "the backup cannot be used: the file is cut short at {size} bytes, or its end is damaged; \
+                 copy it again, or choose another"
+            );
         }
         error
     })
 }
 
-/// A failure of the disk or of the store has another kind.
+/// Errors from the disk or the store have other kinds than these two.
 fn is_from_age(error: &anyhow::Error) -> bool {
     let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
     matches!(kind, Some(io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidData))
 }
 
-struct Counted<R> {
+struct CountingReader<R> {
     inner: R,
     bytes: usize,
     has_ended: bool,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl<R: Read> Read for CountingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.inner.read(buffer)?;
         self.bytes += count;
@@ -139,12 +143,12 @@ fn decrypt(input: impl BufRead, keys: &Keyring, snapshot: Option<&mut dyn Write>
             anyhow!("the key does not open this backup; name the Secret with the key that it was made with")
         }
         age::DecryptError::Io(error) => anyhow!(error).context("cannot read the backup"),
-        _ => anyhow!(NO_BACKUP),
+        _ => anyhow!(NOT_A_BACKUP),
     })?);
-    let is_whole = snapshot.is_some();
+    let reads_everything = snapshot.is_some();
     let head = unpack(&mut archive, snapshot).context("the backup cannot be used")?;
-    // Only age's last block shows that nothing was cut off.
-    if is_whole {
+    // Only age's last block proves that the file is not truncated.
+    if reads_everything {
         io::copy(&mut archive.into_inner(), &mut io::sink()).context("the backup cannot be used")?;
     }
     Ok(head)
@@ -152,7 +156,7 @@ fn decrypt(input: impl BufRead, keys: &Keyring, snapshot: Option<&mut dyn Write>
 
 fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write>) -> Result<Head> {
     let (mut description, mut keys) = (None, SecretData::new());
-    // Raw, so that no entry that holds a long name is read into memory unasked.
+    // Entries are read raw, because otherwise the tar crate reads a long-name entry of any size into memory.
     for entry in archive.entries()?.raw(true) {
         let mut entry = entry?;
         let (name, size) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
@@ -161,7 +165,10 @@ fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write
             snapshot.map(|output| copy_checked(&mut entry, size, output)).transpose()?;
             return Ok(Head { description: description.context("it has no description")?, keys });
         }
-        ensure!(entry.raw_file_position().saturating_add(size) < MAX_HEAD / 2, "it has too much before its snapshot");
+        ensure!(
+            entry.raw_file_position().saturating_add(size) < MAX_HEAD / 2,
+            "it has too much data before its snapshot"
+        );
         let text = io::read_to_string(entry)?;
         if name == DESCRIPTION {
             let value: serde_json::Value = serde_json::from_str(&text)?;
@@ -179,12 +186,12 @@ fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write
 
 fn copy_checked(snapshot: &mut impl Read, size: u64, output: &mut dyn Write) -> Result<()> {
     let (mut hasher, mut buffer) = (Hasher::new(&SHA256), vec![0; 1 << 16]);
-    let mut database = snapshot.take(size.saturating_sub(CHECKSUM));
+    let mut database = snapshot.take(size.saturating_sub(CHECKSUM_SIZE));
     while let read @ 1.. = database.read(&mut buffer)? {
         hasher.update(&buffer[..read]);
         output.write_all(&buffer[..read])?;
     }
-    let mut checksum = [0; CHECKSUM as usize];
+    let mut checksum = [0; CHECKSUM_SIZE as usize];
     database.into_inner().read_exact(&mut checksum)?;
     ensure!(hasher.finish().as_ref() == checksum, "its snapshot fails etcd's checksum");
     Ok(output.write_all(&checksum)?)
@@ -196,7 +203,7 @@ mod tests {
 
     use super::*;
 
-    /// The key is for this file alone, and so are the CAs in it.
+    /// The key and the CAs in this backup are used only for this fixture.
     const BACKUP: &[u8] = include_bytes!("../../tests/fixtures/backup-format-1.tar.age");
     const KEY: &str = include_str!("../../tests/fixtures/backup-format-1.key.txt");
 
@@ -210,24 +217,24 @@ mod tests {
         let (head, snapshot) = open(BACKUP, &format!("\u{feff}{KEY}").replace('\n', "\r\n")).unwrap();
         assert_eq!((head.description.record.minor.as_deref(), head.keys.len()), (Some("v1.18"), 7));
         let key = &Keyring::parse(KEY).unwrap();
-        let again =
+        let round_trip =
             |snapshot: &[u8]| open(&write(Vec::new(), key, &head, snapshot, snapshot.len() as u64).unwrap(), KEY);
         assert_eq!(
-            again(&snapshot).map(|(head, snapshot)| (head.keys, snapshot)).unwrap(),
+            round_trip(&snapshot).map(|(head, snapshot)| (head.keys, snapshot)).unwrap(),
             (head.keys.clone(), snapshot.clone())
         );
-        assert!(format!("{:#}", again(&snapshot[1..]).err().unwrap()).contains("checksum"));
+        assert!(format!("{:#}", round_trip(&snapshot[1..]).err().unwrap()).contains("checksum"));
     }
 
     #[test]
-    fn a_wrong_key_is_named_as_such() {
+    fn the_error_for_a_wrong_key_says_so() {
         let other = age::pq::Identity::generate().to_string();
         let error = open(BACKUP, age::secrecy::ExposeSecret::expose_secret(&other)).err().unwrap();
         assert!(error.to_string().contains("the key does not open") && Keyring::parse("hunter2").is_err());
     }
 
     #[test]
-    fn a_file_that_is_cut_short_is_named_as_such() {
+    fn the_error_for_a_truncated_file_says_so() {
         for size in [0, 1, 30, 150, 200, 1000, BACKUP.len() / 2, BACKUP.len() - 1] {
             let error = open(&BACKUP[..size], KEY).err().unwrap().to_string();
             assert!(error.contains(&format!("the file is cut short at {size} bytes")), "{size}: {error}");
@@ -235,9 +242,9 @@ mod tests {
     }
 
     #[test]
-    fn a_header_without_end_and_too_many_keys_are_refused() {
+    fn an_endless_header_and_too_many_keys_are_refused() {
         let endless = [b"age-encryption.org/v1\n".as_slice(), &b"-> a\n\n".repeat(3000)].concat();
-        assert_eq!(open(&endless, KEY).err().unwrap().to_string(), NO_BACKUP);
+        assert_eq!(open(&endless, KEY).err().unwrap().to_string(), NOT_A_BACKUP);
         assert!(Keyring::parse(&KEY.repeat(100)).is_ok() && Keyring::parse(&KEY.repeat(101)).is_err());
     }
 
@@ -245,28 +252,28 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 48, ..crate::seeded() })]
 
         #[test]
-        fn any_flipped_bit_and_any_cut_is_noticed(place in 0..BACKUP.len(), bit in 0..8u8) {
+        fn any_flipped_bit_and_any_truncation_is_detected(position in 0..BACKUP.len(), bit in 0..8u8) {
             let mut flipped = BACKUP.to_vec();
-            flipped[place] ^= 1u8 << bit;
-            prop_assert!(open(&flipped, KEY).is_err() && open(&BACKUP[..place], KEY).is_err());
+            flipped[position] ^= 1u8 << bit;
+            prop_assert!(open(&flipped, KEY).is_err() && open(&BACKUP[..position], KEY).is_err());
         }
 
-        /// Whoever has the public key can encrypt anything.
+        /// Anyone who has the public key can encrypt any content, so the content must be checked too.
         #[test]
-        fn damage_beneath_the_encryption_never_gives_another_snapshot(place: prop::sample::Index, bit in 0..8u8) {
-            let (keys, sound) = (Keyring::parse(KEY).unwrap(), open(BACKUP, KEY).unwrap().1);
+        fn damage_before_encryption_never_gives_a_different_snapshot(position: prop::sample::Index, bit in 0..8u8) {
+            let (keys, original) = (Keyring::parse(KEY).unwrap(), open(BACKUP, KEY).unwrap().1);
             let mut tar = Vec::new();
             let file = age::Decryptor::new(BACKUP).unwrap();
             file.decrypt(keys.all.iter().map(|key| &**key as _)).unwrap().read_to_end(&mut tar).unwrap();
-            let place = place.index(tar.len());
-            let cut = tar[..place].to_vec();
-            tar[place] ^= 1u8 << bit;
-            for damaged in [tar, cut] {
+            let position = position.index(tar.len());
+            let truncated = tar[..position].to_vec();
+            tar[position] ^= 1u8 << bit;
+            for damaged in [tar, truncated] {
                 let encryptor = age::Encryptor::with_recipients([&*keys.first as _].into_iter()).unwrap();
                 let mut file = encryptor.wrap_output(Vec::new()).unwrap();
                 file.write_all(&damaged).unwrap();
                 let opened = open(&file.finish().unwrap(), KEY).ok();
-                prop_assert!(opened.is_none_or(|(_, snapshot)| snapshot == sound));
+                prop_assert!(opened.is_none_or(|(_, snapshot)| snapshot == original));
             }
         }
     }

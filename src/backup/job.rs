@@ -1,4 +1,4 @@
-//! What the operator's image does in the pods of a backup and of a restore. It has no access to any API server.
+//! The code that runs in backup and restore pods, from the operator's image. It has no access to any API server.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read};
@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
-use super::archive::{self, CHECKSUM, Head, KEY_FILE, Keyring, MAX_HEAD};
+use super::archive::{self, CHECKSUM_SIZE, Head, KEY_FILE, Keyring, MAX_HEAD};
 use super::names;
 use super::store::Store;
 use crate::desired::job::{
@@ -22,93 +22,95 @@ use crate::etcd::consistency::{self, Consistency};
 use crate::pki::SecretData;
 use crate::render::flags::ETCD_DATA;
 
-/// Names the install whose restore made the data.
-const RESTORED: &str = "restored";
+/// This file on etcd's volume holds the UID of the install whose restore wrote the data.
+const RESTORED_BY: &str = "restored";
 
-/// The part of an order that is secret.
+/// The secret part of a job's configuration. The pod reads it from a mounted Secret.
 #[derive(Deserialize, Serialize)]
 pub struct Task {
     pub file: String,
     pub head: Head,
     pub endpoints: Vec<String>,
     pub etcd_client: SecretData,
-    /// The number of scheduled backups to leave.
+    /// The number of scheduled backups to keep.
     pub keep: usize,
 }
 
+/// The result of a backup. The operator reads it from the pod's termination message.
 #[derive(Deserialize, Serialize)]
 pub struct Taken {
     pub file: String,
     pub bytes: u64,
-    /// Why older ones could not be deleted.
+    /// The reason why older backups could not be pruned.
     pub unpruned: Option<String>,
 }
 
-/// Gives the pod's termination message.
-pub fn run(order: &str) -> Result<String> {
-    let order: JobConfig = serde_json::from_str(order).context("this image is not of the operator's version")?;
+/// Runs the job, and returns the pod's termination message.
+pub fn run(config: &str) -> Result<String> {
+    let config: JobConfig =
+        serde_json::from_str(config).context("this image's version differs from the operator's version")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let keys = fs::read_to_string(Path::new(KEY_MOUNT).join(KEY_FILE))?;
     let keys = Keyring::parse(&keys).map_err(|cause| anyhow!("{KEY_FILE}: {cause}"))?;
-    let store = match &order.s3 {
+    let store = match &config.s3 {
         Some(s3) => Store::in_bucket(&runtime, s3, LOGIN_MOUNT.as_ref())?,
         None => Store::on_volume(&runtime, VOLUME_MOUNT.as_ref())?,
     };
     let open = |file: &str| store.read(file).with_context(|| format!("cannot read {file}"));
-    match order.job {
-        Job::Take => return Ok(serde_json::to_string(&take(&runtime, &store, &keys, &task()?)?)?),
-        Job::Clean => clean(&store, &task()?.file)?,
+    match config.job {
+        Job::Take => return Ok(serde_json::to_string(&take(&runtime, &store, &keys, &read_task()?)?)?),
+        Job::Clean => clean(&store, &read_task()?.file)?,
         Job::Inspect { file } => {
             let (mut start, mut input) = (Vec::new(), open(&file)?);
             (&mut input).take(MAX_HEAD).read_to_end(&mut start)?;
             archive::read(Read::chain(start.as_slice(), input), &keys, Some(&mut io::sink()))?;
-            // It is still encrypted, so whoever else asks learns nothing.
+            // The start of the file is served encrypted, so any other client learns nothing from it.
             let routes = axum::Router::new().route("/", axum::routing::get(Bytes::from(start)));
             runtime.block_on(async { axum::serve(crate::web::listen_everywhere(PORT).await?, routes).await })?;
         }
-        Job::Fetch { file } => fetch(ETCD_DATA.as_ref(), &order.owner, open(&file)?, &keys)?,
-        Job::Finish => finish(ETCD_DATA.as_ref(), &order.owner)?,
+        Job::Fetch { file } => fetch(ETCD_DATA.as_ref(), &config.owner, open(&file)?, &keys)?,
+        Job::Finish => finish(ETCD_DATA.as_ref(), &config.owner)?,
     }
     Ok(String::new())
 }
 
-fn task() -> Result<Task> {
+fn read_task() -> Result<Task> {
     let task = serde_json::from_slice(&fs::read(Path::new(INSTALL_MOUNT).join(TASK_FILE))?);
-    task.ok().context("this image is not of the operator's version")
+    task.ok().context("this image's version differs from the operator's version")
 }
 
 fn take(runtime: &Runtime, store: &Store, keys: &Keyring, task: &Task) -> Result<Taken> {
     let (file, (folder, name)) = (&task.file, names::split(&task.file));
     let is_verified = store.list(folder).context("cannot list the backups")?.contains(&names::checksum_file(file));
-    // The login may lack the right to list uploads, and that is no reason to go without a backup.
+    // The login may lack the permission to list uploads. The backup must still be taken.
     remove_partial_uploads(store, file).unwrap_or_else(|error| eprintln!("partial uploads may remain: {error:#}"));
     let client = etcd::Client::new(&task.etcd_client)?;
-    let (leader, consistency) = runtime.block_on(sound_leader(&client, &task.endpoints))?;
-    // An earlier pod may have got this far, and a good backup is never written over.
+    let (leader, consistency) = runtime.block_on(checked_leader(&client, &task.endpoints))?;
+    // An earlier pod may have written and verified the file already. A good backup is never overwritten.
     if !is_verified {
         let mut snapshot = runtime.block_on(client.snapshot(leader))?;
         let (first, rest) = runtime.block_on(snapshot.next())?.context("etcd sent no snapshot")?;
-        let size = rest.saturating_add(first.len() as u64 + CHECKSUM);
-        let snapshot = Pieces { snapshot, piece: first.into(), runtime };
+        let size = rest.saturating_add(first.len() as u64 + CHECKSUM_SIZE);
+        let snapshot = SnapshotReader { snapshot, chunk: first.into(), runtime };
         store
             .write(file, |output| archive::write(output, keys, &task.head, snapshot, size).map(drop))
             .with_context(|| format!("cannot write {file}"))?;
     }
     let mut stored = store.read(file)?;
-    archive::read(&mut stored, keys, Some(&mut io::sink())).context("it fails its verification")?;
+    archive::read(&mut stored, keys, Some(&mut io::sink())).context("the stored backup failed verification")?;
     let (digest, bytes) = stored.digest_and_size();
     store.put(&names::checksum_file(file), format!("{digest}  {name}\n"))?;
 
     let prune = || {
         ensure!(consistency == Consistency::Agreed, "the data of etcd's members could not be compared");
-        names::surplus(store.list(folder)?, file, task.keep)
+        names::to_prune(store.list(folder)?, file, task.keep)
             .iter()
             .try_for_each(|old| store.delete(&names::checksum_file(old)).and_then(|()| store.delete(old)))
     };
     Ok(Taken { file: file.clone(), bytes, unpruned: prune().err().map(|error| format!("{error:#}")) })
 }
 
-/// Removes what the failed backup `file` has left. A file that was verified is a good backup, and stays.
+/// Removes what the failed backup `file` has left. A verified file is a good backup, so it is kept.
 fn clean(store: &Store, file: &str) -> Result<()> {
     if !store.list(names::split(file).0)?.contains(&names::checksum_file(file)) {
         store.delete(file)?;
@@ -116,24 +118,25 @@ fn clean(store: &Store, file: &str) -> Result<()> {
     remove_partial_uploads(store, file)
 }
 
-/// Those of `file`, and those of the install's other backups whose pods must have ended by now.
+/// Removes the partial uploads of `file`, and those of the install's other backups whose pods must have ended by now.
 fn remove_partial_uploads(store: &Store, file: &str) -> Result<()> {
     let is_old = |time: Timestamp| Timestamp::now().duration_since(time).as_secs() > 2 * DEADLINE_SECONDS;
     store.remove_uploads(names::split(file).0, |other, time| {
-        other == file || (names::is_beside(other, file) && time.is_some_and(is_old))
+        other == file || (names::is_sibling_backup(other, file) && time.is_some_and(is_old))
     })
 }
 
-/// The leader has every acknowledged write. A backup of empty or damaged data would push out the good ones.
-async fn sound_leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<(&'a str, Consistency)> {
-    let leader = leader(client, endpoints).await?;
-    ensure!(client.holds_karmada(leader).await?, "etcd holds no data of Karmada; see the status of the install");
+/// Finds the leader, because it has every acknowledged write. Fails if etcd's data is empty or damaged, because backups
+/// of such data would prune the good ones.
+async fn checked_leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<(&'a str, Consistency)> {
+    let leader = find_leader(client, endpoints).await?;
+    ensure!(client.holds_karmada(leader).await?, "etcd holds no Karmada data; see the status of the install");
     let consistency = consistency::check(client, &Vec::from_iter(endpoints.iter().cloned().enumerate())).await;
     ensure!(!consistency.has_mismatch(), "etcd's members do not have the same data; see the status of the install");
     Ok((leader, consistency))
 }
 
-async fn leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<&'a str> {
+async fn find_leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<&'a str> {
     let mut cause = anyhow!("etcd has no leader");
     for url in endpoints.iter().cycle().take(endpoints.len() * 10) {
         match client.status(url).await {
@@ -146,26 +149,27 @@ async fn leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Result<&'
     Err(cause)
 }
 
-struct Pieces<'a> {
+/// Gives blocking reads of etcd's snapshot stream.
+struct SnapshotReader<'a> {
     snapshot: etcd::Snapshot,
-    piece: Bytes,
+    chunk: Bytes,
     runtime: &'a Runtime,
 }
 
-impl Read for Pieces<'_> {
+impl Read for SnapshotReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.piece.is_empty() {
+        while self.chunk.is_empty() {
             let next = self.runtime.block_on(self.snapshot.next()).map_err(io::Error::other)?;
-            self.piece = next.ok_or_else(|| io::Error::other("etcd's snapshot ended early"))?.0.into();
+            self.chunk = next.ok_or_else(|| io::Error::other("etcd's snapshot ended early"))?.0.into();
         }
-        (&mut self.piece).reader().read(buffer)
+        (&mut self.chunk).reader().read(buffer)
     }
 }
 
 fn fetch(volume: &Path, owner: &str, backup: impl Read, keys: &Keyring) -> Result<()> {
     ensure!(
-        !volume.join("data").exists() || fs::read_to_string(volume.join(RESTORED)).is_ok_and(|by| by == owner),
-        "the volume holds an etcd's data already, and is left alone"
+        !volume.join("data").exists() || fs::read_to_string(volume.join(RESTORED_BY)).is_ok_and(|uid| uid == owner),
+        "the volume already holds etcd data, so it is left alone"
     );
     if volume.join(STAGING).exists() {
         fs::remove_dir_all(volume.join(STAGING))?;
@@ -175,10 +179,10 @@ fn fetch(volume: &Path, owner: &str, backup: impl Read, keys: &Keyring) -> Resul
     Ok(snapshot.into_inner()?.sync_all()?)
 }
 
-/// Data that an earlier run has put in place stays.
+/// Moves the restored data into place. If an earlier run has done that already, its data is kept.
 fn finish(volume: &Path, owner: &str) -> Result<()> {
-    fs::write(volume.join(RESTORED), owner)?;
-    File::open(volume.join(RESTORED))?.sync_all()?;
+    fs::write(volume.join(RESTORED_BY), owner)?;
+    File::open(volume.join(RESTORED_BY))?.sync_all()?;
     if volume.join("data").exists() {
         fs::remove_dir_all(volume.join(STAGING))?
     } else {
@@ -215,8 +219,8 @@ mod tests {
         for backup in ["failed", "good"] {
             clean(&store, &format!("a/20260101T000000Z-{backup}.tar.age")).unwrap();
         }
-        for (name, _, stays) in files {
-            assert_eq!(folder.join(name).exists(), stays, "{name}");
+        for (name, _, is_kept) in files {
+            assert_eq!(folder.join(name).exists(), is_kept, "{name}");
         }
     }
 
@@ -224,7 +228,7 @@ mod tests {
     fn a_volume_that_holds_other_data_is_left_alone() {
         let volume = tempfile::TempDir::new().unwrap();
         fs::create_dir(volume.path().join("data")).unwrap();
-        fs::write(volume.path().join(RESTORED), "earlier").unwrap();
+        fs::write(volume.path().join(RESTORED_BY), "earlier").unwrap();
         let keys = Keyring::parse(include_str!("../../tests/fixtures/backup-format-1.key.txt")).unwrap();
         assert!(fetch(volume.path(), "later", io::empty(), &keys).unwrap_err().to_string().contains("left alone"));
         assert_eq!(fs::read_dir(volume.path()).unwrap().count(), 2);

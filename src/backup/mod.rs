@@ -1,4 +1,4 @@
-//! Backups: the file's format, the place where it is kept, and what the pods do with it.
+//! Backups: the file format, the stores, and the code that runs in backup and restore pods.
 
 pub mod archive;
 pub mod job;

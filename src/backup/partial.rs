@@ -1,4 +1,4 @@
-//! Removes the partial uploads that a killed pod leaves behind. `object_store` can list neither kind.
+//! Removes the partial uploads that a killed pod leaves on a volume or in a bucket. `object_store` cannot list them.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,13 +11,13 @@ use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use serde::Deserialize;
 
-use super::redact::plain;
+use super::redact::redact;
 use crate::web;
 
-/// One page of at most 1,000 uploads. Any others are removed the next time.
-const MAX_LIST: usize = 4 << 20;
+/// The size limit for one page of at most 1,000 uploads. Only the first page is read; a later run removes the rest.
+const MAX_LIST_BYTES: usize = 4 << 20;
 
-pub enum Place {
+pub enum Backend {
     Volume(PathBuf),
     Bucket(Box<Bucket>),
 }
@@ -45,8 +45,9 @@ struct Upload {
     initiated: Option<Timestamp>,
 }
 
-impl Place {
-    /// `is_abandoned` gets the file that an upload in `folder` was to become, and a time at which that was under way.
+impl Backend {
+    /// Removes the partial uploads in `folder` for which `is_abandoned` is true. Its arguments are the upload's target
+    /// file, and a time at which the upload was running.
     pub async fn remove_uploads(
         &self,
         folder: &str,
@@ -72,7 +73,7 @@ impl Place {
                     let key = Path::parse(&upload.key)?;
                     let file = key.prefix_match(&bucket.prefix).map(Path::from_iter);
                     if file.is_some_and(|file| is_abandoned(file.as_ref(), upload.initiated)) {
-                        bucket.objects.abort_multipart(&key, &upload.upload_id).await.map_err(plain)?;
+                        bucket.objects.abort_multipart(&key, &upload.upload_id).await.map_err(redact)?;
                     }
                 }
             }
@@ -90,6 +91,6 @@ impl Bucket {
         let request = self.client.get(url).headers(signed.headers().clone()).timeout(Duration::from_secs(30));
         let response = request.send().await.map_err(web::ReadError::from)?;
         ensure!(response.status().is_success(), "the store does not list unfinished uploads: {}", response.status());
-        Ok(quick_xml::de::from_reader::<_, Uploads>(web::read(response, MAX_LIST).await?.as_slice())?.all)
+        Ok(quick_xml::de::from_reader::<_, Uploads>(web::read(response, MAX_LIST_BYTES).await?.as_slice())?.all)
     }
 }

@@ -1,4 +1,4 @@
-//! A bucket or a volume, behind the blocking readers and writers that tar and age want.
+//! Stores files in a bucket or on a volume. The readers and writers are blocking, because tar and age need that.
 
 use std::io::{self, Read, Write};
 use std::path::Path as LocalPath;
@@ -16,24 +16,24 @@ use object_store::path::Path;
 use object_store::{ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
 use tokio::runtime::Runtime;
 
-use super::partial::{Bucket, Place};
-use super::redact::plain;
+use super::partial::{Backend, Bucket};
+use super::redact::redact;
 use crate::api::S3;
 use crate::object::Digest;
 use crate::web;
 
-/// In the Secret that `s3.secretRef` names.
+/// The names of the credentials in the Secret that `s3.secretRef` names.
 pub const LOGIN_FILES: [&str; 2] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"];
-/// S3 takes 10,000 parts, so a backup may have 80 GiB.
-const PART: usize = 8 << 20;
+/// S3 accepts 10,000 parts, so a backup can have up to 80 GiB.
+const PART_SIZE: usize = 8 << 20;
 
 pub struct Store<'a> {
     objects: Box<dyn ObjectStore>,
-    place: Place,
+    backend: Backend,
     runtime: &'a Runtime,
 }
 
-/// Our client, since the image has no CAs of its own.
+/// Makes `object_store` use the operator's HTTP client, because the image has no CA certificates.
 #[derive(Debug)]
 struct Connector(reqwest::Client);
 
@@ -47,19 +47,19 @@ impl<'a> Store<'a> {
     pub fn on_volume(runtime: &'a Runtime, folder: &LocalPath) -> Result<Self> {
         Ok(Self {
             objects: Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
-            place: Place::Volume(folder.into()),
+            backend: Backend::Volume(folder.into()),
             runtime,
         })
     }
 
-    /// The keys are always given, so no metadata server is ever asked for them.
+    /// The access keys are always set, so the client never asks a metadata server for them.
     pub fn in_bucket(runtime: &'a Runtime, s3: &S3, login: &LocalPath) -> Result<Self> {
         let [id, secret] = LOGIN_FILES
             .map(|name| std::fs::read_to_string(login.join(name)).with_context(|| format!("cannot read {name}")));
         let [id, secret] = [id?, secret?].map(|text| text.trim_start_matches('\u{feff}').trim().to_owned());
         anyhow::ensure!(
             id.bytes().all(|byte| byte.is_ascii_graphic()),
-            "{} has spaces or other characters that no key has",
+            "{} has spaces or other characters that are not valid in an access key",
             LOGIN_FILES[0]
         );
         let roots = std::fs::read(login.join("ca.crt"))
@@ -86,44 +86,44 @@ impl<'a> Store<'a> {
         let (url, credential) =
             (format!("{endpoint}/{}", s3.bucket), AwsCredential { key_id: id, secret_key: secret, token: None });
         let bucket = Bucket { objects: bucket, client, url, region: region.into(), credential, prefix };
-        Ok(Self { objects, place: Place::Bucket(bucket.into()), runtime })
+        Ok(Self { objects, backend: Backend::Bucket(bucket.into()), runtime })
     }
 
-    /// See [`Place::remove_uploads`].
+    /// See [`Backend::remove_uploads`].
     pub fn remove_uploads(&self, folder: &str, is_abandoned: impl Fn(&str, Option<Timestamp>) -> bool) -> Result<()> {
-        self.runtime.block_on(self.place.remove_uploads(folder, is_abandoned))
+        self.runtime.block_on(self.backend.remove_uploads(folder, is_abandoned))
     }
 
-    /// The file appears only if `fill` succeeds.
+    /// Creates the file only if `fill` succeeds.
     pub fn write(&self, file: &str, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let upload = self.runtime.block_on(self.objects.put_multipart(&Path::parse(file)?)).map_err(plain)?;
+        let upload = self.runtime.block_on(self.objects.put_multipart(&Path::parse(file)?)).map_err(redact)?;
         let mut writer = Upload { upload, part: Vec::new(), runtime: self.runtime };
         let written = fill(&mut writer).and_then(|()| {
             writer.send()?;
-            Ok(self.runtime.block_on(writer.upload.complete()).map(drop).map_err(plain)?)
+            Ok(self.runtime.block_on(writer.upload.complete()).map(drop).map_err(redact)?)
         });
-        // The parts of an upload that is only dropped would stay in the bucket.
+        // A failed upload must be aborted, or its parts stay in the bucket.
         written.inspect_err(|_| drop(self.runtime.block_on(writer.upload.abort())))
     }
 
     pub fn put(&self, file: &str, text: String) -> Result<()> {
-        Ok(self.runtime.block_on(self.objects.put(&Path::parse(file)?, text.into())).map(drop).map_err(plain)?)
+        Ok(self.runtime.block_on(self.objects.put(&Path::parse(file)?, text.into())).map(drop).map_err(redact)?)
     }
 
     pub fn read(&self, file: &str) -> Result<Download<'a>> {
-        let pieces = self.runtime.block_on(self.objects.get(&Path::parse(file)?)).map_err(plain)?.into_stream();
-        Ok(Download { pieces, piece: Bytes::new(), runtime: self.runtime, hasher: Hasher::new(&SHA256), size: 0 })
+        let chunks = self.runtime.block_on(self.objects.get(&Path::parse(file)?)).map_err(redact)?.into_stream();
+        Ok(Download { chunks, chunk: Bytes::new(), runtime: self.runtime, hasher: Hasher::new(&SHA256), size: 0 })
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
         let names = self.objects.list(Some(&Path::parse(folder)?)).map_ok(|file| file.location.to_string());
-        Ok(self.runtime.block_on(names.try_collect()).map_err(plain)?)
+        Ok(self.runtime.block_on(names.try_collect()).map_err(redact)?)
     }
 
     pub fn delete(&self, file: &str) -> Result<()> {
         match self.runtime.block_on(self.objects.delete(&Path::parse(file)?)) {
             Err(object_store::Error::NotFound { .. }) => Ok(()),
-            deleted => Ok(deleted.map_err(plain)?),
+            deleted => Ok(deleted.map_err(redact)?),
         }
     }
 }
@@ -137,17 +137,17 @@ struct Upload<'a> {
 impl Upload<'_> {
     fn send(&mut self) -> io::Result<()> {
         let part = std::mem::take(&mut self.part);
-        self.runtime.block_on(async { self.upload.put_part(part.into()).await }).map_err(plain)
+        self.runtime.block_on(async { self.upload.put_part(part.into()).await }).map_err(redact)
     }
 }
 
 impl Write for Upload<'_> {
-    /// All parts but the last have one size, as some stores insist.
+    /// All parts except the last have the same size, because some stores require that.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.part.len() == PART {
+        if self.part.len() == PART_SIZE {
             self.send()?;
         }
-        self.part.write(&bytes[..bytes.len().min(PART - self.part.len())])
+        self.part.write(&bytes[..bytes.len().min(PART_SIZE - self.part.len())])
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -156,15 +156,15 @@ impl Write for Upload<'_> {
 }
 
 pub struct Download<'a> {
-    pieces: BoxStream<'static, object_store::Result<Bytes>>,
-    piece: Bytes,
+    chunks: BoxStream<'static, object_store::Result<Bytes>>,
+    chunk: Bytes,
     runtime: &'a Runtime,
     hasher: Hasher,
     size: u64,
 }
 
 impl Download<'_> {
-    /// Of what has been read.
+    /// The digest and size of the bytes that have been downloaded so far.
     pub fn digest_and_size(self) -> (Digest, u64) {
         (self.hasher.finish().into(), self.size)
     }
@@ -172,15 +172,15 @@ impl Download<'_> {
 
 impl Read for Download<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.piece.is_empty() {
-            let Some(piece) = self.runtime.block_on(self.pieces.next()) else {
-                self.pieces = futures::stream::empty().boxed();
+        while self.chunk.is_empty() {
+            let Some(chunk) = self.runtime.block_on(self.chunks.next()) else {
+                self.chunks = futures::stream::empty().boxed();
                 return Ok(0);
             };
-            self.piece = piece.map_err(plain)?;
-            self.hasher.update(&self.piece);
-            self.size += self.piece.len() as u64;
+            self.chunk = chunk.map_err(redact)?;
+            self.hasher.update(&self.chunk);
+            self.size += self.chunk.len() as u64;
         }
-        (&mut self.piece).reader().read(buffer)
+        (&mut self.chunk).reader().read(buffer)
     }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 
-/// The command worked, and its answer is no. 1 is a failure, and 2 a wrong command line.
-pub const NOT_YET: u8 = 3;
-pub const STALLED: u8 = 4;
+/// These exit codes mean that the command ran, but the result is not ready. 1 is a failure, and 2 is a usage error.
+pub const EXIT_NOT_READY: u8 = 3;
+pub const EXIT_STALLED: u8 = 4;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
@@ -18,7 +18,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// One of several in YAML.
+    /// Formats `value` as one document of a multi-document YAML stream.
     pub fn document(value: &impl serde::Serialize) -> Result<String> {
         Ok(format!("---\n{}", Self::Yaml.write(value)?))
     }
@@ -31,12 +31,12 @@ impl Format {
     }
 }
 
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let parsed = text.parse::<kube::core::Duration>().ok().filter(|duration| !duration.is_negative());
     parsed.map(Into::into).ok_or("write a duration such as 90s or 10m")
 }
 
-/// A reader that has seen enough, as `head` does, is no failure.
+/// Prints to standard output. A closed pipe, as after `head`, is not an error.
 pub fn print(text: impl AsRef<[u8]>) -> Result<ExitCode> {
     match std::io::stdout().write_all(text.as_ref()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -44,8 +44,8 @@ pub fn print(text: impl AsRef<[u8]>) -> Result<ExitCode> {
     }
 }
 
-/// Unlike `eprintln!`, it does not panic when nobody listens.
-pub fn complain(line: &str) {
+/// Unlike `eprintln!`, this function does not panic if standard error is closed.
+pub fn print_stderr(line: &str) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 

@@ -1,4 +1,4 @@
-//! kubectl's flags for choosing a cluster, and the choice of an install in it.
+//! The flags that select a cluster, as in kubectl, and the argument that selects an install in that cluster.
 
 use std::path::PathBuf;
 
@@ -22,7 +22,7 @@ pub struct Connection {
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// Namespace of the install [default: the context's]
+    /// Namespace of the install [default: the namespace of the context]
     #[arg(short, long)]
     namespace: Option<String>,
 
@@ -46,7 +46,7 @@ impl Flags {
         let cluster = self.cluster().await?;
         let namespace = self.namespace.clone().unwrap_or_else(|| cluster.client().default_namespace().into());
         for name in name.into_iter().chain([&namespace]) {
-            ensure!(is_dns_label(name), "{name:?} is not a name: write lower-case letters, digits and dashes");
+            ensure!(is_dns_label(name), "{name:?} is not a valid name: write lower-case letters, digits and dashes");
         }
         if let Some(name) = name {
             return Ok((cluster, Kind::Install.within(&namespace, name)));
@@ -65,8 +65,8 @@ impl Flags {
     }
 
     async fn cluster(&self) -> Result<Cluster> {
-        // The parser's own message would quote the file, credentials and all.
-        let quiet = |error| match error {
+        // The parser's own message would quote the file, including its credentials.
+        let redact = |error| match error {
             kube::config::KubeconfigError::Parse(_) => anyhow::anyhow!("it is not a valid kubeconfig"),
             other => anyhow::anyhow!("{other}"),
         };
@@ -75,13 +75,13 @@ impl Flags {
             && self.context.is_none();
         let kubeconfig = match self.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from) {
             Err(_) if in_a_pod => return Ok(Cluster::ambient().await?),
-            read => read.map_err(quiet).context("cannot read the kubeconfig")?,
+            read => read.map_err(redact).context("cannot read the kubeconfig")?,
         };
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
         Ok(Cluster::new(
             kube::Config::from_custom_kubeconfig(kubeconfig, &options)
                 .await
-                .map_err(quiet)
+                .map_err(redact)
                 .context("cannot use the kubeconfig")?,
         )?)
     }

@@ -1,4 +1,4 @@
-//! `-f`: the resources in a user's files.
+//! Reads the resources in the files that `-f` names.
 
 use std::fs::File;
 use std::io::Read;
@@ -8,24 +8,25 @@ use anyhow::{Context, Result, ensure};
 
 use crate::desired::DesiredMember;
 use crate::document::MAX_BYTES;
-use crate::manifest::{Found, Member};
+use crate::manifest::{Member, Resources};
 
-pub const HELP: &str = "File or folder with KarmadaInstalls, and their members and sources, in YAML or JSON, or - for standard input. Can be repeated";
+pub const HELP: &str = "YAML or JSON file, or folder, with KarmadaInstalls and their members and sources. \
+                        Use - for standard input. Can be repeated";
 
-pub fn read(given: &[PathBuf], namespace: &str) -> Result<Found> {
-    let (mut found, mut problems) = (Found::default(), Vec::new());
-    for path in given.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat() {
+pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Resources> {
+    let (mut resources, mut problems) = (Resources::default(), Vec::new());
+    for path in paths.iter().map(|path| expand(path)).collect::<Result<Vec<_>>>()?.concat() {
         let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
-        let refused = found.read(&bytes(&path)?, namespace).err().unwrap_or_default();
+        let refused = resources.read(&read_bytes(&path)?, namespace).err().unwrap_or_default();
         problems.extend(refused.iter().map(|problem| format!("{name}:{problem}")));
     }
     ensure!(problems.is_empty(), "{}", problems.join("\nerror: "));
-    ensure!(!found.installs.is_empty(), "the input has no KarmadaInstall; give -f the manifest that you will apply");
-    Ok(found)
+    ensure!(!resources.installs.is_empty(), "the input has no KarmadaInstall; pass your install's manifest to -f");
+    Ok(resources)
 }
 
-/// Stops reading once past the size limit.
-pub fn bytes(path: &Path) -> Result<Vec<u8>> {
+/// Reads at most one byte more than the size limit, so that the parser can report a file that is too large.
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let input: Box<dyn Read> = if path == Path::new("-") {
         Box::new(std::io::stdin())
     } else {
@@ -39,15 +40,15 @@ pub fn bytes(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn desired_member<'a>(found: &'a Found, member: &'a Member) -> Result<DesiredMember<'a>> {
+pub fn desired_member<'a>(resources: &'a Resources, member: &'a Member) -> Result<DesiredMember<'a>> {
     let names = &member.names;
-    let install = found
+    let install = resources
         .installs
         .iter()
         .find(|desired| (&desired.names.namespace, &desired.names.install) == (&names.namespace, &names.install));
     let absent = || {
         format!(
-            "{} follows KarmadaInstall {}/{}, which the input lacks; add it with -f",
+            "{} refers to KarmadaInstall {}/{}, which the input lacks; add it with -f",
             member.id, names.namespace, names.install
         )
     };
@@ -64,7 +65,7 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>> {
         .with_context(|| format!("cannot read {}", path.display()))?;
     let is_manifest = |file: &PathBuf| {
         file.is_file()
-            && file.extension().is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending == *known))
+            && file.extension().is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|known| extension == *known))
     };
     let mut files: Vec<_> = entries.iter().map(std::fs::DirEntry::path).filter(is_manifest).collect();
     files.sort();

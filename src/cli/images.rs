@@ -14,7 +14,7 @@ pub struct Arguments {
     #[arg(short, long, required = true, value_name = "FILE", help = files::HELP)]
     filename: Vec<PathBuf>,
 
-    /// Form of the list
+    /// Output format
     #[arg(short, long, default_value = "name")]
     output: Output,
 
@@ -24,21 +24,21 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Output {
-    /// One image a line
+    /// One image per line
     Name,
-    /// Source and target on each line. An image that the spec names in full by a tag is its own source
+    /// Source and target on each line. If the spec sets a full image reference with a tag, both are the same
     Pairs,
-    /// A list of objects with source and target. The source of such an image is null
+    /// A list of objects with source and target. The source is null if the spec sets a full reference with a tag
     Json,
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let transfers = arguments.sources.transfers(&files::read(&arguments.filename, "default")?)?;
     Ok(match arguments.output {
-        Output::Name => transfers.iter().map(|one| format!("{}\n", one.target)).collect(),
+        Output::Name => transfers.iter().map(|transfer| format!("{}\n", transfer.target)).collect(),
         Output::Pairs => transfers
             .iter()
-            .map(|one| format!("{} {}\n", one.source.as_ref().unwrap_or(&one.target), one.target))
+            .map(|transfer| format!("{} {}\n", transfer.source.as_ref().unwrap_or(&transfer.target), transfer.target))
             .collect(),
         Output::Json => Format::Json.write(&transfers)?,
     })

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::Value;
 
-use super::common::{Format, complain};
+use super::common::{Format, print_stderr};
 use super::connection::Connection;
 use crate::desired::Names;
 use crate::object::Kind;
@@ -15,20 +15,20 @@ pub struct Arguments {
     #[command(flatten)]
     connection: Connection,
 
-    /// Use the address inside the cluster, even if there is one outside
+    /// Use the address inside the cluster, even if the install has an external address
     #[arg(long)]
     internal: bool,
 
     /// Use this address, such as https://localhost:5443 for a forwarded port
-    #[arg(long, value_name = "URL", conflicts_with = "internal", value_parser = https)]
+    #[arg(long, value_name = "URL", conflicts_with = "internal", value_parser = parse_https_url)]
     server: Option<String>,
 
-    /// Form of the kubeconfig
+    /// Output format
     #[arg(short, long, default_value = "yaml")]
     output: Format,
 }
 
-fn https(text: &str) -> Result<String, &'static str> {
+fn parse_https_url(text: &str) -> Result<String, &'static str> {
     reqwest::Url::parse(text)
         .is_ok_and(|url| url.scheme() == "https")
         .then(|| text.into())
@@ -49,8 +49,9 @@ pub async fn run(arguments: Arguments) -> Result<String> {
     let mut kubeconfig = stored.with_context(|| format!("{id} holds no kubeconfig"))?;
     match (arguments.server, kubeconfig.pointer_mut("/clusters/0/cluster/server")) {
         (Some(server), Some(stored)) => *stored = server.into(),
-        _ if external.is_none() && !arguments.internal => complain(&format!(
-            "note: this address works only inside the cluster. From outside, set spec.expose.externalAddress, or run\n  \
+        _ if external.is_none() && !arguments.internal => print_stderr(&format!(
+            "note: this address works only inside the cluster. From outside, \
+             set spec.expose.externalAddress, or run\n  \
              kubectl -n {} port-forward service/{} 5443\nand add --server https://localhost:5443",
             names.namespace,
             names.component(Component::ApiServer)

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures::future::join_all;
 use indicatif::DecimalBytes;
 
-use super::common::{NOT_YET, complain, print, table};
+use super::common::{EXIT_NOT_READY, print, print_stderr, table};
 use super::sources::Sources;
 use super::{files, progress};
 use crate::api::KarmadaInstallSpec;
@@ -18,24 +18,24 @@ use crate::registry::copy::{self, Job};
 use crate::registry::{self, Platform, Reference, Registries, Repository, Source};
 use crate::release::{MINORS, Origin};
 
-/// Only its own manifest names it, so the rule for images does not know it.
-const CONFIG_SYNC_HOME: &str = "gcr.io/config-management-release/";
+/// Config Sync's upstream registry. [`Rule`] does not know it, because only Config Sync's manifest names it.
+const CONFIG_SYNC_UPSTREAM: &str = "gcr.io/config-management-release/";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   karmada-install mirror -f karmada.yaml                      copy to the manifest's registry
-  karmada-install mirror -f karmada.yaml --save images.tar    before the gap
-  karmada-install mirror --load images.tar                    behind it
+  karmada-install mirror -f karmada.yaml --save images.tar    save to an archive, outside the air gap
+  karmada-install mirror --load images.tar                    copy from the archive, inside the air gap
   karmada-install mirror -f karmada.yaml --check              list what is missing")]
 pub struct Arguments {
     #[arg(short, long, required_unless_present = "load", value_name = "FILE", help = files::HELP)]
     filename: Vec<PathBuf>,
 
-    /// Write the images to this archive, and contact no target
+    /// Write the images to this archive, and do not contact the target registry
     #[arg(long, value_name = "ARCHIVE", conflicts_with_all = ["load", "check", "overwrite"])]
     save: Option<PathBuf>,
 
-    /// Take the images from this archive. They go where the manifest that saved them said, or where -f says
+    /// Take the images from this archive. Their targets come from -f, or else from the manifest used with --save
     #[arg(long, value_name = "ARCHIVE", conflicts_with = "platform")]
     load: Option<PathBuf>,
 
@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_delimiter = ',', value_name = "OS/ARCH")]
     platform: Vec<Platform>,
 
-    /// Replace a tag that the target has with other content
+    /// Replace tags that already exist in the target with different content
     #[arg(long)]
     overwrite: bool,
 
@@ -59,7 +59,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     ca_file: Vec<PathBuf>,
 
-    /// Number of blobs in flight
+    /// Number of blobs to copy at the same time
     #[arg(long, default_value_t = 6, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
     parallel: u8,
 
@@ -79,7 +79,8 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 
     let mut jobs = match (&arguments.load, &wanted) {
         (_, Some(wanted)) if arguments.check => {
-            return check(&registries, wanted.iter().map(|one| parse(&one.target)).collect::<Result<_>>()?).await;
+            return check(&registries, wanted.iter().map(|transfer| parse(&transfer.target)).collect::<Result<_>>()?)
+                .await;
         }
         (Some(path), _) => from_archive(path, wanted.as_deref()).await?,
         (None, _) => from_registries(&registries, wanted.as_deref().unwrap_or_default(), &arguments.platform).await?,
@@ -87,13 +88,13 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     if arguments.check {
         return check(&registries, jobs.into_iter().map(|job| job.target).collect()).await;
     }
-    let moved = match &arguments.save {
+    let copied = match &arguments.save {
         Some(path) => registry::save(path, &jobs, arguments.parallel.into(), &progress)
             .await
             .context("the archive is not finished; the same command resumes it")?,
         None => {
             jobs.extract_if(.., |job| is_upstream(&job.target)).for_each(|job| {
-                complain(&format!("note: not copying {}, which is pulled from its upstream home", job.target))
+                print_stderr(&format!("note: not copying {}, which is pulled from its upstream registry", job.target))
             });
             ensure!(
                 !jobs.is_empty(),
@@ -103,22 +104,25 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     };
     for job in &jobs {
-        job.image.was.iter().for_each(|was| {
-            complain(&format!("note: --platform changed the index digest of {}; at the source it is {was}", job.target))
+        job.image.original_digest.iter().for_each(|old| {
+            print_stderr(&format!(
+                "note: --platform changed the index digest of {}; at the source it is {old}",
+                job.target
+            ))
         });
     }
     print(table(&jobs.iter().map(|job| [job.target.to_string(), job.image.digest().into()]).collect::<Vec<_>>()))?;
-    let place = arguments.save.map_or("in their registry".into(), |path| format!("in {}", path.display()));
-    complain(&format!(
-        "{} images are {place}; {} blobs ({}) had to be copied",
+    let destination = arguments.save.map_or("in their registry".into(), |path| format!("in {}", path.display()));
+    print_stderr(&format!(
+        "{} images are {destination}; {} blobs ({}) had to be copied",
         jobs.len(),
-        moved.blobs,
-        DecimalBytes(moved.bytes)
+        copied.blobs,
+        DecimalBytes(copied.bytes)
     ));
     Ok(ExitCode::SUCCESS)
 }
 
-/// Reads every manifest before anything is copied, so that all that is missing is reported at once.
+/// Reads every manifest before anything is copied, so that all missing images are reported at once.
 async fn from_registries(
     registries: &Arc<Registries>,
     wanted: &[Transfer],
@@ -126,21 +130,21 @@ async fn from_registries(
 ) -> Result<Vec<Job>> {
     let read = async |transfer: &Transfer| {
         let target = parse(&transfer.target)?;
-        let Some(origin) = transfer.source.clone() else { return Ok(own(transfer)) };
+        let Some(origin) = transfer.source.clone() else { return Ok(skip_with_note(transfer)) };
         let from = parse(&origin)?;
         let source = Source::Registry(Repository::new(registries, &from, false)?);
-        // A digest in the spec must still be the image's afterwards.
+        // Platforms are not removed from an image that the spec pins by digest, because that would change the digest.
         match source.image(from.version(), if target.digest.is_some() { &[] } else { platforms }).await {
             Ok(image) => Ok(Some(Job { target, origin, source, image })),
-            Err(registry::Error::Missing(_)) if from.tag.is_none() => Ok(own(transfer)),
+            Err(registry::Error::Missing(_)) if from.tag.is_none() => Ok(skip_with_note(transfer)),
             Err(error @ (registry::Error::Unusable(_) | registry::Error::Altered(_))) => {
                 Err(anyhow!("{origin}: {error}"))
             }
-            // The others name their place, and so what ails a whole registry is said once.
+            // Other errors name the host or image. They get no prefix, so a registry's error is shown only once.
             Err(error) => Err(error.into()),
         }
     };
-    Ok(all(join_all(wanted.iter().map(read)).await)?.into_iter().flatten().collect())
+    Ok(collect_results(join_all(wanted.iter().map(read)).await)?.into_iter().flatten().collect())
 }
 
 async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Job>> {
@@ -148,41 +152,42 @@ async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Jo
     let Some(wanted) = wanted else { return Ok(saved) };
     let find = |transfer: &Transfer| {
         let target = parse(&transfer.target)?;
-        let Some(origin) = &transfer.source else { return Ok(own(transfer)) };
-        // The registries may differ on the two sides, so an image is known by its name and its version at the source.
+        let Some(origin) = &transfer.source else { return Ok(skip_with_note(transfer)) };
+        // The registries may differ between --save and --load, so images are matched by their name and source version.
         let from = parse(origin)?;
-        let is_it = |job: &&Job| {
+        let has_same_origin = |job: &&Job| {
             parse(&job.origin)
                 .is_ok_and(|saved| (saved.short_name(), saved.version()) == (from.short_name(), from.version()))
         };
-        match saved.iter().find(is_it).or(saved.iter().find(|job| job.target == target)) {
+        match saved.iter().find(has_same_origin).or(saved.iter().find(|job| job.target == target)) {
             Some(job) => Ok(Some(Job { target, ..job.clone() })),
-            None if from.tag.is_none() => Ok(own(transfer)),
+            None if from.tag.is_none() => Ok(skip_with_note(transfer)),
             None => Err(anyhow!("{} has no image for {target}; save it again from this manifest", path.display())),
         }
     };
-    Ok(all(wanted.iter().map(find).collect())?.into_iter().flatten().collect())
+    Ok(collect_results(wanted.iter().map(find).collect())?.into_iter().flatten().collect())
 }
 
 async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<ExitCode> {
-    let ask = async |image| Ok(copy::lacking(registries, image).await?.map(|cause| [image.to_string(), cause]));
-    let missing: Vec<_> = all(join_all(images.iter().map(ask)).await)?.into_iter().flatten().collect();
+    let check_image = async |image| Ok(copy::check(registries, image).await?.map(|cause| [image.to_string(), cause]));
+    let missing: Vec<_> =
+        collect_results(join_all(images.iter().map(check_image)).await)?.into_iter().flatten().collect();
     print(table(&missing))?;
-    complain(&format!("{} of {} images are in their registry", images.len() - missing.len(), images.len()));
-    Ok(if missing.is_empty() { ExitCode::SUCCESS } else { NOT_YET.into() })
+    print_stderr(&format!("{} of {} images are in their registry", images.len() - missing.len(), images.len()));
+    Ok(if missing.is_empty() { ExitCode::SUCCESS } else { EXIT_NOT_READY.into() })
 }
 
-/// Whether it is where an install without a registry pulls from. Nothing is ever pushed there.
+/// Whether the image is where an install without `spec.registry` pulls from. Nothing is ever pushed there.
 fn is_upstream(image: &Reference) -> bool {
     let (spec, image) = (KarmadaInstallSpec::default(), image.to_string());
     let rule = Rule::new(&spec, &MINORS[0]);
     let published = [Origin::Karmada, Origin::Kubernetes, Origin::Etcd].map(|origin| rule.reference(origin, "", None));
-    let homes = published.iter().filter_map(|nameless| Some(nameless.rsplit_once(':')?.0));
-    homes.chain([CONFIG_SYNC_HOME]).any(|home| image.starts_with(home))
+    let prefixes = published.iter().filter_map(|nameless| Some(nameless.rsplit_once(':')?.0));
+    prefixes.chain([CONFIG_SYNC_UPSTREAM]).any(|prefix| image.starts_with(prefix))
 }
 
-fn own(transfer: &Transfer) -> Option<Job> {
-    complain(&format!(
+fn skip_with_note(transfer: &Transfer) -> Option<Job> {
+    print_stderr(&format!(
         "note: not copying {}, which the spec names in full or which needs --operator-image; provide it yourself",
         transfer.target
     ));
@@ -193,8 +198,8 @@ fn parse(reference: &str) -> Result<Reference> {
     reference.parse().map_err(anyhow::Error::msg)
 }
 
-/// Every value, or else every distinct error.
-fn all<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+/// Returns all values, or one error that lists every distinct error.
+fn collect_results<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
     let errors: BTreeSet<_> = results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())).collect();
     ensure!(errors.is_empty(), "{}", Vec::from_iter(errors).join("\nerror: "));
     Ok(results.into_iter().flatten().collect())
@@ -205,7 +210,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_folders_that_projects_publish_in_are_upstream() {
+    fn only_the_paths_that_projects_publish_to_are_upstream() {
         for (image, expected) in [
             ("karmada/karmada-webhook:m1", true),
             ("registry.k8s.io/etcd:3", true),
@@ -218,8 +223,8 @@ mod tests {
     }
 
     #[test]
-    fn an_error_is_said_once_wherever_it_comes_again() {
+    fn a_repeated_error_is_reported_once() {
         let results = ["a", "b", "a"].map(|cause| Err(anyhow!(cause)));
-        assert_eq!(all::<()>(results.into()).unwrap_err().to_string(), "a\nerror: b");
+        assert_eq!(collect_results::<()>(results.into()).unwrap_err().to_string(), "a\nerror: b");
     }
 }

@@ -1,4 +1,4 @@
-//! The command line: one file for each command, and four for what they share.
+//! The command line. Each command has a file. `common`, `connection`, `files`, `progress` and `sources` are helpers.
 
 mod common;
 mod connection;
@@ -17,35 +17,35 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use common::{Format, complain, print};
+use common::{Format, print, print_stderr};
 
 /// Installs Karmada from a private registry and keeps it running.
 #[derive(Parser)]
 #[command(name = "karmada-install", version)]
 enum Command {
-    /// List every image that the installs in a file can start
+    /// List every image that the installs in a file can use
     Images(images::Arguments),
     /// Copy those images to their registry, directly or through an archive
     Mirror(mirror::Arguments),
-    /// Check a file offline, and print the objects that it leads to
+    /// Check a file offline, and print the objects that the operator would create from it
     Render(render::Arguments),
-    /// Show an install at a glance, or follow it until it is Ready
+    /// Show a summary of an install, or watch it until it is Ready
     Status(status::Arguments),
     /// Print the admin kubeconfig of an install
     Kubeconfig(kubeconfig::Arguments),
-    /// Move workloads of a member under Karmada, with all that they depend on
+    /// Make Karmada manage workloads that run in a member, together with their dependencies
     Promote(promote::Arguments),
     /// Run the operator
     Run(run::Arguments),
-    /// What the operator runs in the pods of a backup or a restore
+    /// Run a step of a backup or a restore. The operator starts this command in a pod
     #[command(hide = true)]
     Job {
         #[arg(env = crate::desired::job::VARIABLE)]
-        order: String,
+        config: String,
     },
     /// Print the CustomResourceDefinitions
     Crds,
-    /// Print a script that completes commands in a shell
+    /// Print a shell completion script
     Completion { shell: clap_complete::Shell },
 }
 
@@ -58,7 +58,7 @@ pub fn main() -> ExitCode {
         Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
         Command::Promote(arguments) => promote::run(arguments),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),
-        Command::Job { order } => crate::backup::job::run(&order)
+        Command::Job { config } => crate::backup::job::run(&config)
             .and_then(|message| Ok(std::fs::write("/dev/termination-log", message).map(|()| ExitCode::SUCCESS)?)),
         Command::Crds => crate::api::crds().iter().map(Format::document).collect::<Result<String>>().and_then(print),
         Command::Completion { shell } => {
@@ -68,7 +68,7 @@ pub fn main() -> ExitCode {
         }
     };
     result.unwrap_or_else(|error| {
-        complain(&format!("error: {error:#}"));
+        print_stderr(&format!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }

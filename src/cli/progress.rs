@@ -1,4 +1,4 @@
-//! Shows transfers: bars on a terminal, plain lines elsewhere.
+//! Shows the progress of transfers: as bars on a terminal, and as plain lines elsewhere.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indicatif::{DecimalBytes, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use parking_lot::Mutex;
 
-use super::common::complain;
+use super::common::print_stderr;
 use crate::registry::{Event, Progress};
 
 pub fn display() -> Progress {
@@ -24,7 +24,7 @@ pub fn display() -> Progress {
         Event::Finished { blob, image } => {
             bars.lock().remove(&blob.digest).iter().for_each(ProgressBar::finish_and_clear);
             if screen.is_hidden() {
-                complain(&format!(
+                print_stderr(&format!(
                     "copied {:.19} of {} ({})",
                     blob.digest,
                     image.short_name(),
@@ -32,6 +32,6 @@ pub fn display() -> Progress {
                 ));
             }
         }
-        Event::Note(note) => screen.suspend(|| complain(&note)),
+        Event::Note(note) => screen.suspend(|| print_stderr(&note)),
     })
 }

@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::common::{Format, NOT_YET, STALLED, complain, duration, print, table};
+use super::common::{EXIT_NOT_READY, EXIT_STALLED, Format, parse_duration, print, print_stderr, table};
 use super::connection::Flags;
 use crate::api::{
     KarmadaPromotion, KarmadaPromotionSpec, NameRef, ObjectOutcome, ObjectReport, PromotionPhase, Selection,
@@ -16,7 +16,7 @@ use crate::api::{
 use crate::cluster::{Cluster, is_applied};
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
 
-/// Where a type such as `deploy` is looked up. The host serves them as every member does.
+/// A type such as `deploy` is looked up in these APIs on the host, which serves them like every member.
 const COMMON_APIS: [&str; 7] = [
     "v1",
     "apps/v1",
@@ -33,25 +33,25 @@ const COMMON_APIS: [&str; 7] = [
   karmada-install promote -n karmada -C edge1 --from-namespace shop deploy,sts,svc,ing --all
   karmada-install promote -n karmada -C edge1 --from-namespace shop CloneSet.v1alpha1.apps.kruise.io -l app=cart
 
-Exit code: 0 when done, 3 if the time ran out, 4 if something stands in the way, 1 on any other failure.")]
+Exit code: 0 when done, 3 on a timeout, 4 if the promotion is blocked, 1 on any other failure.")]
 pub struct Arguments {
     /// TYPE/NAME, or types for --selector and --all. Write a custom kind as Kind.version.group
     #[arg(required = true, value_delimiter = ',', value_name = "TYPE[/NAME]")]
     resources: Vec<String>,
 
-    /// Name of the Cluster in which they run
+    /// Name of the Cluster in which the objects run
     #[arg(short = 'C', long)]
     cluster: String,
 
-    /// Their namespace in that cluster. Leave it out for a custom kind that has none
+    /// Namespace of the objects in that cluster. Leave it out for a cluster-scoped custom kind
     #[arg(long, value_name = "NAMESPACE")]
     from_namespace: Option<String>,
 
-    /// Take the objects of each bare type that have these labels
-    #[arg(short = 'l', long, value_delimiter = ',', value_name = "KEY=VALUE", value_parser = label)]
+    /// For each type without a name, select the objects that have these labels
+    #[arg(short = 'l', long, value_delimiter = ',', value_name = "KEY=VALUE", value_parser = parse_label)]
     selector: Vec<(String, String)>,
 
-    /// Take all objects of each bare type
+    /// For each type without a name, select all objects
     #[arg(long, conflicts_with = "selector")]
     all: bool,
 
@@ -59,15 +59,15 @@ pub struct Arguments {
     #[arg(long, visible_alias = "dry-run")]
     preview: bool,
 
-    /// Return once the templates and the policy are in Karmada, before it has applied them in the member
+    /// Return once the templates and the policy are in Karmada, before Karmada has applied them in the member
     #[arg(long, conflicts_with = "preview")]
     no_wait: bool,
 
-    /// Stop following after this long. The operator goes on
-    #[arg(long, default_value = "15m", value_parser = duration)]
+    /// Stop waiting after this long. The operator continues the promotion
+    #[arg(long, default_value = "15m", value_parser = parse_duration)]
     timeout: Duration,
 
-    /// Name of the KarmadaPromotion, with which its policy's name begins [default: made from the arguments]
+    /// Name of the KarmadaPromotion and prefix of its policy's name [default: derived from the arguments]
     #[arg(long)]
     name: Option<String>,
 
@@ -78,12 +78,12 @@ pub struct Arguments {
     #[command(flatten)]
     connection: Flags,
 
-    /// Print the whole resource in this form, in place of the tree
+    /// Print the whole resource in this format, instead of the tree
     #[arg(short, long)]
     output: Option<Format>,
 }
 
-fn label(text: &str) -> Result<(String, String), &'static str> {
+fn parse_label(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').filter(|(key, _)| !key.ends_with('!')).ok_or("write key=value")?;
     Ok((key.trim().into(), value.trim_start_matches('=').trim().into()))
 }
@@ -102,7 +102,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         resources,
         preview
     }));
-    // The same command finds the same promotion again. A preview is always a new one.
+    // The name depends on the spec, so a repeated command finds the same promotion. A preview always gets a new name.
     let id = install.sibling(
         Kind::Promotion,
         match &arguments.name {
@@ -133,31 +133,29 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     )?;
     let left_out = status.counts.values().sum::<i32>() - status.objects.len() as i32;
     if left_out > 0 {
-        complain(&format!("{left_out} more objects are not listed"));
+        print_stderr(&format!("{left_out} more objects are not listed"));
     }
-    complain(
-        status.summary.find("Ready").map_or(
-            "the operator has not finished a first pass; check that it runs and serves this namespace",
-            |ready| &ready.message,
-        ),
-    );
+    print_stderr(status.summary.find("Ready").map_or(
+        "the operator has not reconciled the promotion yet; check that it runs and serves this namespace",
+        |ready| &ready.message,
+    ));
     if let Some(policy) = status.policy.filter(|_| status.counts.contains_key("Promoted")) {
-        complain(&format!("{id} made ClusterPropagationPolicy {policy} inside Karmada"));
+        print_stderr(&format!("{id} created ClusterPropagationPolicy {policy} inside Karmada"));
     }
-    let removal = format!("kubectl -n {} delete karmadapromotion {}", id.namespace(), id.name);
+    let delete_command = format!("kubectl -n {} delete karmadapromotion {}", id.namespace(), id.name);
     if was_promoted {
-        complain(&format!(
-            "this is the result of an earlier run; to promote again after backing out, first: {removal}"
+        print_stderr(&format!(
+            "this is the result of an earlier run; to promote again after backing out, first run: {delete_command}"
         ));
     } else if code != 0 && !arguments.preview {
-        complain(&format!("the operator keeps trying; to stop it: {removal}"));
+        print_stderr(&format!("the operator keeps trying; to stop it: {delete_command}"));
     }
     let is_blocked = status.objects.iter().any(|object| object.outcome <= ObjectOutcome::Conflict);
-    Ok(if is_blocked { STALLED } else { code }.into())
+    Ok(if is_blocked { EXIT_STALLED } else { code }.into())
 }
 
-/// One that had stalled before it promoted anything is made anew, so that the status to come is of a new attempt.
-/// Says whether this very promotion had already finished.
+/// Applies the promotion, and returns whether a promotion with the same name and spec had already finished. An earlier
+/// one that stalled before it promoted anything is recreated, so that its old status is not reported.
 async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool> {
     let earlier = host.get::<KarmadaPromotion>(id).await?;
     let is_same = earlier.as_ref().is_some_and(|earlier| without_nulls(json!(earlier.spec)) == spec);
@@ -169,10 +167,10 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
         && status.is_some_and(|status| status.summary.holding("Stalled").is_some() && status.phase.is_none())
     {
         host.delete_if(id, is_applied).await?;
-        let asked = Instant::now();
+        let deleted_at = Instant::now();
         while host.metadata(id).await?.is_some() {
             ensure!(
-                asked.elapsed() < Duration::from_mins(1),
+                deleted_at.elapsed() < Duration::from_mins(1),
                 "the earlier {id} is still being deleted; check that the operator runs"
             );
             tokio::time::sleep(Duration::from_millis(200)).await;
@@ -183,29 +181,29 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
 }
 
 async fn follow(host: &Cluster, id: &Id, arguments: &Arguments) -> Result<(KarmadaPromotion, u8)> {
-    let (began, mut said) = (Instant::now(), String::new());
+    let (started, mut last_reason) = (Instant::now(), String::new());
     loop {
         let promotion: KarmadaPromotion = host.get(id).await?.with_context(|| format!("{id} was deleted"))?;
         let status = promotion
             .status
             .as_ref()
             .filter(|status| status.summary.observed_generation == promotion.metadata.generation);
-        let holds = |type_| status.and_then(|status| status.summary.holding(type_));
+        let true_condition = |type_| status.and_then(|status| status.summary.holding(type_));
         let is_in_karmada = status
             .is_some_and(|status| matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted)));
         let code = match () {
-            () if holds("Ready").is_some() || (arguments.no_wait && is_in_karmada) => Some(0),
-            () if holds("Stalled").is_some() => Some(STALLED),
-            () => (began.elapsed() > arguments.timeout).then_some(NOT_YET),
+            () if true_condition("Ready").is_some() || (arguments.no_wait && is_in_karmada) => Some(0),
+            () if true_condition("Stalled").is_some() => Some(EXIT_STALLED),
+            () => (started.elapsed() > arguments.timeout).then_some(EXIT_NOT_READY),
         };
         if let Some(code) = code {
             return Ok((promotion, code));
         }
-        if let Some(waiting) = holds("Reconciling").filter(|waiting| waiting.reason != said) {
-            complain(&waiting.message);
-            said.clone_from(&waiting.reason);
+        if let Some(waiting) = true_condition("Reconciling").filter(|waiting| waiting.reason != last_reason) {
+            print_stderr(&waiting.message);
+            last_reason.clone_from(&waiting.reason);
         }
-        tokio::time::sleep((began.elapsed() / 20).clamp(Duration::from_millis(100), Duration::from_secs(1))).await;
+        tokio::time::sleep((started.elapsed() / 20).clamp(Duration::from_millis(100), Duration::from_secs(1))).await;
     }
 }
 
@@ -247,10 +245,10 @@ async fn common_kind(host: &Cluster, type_: &str) -> Result<(String, String, boo
             }
         }
     }
-    bail!("{type_} is no common type; write any other as Kind.version.group, such as CloneSet.v1alpha1.apps.kruise.io")
+    bail!("{type_} is not a common type; write it as Kind.version.group, such as CloneSet.v1alpha1.apps.kruise.io")
 }
 
-/// Each object stands below the first that needs it.
+/// Shows each object below the first object that depends on it.
 fn tree(objects: &[ObjectReport]) -> String {
     let title = |object: &ObjectReport| {
         let namespace = object.namespace.as_ref().map_or(String::new(), |namespace| format!("{namespace}/"));
@@ -262,20 +260,20 @@ fn tree(objects: &[ObjectReport]) -> String {
         .enumerate()
         .map(|(index, object)| titles[..index].iter().position(|title| *title == object.included_by))
         .collect();
-    let below =
+    let children_of =
         |parent: Option<usize>| (0..objects.len()).rev().filter(|index| parents[*index] == parent).collect::<Vec<_>>();
-    let (mut rows, mut due) =
-        (Vec::new(), Vec::from_iter(below(None).into_iter().map(|index| (index, String::new(), String::new()))));
-    while let Some((index, branch, indent)) = due.pop() {
+    let (mut rows, mut stack) =
+        (Vec::new(), Vec::from_iter(children_of(None).into_iter().map(|index| (index, String::new(), String::new()))));
+    while let Some((index, branch, indent)) = stack.pop() {
         let object = &objects[index];
         rows.push([
             format!("{branch}{}", titles[index]),
             object.outcome.to_string(),
             object.message.clone().unwrap_or_default(),
         ]);
-        for (from_last, child) in below(Some(index)).into_iter().enumerate() {
+        for (from_last, child) in children_of(Some(index)).into_iter().enumerate() {
             let (branch, more) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            due.push((child, format!("{indent}{branch}"), format!("{indent}{more}")));
+            stack.push((child, format!("{indent}{branch}"), format!("{indent}{more}")));
         }
     }
     table(&rows)
@@ -286,9 +284,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn dependencies_hang_below_what_needs_them() {
+    fn dependencies_are_shown_below_the_object_that_needs_them() {
         let object = |kind: &str, included_by: &str| {
-            serde_json::from_value(json!({"apiVersion": "v1", "kind": kind, "namespace": "a", "name": "b", "includedBy": included_by, "outcome": "Planned"})).unwrap()
+            let report = json!({
+                "apiVersion": "v1", "kind": kind, "namespace": "a", "name": "b",
+                "includedBy": included_by, "outcome": "Planned",
+            });
+            serde_json::from_value(report).unwrap()
         };
         let objects = [
             object("Job", "spec"),
@@ -297,7 +299,8 @@ mod tests {
             object("Map", "Job a/b"),
             object("Secret", "Account a/b"),
         ];
-        let expected = "Job a/b           Planned\n├─ Account a/b    Planned\n│  └─ Secret a/b  Planned\n└─ Map a/b        Planned\nPod a/b           Planned\n";
+        let expected = "Job a/b           Planned\n├─ Account a/b    Planned\n│  └─ Secret a/b  Planned\n\
+                        └─ Map a/b        Planned\nPod a/b           Planned\n";
         assert_eq!(tree(&objects), expected);
     }
 }

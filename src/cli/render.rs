@@ -20,11 +20,11 @@ pub struct Arguments {
     #[arg(short, long, required = true, value_name = "FILE", help = files::HELP)]
     filename: Vec<PathBuf>,
 
-    /// Namespace of the installs that name none
+    /// Namespace for resources that do not set one
     #[arg(short, long, default_value = "default")]
     namespace: String,
 
-    /// YAML documents, or one JSON List
+    /// Output format: YAML documents, or one JSON List
     #[arg(short, long, default_value = "yaml")]
     output: Format,
 }
@@ -34,21 +34,21 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         is_dns_label(&arguments.namespace),
         "--namespace must have at most 63 lower-case letters, digits and dashes"
     );
-    let found = files::read(&arguments.filename, &arguments.namespace)?;
+    let resources = files::read(&arguments.filename, &arguments.namespace)?;
     let (mut objects, mut members, run_as) = (Vec::new(), Vec::new(), RunAs::in_namespace(&BTreeMap::new()));
-    for member in &found.members {
-        let desired = files::desired_member(&found, member)?;
+    for member in &resources.members {
+        let desired = files::desired_member(&resources, member)?;
         members.extend(desired.estimator.is_some().then_some((&member.id.kind, desired)));
     }
-    for install in &found.installs {
-        let own = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
+    for install in &resources.installs {
+        let own_members = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
         let record = Record::new(install);
-        let desired = &Desired { has_estimators: own().next().is_some(), ..install.under(&record) };
+        let desired = &Desired { has_estimators: own_members().next().is_some(), ..install.under(&record) };
         let host = Host { desired, owner: None };
         objects.push(host.keys_secret(&SecretData::new(), &record));
         objects.extend(host.manifests(run_as)?);
         // The members of a source are not known yet.
-        for (_, member) in own().filter(|(kind, _)| **kind == Kind::Member) {
+        for (_, member) in own_members().filter(|(kind, _)| **kind == Kind::Member) {
             objects.extend(estimator::on_host(member, None, &SecretData::new(), run_as)?);
         }
     }

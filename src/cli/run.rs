@@ -27,34 +27,36 @@ use crate::telemetry::{self, Metrics};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Namespaces to serve, separated by commas. Empty or unset: all.
-    #[arg(long, env = "WATCH_NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    /// Namespaces to watch, separated by commas. If empty or unset, all namespaces are watched.
+    #[arg(long, env = "WATCH_NAMESPACE", value_delimiter = ',', value_parser = parse_namespace)]
     namespaces: Vec<String>,
 
-    /// Other namespaces whose kubeconfig Secrets a KarmadaMemberSource may read, separated by commas: a name, a prefix
-    /// such as cluster-*, or karmada=cluster-* for the sources in one namespace.
+    /// Other namespaces whose kubeconfig Secrets a KarmadaMemberSource may read, separated by commas. Each entry is a
+    /// name, a prefix such as cluster-*, or karmada=cluster-* to allow only the sources in the namespace karmada.
     #[arg(long, env = "KARMADA_INSTALL_SOURCE_NAMESPACES", value_delimiter = ',', value_name = "NAMESPACES")]
     source_namespaces: Vec<Grant>,
 
-    /// What else members' kubeconfigs may have, separated by commas: exec, auth-provider, files, impersonation, proxy
-    /// or insecure. Each hands power to whoever can write such a Secret.
-    #[arg(long, env = "KARMADA_INSTALL_ALLOW_KUBECONFIG", value_delimiter = ',', value_name = "FEATURES", value_parser = allowance)]
+    /// Unsafe features to allow in members' kubeconfigs, separated by commas: exec, auth-provider, files,
+    /// impersonation, proxy or insecure. Each one gives more privileges to anyone who can write a kubeconfig Secret.
+    #[arg(long, env = "KARMADA_INSTALL_ALLOW_KUBECONFIG", value_delimiter = ',', value_name = "FEATURES")]
+    #[arg(value_parser = parse_allowance)]
     allow_kubeconfig: Vec<std::option::Option<Allowance>>,
 
     /// Folder that holds <minor>/crds.tar.gz, such as v1.18/crds.tar.gz.
     #[arg(long, env = "KARMADA_INSTALL_CRDS_DIR", default_value = "/crds")]
     crds_dir: PathBuf,
 
-    /// Address of /healthz, /readyz and /metrics. Unset: port 8080 on every address.
+    /// Address of /healthz, /readyz and /metrics. The default is port 8080 on every address.
     #[arg(long, env = "KARMADA_INSTALL_LISTEN", value_name = "IP:PORT")]
     listen: Option<SocketAddr>,
 
-    /// Act only while holding the Lease, so that several replicas can run.
-    #[arg(long, env = "KARMADA_INSTALL_LEADER_ELECT", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    /// Reconcile only while holding the Lease, so that several replicas can run.
+    #[arg(long, env = "KARMADA_INSTALL_LEADER_ELECT", default_value_t = true, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
     leader_elect: bool,
 
-    /// Namespace of the Lease. Unset: the operator's own.
-    #[arg(long, env = "KARMADA_INSTALL_LEASE_NAMESPACE", value_parser = namespace)]
+    /// Namespace of the Lease. The default is the operator's own namespace.
+    #[arg(long, env = "KARMADA_INSTALL_LEASE_NAMESPACE", value_parser = parse_namespace)]
     lease_namespace: Option<String>,
 
     /// Name of the OperatorCondition in which to tell OLM whether an upgrade is safe. OLM sets it.
@@ -62,14 +64,15 @@ pub struct Arguments {
     operator_condition: Option<String>,
 
     /// The container's memory limit, in bytes. The operator refuses input that would take it past this limit.
-    #[arg(long, env = "KARMADA_INSTALL_MEMORY_LIMIT", value_name = "BYTES", default_value_t = 1 << 30, value_parser = clap::value_parser!(u64).range(32 << 20..))]
+    #[arg(long, env = "KARMADA_INSTALL_MEMORY_LIMIT", value_name = "BYTES", default_value_t = 1 << 30)]
+    #[arg(value_parser = clap::value_parser!(u64).range(32 << 20..))]
     memory_limit: u64,
 
-    /// Form of the log lines.
+    /// Format of the log lines.
     #[arg(long, env = "KARMADA_INSTALL_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
 
-    /// Least level that is logged: error, warn, info or debug.
+    /// Lowest level that is logged: error, warn, info or debug.
     #[arg(long, env = "KARMADA_INSTALL_LOG_LEVEL", default_value = "info")]
     log_level: tracing::Level,
 }
@@ -80,7 +83,7 @@ enum LogFormat {
     Json,
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+fn parse_namespace(text: &str) -> Result<String, &'static str> {
     let name = text.trim();
     (name.is_empty() || is_dns_label(name))
         .then(|| name.to_owned())
@@ -88,7 +91,7 @@ fn namespace(text: &str) -> Result<String, &'static str> {
 }
 
 /// An empty variable allows nothing.
-fn allowance(text: &str) -> Result<Option<Allowance>, String> {
+fn parse_allowance(text: &str) -> Result<Option<Allowance>, String> {
     let name = Some(text.trim()).filter(|name| !name.is_empty());
     name.map(str::parse).transpose().map_err(|_| format!("choose from {}", Allowance::VARIANTS.join(", ")))
 }
@@ -152,7 +155,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     };
     tokio::select! {
         biased;
-        // Dropping the work here ends its writes before a standby can begin.
+        // This drops `work`, which stops all writes before a standby replica can take over.
         () = lease.hold() => bail!("lost the lease; another replica may be leading"),
         () = work => {}
     }
@@ -160,14 +163,14 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-/// The pod's name, made unique for processes that share a host.
+/// The pod's name with a random suffix, so that processes on the same host have different identities.
 fn identity() -> Result<String> {
     let mut random = [0; 4];
     aws_lc_rs::rand::fill(&mut random).ok().context("cannot get random bytes")?;
     Ok(format!("{}_{:08x}", std::env::var("HOSTNAME").unwrap_or_else(|_| PRODUCT.into()), u32::from_be_bytes(random)))
 }
 
-/// Libraries stay silent at every level: what they log can include the content of a Secret.
+/// Logs from libraries are dropped at every level, because they can include the content of a Secret.
 fn start_logging(format: LogFormat, level: tracing::Level) {
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {

@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::ValueEnum;
 
-use super::files::{bytes, desired_member};
+use super::files::{desired_member, read_bytes};
 use crate::api::{PRODUCT, RegistryLayout};
 use crate::config_sync::{self, Manifest};
 use crate::desired::{self, Origins, Transfer};
-use crate::manifest::{Found, Member};
+use crate::manifest::{Member, Resources};
 use crate::object::{Digest, Kind};
 use crate::registry::Reference;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Where images come from")]
 pub struct Sources {
-    /// Registry to take the images from, in place of their upstream homes
-    #[arg(long, value_name = "HOST[/PATH]", value_parser = registry)]
+    /// Registry to take the images from, instead of their upstream registries
+    #[arg(long, value_name = "HOST[/PATH]", value_parser = parse_registry)]
     from: Option<String>,
 
     /// Layout of that registry, as in spec.registryLayout [default: flat]
@@ -28,7 +28,7 @@ pub struct Sources {
     #[arg(long, value_name = "TAG")]
     from_tag: Option<String>,
 
-    /// Config Sync's release manifest, for members whose own is not a ConfigMap in the input. Can be repeated
+    /// Config Sync's release manifest, for members whose manifest is not a ConfigMap in the input. Can be repeated
     #[arg(long, value_name = "FILE")]
     config_sync_manifest: Vec<PathBuf>,
 
@@ -47,7 +47,7 @@ enum Layout {
     Upstream,
 }
 
-fn registry(text: &str) -> Result<String, &'static str> {
+fn parse_registry(text: &str) -> Result<String, &'static str> {
     let registry = text.trim_end_matches('/');
     let probe = format!("{registry}/a/b:1");
     let is_valid = probe.parse::<Reference>().is_ok_and(|parsed| parsed.to_string() == probe);
@@ -55,8 +55,8 @@ fn registry(text: &str) -> Result<String, &'static str> {
 }
 
 impl Sources {
-    /// Sorted by target, each once.
-    pub fn transfers(&self, found: &Found) -> Result<Vec<Transfer>> {
+    /// The images to copy, sorted by target and without duplicates.
+    pub fn transfers(&self, resources: &Resources) -> Result<Vec<Transfer>> {
         let layout = self
             .from_layout
             .map(|layout| if matches!(layout, Layout::Flat) { RegistryLayout::Flat } else { RegistryLayout::Upstream });
@@ -67,15 +67,15 @@ impl Sources {
             operator: self.operator_image.as_ref().map(ToString::to_string),
         };
         let mut all = Vec::new();
-        for desired in &found.installs {
+        for desired in &resources.installs {
             all.extend(desired::transfers(desired, &origins));
             let operator = self.operator_image.iter().map(|source| (source, PRODUCT));
             let added = operator.chain(self.extra_image.iter().map(|source| (source, source.short_name())));
-            all.extend(added.map(|(source, name)| beside(desired.spec.registry.as_deref(), source, name)));
+            all.extend(added.map(|(source, name)| extra_transfer(desired.spec.registry.as_deref(), source, name)));
         }
-        for member in &found.members {
-            let images = self.config_sync_images(found, member).with_context(|| member.id.to_string())?;
-            all.extend(desired::member_transfers(&desired_member(found, member)?, &images, &origins));
+        for member in &resources.members {
+            let images = self.config_sync_images(resources, member).with_context(|| member.id.to_string())?;
+            all.extend(desired::member_transfers(&desired_member(resources, member)?, &images, &origins));
         }
         all.sort();
         all.dedup();
@@ -87,21 +87,21 @@ impl Sources {
         Ok(all)
     }
 
-    fn config_sync_images(&self, found: &Found, member: &Member) -> Result<Vec<String>> {
+    fn config_sync_images(&self, resources: &Resources, member: &Member) -> Result<Vec<String>> {
         let Some(source) = member.settings.config_sync.as_ref().map(|spec| &spec.manifest) else {
             return Ok(Vec::new());
         };
         let in_input = source.config_map_ref.as_ref().and_then(|reference| {
-            let files = found.config_maps.get(&member.id.sibling(Kind::ConfigMap, &reference.name))?;
+            let files = resources.config_maps.get(&member.id.sibling(Kind::ConfigMap, &reference.name))?;
             files.get(reference.key.as_deref().unwrap_or(config_sync::FILE_NAME)).cloned()
         });
         let mut files = match in_input {
             Some(file) => vec![file],
-            None => self.config_sync_manifest.iter().map(|path| bytes(path)).collect::<Result<_>>()?,
+            None => self.config_sync_manifest.iter().map(|path| read_bytes(path)).collect::<Result<_>>()?,
         };
         ensure!(
             !files.is_empty(),
-            "its Config Sync images are named in {}; give that to --config-sync-manifest",
+            "its Config Sync images are named in {}; pass that file to --config-sync-manifest",
             config_sync::FILE_NAME
         );
         files.retain(|file| {
@@ -112,13 +112,13 @@ impl Sources {
                 Ok(Manifest::read(file).map_err(|cause| anyhow!("cannot use Config Sync's manifest: {cause}"))?.images)
             }
             [] => bail!("no Config Sync manifest that was given has the SHA-256 in its configSync.manifest.sha256"),
-            _ => bail!("several Config Sync manifests were given; say which is its own in configSync.manifest.sha256"),
+            _ => bail!("several Config Sync manifests were given; select one with configSync.manifest.sha256"),
         }
     }
 }
 
-/// The image under `name` in the install's registry, with its tag or digest unchanged.
-fn beside(registry: Option<&str>, source: &Reference, name: &str) -> Transfer {
+/// Copies `source` to `name` in the install's registry. The tag or digest stays the same.
+fn extra_transfer(registry: Option<&str>, source: &Reference, name: &str) -> Transfer {
     let version = source.to_string().split_off(source.host.len() + 1 + source.repository.len());
     let target =
         registry.map_or(source.to_string(), |registry| format!("{}/{name}{version}", registry.trim_end_matches('/')));

@@ -10,7 +10,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::common::{Format, NOT_YET, STALLED, complain, duration, print, table};
+use super::common::{EXIT_NOT_READY, EXIT_STALLED, Format, parse_duration, print, print_stderr, table};
 use super::connection::Connection;
 use crate::api::KarmadaInstall;
 use crate::cluster::{self, Cluster, watch_metadata};
@@ -25,15 +25,15 @@ pub struct Arguments {
     #[command(flatten)]
     connection: Connection,
 
-    /// Follow the install until it is Ready or Stalled
+    /// Watch the install until it is Ready or Stalled
     #[arg(short, long, visible_alias = "wait")]
     watch: bool,
 
-    /// Give up following after this long
-    #[arg(long, default_value = "15m", requires = "watch", value_parser = duration)]
+    /// Stop watching after this long
+    #[arg(long, default_value = "15m", requires = "watch", value_parser = parse_duration)]
     timeout: Duration,
 
-    /// Print the whole resource in this form, in place of the summary
+    /// Print the whole resource in this format, instead of the summary
     #[arg(short, long)]
     output: Option<Format>,
 }
@@ -49,34 +49,34 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             .transpose()?
             .is_none()
     {
-        complain(&format!("still not Ready after {:?}", arguments.timeout));
+        print_stderr(&format!("still not Ready after {:?}", arguments.timeout));
     }
     print(arguments.output.map_or_else(
         || Ok(summary(&install, Timestamp::now())),
         |format| format.write(&crate::object::without_nulls(serde_json::json!(install))),
     )?)?;
-    Ok(verdict(&install).unwrap_or(NOT_YET).into())
+    Ok(exit_code(&install).unwrap_or(EXIT_NOT_READY).into())
 }
 
 async fn read(cluster: &Cluster, id: &Id) -> Result<KarmadaInstall> {
     cluster.get(id).await?.with_context(|| format!("there is no {id} in the namespace {}", id.namespace()))
 }
 
-/// A terminal gets the summary, redrawn in place. A log gets one line for each change.
+/// On a terminal, the summary is redrawn in place. Otherwise, one line is printed for each change.
 async fn follow(cluster: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Result<()> {
     let mut changes = watch_metadata(cluster, Kind::Install, id.namespace.as_deref(), "");
     let screen = indicatif::ProgressBar::no_length()
         .with_style(indicatif::ProgressStyle::with_template("{msg}")?)
         .with_finish(indicatif::ProgressFinish::AndClear);
-    let mut said = String::new();
-    while verdict(install).is_none() {
+    let mut last_line = String::new();
+    while exit_code(install).is_none() {
         screen.set_message(summary(install, Timestamp::now()));
         let line = headline(install);
-        if !std::io::stderr().is_terminal() && line != said {
-            complain(&line);
-            said = line;
+        if !std::io::stderr().is_terminal() && line != last_line {
+            print_stderr(&line);
+            last_line = line;
         }
-        // The timer serves users who may read an install but not watch it.
+        // The timeout makes this loop poll, for users who may read an install but not watch it.
         let _ = tokio::time::timeout(Duration::from_secs(5), changes.next()).await;
         match read(cluster, id).await {
             Err(error)
@@ -90,24 +90,30 @@ async fn follow(cluster: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Res
     Ok(())
 }
 
-/// `None` unless the status describes the resource as it is now.
+/// Returns `None` if the status is for an older generation, or if the install is being deleted.
 fn condition<'a>(install: &'a KarmadaInstall, type_: &str) -> Option<&'a Condition> {
     let summary = &install.status.as_ref()?.summary;
     let is_current = summary.observed_generation == install.metadata.generation;
     summary.find(type_).filter(|_| is_current && install.metadata.deletion_timestamp.is_none())
 }
 
-fn verdict(install: &KarmadaInstall) -> Option<u8> {
-    let holds = |type_| condition(install, type_).is_some_and(|condition| condition.status == "True");
-    [("Ready", 0), ("Stalled", STALLED)].into_iter().find(|(type_, _)| holds(type_)).map(|(_, code)| code)
+/// The exit code, if the install is Ready or Stalled.
+fn exit_code(install: &KarmadaInstall) -> Option<u8> {
+    let is_true = |type_| condition(install, type_).is_some_and(|condition| condition.status == "True");
+    [("Ready", 0), ("Stalled", EXIT_STALLED)].into_iter().find(|(type_, _)| is_true(type_)).map(|(_, code)| code)
 }
 
 fn headline(install: &KarmadaInstall) -> String {
-    match (verdict(install), condition(install, "Ready")) {
+    match (exit_code(install), condition(install, "Ready")) {
         (Some(0), _) => "Ready".into(),
-        (stalled, Some(ready)) => format!("{} ({}): {}", if stalled.is_some() { "Stalled" } else { "Not ready" }, ready.reason, ready.message),
+        (stalled, Some(ready)) => {
+            let state = if stalled.is_some() { "Stalled" } else { "Not ready" };
+            format!("{state} ({}): {}", ready.reason, ready.message)
+        }
         _ if install.metadata.deletion_timestamp.is_some() => "Being deleted".into(),
-        _ => "Not ready: the operator has not seen this spec yet; if that lasts, check that it runs and serves this namespace".into(),
+        _ => "Not ready: the operator has not seen this spec yet; \
+              if that lasts, check that it runs and serves this namespace"
+            .into(),
     }
 }
 
@@ -122,41 +128,38 @@ fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
         };
         format!("{} ({left})", time.0.strftime("%F"))
     };
-    let mut facts = vec![
+    let mut fields = vec![
         ("Install", format!("{}/{}", install.namespace().unwrap_or_default(), install.name_any())),
         ("State", headline(install)),
     ];
-    facts.extend(
+    fields.extend(
         condition(install, PULL_SECRETS_FOUND)
             .filter(|found| found.status != "True")
             .map(|found| ("Warning", found.message.clone())),
     );
-    facts.extend(condition(install, "Suspended").map(|suspended| ("Suspended", suspended.message.clone())));
-    facts.extend(status.version.map(|version| ("Version", version)));
-    facts.extend(
-        status
-            .certificates
-            .iter()
-            .flat_map(|ends| [("Certificates expire", date(&ends.leaf_expiry)), ("CAs expire", date(&ends.ca_expiry))]),
-    );
-    facts.extend(status.last_backup.iter().map(|backup| ("Last backup", backup.file.clone())));
-    let mut text = table(&facts.into_iter().map(|(name, value)| [format!("{name}:"), value]).collect::<Vec<_>>());
+    fields.extend(condition(install, "Suspended").map(|suspended| ("Suspended", suspended.message.clone())));
+    fields.extend(status.version.map(|version| ("Version", version)));
+    fields.extend(status.certificates.iter().flat_map(|expiry| {
+        [("Certificates expire", date(&expiry.leaf_expiry)), ("CAs expire", date(&expiry.ca_expiry))]
+    }));
+    fields.extend(status.last_backup.iter().map(|backup| ("Last backup", backup.file.clone())));
+    let mut text = table(&fields.into_iter().map(|(name, value)| [format!("{name}:"), value]).collect::<Vec<_>>());
 
     if !status.components.is_empty() {
         let mut rows = vec![["COMPONENT", "PODS", "STATE", "IMAGE"].map(String::from)];
-        rows.extend(status.components.iter().map(|one| {
-            let state = if one.ready {
+        rows.extend(status.components.iter().map(|row| {
+            let state = if row.ready {
                 "Ready"
-            } else if one.message.is_some() {
+            } else if row.message.is_some() {
                 "Failing"
             } else {
                 "Waiting"
             };
-            [one.name.clone(), format!("{}/{}", one.ready_replicas, one.replicas), state.into(), one.image.clone()]
+            [row.name.clone(), format!("{}/{}", row.ready_replicas, row.replicas), state.into(), row.image.clone()]
         }));
         text += &format!("\n{}", table(&rows));
         text.extend(
-            status.components.iter().filter_map(|one| Some(format!("\n{}: {}\n", one.name, one.message.as_ref()?))),
+            status.components.iter().filter_map(|row| Some(format!("\n{}: {}\n", row.name, row.message.as_ref()?))),
         );
     }
     text

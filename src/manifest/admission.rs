@@ -1,4 +1,4 @@
-//! The API server's verdict on a resource, offline and from the same CRD.
+//! Validates a resource offline against its CRD, as the API server would.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -8,38 +8,37 @@ use crate::desired::is_dns_label;
 use crate::object::Kind;
 
 /// A field's path, and what is wrong there.
-pub type Refusal = (String, String);
+pub type FieldError = (String, String);
 
-pub fn admit<R: DeserializeOwned>(kind: &Kind, mut resource: Value) -> Result<R, Vec<Refusal>> {
+pub fn validate<R: DeserializeOwned>(kind: &Kind, mut resource: Value) -> Result<R, Vec<FieldError>> {
     let crd = api::crds().into_iter().find(|crd| crd.spec.names.kind == kind.name());
     let mut schema = json!(crd)["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
-    // What the API server knows without a CRD.
+    // The API server validates these fields even though the CRD does not describe them.
     schema["required"] = json!(["apiVersion", "kind", "metadata", "spec"]);
     schema["properties"]["apiVersion"] = json!({"type": "string", "enum": [kind.api_version()]});
     schema["properties"]["kind"] = json!({"type": "string", "enum": [kind.name()]});
     schema["properties"]["metadata"] = metadata_schema();
     resource.as_object_mut().map(|fields| fields.remove("status"));
 
-    let mut refusals = Vec::new();
-    check(&schema, &resource, "", &mut refusals);
-    // Like the API server, run the rules only on an object of the right shape.
-    if refusals.is_empty() {
-        let broken = kube_cel::Validator::new().validate(&schema, &resource, None).err();
-        refusals.extend(
-            broken
+    let mut errors = Vec::new();
+    check(&schema, &resource, "", &mut errors);
+    // Like the API server, run the CEL rules only on an object that matches the schema.
+    if errors.is_empty() {
+        let failed_rules = kube_cel::Validator::new().validate(&schema, &resource, None).err();
+        errors.extend(
+            failed_rules
                 .into_iter()
                 .flat_map(kube_cel::ValidationErrors::into_vec)
                 .map(|error| (error.field_path, error.message)),
         );
-        // As in the API server's answer, the first broken rule of a field says the most.
-        refusals.dedup_by(|later, first| later.0 == first.0);
+        // Keep only the first failed rule of a field. It is the most useful one, as in the API server's answer.
+        errors.dedup_by(|later, first| later.0 == first.0);
     }
     if resource["metadata"]["namespace"].as_str().is_some_and(|namespace| !is_dns_label(namespace)) {
-        refusals
-            .push(("metadata.namespace".into(), "must have at most 63 lower-case letters, digits and dashes".into()));
+        errors.push(("metadata.namespace".into(), "must have at most 63 lower-case letters, digits and dashes".into()));
     }
-    if !refusals.is_empty() {
-        return Err(refusals);
+    if !errors.is_empty() {
+        return Err(errors);
     }
     serde_json::from_value(resource).map_err(|error| vec![("metadata".into(), error.to_string())])
 }
@@ -48,15 +47,15 @@ fn metadata_schema() -> Value {
     let (text, texts) =
         (json!({"type": "string"}), json!({"type": "object", "additionalProperties": {"type": "string"}}));
     let mut fields = json!({"name": text, "namespace": text, "labels": texts, "annotations": texts});
-    let stored = "uid resourceVersion generation generateName selfLink creationTimestamp deletionTimestamp \
+    let unchecked = "uid resourceVersion generation generateName selfLink creationTimestamp deletionTimestamp \
                   deletionGracePeriodSeconds finalizers ownerReferences managedFields";
-    stored.split(' ').for_each(|name| fields[name] = json!({}));
+    unchecked.split(' ').for_each(|name| fields[name] = json!({}));
     json!({"type": "object", "required": ["name"], "properties": fields})
 }
 
-fn check(schema: &Value, value: &Value, path: &str, refusals: &mut Vec<Refusal>) {
+fn check(schema: &Value, value: &Value, path: &str, errors: &mut Vec<FieldError>) {
     if let Some(message) = wrong_type(schema, value).or_else(|| out_of_bounds(schema, value)) {
-        return refusals.push((path.into(), message));
+        return errors.push((path.into(), message));
     }
     match value {
         _ if schema.is_null() => {}
@@ -64,20 +63,20 @@ fn check(schema: &Value, value: &Value, path: &str, refusals: &mut Vec<Refusal>)
             items
                 .iter()
                 .enumerate()
-                .for_each(|(index, item)| check(&schema["items"], item, &format!("{path}[{index}]"), refusals));
+                .for_each(|(index, item)| check(&schema["items"], item, &format!("{path}[{index}]"), errors));
         }
         Value::Object(fields) => {
             for (name, field) in fields {
                 match schema["properties"].as_object() {
                     Some(known) if !known.contains_key(name) => {
-                        refusals.push((child_path(path, name), unknown(name, known)))
+                        errors.push((child_path(path, name), unknown_field(name, known)))
                     }
-                    Some(known) => check(&known[name], field, &child_path(path, name), refusals),
-                    None => check(&schema["additionalProperties"], field, &child_path(path, name), refusals),
+                    Some(known) => check(&known[name], field, &child_path(path, name), errors),
+                    None => check(&schema["additionalProperties"], field, &child_path(path, name), errors),
                 }
             }
-            let missing = texts(&schema["required"]).filter(|name| !fields.contains_key(*name));
-            refusals.extend(missing.map(|name| (child_path(path, name), "this field is required".into())));
+            let missing = strings(&schema["required"]).filter(|name| !fields.contains_key(*name));
+            errors.extend(missing.map(|name| (child_path(path, name), "this field is required".into())));
         }
         _ => {}
     }
@@ -115,10 +114,10 @@ fn wrong_type(schema: &Value, value: &Value) -> Option<String> {
 
 fn out_of_bounds(schema: &Value, value: &Value) -> Option<String> {
     if schema["enum"].as_array().is_some_and(|allowed| !allowed.contains(value)) {
-        let allowed: Vec<_> = texts(&schema["enum"]).collect();
+        let allowed: Vec<_> = strings(&schema["enum"]).collect();
         return Some(format!("must be {}{}", if allowed.len() > 1 { "one of " } else { "" }, allowed.join(", ")));
     }
-    let (size, least, most, unit) = match value {
+    let (size, min, max, unit) = match value {
         Value::String(text) => (text.chars().count() as f64, "minLength", "maxLength", " characters"),
         Value::Array(items) => (items.len() as f64, "minItems", "maxItems", " items"),
         Value::Object(fields) => (fields.len() as f64, "minProperties", "maxProperties", " entries"),
@@ -127,18 +126,18 @@ fn out_of_bounds(schema: &Value, value: &Value) -> Option<String> {
     let verb = if unit.is_empty() { "be" } else { "have" };
     let int32 = (schema["format"] == "int32").then_some(f64::from(i32::MAX));
     let too_small =
-        schema[least].as_f64().filter(|least| size < *least).map(|least| format!("must {verb} at least {least}{unit}"));
-    too_small.or(schema[most]
+        schema[min].as_f64().filter(|min| size < *min).map(|min| format!("must {verb} at least {min}{unit}"));
+    too_small.or(schema[max]
         .as_f64()
         .or(int32)
-        .filter(|most| size > *most)
-        .map(|most| format!("must {verb} at most {most}{unit}")))
+        .filter(|max| size > *max)
+        .map(|max| format!("must {verb} at most {max}{unit}")))
 }
 
-fn unknown(name: &str, known: &Map<String, Value>) -> String {
-    let likeness =
+fn unknown_field(name: &str, known: &Map<String, Value>) -> String {
+    let similarity =
         |field: &String| strsim::jaro(&name[..name.floor_char_boundary(64)].to_lowercase(), &field.to_lowercase());
-    match known.keys().filter(|field| likeness(field) > 0.75).max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+    match known.keys().filter(|field| similarity(field) > 0.75).max_by(|a, b| similarity(a).total_cmp(&similarity(b))) {
         Some(field) => format!("unknown field; did you mean {field}?"),
         None => format!(
             "unknown field; the fields here are {}",
@@ -147,6 +146,6 @@ fn unknown(name: &str, known: &Map<String, Value>) -> String {
     }
 }
 
-fn texts(list: &Value) -> impl Iterator<Item = &str> {
+fn strings(list: &Value) -> impl Iterator<Item = &str> {
     list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }

@@ -1,4 +1,4 @@
-//! Finds our resources in a user's files, and judges them as the API server and the operator would.
+//! Finds the operator's resources in a user's files, and validates them as the API server and the operator would.
 
 mod admission;
 
@@ -15,58 +15,58 @@ use crate::document::{self, Node, Problem};
 use crate::object::{Id, Kind};
 use crate::render::flags;
 
-const OURS: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
+const OWN_KINDS: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
 
-/// What the files hold.
+/// The resources that were read from the files.
 #[derive(Default)]
-pub struct Found {
+pub struct Resources {
     pub installs: Vec<Desired>,
     pub members: Vec<Member>,
-    /// Their files by key, since one may be Config Sync's manifest.
+    /// The data of each ConfigMap, by key. One of the values may be Config Sync's manifest.
     pub config_maps: BTreeMap<Id, BTreeMap<String, Vec<u8>>>,
 }
 
-/// A member, or all that a source will make.
+/// A KarmadaMember, or the template for all members that a KarmadaMemberSource will create.
 pub struct Member {
     pub id: Id,
     pub names: MemberNames,
     pub settings: MemberSettings,
 }
 
-impl Found {
-    /// Other kinds are passed over. `namespace` is for resources that name none.
+impl Resources {
+    /// Adds the resources in one file, and ignores other kinds. `namespace` is the default namespace.
     pub fn read(&mut self, bytes: &[u8], namespace: &str) -> Result<(), Vec<Problem>> {
         let mut problems = Vec::new();
         for object in document::objects(bytes).map_err(|problem| vec![problem])? {
-            if let Some(kind) = meant_kind(&object) {
-                let refusals = self.validate(kind, &object, namespace).err().unwrap_or_default();
-                problems.extend(refusals.iter().map(|(path, message)| object.problem(path, message)));
+            if let Some(kind) = intended_kind(&object) {
+                let errors = self.validate(kind, &object, namespace).err().unwrap_or_default();
+                problems.extend(errors.iter().map(|(path, message)| object.problem(path, message)));
             } else if object.text("kind") == Some(Kind::ConfigMap.name()) {
-                self.note_config_map(&object.value(), namespace);
+                self.add_config_map(&object.value(), namespace);
             }
         }
         problems.sort_by_key(|problem| problem.line);
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
-    fn validate(&mut self, kind: Kind, object: &Node, namespace: &str) -> Result<(), Vec<admission::Refusal>> {
-        fn admit<R: Resource + serde::de::DeserializeOwned>(
+    fn validate(&mut self, kind: Kind, object: &Node, namespace: &str) -> Result<(), Vec<admission::FieldError>> {
+        fn parse<R: Resource + serde::de::DeserializeOwned>(
             kind: &Kind,
             object: &Node,
             namespace: &str,
-        ) -> Result<R, Vec<admission::Refusal>> {
-            let mut resource: R = admission::admit(kind, object.value())?;
+        ) -> Result<R, Vec<admission::FieldError>> {
+            let mut resource: R = admission::validate(kind, object.value())?;
             resource.meta_mut().namespace.get_or_insert_with(|| namespace.into());
             Ok(resource)
         }
-        let judged = match kind {
-            Kind::Member => self.add_member(admit(&kind, object, namespace)?),
-            Kind::Source => self.add_source(admit(&kind, object, namespace)?),
-            Kind::Promotion => admit::<KarmadaPromotion>(&kind, object, namespace).map(|_| Ok(()))?,
-            Kind::Backup => admit::<KarmadaBackup>(&kind, object, namespace).map(|_| Ok(()))?,
-            _ => self.add_install(&admit(&kind, object, namespace)?),
+        let result = match kind {
+            Kind::Member => self.add_member(parse(&kind, object, namespace)?),
+            Kind::Source => self.add_source(parse(&kind, object, namespace)?),
+            Kind::Promotion => parse::<KarmadaPromotion>(&kind, object, namespace).map(|_| Ok(()))?,
+            Kind::Backup => parse::<KarmadaBackup>(&kind, object, namespace).map(|_| Ok(()))?,
+            _ => self.add_install(&parse(&kind, object, namespace)?),
         };
-        judged.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])
+        result.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])
     }
 
     fn add_install(&mut self, install: &KarmadaInstall) -> Result<(), Invalid> {
@@ -95,7 +95,7 @@ impl Found {
         Ok(())
     }
 
-    fn note_config_map(&mut self, object: &serde_json::Value, namespace: &str) {
+    fn add_config_map(&mut self, object: &serde_json::Value, namespace: &str) {
         let mut metadata: ObjectMeta = serde_json::from_value(object["metadata"].clone()).unwrap_or_default();
         metadata.namespace.get_or_insert_with(|| namespace.into());
         let texts = |field| {
@@ -111,11 +111,11 @@ impl Found {
     }
 }
 
-/// By kind or by group, so that a slip in one of them is reported rather than passed over.
-fn meant_kind(object: &Node) -> Option<Kind> {
+/// Recognizes a resource by its kind or by its group, so that a typo in one of them is reported and not ignored.
+fn intended_kind(object: &Node) -> Option<Kind> {
     let written = object.text("kind").unwrap_or_default().to_lowercase();
     let written = &written[..written.floor_char_boundary(64)];
-    let nearest = OURS.into_iter().min_by_key(|kind| strsim::levenshtein(written, &kind.name().to_lowercase()))?;
+    let nearest = OWN_KINDS.into_iter().min_by_key(|kind| strsim::levenshtein(written, &kind.name().to_lowercase()))?;
     let group = object.text("apiVersion").and_then(|version| version.split('/').next());
     (nearest.name().eq_ignore_ascii_case(written) || group == Some(nearest.group())).then_some(nearest)
 }
@@ -125,14 +125,15 @@ mod tests {
     use super::*;
 
     fn read(bytes: &[u8], namespace: &str) -> Result<Vec<Desired>, Vec<Problem>> {
-        let mut found = Found::default();
-        found.read(bytes, namespace).map(|()| found.installs)
+        let mut resources = Resources::default();
+        resources.read(bytes, namespace).map(|()| resources.installs)
     }
 
-    const CLEAN: &str = "apiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstall\nmetadata:\n  name: demo\nspec:\n  tag: v1.18.2\n";
+    const CLEAN: &str = "apiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstall\n\
+                         metadata:\n  name: demo\nspec:\n  tag: v1.18.2\n";
 
     #[test]
-    fn files_as_people_have_them_read_like_a_clean_one() {
+    fn common_variations_of_a_file_read_like_the_clean_file() {
         let json = serde_saphyr::from_str::<serde_json::Value>(CLEAN).unwrap();
         let stored = CLEAN
             .replace("  name: demo\n", "  name: demo\n  creationTimestamp: \"2026-01-01T00:00:00Z\"\n  labels: null\n");
@@ -150,17 +151,17 @@ mod tests {
             format!("apiVersion: v1\nkind: List\nitems:\n- {json}\n"),
             format!("apiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstallList\nitems:\n- {json}\n"),
         ];
-        let plans = |bytes: &[u8]| {
+        let installs = |bytes: &[u8]| {
             read(bytes, "karmada").map(|all| all.iter().map(|one| format!("{one:?}")).collect::<Vec<_>>())
         };
-        assert_eq!(plans(CLEAN.as_bytes()).unwrap().len(), 1);
+        assert_eq!(installs(CLEAN.as_bytes()).unwrap().len(), 1);
         for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
-            assert_eq!(plans(&bytes), plans(CLEAN.as_bytes()), "{}", String::from_utf8_lossy(&bytes));
+            assert_eq!(installs(&bytes), installs(CLEAN.as_bytes()), "{}", String::from_utf8_lossy(&bytes));
         }
     }
 
     #[test]
-    fn a_mistake_is_named_with_its_line() {
+    fn a_mistake_is_reported_with_its_line() {
         let with = |more: &str| format!("{CLEAN}{more}\n");
         for (text, expected) in [
             (with("  regsitry: r.io"), "7: spec.regsitry: unknown field; did you mean registry?"),

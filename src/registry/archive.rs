@@ -19,17 +19,18 @@ use super::image::{Blob, MAX_MANIFEST, is_digest};
 
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 pub const FORMAT: &str = "1";
-/// On each image: the reference to push it to, and the one that it came from.
+/// These two annotations of an image hold the reference to push it to, and the reference that it came from.
 pub const TARGET_ANNOTATION: &str = "org.opencontainers.image.ref.name";
 pub const ORIGIN_ANNOTATION: &str = "karmada-install.io/source";
 
-/// A whole control plane for six platforms has about a thousand.
+/// The archive of a whole control plane for six platforms has about a thousand files.
 const MAX_FILES: usize = 100_000;
-/// Manifests stay in memory, once for each time that they are named. Real ones have a few kB.
+/// A manifest is held in memory once for each reference to it. A real manifest has a few kB.
 const MAX_ALL_MANIFESTS: u64 = 32 << 20;
 const INDEX: &str = "index.json";
 const CHUNK_SIZE: u64 = 256 << 10;
 
+/// One image in the archive's index.
 #[derive(Deserialize, Serialize)]
 pub struct Entry {
     #[serde(flatten)]
@@ -38,7 +39,7 @@ pub struct Entry {
     pub annotations: BTreeMap<String, String>,
 }
 
-/// The content of one file in the tar.
+/// The position and size of one file's content in the tar.
 #[derive(Clone, Copy)]
 pub struct Extent {
     pub offset: u64,
@@ -46,12 +47,12 @@ pub struct Extent {
 }
 
 #[derive(Clone)]
-pub struct Opened {
+pub struct TarFile {
     pub path: PathBuf,
     pub file: Arc<File>,
 }
 
-impl Opened {
+impl TarFile {
     pub fn read(&self, extent: Extent) -> Result<Vec<u8>, Error> {
         let mut bytes = vec![0; extent.size as usize];
         self.file.read_exact_at(&mut bytes, extent.offset).map_err(Error::file(&self.path))?;
@@ -77,8 +78,8 @@ impl Opened {
 }
 
 pub struct Archive {
-    opened: Opened,
-    /// Blobs by digest, and the index by its name.
+    tar_file: TarFile,
+    /// The key is the digest of a blob, or the name of any other file, such as the index.
     files: BTreeMap<String, Extent>,
     manifest_bytes: AtomicU64,
 }
@@ -87,15 +88,15 @@ impl Archive {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let file = Arc::new(File::open(path).map_err(Error::file(path))?);
         let length = file.metadata().map_err(Error::file(path))?.len();
-        let opened = Opened { path: path.into(), file: file.clone() };
-        if opened.read(Extent { offset: 0, size: 2.min(length) })? == [0x1f, 0x8b] {
+        let tar_file = TarFile { path: path.into(), file: file.clone() };
+        if tar_file.read(Extent { offset: 0, size: 2.min(length) })? == [0x1f, 0x8b] {
             return Err(refused("it is compressed; gunzip it first"));
         }
 
         let unreadable = |_| refused("it is not a tar file, or it is truncated or damaged");
         let mut files = BTreeMap::new();
         let mut tar = tar::Archive::new(&*file);
-        // Raw, because the tar crate reads a long-name entry into memory, whatever its size.
+        // Entries are read raw, because otherwise the tar crate reads a long-name entry of any size into memory.
         for (count, entry) in tar.entries_with_seek().map_err(unreadable)?.raw(true).enumerate() {
             let entry = entry.map_err(unreadable)?;
             let (path, kind) = (entry.path().map_err(unreadable)?, entry.header().entry_type());
@@ -115,7 +116,7 @@ impl Archive {
                 )));
             }
         }
-        Ok(Self { opened, files, manifest_bytes: AtomicU64::new(0) })
+        Ok(Self { tar_file, files, manifest_bytes: AtomicU64::new(0) })
     }
 
     pub fn entries(&self) -> Result<Vec<Entry>, Error> {
@@ -144,25 +145,25 @@ impl Archive {
         } else if self.manifest_bytes.fetch_add(extent.size, Relaxed) + extent.size > MAX_ALL_MANIFESTS {
             Err(refused(format!("the manifests of its images add up to more than {} MiB", MAX_ALL_MANIFESTS >> 20)))
         } else {
-            Ok(self.opened.read(extent)?.into())
+            Ok(self.tar_file.read(extent)?.into())
         }
     }
 
     pub fn chunks(&self, digest: &str) -> Result<Chunks, Error> {
-        Ok(self.opened.chunks(self.extent(digest)?))
+        Ok(self.tar_file.chunks(self.extent(digest)?))
     }
 
     /// Checks every blob against its digest.
     pub async fn verify(&self) -> Result<(), Error> {
         for (digest, extent) in self.files.iter().filter(|(name, _)| is_digest(name)) {
-            self.opened.verify(digest, *extent).await?;
+            self.tar_file.verify(digest, *extent).await?;
         }
         Ok(())
     }
 
-    pub async fn holds(&self, digest: &str) -> bool {
+    pub async fn has_intact_blob(&self, digest: &str) -> bool {
         match self.files.get(digest) {
-            Some(extent) => self.opened.verify(digest, *extent).await.is_ok(),
+            Some(extent) => self.tar_file.verify(digest, *extent).await.is_ok(),
             None => false,
         }
     }

@@ -10,14 +10,14 @@ use crate::object::Digest;
 
 pub type Chunks = BoxStream<'static, Result<Bytes, Error>>;
 
-/// Holds the last chunk back until the digest is right, so that no receiver ever gets a whole bad blob.
+/// Passes on the last chunk only if the digest matches, so that a receiver never gets all of a damaged blob.
 pub fn verified(chunks: Chunks, blob: Blob) -> Chunks {
     let start = Some((chunks, Context::new(&SHA256), blob.size, blob.digest));
     let next = async |state: Option<(Chunks, Context, u64, String)>| {
         let Some((mut chunks, mut hash, left, digest)) = state else { return Ok(None) };
         let chunk = match chunks.try_next().await? {
             None if left > 0 => {
-                return Err(Error::Passing { message: format!("{digest} ended {left} bytes early"), wait: None });
+                return Err(Error::Transient { message: format!("{digest} ended {left} bytes early"), wait: None });
             }
             chunk => chunk.unwrap_or_default(),
         };
@@ -42,7 +42,12 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_blob_arrives_whole_only_if_it_is_unchanged(content in prop::collection::vec(any::<u8>(), 1..200), chunk in 1..64usize, damage in 0..3, at: prop::sample::Index) {
+        fn a_blob_arrives_whole_only_if_it_is_unchanged(
+            content in prop::collection::vec(any::<u8>(), 1..200),
+            chunk in 1..64usize,
+            damage in 0..3,
+            at: prop::sample::Index,
+        ) {
             let blob = Blob { media_type: String::new(), digest: digest_of(&content), size: content.len() as u64 };
             let mut sent = content.clone();
             match damage {

@@ -1,4 +1,4 @@
-//! HTTP to one repository: logging in, deadlines, and trying again.
+//! The HTTP client for one repository, with login, timeouts and retries.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -20,12 +20,12 @@ use super::reference::Reference;
 use crate::api::PRODUCT;
 use crate::web;
 
-/// A request that has not moved for this long is given up, and tried again.
-pub const SILENCE: Duration = Duration::from_secs(60);
-const ATTEMPTS: u32 = 7;
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+/// A download that makes no progress for this long is aborted and retried. Other timeouts are multiples of this one.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_ATTEMPTS: u32 = 7;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
-/// How registries are reached. Proxies come from the environment.
+/// The settings for connections to registries. Proxy settings come from the environment.
 pub struct Connection {
     pub plain_http: Vec<String>,
     pub ca_files: Vec<PathBuf>,
@@ -35,8 +35,8 @@ pub struct Registries {
     http: reqwest::Client,
     plain_http: Vec<String>,
     logins: Logins,
-    /// A host that has never answered is more likely mistyped than restarting, so it gets no second try.
-    reached: Mutex<HashSet<String>>,
+    /// The hosts that have answered. Connecting to any other host is not retried, because it is probably mistyped.
+    reached_hosts: Mutex<HashSet<String>>,
     pub(super) progress: Progress,
 }
 
@@ -58,17 +58,17 @@ impl Registries {
             http,
             plain_http: connection.plain_http,
             logins: Logins::default(),
-            reached: Mutex::default(),
+            reached_hosts: Mutex::default(),
             progress,
         }))
     }
 }
 
-/// Repeats `attempt` while it fails for a cause that may pass, waiting twice as long each time.
-pub async fn retrying<T>(progress: &Progress, attempt: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
-    for failures in 0..ATTEMPTS - 1 {
+/// Repeats `attempt` while it fails with a transient error. The delay doubles each time, unless the server sets one.
+pub async fn with_retries<T>(progress: &Progress, attempt: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
+    for failures in 0..MAX_ATTEMPTS - 1 {
         match attempt().await {
-            Err(Error::Passing { message, wait }) if wait.is_none_or(|wait| wait <= LONGEST_WAIT) => {
+            Err(Error::Transient { message, wait }) if wait.is_none_or(|wait| wait <= MAX_RETRY_AFTER) => {
                 let wait = wait.unwrap_or(Duration::from_millis(500 << failures).mul_f32(0.75 + fastrand::f32() / 2.0));
                 progress(Event::Note(format!("{message}; trying again in {:.1} s", wait.as_secs_f32())));
                 tokio::time::sleep(wait).await;
@@ -84,8 +84,8 @@ pub struct Client {
     pub image: Reference,
     pub base: Url,
     scope: String,
-    /// `Authorization` headers, by the other repository that they may also read.
-    reconciles: tokio::sync::Mutex<HashMap<Option<String>, HeaderValue>>,
+    /// Cached `Authorization` headers. The key is the other repository that the header may also read, if there is one.
+    auth_headers: tokio::sync::Mutex<HashMap<Option<String>, HeaderValue>>,
 }
 
 impl Client {
@@ -95,53 +95,57 @@ impl Client {
         let base = format!("{scheme}://{host}/v2/{}/", image.repository).parse();
         let base = base.map_err(|error| Error::Refused(format!("{host} is not a host: {error}")))?;
         let scope = format!("repository:{}:{}", image.repository, if to_push { "pull,push" } else { "pull" });
-        Ok(Self { registries: registries.clone(), image: image.clone(), base, scope, reconciles: Default::default() })
+        Ok(Self { registries: registries.clone(), image: image.clone(), base, scope, auth_headers: Default::default() })
     }
 
     pub fn request(&self, method: reqwest::Method, url: Url) -> RequestBuilder {
         self.registries.http.request(method, url)
     }
 
-    /// Sends under a deadline. See [`Self::send_unhurried`].
+    /// Like [`Self::send_no_timeout`], but with a timeout.
     pub async fn send(&self, request: RequestBuilder, also_reading: Option<&str>) -> Result<Response, Error> {
-        // Generous, since logging in may wait for a credential helper.
-        tokio::time::timeout(SILENCE * 3, self.send_unhurried(request, also_reading))
+        // The timeout is long, because the login may wait for a credential helper.
+        tokio::time::timeout(IDLE_TIMEOUT * 3, self.send_no_timeout(request, also_reading))
             .await
-            .map_err(|_| self.silent())?
+            .map_err(|_| self.timeout_error())?
     }
 
-    /// Logs in when the registry asks. Succeeds only on a 2xx.
-    pub async fn send_unhurried(&self, request: RequestBuilder, also_reading: Option<&str>) -> Result<Response, Error> {
+    /// Sends the request, and logs in if the registry asks for that. Any status other than 2xx is an error.
+    pub async fn send_no_timeout(
+        &self,
+        request: RequestBuilder,
+        also_reading: Option<&str>,
+    ) -> Result<Response, Error> {
         let key = also_reading.map(str::to_owned);
-        let again = request.try_clone();
-        let used = self.reconciles.lock().await.get(&key).cloned();
+        let retry = request.try_clone();
+        let used = self.auth_headers.lock().await.get(&key).cloned();
         let mut response = self.execute(request, used.clone()).await?;
         if response.status() == StatusCode::UNAUTHORIZED && response.url().origin() == self.base.origin() {
-            let pass = {
-                let mut reconciles = self.reconciles.lock().await;
+            let auth = {
+                let mut auth_headers = self.auth_headers.lock().await;
                 // Another request may have logged in meanwhile.
-                if reconciles.get(&key) == used.as_ref() {
-                    reconciles.insert(key.clone(), self.log_in(&response, also_reading).await?);
+                if auth_headers.get(&key) == used.as_ref() {
+                    auth_headers.insert(key.clone(), self.log_in(&response, also_reading).await?);
                 }
-                reconciles.get(&key).cloned()
+                auth_headers.get(&key).cloned()
             };
-            let again = again
-                .ok_or_else(|| Error::Passing { message: "a token expired during an upload".into(), wait: None })?;
-            response = self.execute(again, pass).await?;
+            let retry = retry
+                .ok_or_else(|| Error::Transient { message: "a token expired during an upload".into(), wait: None })?;
+            response = self.execute(retry, auth).await?;
         }
-        self.accept(response).await
+        self.check_status(response).await
     }
 
-    pub fn silent(&self) -> Error {
-        Error::Passing { message: format!("{} has stopped answering", self.image.host), wait: None }
+    pub fn timeout_error(&self) -> Error {
+        Error::Transient { message: format!("{} has stopped answering", self.image.host), wait: None }
     }
 
-    /// The next part of a body.
+    /// Reads the next chunk of a response body.
     pub async fn chunk(&self, response: &mut Response) -> Result<Option<Bytes>, Error> {
-        tokio::time::timeout(SILENCE, response.chunk())
+        tokio::time::timeout(IDLE_TIMEOUT, response.chunk())
             .await
-            .map_err(|_| self.silent())?
-            .map_err(|error| self.broken(&error))
+            .map_err(|_| self.timeout_error())?
+            .map_err(|error| self.transport_error(&error))
     }
 
     pub async fn body(&self, mut response: Response, limit: u64) -> Result<Bytes, Error> {
@@ -159,18 +163,18 @@ impl Client {
         Ok(body.into())
     }
 
-    async fn execute(&self, request: RequestBuilder, pass: Option<HeaderValue>) -> Result<Response, Error> {
-        let mut request = request.build().map_err(|error| self.broken(&error))?;
-        // An upload can be sent to a storage host, which must not see the login. reqwest does the same on redirects.
-        if let Some(pass) = pass.filter(|_| request.url().origin() == self.base.origin()) {
-            request.headers_mut().insert(AUTHORIZATION, pass);
+    async fn execute(&self, request: RequestBuilder, auth: Option<HeaderValue>) -> Result<Response, Error> {
+        let mut request = request.build().map_err(|error| self.transport_error(&error))?;
+        // An upload can go to a storage host, which must not see the login. reqwest drops it on redirects too.
+        if let Some(auth) = auth.filter(|_| request.url().origin() == self.base.origin()) {
+            request.headers_mut().insert(AUTHORIZATION, auth);
         }
-        let response = self.registries.http.execute(request).await.map_err(|error| self.broken(&error))?;
-        self.registries.reached.lock().insert(self.image.host.clone());
+        let response = self.registries.http.execute(request).await.map_err(|error| self.transport_error(&error))?;
+        self.registries.reached_hosts.lock().insert(self.image.host.clone());
         Ok(response)
     }
 
-    async fn accept(&self, response: Response) -> Result<Response, Error> {
+    async fn check_status(&self, response: Response) -> Result<Response, Error> {
         let (status, Reference { host, repository, .. }) = (response.status(), &self.image);
         if status.is_success() {
             return Ok(response);
@@ -182,28 +186,29 @@ impl Client {
             .map(Duration::from_secs);
         let body: Value =
             serde_json::from_slice(&self.body(response, 64 << 10).await.unwrap_or_default()).unwrap_or_default();
-        let said = body["errors"][0]["message"]
+        let detail = body["errors"][0]["message"]
             .as_str()
             .map(|text| format!(" ({})", text[..text.floor_char_boundary(300)].replace(char::is_control, " ")));
-        let message = format!("{host} answers {status}{} for {repository}", said.unwrap_or_default());
+        let message = format!("{host} answers {status}{} for {repository}", detail.unwrap_or_default());
         Err(match status.as_u16() {
             404 => Error::Missing(format!("{host}/{repository}")),
             401 | 403 => Error::Denied(format!(
-                "{message}; if the name is right, the login is missing or wrong: run `docker login {host}` or `podman login {host}`"
+                "{message}; if the name is right, the login is missing or wrong: \
+                 run `docker login {host}` or `podman login {host}`"
             )),
-            408 | 429 | 500 | 502.. => Error::Passing { message, wait },
+            408 | 429 | 500 | 502.. => Error::Transient { message, wait },
             _ => Error::Refused(message),
         })
     }
 
-    async fn log_in(&self, refusal: &Response, also_reading: Option<&str>) -> Result<HeaderValue, Error> {
+    async fn log_in(&self, unauthorized: &Response, also_reading: Option<&str>) -> Result<HeaderValue, Error> {
         let host = &self.image.host;
         let login = self.registries.logins.find(host, &self.image.repository).await?;
-        let headers = refusal.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
+        let headers = unauthorized.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
         let bearer = headers
             .flat_map(|header| http_auth::parse_challenges(header).unwrap_or_default())
             .find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"));
-        let pass = match (bearer, login.as_deref()) {
+        let auth = match (bearer, login.as_deref()) {
             (Some(challenge), _) => {
                 let parameter = |name: &str| {
                     challenge
@@ -219,14 +224,14 @@ impl Client {
             }
             (None, _) => {
                 return Err(Error::Refused(format!(
-                    "{host} wants a login; run `docker login {host}` or `podman login {host}`"
+                    "{host} requires a login; run `docker login {host}` or `podman login {host}`"
                 )));
             }
         };
-        let mut pass = HeaderValue::try_from(pass)
+        let mut auth = HeaderValue::try_from(auth)
             .map_err(|_| Error::Refused(format!("{host} gave a token that is not valid in a header")))?;
-        pass.set_sensitive(true);
-        Ok(pass)
+        auth.set_sensitive(true);
+        Ok(auth)
     }
 
     async fn token(
@@ -266,7 +271,7 @@ impl Client {
                 _ => http.get(realm).query(&fields),
             }
         };
-        let response = match self.accept(self.execute(request, None).await?).await {
+        let response = match self.check_status(self.execute(request, None).await?).await {
             Err(Error::Missing(_)) => {
                 return Err(Error::Refused(format!("the token service that {host} names does not exist")));
             }
@@ -279,17 +284,17 @@ impl Client {
         token.map(str::to_owned).ok_or_else(|| Error::Refused(format!("the token service of {host} gave no token")))
     }
 
-    /// Leaves the URL out, since one that was redirected to can hold a signature.
-    fn broken(&self, error: &reqwest::Error) -> Error {
+    /// The message omits the URL, because the URL of a redirect can contain a signature.
+    fn transport_error(&self, error: &reqwest::Error) -> Error {
         let (host, cause) = (&self.image.host, web::cause(error));
         let message = format!("cannot reach {host}: {cause}");
         match () {
             () if cause.contains("UnknownIssuer") => Error::Refused(format!("{message}; give its CA with --ca-file")),
             () if cause.contains("corrupt message") => {
-                Error::Refused(format!("{host} does not speak TLS; to allow that, add --plain-http {host}"))
+                Error::Refused(format!("{host} does not use TLS; to allow that, add --plain-http {host}"))
             }
-            () if self.registries.reached.lock().contains(host) || !error.is_connect() => {
-                Error::Passing { message, wait: None }
+            () if self.registries.reached_hosts.lock().contains(host) || !error.is_connect() => {
+                Error::Transient { message, wait: None }
             }
             () => Error::Refused(message),
         }

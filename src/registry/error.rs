@@ -6,15 +6,15 @@ use std::time::Duration;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// It may pass, so it is tried again, after `wait` if the server asked for that.
+    /// The failure may be temporary, so the request is retried. `wait` is the delay that the server asked for.
     #[error("{message}")]
-    Passing { message: String, wait: Option<Duration> },
+    Transient { message: String, wait: Option<Duration> },
     #[error("{0}")]
     Refused(String),
-    /// The fault is in an image, which the message does not name.
+    /// An image cannot be used. The message does not name the image, so the caller must.
     #[error("{0}")]
     Unusable(String),
-    /// Some registries answer this for a repository that does not exist, too.
+    /// The answer was 401 or 403. Some registries also give this answer for a repository that does not exist.
     #[error("{0}")]
     Denied(String),
     #[error("{0} does not exist")]

@@ -1,4 +1,4 @@
-//! Manifests and indexes. They are kept as the bytes that arrived, since any rewriting changes their digest.
+//! Manifests and indexes. Their original bytes are kept, because any rewrite changes their digest.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::error::Error;
 use crate::object::{Digest, to_json};
 
-/// What the distribution specification asks registries to accept.
+/// The manifest size that the OCI distribution specification asks registries to accept.
 pub const MAX_MANIFEST: u64 = 4 << 20;
 
 pub const OCI_INDEX: &str = "application/vnd.oci.image.index.v1+json";
@@ -22,7 +22,7 @@ pub const MANIFEST_TYPES: [&str; 4] = [
     "application/vnd.docker.distribution.manifest.v2+json",
 ];
 
-/// A descriptor: content, by digest and size.
+/// An OCI descriptor, which identifies content by digest and size.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Blob {
@@ -36,9 +36,9 @@ pub struct Blob {
 pub struct Manifest {
     pub blob: Blob,
     pub bytes: Bytes,
-    /// Of an index.
+    /// The manifests that an index lists. An image has none.
     pub children: Vec<Blob>,
-    /// Of an image: its configuration and layers.
+    /// The configuration and layers of an image. An index has none.
     pub contents: Vec<Blob>,
 }
 
@@ -46,10 +46,10 @@ pub struct Manifest {
 #[derive(Clone)]
 pub struct Image {
     pub root: Manifest,
-    /// Each comes before any index that names it, which is the order that a registry needs.
-    pub below: Vec<Manifest>,
-    /// The root's digest at the source, if leaving out platforms has changed it.
-    pub was: Option<String>,
+    /// Each manifest comes before any index that lists it, because a registry needs them in that order.
+    pub descendants: Vec<Manifest>,
+    /// The root's digest at the source. It is set only if the removal of platforms changed the digest.
+    pub original_digest: Option<String>,
 }
 
 impl Image {
@@ -58,7 +58,7 @@ impl Image {
     }
 
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
-        self.below.iter().chain([&self.root])
+        self.descendants.iter().chain([&self.root])
     }
 
     pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
@@ -90,18 +90,18 @@ impl Manifest {
         let invalid =
             |cause: &dyn fmt::Display| Error::Unusable(format!("the manifest {digest} cannot be used: {cause}"));
         let fields: Fields = serde_json::from_slice(&bytes).map_err(|error| invalid(&error))?;
-        // Docker's types always name themselves; OCI's may not.
+        // Docker manifests always state their media type. OCI manifests may omit it.
         let media_type = fields
             .media_type
             .unwrap_or_else(|| if fields.manifests.is_some() { OCI_INDEX } else { OCI_MANIFEST }.into());
         if fields.schema_version != 2 || !MANIFEST_TYPES.contains(&media_type.as_str()) {
             return Err(invalid(&"it is neither OCI nor Docker schema 2"));
         }
-        // Registries do not hold Windows' foreign layers; nodes fetch those from the URLs in the manifest.
-        let is_held =
+        // Registries do not store Windows' foreign layers. Nodes fetch those from the URLs in the manifest.
+        let is_in_registry =
             |layer: &Blob| !layer.media_type.contains("foreign") && !layer.media_type.contains("nondistributable");
         let contents: Vec<_> =
-            fields.config.into_iter().chain(fields.layers.into_iter().flatten().filter(is_held)).collect();
+            fields.config.into_iter().chain(fields.layers.into_iter().flatten().filter(is_in_registry)).collect();
         let children = fields.manifests.unwrap_or_default();
         if !children.iter().chain(&contents).all(|blob| is_digest(&blob.digest) && blob.size < 1 << 40) {
             return Err(invalid(&"it names a digest that is not SHA-256, or a size of 1 TiB or more"));
@@ -109,8 +109,8 @@ impl Manifest {
         Ok(Self { blob: Blob { media_type, digest, size: bytes.len() as u64 }, bytes, children, contents })
     }
 
-    /// The index with only `platforms` and their attestations, or `None` if that leaves nothing out.
-    pub fn keeping(&self, platforms: &[Platform]) -> Result<Option<Self>, Error> {
+    /// Returns the index with only `platforms` and their attestations, or `None` if there is nothing to remove.
+    pub fn filter_platforms(&self, platforms: &[Platform]) -> Result<Option<Self>, Error> {
         let mut index: Value = serde_json::from_slice(&self.bytes).unwrap_or_default();
         let Some(entries) = index.get_mut("manifests").and_then(Value::as_array_mut).filter(|_| !platforms.is_empty())
         else {
@@ -119,7 +119,7 @@ impl Manifest {
         if let Some(absent) =
             platforms.iter().find(|platform| !entries.iter().any(|entry| platform.matches(&entry["platform"])))
         {
-            return Err(absent.missing());
+            return Err(absent.missing_error());
         }
         let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(&entry["platform"]));
         let kept: Vec<_> = entries.iter().filter(wanted).map(|entry| entry["digest"].clone()).collect();
@@ -130,18 +130,18 @@ impl Manifest {
     }
 }
 
-/// `os/architecture`, with a variant if only that one is wanted.
+/// `os/architecture` or `os/architecture/variant`. A platform without a variant matches all variants.
 #[derive(Clone, Debug)]
 pub struct Platform(Vec<String>);
 
 impl Platform {
-    pub(super) fn missing(&self) -> Error {
+    pub(super) fn missing_error(&self) -> Error {
         Error::Unusable(format!("it has no image for {}", self.0.join("/")))
     }
 
     pub(super) fn matches(&self, platform: &Value) -> bool {
         let stated = ["os", "architecture", "variant"].map(|field| platform[field].as_str());
-        // arm64 has one variant, which most indexes leave out.
+        // Most indexes omit the variant of arm64, which is always v8.
         self.0.iter().zip(stated).all(|(wanted, stated)| stated.unwrap_or("v8") == wanted)
     }
 }
@@ -172,7 +172,8 @@ mod tests {
     fn an_index_keeps_the_chosen_platforms_with_their_attestations() {
         let entry = |n, architecture: &str, attests: Option<u8>| {
             let annotations = json!({"vnd.docker.reference.digest": attests.map(digest)});
-            json!({"digest": digest(n), "size": 1, "platform": {"os": "linux", "architecture": architecture}, "annotations": annotations})
+            let platform = json!({"os": "linux", "architecture": architecture});
+            json!({"digest": digest(n), "size": 1, "platform": platform, "annotations": annotations})
         };
         let entries = [
             entry(0, "amd64", None),
@@ -181,23 +182,24 @@ mod tests {
             entry(3, "unknown", Some(1)),
         ];
         let index = Manifest::parse(to_json(&json!({"schemaVersion": 2, "manifests": entries})).into()).unwrap();
-        let keeping =
-            |platforms: &[&str]| index.keeping(&platforms.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>());
+        let filter_platforms = |platforms: &[&str]| {
+            index.filter_platforms(&platforms.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>())
+        };
 
-        let kept = keeping(&["linux/arm64/v8"]).unwrap().unwrap();
+        let kept = filter_platforms(&["linux/arm64/v8"]).unwrap().unwrap();
         assert_eq!(kept.children.into_iter().map(|child| child.digest).collect::<Vec<_>>(), [digest(1), digest(3)]);
         assert!(
-            keeping(&["linux/arm64", "linux/amd64"]).unwrap().is_none(),
+            filter_platforms(&["linux/arm64", "linux/amd64"]).unwrap().is_none(),
             "nothing is left out, so the bytes must stay"
         );
         assert_eq!(
-            keeping(&["linux/amd64", "linux/s390x"]).unwrap_err().to_string(),
+            filter_platforms(&["linux/amd64", "linux/s390x"]).unwrap_err().to_string(),
             "it has no image for linux/s390x"
         );
     }
 
     #[test]
-    fn a_manifest_that_cannot_be_copied_faithfully_is_refused() {
+    fn a_manifest_that_cannot_be_copied_exactly_is_refused() {
         for (manifest, cause) in [
             (json!({"schemaVersion": 1}), "neither OCI nor Docker schema 2"),
             (json!({"schemaVersion": 2, "config": {"digest": "sha256:../../x", "size": 1}}), "not SHA-256"),

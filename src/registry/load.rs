@@ -8,7 +8,7 @@ use super::copy::Job;
 use super::error::Error;
 use super::source::Source;
 
-/// Every image in the archive, once all of its content has been checked.
+/// Checks all content of the archive, and then returns its images.
 pub async fn load(path: &Path) -> Result<Vec<Job>, Error> {
     let archive = Arc::new(Archive::open(path)?);
     let entries = archive.entries()?;
@@ -38,7 +38,7 @@ mod tests {
 
     const ARCHIVE: &[u8] = include_bytes!("../../tests/fixtures/images-format-1.tar");
 
-    /// All that would be pushed. An archive that loads must not fail later, when half of it is in a registry.
+    /// Returns all content that would be pushed. An archive that loads must not fail later, in the middle of a push.
     fn content(archive: &[u8]) -> Result<Vec<Bytes>, Error> {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, archive).unwrap();
@@ -59,14 +59,14 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
 
         #[test]
-        fn a_changed_or_cut_archive_is_refused_or_has_the_same_images(place: prop::sample::Index, bit in 0..8u8) {
+        fn a_damaged_archive_is_refused_or_has_the_same_images(position: prop::sample::Index, bit in 0..8u8) {
             // Most of a tar of small files is padding.
-            let places: Vec<_> = (0..ARCHIVE.len()).filter(|place| ARCHIVE[*place] != 0).collect();
-            let (place, sound) = (*place.get(&places), content(ARCHIVE).unwrap());
+            let positions: Vec<_> = (0..ARCHIVE.len()).filter(|position| ARCHIVE[*position] != 0).collect();
+            let (position, original) = (*position.get(&positions), content(ARCHIVE).unwrap());
             let mut flipped = ARCHIVE.to_vec();
-            flipped[place] ^= 1u8 << bit;
-            prop_assert!(content(&flipped).ok().is_none_or(|content| content == sound));
-            prop_assert!(content(&ARCHIVE[..place]).is_err());
+            flipped[position] ^= 1u8 << bit;
+            prop_assert!(content(&flipped).ok().is_none_or(|content| content == original));
+            prop_assert!(content(&ARCHIVE[..position]).is_err());
         }
     }
 }

@@ -12,23 +12,23 @@ use tokio::sync::Mutex;
 
 use super::error::Error;
 
-/// A helper may be waiting for a person to unlock a keychain.
-const HELPER_DEADLINE: Duration = Duration::from_secs(120);
+/// A credential helper may be waiting for the user to unlock a keychain.
+const HELPER_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub type Login = Option<Arc<DockerCredential>>;
 
 #[derive(Default)]
 pub struct Logins {
-    /// By file and key, so that a helper is asked once.
-    found: Mutex<HashMap<(PathBuf, String), Login>>,
+    /// Logins by file and key, so that a credential helper runs only once for each.
+    cache: Mutex<HashMap<(PathBuf, String), Login>>,
 }
 
 impl Logins {
     pub async fn find(&self, host: &str, repository: &str) -> Result<Login, Error> {
-        let mut found = self.found.lock().await;
+        let mut cache = self.cache.lock().await;
         for path in files() {
             let text = match std::fs::read_to_string(&path) {
-                // Podman's folder for root is closed to others, and stays in the environment after `su`.
+                // After `su`, the environment can still name root's Podman folder, which other users cannot read.
                 Err(error)
                     if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::PermissionDenied) =>
                 {
@@ -36,15 +36,15 @@ impl Logins {
                 }
                 text => text.map_err(Error::file(&path))?.trim_start_matches('\u{feff}').trim().to_owned(),
             };
-            let place = (path, key(&text, host, repository));
-            if !found.contains_key(&place) && !text.is_empty() {
-                let login = look_up(text, place.1.clone()).await;
+            let cache_key = (path, key(&text, host, repository));
+            if !cache.contains_key(&cache_key) && !text.is_empty() {
+                let login = look_up(text, cache_key.1.clone()).await;
                 let login = login.map_err(|cause| {
-                    Error::Refused(format!("cannot get the login for {host} from {}: {cause}", place.0.display()))
+                    Error::Refused(format!("cannot get the login for {host} from {}: {cause}", cache_key.0.display()))
                 })?;
-                found.insert(place.clone(), login);
+                cache.insert(cache_key.clone(), login);
             }
-            if let Some(login @ Some(_)) = found.get(&place) {
+            if let Some(login @ Some(_)) = cache.get(&cache_key) {
                 return Ok(login.clone());
             }
         }
@@ -52,7 +52,7 @@ impl Logins {
     }
 }
 
-/// In Podman's order, which ends with Docker's file.
+/// The login files, in the order in which Podman searches them. Docker's file is the last.
 fn files() -> impl Iterator<Item = PathBuf> {
     let folder = |variable, default: &str| {
         var_os(variable).map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(default)))
@@ -63,22 +63,23 @@ fn files() -> impl Iterator<Item = PathBuf> {
     [var_os("REGISTRY_AUTH_FILE").map(PathBuf::from)].into_iter().chain(podman).chain([docker]).flatten()
 }
 
-/// Podman can keep a login for each path in a registry. Docker keeps Docker Hub's under an old URL.
+/// The key of the login in `file`. Podman can store a login for each path in a registry. Docker stores the login for
+/// Docker Hub under an old URL.
 fn key(file: &str, host: &str, repository: &str) -> String {
     let file: Value = serde_json::from_str(file).unwrap_or_default();
-    let whole = format!("{host}/{repository}");
-    let mut paths = std::iter::successors(Some(whole.as_str()), |path| Some(path.rsplit_once('/')?.0));
+    let full_path = format!("{host}/{repository}");
+    let mut paths = std::iter::successors(Some(full_path.as_str()), |path| Some(path.rsplit_once('/')?.0));
     let known = paths.find(|path| file["auths"].get(path).or(file["credHelpers"].get(path)).is_some());
     known.unwrap_or(if host == "docker.io" { "https://index.docker.io/v1/" } else { host }).to_owned()
 }
 
 async fn look_up(file: String, key: String) -> Result<Login, String> {
     let (sender, answer) = tokio::sync::oneshot::channel();
-    // A thread of its own, because the runtime would wait for a hung helper before it let the program end.
+    // This is a plain thread, because the runtime would not let the program exit while a helper hangs.
     std::thread::spawn(move || {
         sender.send(docker_credential::get_credential_from_reader(file.as_bytes(), &key)).is_ok()
     });
-    match tokio::time::timeout(HELPER_DEADLINE, answer)
+    match tokio::time::timeout(HELPER_TIMEOUT, answer)
         .await
         .ok()
         .and_then(Result::ok)
@@ -91,7 +92,7 @@ async fn look_up(file: String, key: String) -> Result<Login, String> {
         {
             Ok(None)
         }
-        // What a helper prints may be a secret.
+        // The helper's output is left out, because it may contain a secret.
         Err(Failure::HelperFailure { helper, .. }) => Err(format!("{helper} failed; log in again")),
         Err(Failure::HelperCommunicationError) => {
             Err("its credential helper cannot be run; put docker-credential-* on the PATH".into())

@@ -3,9 +3,9 @@
 use super::image::Blob;
 use super::reference::Reference;
 
-/// What a person may want to see while images are copied.
+/// A step of a copy that can be shown to the user.
 pub enum Event<'a> {
-    /// Sent again from the start if the transfer is retried.
+    /// This event is sent again if the transfer is retried, because a retry starts at the first byte.
     Started {
         blob: &'a Blob,
         image: &'a Reference,

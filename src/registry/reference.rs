@@ -1,4 +1,4 @@
-//! An image reference, read as container runtimes read it.
+//! Parses an image reference in the same way as container runtimes do.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,7 @@ use super::image::is_digest;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Reference {
-    /// With its port, if it has one.
+    /// The host includes the port, if the reference has one.
     pub host: String,
     pub repository: String,
     pub tag: Option<String>,
@@ -15,7 +15,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// What to ask a registry for. A digest beats a tag, as it does for the kubelet.
+    /// The digest or tag to request from a registry. The digest has priority, as it does for the kubelet.
     pub fn version(&self) -> &str {
         self.digest.as_deref().or(self.tag.as_deref()).unwrap_or_default()
     }
@@ -40,14 +40,14 @@ impl FromStr for Reference {
         let repository =
             if host == "docker.io" && !path.contains('/') { format!("library/{path}") } else { path.into() };
 
-        // Each of these becomes part of a URL.
-        let is_word = |word: &str, more: &str| {
+        // Each part goes into a URL, so it must have no character with a special meaning there.
+        let is_safe = |word: &str, also_allowed: &str| {
             word.starts_with(|c: char| !".-".contains(c))
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c) || more.contains(c))
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c) || also_allowed.contains(c))
         };
-        let is_valid = is_word(host, ":[]")
-            && repository.split('/').all(|part| is_word(part, "") && part == part.to_lowercase())
-            && tag.is_none_or(|tag| is_word(tag, "") && tag.len() <= 128)
+        let is_valid = is_safe(host, ":[]")
+            && repository.split('/').all(|part| is_safe(part, "") && part == part.to_lowercase())
+            && tag.is_none_or(|tag| is_safe(tag, "") && tag.len() <= 128)
             && digest.is_none_or(is_digest)
             && tag.or(digest).is_some();
         let reference =
@@ -73,7 +73,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_reference_is_split_as_a_runtime_splits_it() {
+    fn a_reference_is_split_like_a_container_runtime_splits_it() {
         let pinned = format!("r.io/a:1@sha256:{}", "0".repeat(64));
         for (text, host, repository, version) in [
             ("r.io:5000/a/b:m1", "r.io:5000", "a/b", "m1"),
@@ -93,7 +93,7 @@ mod tests {
     }
 
     #[test]
-    fn nothing_that_could_leave_its_place_in_a_url_is_a_reference() {
+    fn incomplete_references_and_those_unsafe_in_a_url_are_refused() {
         for text in [
             "",
             "r.io/a",
@@ -118,18 +118,18 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_whole_reference_is_printed_as_it_was_written(text in WELL_FORMED) {
+        fn a_full_reference_is_printed_as_it_was_written(text in WELL_FORMED) {
             prop_assert_eq!(text.parse::<Reference>().map(|reference| reference.to_string()), Ok(text));
         }
 
         #[test]
-        fn whatever_is_accepted_reads_back_the_same_and_keeps_its_place_in_a_url(
+        fn an_accepted_reference_round_trips_and_is_safe_in_a_url(
             mut text in WELL_FORMED,
-            place: prop::sample::Index,
-            slip in "[a/:@.?#%é ]{0,3}",
+            position: prop::sample::Index,
+            typo in "[a/:@.?#%é ]{0,3}",
         ) {
-            let place = place.index(text.len());
-            text.replace_range(place..=place, &slip);
+            let position = position.index(text.len());
+            text.replace_range(position..=position, &typo);
             if let Ok(reference) = text.parse::<Reference>() {
                 let path = format!("/v2/{}/manifests/{}", reference.repository, reference.version());
                 let url = reqwest::Url::parse(&format!("https://{}{path}", reference.host)).ok();

@@ -10,7 +10,7 @@ use reqwest::{Body, Method, RequestBuilder, StatusCode, Url};
 use tokio::sync::Notify;
 
 use super::chunks::Chunks;
-use super::client::{Client, Registries, SILENCE, retrying};
+use super::client::{Client, IDLE_TIMEOUT, Registries, with_retries};
 use super::error::Error;
 use super::image::{Blob, MANIFEST_TYPES, MAX_MANIFEST, Manifest, digest_of};
 use super::reference::Reference;
@@ -28,16 +28,15 @@ impl Repository {
         let get = async || {
             let request =
                 self.request(Method::GET, &format!("manifests/{version}"))?.header(ACCEPT, MANIFEST_TYPES.join(", "));
-            self.client
-                .body(self.client.send(request, None).await.map_err(|error| self.naming(version, error))?, MAX_MANIFEST)
-                .await
+            let response = self.client.send(request, None).await.map_err(|error| self.add_version(version, error))?;
+            self.client.body(response, MAX_MANIFEST).await
         };
-        retrying(&self.client.registries.progress, get).await
+        with_retries(&self.client.registries.progress, get).await
     }
 
-    /// What a tag or digest points at now.
+    /// The digest that `version` points at now, or `None` if the registry does not have it.
     pub(super) async fn digest(&self, version: &str) -> Result<Option<String>, Error> {
-        Ok(found(self.manifest(version).await)?.map(|bytes| digest_of(&bytes)))
+        Ok(none_if_missing(self.manifest(version).await)?.map(|bytes| digest_of(&bytes)))
     }
 
     pub(super) async fn put_manifest(&self, version: &str, manifest: &Manifest) -> Result<(), Error> {
@@ -47,7 +46,7 @@ impl Repository {
                 .header(CONTENT_TYPE, &manifest.blob.media_type);
             self.client.send(request.body(manifest.bytes.clone()), None).await
         };
-        let response = retrying(&self.client.registries.progress, put).await?;
+        let response = with_retries(&self.client.registries.progress, put).await?;
         match response.headers().get("docker-content-digest") {
             Some(stored) if *stored != manifest.blob.digest => Err(Error::Refused(format!(
                 "{} rewrote the manifest, which changes its digest",
@@ -57,25 +56,25 @@ impl Repository {
         }
     }
 
-    pub(super) async fn has(&self, blob: &Blob) -> Result<bool, Error> {
+    pub(super) async fn has_blob(&self, blob: &Blob) -> Result<bool, Error> {
         let head =
             async || self.client.send(self.request(Method::HEAD, &format!("blobs/{}", blob.digest))?, None).await;
-        Ok(found(retrying(&self.client.registries.progress, head).await)?.is_some())
+        Ok(none_if_missing(with_retries(&self.client.registries.progress, head).await)?.is_some())
     }
 
-    /// Not retried here: the caller starts the whole transfer again.
+    /// A download is not retried here, because the caller restarts the whole transfer.
     pub(super) async fn download(self: &Arc<Self>, blob: &Blob) -> Result<Chunks, Error> {
         let response = self.client.send(self.request(Method::GET, &format!("blobs/{}", blob.digest))?, None).await;
-        let start = (self.clone(), response.map_err(|error| self.naming(&blob.digest, error))?);
+        let start = (self.clone(), response.map_err(|error| self.add_version(&blob.digest, error))?);
         let next = async |(this, mut response): (Arc<Self>, _)| {
             Ok(this.client.chunk(&mut response).await?.map(|chunk| (chunk, (this, response))))
         };
         Ok(stream::try_unfold(start, next).boxed())
     }
 
-    /// Where to upload the blob, or `None` if the registry has linked it from `holder` instead.
-    pub(super) async fn begin_upload(&self, blob: &Blob, holder: Option<&Self>) -> Result<Option<Url>, Error> {
-        let from = holder.map(|holder| holder.client.image.repository.as_str());
+    /// Returns the URL to upload the blob to, or `None` if the registry has mounted the blob from `mount_from`.
+    pub(super) async fn begin_upload(&self, blob: &Blob, mount_from: Option<&Self>) -> Result<Option<Url>, Error> {
+        let from = mount_from.map(|other| other.client.image.repository.as_str());
         let mount: Vec<_> =
             from.into_iter().flat_map(|from| [("mount", blob.digest.as_str()), ("from", from)]).collect();
         let request = self.request(Method::POST, "blobs/uploads/")?.query(&mount).header(CONTENT_LENGTH, 0);
@@ -86,12 +85,10 @@ impl Repository {
         let location =
             response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
         let mut location = location
-            .ok_or_else(|| Error::Refused(format!("{} names no place for an upload", self.client.image.host)))?;
-        // A registry behind a proxy that ends TLS may believe that it speaks plain HTTP.
-        if location.host() == self.client.base.host()
-            && location.scheme() == "http"
-            && self.client.base.scheme() == "https"
-        {
+            .ok_or_else(|| Error::Refused(format!("{} returned no URL for an upload", self.client.image.host)))?;
+        // A registry behind a proxy that terminates TLS may return an http:// URL.
+        let base = &self.client.base;
+        if location.host() == base.host() && location.scheme() == "http" && base.scheme() == "https" {
             let _ = location.set_scheme("https");
         }
         location.query_pairs_mut().append_pair("digest", &blob.digest);
@@ -99,7 +96,7 @@ impl Repository {
     }
 
     pub(super) async fn upload(&self, location: Url, blob: &Blob, chunks: Chunks) -> Result<(), Error> {
-        // reqwest would report a failure of the source as one of its own, so it is kept aside.
+        // An error of the source is saved here, because reqwest would report it as its own error.
         let shared = Arc::new((Notify::new(), Mutex::new(None)));
         let body = chunks.map({
             let shared = shared.clone();
@@ -110,34 +107,33 @@ impl Repository {
                     .map_err(|()| std::io::Error::other("the source failed"))
             }
         });
-        let (moved, source_failure) = &*shared;
+        let (progressed, source_failure) = &*shared;
         let request = self
             .client
             .request(Method::PUT, location)
             .header(CONTENT_TYPE, "application/octet-stream")
             .header(CONTENT_LENGTH, blob.size);
-        // No limit on the whole, which may take hours. After the last byte, a registry may need minutes to store it.
-        let stalled = async { while tokio::time::timeout(SILENCE * 5, moved.notified()).await.is_ok() {} };
+        // An upload may take hours, so only idle time is limited. A registry may need minutes to store a finished blob.
+        let stalled = async { while tokio::time::timeout(IDLE_TIMEOUT * 5, progressed.notified()).await.is_ok() {} };
         let sent = tokio::select! {
-            sent = self.client.send_unhurried(request.body(Body::wrap_stream(body)), None) => sent.map(drop),
-            () = stalled => Err(self.client.silent()),
+            sent = self.client.send_no_timeout(request.body(Body::wrap_stream(body)), None) => sent.map(drop),
+            () = stalled => Err(self.client.timeout_error()),
         };
         match (source_failure.lock().take(), sent) {
             (Some(failure), _) => Err(failure),
-            (None, Err(Error::Missing(place))) => {
-                Err(Error::Passing { message: format!("{place} has lost an upload"), wait: None })
+            (None, Err(Error::Missing(repository))) => {
+                Err(Error::Transient { message: format!("{repository} has lost an upload"), wait: None })
             }
             (None, sent) => sent,
         }
     }
 
     fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Error> {
-        Ok(self
-            .client
-            .request(method, self.client.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))?))
+        let url = self.client.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))?;
+        Ok(self.client.request(method, url))
     }
 
-    fn naming(&self, version: &str, error: Error) -> Error {
+    fn add_version(&self, version: &str, error: Error) -> Error {
         match error {
             Error::Missing(repository) => {
                 Error::Missing(format!("{repository}{}{version}", if version.contains(':') { '@' } else { ':' }))
@@ -147,7 +143,7 @@ impl Repository {
     }
 }
 
-pub fn found<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+pub fn none_if_missing<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
     match result {
         Err(Error::Missing(_)) => Ok(None),
         other => other.map(Some),

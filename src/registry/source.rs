@@ -1,4 +1,4 @@
-//! Reading an image from a registry or an archive. Whatever is read is checked against its digest.
+//! Reads an image from a registry or an archive, and checks the content against its digest.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -23,42 +23,42 @@ pub enum Source {
 }
 
 impl Source {
-    /// `version` is a tag or a digest. With `platforms`, an index keeps only those.
+    /// `version` is a tag or a digest. If `platforms` is not empty, all other platforms are removed from an index.
     pub async fn image(&self, version: &str, platforms: &[Platform]) -> Result<Image, Error> {
-        let whole = self.manifest(version).await?;
-        let (root, was) = match whole.keeping(platforms)? {
-            Some(reduced) => (reduced, Some(whole.blob.digest)),
-            None => (whole, None),
+        let original = self.manifest(version).await?;
+        let (root, original_digest) = match original.filter_platforms(platforms)? {
+            Some(reduced) => (reduced, Some(original.blob.digest)),
+            None => (original, None),
         };
         // An image without an index states its platform in its configuration.
         if let Some(config) =
             root.contents.first().filter(|config| !platforms.is_empty() && config.size <= MAX_MANIFEST)
         {
             let chunks: Vec<_> = self.open(config).await?.try_collect().await?;
-            let stated = serde_json::from_slice(&chunks.concat()).unwrap_or_default();
-            if let Some(absent) = platforms.iter().find(|platform| !platform.matches(&stated)) {
-                return Err(absent.missing());
+            let platform_in_config = serde_json::from_slice(&chunks.concat()).unwrap_or_default();
+            if let Some(absent) = platforms.iter().find(|platform| !platform.matches(&platform_in_config)) {
+                return Err(absent.missing_error());
             }
         }
-        let mut below = Vec::new();
+        let mut descendants = Vec::new();
         let mut level = root.children.clone();
         for depth in 0.. {
             if level.is_empty() {
                 break;
             }
-            if depth == MAX_DEPTH || below.len() + level.len() > MAX_MANIFESTS {
+            if depth == MAX_DEPTH || descendants.len() + level.len() > MAX_MANIFESTS {
                 return Err(Error::Unusable(format!(
                     "its index has more than {MAX_MANIFESTS} manifests or {MAX_DEPTH} levels"
                 )));
             }
             let manifests = try_join_all(level.iter().map(|child| self.manifest(&child.digest))).await?;
             level = manifests.iter().flat_map(|manifest| manifest.children.clone()).collect();
-            below.extend(manifests);
+            descendants.extend(manifests);
         }
-        below.reverse();
+        descendants.reverse();
         let mut seen = HashSet::new();
-        below.retain(|manifest| seen.insert(manifest.blob.digest.clone()));
-        Ok(Image { root, below, was })
+        descendants.retain(|manifest| seen.insert(manifest.blob.digest.clone()));
+        Ok(Image { root, descendants, original_digest })
     }
 
     pub(super) async fn open(&self, blob: &Blob) -> Result<Chunks, Error> {
