@@ -1,4 +1,4 @@
-//! The controller of `KarmadaBackup`. One pod takes the backup. If that fails, another removes what it has left.
+//! The controller of `KarmadaBackup`. One pod takes the backup. If it fails, a second pod removes the partial file.
 
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
@@ -10,12 +10,14 @@ use serde_json::json;
 use super::Context;
 use super::error::ReconcileError;
 use super::location::check_location;
+use super::plane::ControlPlane;
 use super::reconcile::{Outcome, Reconcile, StatusBuilder, owner_reference};
 use crate::api::{KarmadaBackup, KarmadaBackupStatus, KarmadaInstall, Reason, Summary};
 use crate::backup::archive::{Description, Head};
 use crate::backup::job::{Taken, Task};
 use crate::backup::names;
 use crate::cluster;
+use crate::desired::DesiredBackup;
 use crate::desired::job::{Job, TASK_FILE};
 use crate::object::{Id, Kind};
 use crate::pki::{SecretData, files};
@@ -25,7 +27,7 @@ use crate::status::Run;
 
 impl Reconcile for KarmadaBackup {
     const KIND: Kind = Kind::Backup;
-    /// Whether its pods and its Secret are known to be gone.
+    /// Whether the backup's pods and Secret are known to be deleted.
     type ResourceCache = bool;
     type Status = KarmadaBackupStatus;
 
@@ -47,7 +49,7 @@ impl Reconcile for KarmadaBackup {
             *is_clean = false;
             backup.take(builder).await?;
         } else if !*is_clean {
-            // Only now that the stored status has the result.
+            // Clean up only after the result is stored in the status. Until then, only the pod has the result.
             *is_clean = backup.clean_up(builder.status.file.is_none()).await?;
         }
         match (&builder.status.file, &builder.status.failure) {
@@ -55,7 +57,7 @@ impl Reconcile for KarmadaBackup {
             (None, cause) => Err(ReconcileError::stalled(
                 Reason::BackupFailed,
                 format!(
-                    "the backup failed: {}. Create another once the cause is fixed",
+                    "the backup failed: {}. Create a new backup once the cause is fixed",
                     cause.as_deref().unwrap_or_default()
                 ),
             )),
@@ -69,7 +71,7 @@ struct Backup<'a> {
     id: &'a Id,
     install: Id,
     pod: Id,
-    /// Holds the [`Task`].
+    /// The Secret that holds the [`Task`].
     secret: Id,
 }
 
@@ -91,7 +93,7 @@ impl<'a> Backup<'a> {
         object.owner_references.iter().flatten().any(|owner| Some(&owner.uid) == self.resource.metadata.uid.as_ref())
     }
 
-    /// Succeeds once the status has the file or the failure.
+    /// Starts the pod or reads its result. Returns `Ok` once the status has the file or the failure.
     async fn take(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Result<(), ReconcileError> {
         self.context.subscribe_to(self.id, vec![self.install.clone()]);
         let waiting = || ReconcileError::waiting(Reason::BackingUp, format!("waiting for {}", self.pod));
@@ -112,11 +114,12 @@ impl<'a> Backup<'a> {
                 Ok(Taken { file, bytes, unpruned }) => {
                     (status.file, status.bytes) = (Some(file), bytes.try_into().ok());
                     if let Some(cause) = unpruned {
-                        self.warn("NotPruned", &format!("older backups stay: {cause}")).await;
+                        self.warn("NotPruned", &format!("older backups were not pruned: {cause}")).await;
                     }
                 }
                 Err(_) => {
-                    status.failure = Some("its pod left no report; check that backup.image is the operator's".into())
+                    status.failure =
+                        Some("its pod reported no result; check that backup.image is the operator's image".into())
                 }
             },
         }
@@ -130,7 +133,7 @@ impl<'a> Backup<'a> {
         let settings = desired.backup.as_ref().ok_or_else(|| {
             ReconcileError::stalled(
                 Reason::InvalidSpec,
-                format!("{install} has no spec.backup; say there where backups go"),
+                format!("{install} has no spec.backup; set it to say where backups are stored"),
             )
         })?;
         check_location(context, install, &settings.location, "backup").await?;
@@ -144,7 +147,7 @@ impl<'a> Backup<'a> {
         if status.summary.find("Ready").is_some_and(|ready| ready.reason == Reason::EtcdInconsistent.to_string()) {
             return Err(not_ready());
         }
-        // The status gets the version first, because a pass that finds the pod can no longer tell it.
+        // Store the version in the status before the pod starts. Later, the install may run another version.
         if std::mem::replace(&mut builder.status.version, status.version) != builder.status.version {
             return Ok(());
         }
@@ -167,37 +170,47 @@ impl<'a> Backup<'a> {
             etcd_client: plane.signer(builder.now).etcd_client()?,
             keep: settings.keep,
         };
+        self.create_pod(&plane, settings, &task).await
+    }
+
+    async fn create_pod(
+        &self,
+        plane: &ControlPlane,
+        settings: &DesiredBackup,
+        task: &Task,
+    ) -> Result<(), ReconcileError> {
+        let context = self.context;
         if context.host.metadata(&self.secret).await?.is_some_and(|secret| !self.owns(&secret)) {
             return Err(cluster::Error::Foreign(self.secret.clone()).into());
         }
         let owner = owner_reference(self.resource);
-        let host = Host { desired, owner: owner.as_ref() };
+        let host = Host { desired: &plane.desired, owner: owner.as_ref() };
         let secret = host.backup_secret(&self.secret, &SecretData::from([(TASK_FILE.into(), json!(task).to_string())]));
         context.host.apply(&secret, false).await?;
-        context
-            .host
-            .create(&host.backup_pod(&self.pod, &self.secret.name, &Job::Take, settings, plane.run_as), false)
-            .await?;
+        let pod = host.backup_pod(&self.pod, &self.secret.name, &Job::Take, settings, plane.run_as);
+        context.host.create(&pod, false).await?;
         Ok(())
     }
 
-    /// Returns whether all is gone. While the Secret exists, the store may still have a part of a failed backup.
+    /// Returns whether the pods and the Secret are deleted. The Secret of a failed backup stays until the attempt to
+    /// remove the partial file has ended.
     async fn clean_up(&self, has_failed: bool) -> Result<bool, ReconcileError> {
-        let (host, cleaner) =
+        let (host, cleanup_pod) =
             (&self.context.host, self.pod.sibling(Kind::Pod, self.pod.name.replace("-backup-", "-clean-")));
         host.delete_if(&self.pod, |pod| self.owns(pod)).await?;
         let has_secret = host.metadata(&self.secret).await?.is_some_and(|secret| self.owns(&secret));
-        if has_failed && has_secret && !self.clean_store(&cleaner).await? {
+        if has_failed && has_secret && !self.remove_partial_file(&cleanup_pod).await? {
             return Ok(false);
         }
         host.delete_if(&self.secret, |secret| self.owns(secret)).await?;
-        host.delete_if(&cleaner, |pod| self.owns(pod)).await?;
+        host.delete_if(&cleanup_pod, |pod| self.owns(pod)).await?;
         Ok(true)
     }
 
-    /// Returns whether the attempt has ended. What it cannot remove, a later backup does.
-    async fn clean_store(&self, cleaner: &Id) -> Result<bool, ReconcileError> {
-        let cause = match self.context.host.get::<DynamicObject>(cleaner).await?.as_ref().map(Run::of) {
+    /// Runs a pod that removes the partial file. Returns whether that attempt has ended. If the attempt fails, a later
+    /// backup removes the file.
+    async fn remove_partial_file(&self, cleanup_pod: &Id) -> Result<bool, ReconcileError> {
+        let cause = match self.context.host.get::<DynamicObject>(cleanup_pod).await?.as_ref().map(Run::of) {
             Some(Run::Succeeded(_)) => return Ok(true),
             Some(Run::Failed(cause)) => cause,
             Some(Run::Waiting(Some(problem))) if problem.not_ready("", Timestamp::now()).stalled => problem.message,
@@ -212,14 +225,14 @@ impl<'a> Backup<'a> {
                 };
                 let owner = owner_reference(self.resource);
                 let host = Host { desired: &plane.desired, owner: owner.as_ref() };
-                let pod = host.backup_pod(cleaner, &self.secret.name, &Job::Clean, settings, plane.run_as);
+                let pod = host.backup_pod(cleanup_pod, &self.secret.name, &Job::Clean, settings, plane.run_as);
                 match self.context.host.create(&pod, false).await {
                     Err(error @ cluster::Error::Refused { code: 400 | 403 | 422, .. }) => error.to_string(),
                     created => return Ok(created.map(|_| false)?),
                 }
             }
         };
-        self.warn("LeftBehind", &format!("a partial file may stay in the store: {cause}")).await;
+        self.warn("LeftBehind", &format!("a partial file may remain in the store: {cause}")).await;
         Ok(true)
     }
 

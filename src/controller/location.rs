@@ -1,4 +1,4 @@
-//! The Secrets that a backup or a restore needs.
+//! Checks the Secrets that a backup or a restore needs.
 
 use k8s_openapi::api::core::v1::Secret;
 
@@ -10,7 +10,7 @@ use crate::backup::{KEY_FILE, LOGIN_FILES};
 use crate::object::{Id, Kind};
 use crate::pki::files;
 
-/// A pod would only wait for what is missing, and not say why. Gives the keys.
+/// Returns the encryption keys. Without this check, a pod would wait for a missing Secret and not say why.
 pub async fn check_location(
     context: &Context,
     install: &Id,
@@ -20,8 +20,8 @@ pub async fn check_location(
     let read = async |name: &str, field: String, keys: &[&str]| {
         let secret: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, name)).await?;
         let files = files(Some(&secret.ok_or_else(|| ReconcileError::secret_missing(name, &field))?));
-        let lacking = keys.iter().find(|key| !files.contains_key(**key));
-        lacking
+        let missing = keys.iter().find(|key| !files.contains_key(**key));
+        missing
             .map_or(Ok(files.clone()), |key| Err(ReconcileError::invalid_secret(name, format!("it has no key {key}"))))
     };
     if let Some(s3) = &location.s3 {

@@ -27,16 +27,16 @@ impl Changing {
         );
     }
 
-    /// Keeps the OperatorCondition up to date. Without one, as outside OLM, it does nothing.
+    /// Keeps the OperatorCondition up to date. Does nothing if there is none, which is the case without OLM.
     pub async fn report(&self, host: &Cluster, condition: Option<Id>) -> Infallible {
         let Some(id) = condition else { return std::future::pending().await };
         let mut installs = self.0.subscribe();
-        // An empty set means nothing until the first passes have run.
-        let mut pause = Duration::from_secs(10);
+        // Wait before the first write. The set is empty until the installs have been reconciled once.
+        let mut delay = Duration::from_secs(10);
         loop {
-            let _ = timeout(pause, installs.changed()).await;
+            let _ = timeout(delay, installs.changed()).await;
             let first = installs.borrow_and_update().first().cloned();
-            pause = match write(host, &id, first).await {
+            delay = match write_condition(host, &id, first).await {
                 Ok(()) => Duration::from_secs(300),
                 Err(error) => {
                     tracing::warn!(%error, "cannot tell OLM whether an upgrade is safe");
@@ -47,7 +47,7 @@ impl Changing {
     }
 }
 
-async fn write(host: &Cluster, id: &Id, changing: Option<String>) -> Result<(), Error> {
+async fn write_condition(host: &Cluster, id: &Id, changing: Option<String>) -> Result<(), Error> {
     let Some(live) = host.get::<DynamicObject>(id).await? else { return Ok(()) };
     let (status, reason, message) = match changing {
         Some(install) => ("False", "ChangeUnderWay", format!("{install} is rolling out a change")),
@@ -62,6 +62,8 @@ async fn write(host: &Cluster, id: &Id, changing: Option<String>) -> Result<(), 
     let since =
         ours.iter().find(|condition| condition["status"] == status).map(|same| same["lastTransitionTime"].clone());
     let since = since.unwrap_or_else(|| json!(Timestamp::now().strftime("%FT%TZ").to_string()));
-    conditions.push(json!({"type": UPGRADEABLE, "status": status, "reason": reason, "message": message, "lastTransitionTime": since}));
+    conditions.push(json!({
+        "type": UPGRADEABLE, "status": status, "reason": reason, "message": message, "lastTransitionTime": since,
+    }));
     host.patch(id, &live.metadata, json!({"spec": {"conditions": conditions}})).await.map(drop)
 }

@@ -1,4 +1,4 @@
-//! Which of Karmada's interpreters knows the dependencies of a kind, and what their answers mean.
+//! Finds which of Karmada's interpreters knows the dependencies of a kind, and parses the interpreter's answer.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde::Deserialize;
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::object::{Id, Kind};
 
-/// Those of Kubernetes' own kinds for which every supported release has an interpreter in Go.
+/// The Kubernetes kinds for which every supported Karmada release has a built-in interpreter.
 const BUILT_IN: [(&str, &[&str]); 5] = [
     ("v1", &["Pod"]),
     ("apps/v1", &["Deployment", "ReplicaSet", "DaemonSet", "StatefulSet"]),
@@ -15,26 +15,26 @@ const BUILT_IN: [(&str, &[&str]); 5] = [
     ("multicluster.x-k8s.io/v1alpha1", &["ServiceImport"]),
 ];
 
-/// Kubernetes stores no more than this on one object.
-const MAX_ANNOTATIONS: usize = 256 << 10;
+/// Kubernetes' limit on the size of one object's annotations.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Interpreter {
-    /// It must answer. The text names it.
+    /// An interpreter exists, so a query must get an answer. The text names the interpreter in messages.
     Known(String),
-    /// Karmada's programs may hold a script for the kind. No API tells, so only asking does.
-    PerhapsBundled,
+    /// Karmada's binaries may contain a script for the kind. No API lists those scripts, so only a query shows it.
+    MaybeBundled,
     None,
 }
 
-/// What users have registered in Karmada.
+/// The interpreters that users have registered in Karmada.
 pub struct Registered {
     pub customizations: Vec<Value>,
     pub webhooks: Vec<Value>,
 }
 
 impl Registered {
-    /// In the order in which Karmada tries them.
+    /// Checks the types of interpreter in the same order as Karmada does.
     pub fn interpreter(&self, kind: &Kind) -> Interpreter {
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
         let scripts = self.customizations.iter().filter(|one| {
@@ -67,15 +67,15 @@ impl Registered {
                 .iter()
                 .any(|(version, kinds)| *version == kind.api_version() && kinds.contains(&kind.name())) =>
             {
-                Interpreter::Known(own(kind))
+                Interpreter::Known(built_in_name(kind))
             }
             None if !kind.group().contains('.') || kind.group().ends_with(".k8s.io") => Interpreter::None,
-            None => Interpreter::PerhapsBundled,
+            None => Interpreter::MaybeBundled,
         }
     }
 }
 
-pub fn own(kind: &Kind) -> String {
+pub fn built_in_name(kind: &Kind) -> String {
     format!("Karmada's own interpreter for {}", kind.name())
 }
 
@@ -93,14 +93,14 @@ pub struct Dependency {
     pub label_selector: Option<LabelSelector>,
 }
 
-/// Reads what Karmada answered about a copy of an object that was in the namespace `scratch` rather than in `home`.
-pub fn answer(annotation: &str, scratch: &str, home: &str) -> Option<Vec<Dependency>> {
-    let annotation = Some(annotation).filter(|text| text.len() <= MAX_ANNOTATIONS)?;
-    let all: Option<Vec<Dependency>> = serde_json::from_str(&annotation.replace(scratch, home)).ok()?;
+/// Parses Karmada's answer about a copy in the namespace `scratch`. Replaces that name with the `original` namespace.
+pub fn parse_answer(annotation: &str, scratch: &str, original: &str) -> Option<Vec<Dependency>> {
+    let annotation = Some(annotation).filter(|text| text.len() <= MAX_ANNOTATION_BYTES)?;
+    let all: Option<Vec<Dependency>> = serde_json::from_str(&annotation.replace(scratch, original)).ok()?;
     Some(all.into_iter().flatten().filter(|one| !one.name.is_empty() || one.label_selector.is_some()).collect())
 }
 
-/// What no interpreter of Karmada's knows: a ServiceAccount is of no use without its Secrets.
+/// Returns the Secrets of a ServiceAccount. The ServiceAccount needs them, but Karmada's interpreters do not name them.
 pub fn undeclared(id: &Id, template: &Value) -> Vec<Dependency> {
     let secrets = ["imagePullSecrets", "secrets"].into_iter().filter(|_| id.kind == Kind::ServiceAccount);
     let names = secrets.flat_map(|list| items(&template[list])).filter_map(|secret| secret["name"].as_str());
@@ -122,10 +122,16 @@ mod tests {
     #[test]
     fn the_interpreter_is_the_first_that_has_a_rule_for_dependencies() {
         let customization = |name, kind, operation: &str| {
-            let spec = json!({"target": {"apiVersion": "a.io/v1", "kind": kind}, "customizations": {operation: {"luaScript": "x"}}});
+            let spec = json!({
+                "target": {"apiVersion": "a.io/v1", "kind": kind}, "customizations": {operation: {"luaScript": "x"}},
+            });
             json!({"metadata": {"name": name}, "spec": spec})
         };
-        let rule = |operation, group| json!([{"operations": [operation], "apiGroups": [group], "apiVersions": ["*"], "kinds": ["*"]}]);
+        let rule = |operation, group| {
+            json!([{
+                "operations": [operation], "apiGroups": [group], "apiVersions": ["*"], "kinds": ["*"],
+            }])
+        };
         let hooks = json!([{"name": "z", "rules": rule("*", "a.io")}, {"name": "y", "rules": rule("Retain", "*")}]);
         let registered = Registered {
             customizations: vec![
@@ -139,7 +145,7 @@ mod tests {
             ("a.io/v1", "A", known("ResourceInterpreterCustomization lua")),
             ("a.io/v1", "B", known("the interpreter webhook hooks/z")),
             ("apps/v1", "Deployment", known("Karmada's own interpreter for Deployment")),
-            ("apps.kruise.io/v1beta1", "StatefulSet", Interpreter::PerhapsBundled),
+            ("apps.kruise.io/v1beta1", "StatefulSet", Interpreter::MaybeBundled),
             ("v1", "Secret", Interpreter::None),
             ("rbac.authorization.k8s.io/v1", "Role", Interpreter::None),
         ] {
@@ -149,10 +155,11 @@ mod tests {
 
     #[test]
     fn an_answer_is_moved_back_to_the_objects_own_namespace() {
-        let text = r#"[{"apiVersion": "v1", "kind": "Secret", "namespace": "tmp-1", "name": "of-tmp-1"}, {"apiVersion": "v1", "kind": "Secret"}]"#;
-        let all = answer(text, "tmp-1", "apps").unwrap();
+        let text = r#"[{"apiVersion": "v1", "kind": "Secret", "namespace": "tmp-1", "name": "of-tmp-1"},
+            {"apiVersion": "v1", "kind": "Secret"}]"#;
+        let all = parse_answer(text, "tmp-1", "apps").unwrap();
         assert_eq!(all.iter().map(|one| (&*one.namespace, &*one.name)).collect::<Vec<_>>(), [("apps", "of-apps")]);
-        assert_eq!((answer("null", "a", "b"), answer("{", "a", "b")), (Some(Vec::new()), None));
-        assert_eq!(answer(&format!("[{}{{}}]", "{},".repeat(100_000)), "a", "b"), None);
+        assert_eq!((parse_answer("null", "a", "b"), parse_answer("{", "a", "b")), (Some(Vec::new()), None));
+        assert_eq!(parse_answer(&format!("[{}{{}}]", "{},".repeat(100_000)), "a", "b"), None);
     }
 }

@@ -1,4 +1,4 @@
-//! The decisions of a promotion: what a template is, who knows an object's dependencies, and what the report says.
+//! The parts of a promotion that need no I/O: templates, the policy, the choice of interpreter, and the report.
 
 pub mod interpreters;
 pub mod policy;
@@ -14,13 +14,13 @@ use crate::object::Id;
 
 const MAX_REPORTED: usize = 500;
 
-/// One object that a promotion has met.
+/// One object that a promotion has selected or found as a dependency.
 pub struct Entry {
     pub id: Id,
     pub included_by: IncludedBy,
     pub outcome: ObjectOutcome,
     pub message: Option<String>,
-    /// As Karmada has it or would get it. Null if it stays out.
+    /// The template that Karmada has or would get. Null if the object was not read from the member.
     pub template: Value,
     pub placement: Placement,
 }
@@ -29,22 +29,24 @@ pub struct Entry {
 pub enum IncludedBy {
     /// The index in `spec.resources`.
     Spec(usize),
-    /// The index of an earlier entry. `declared` says that Karmada's interpreter named it, so that Karmada itself sends
-    /// it wherever that entry goes.
+    /// The index of an earlier entry. `declared` means that Karmada's interpreter named this object as a dependency.
+    /// Karmada then propagates it together with that entry.
     Entry { index: usize, declared: bool },
 }
 
+/// Which policy places an object's template.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Placement {
-    /// By this promotion's policy.
+    /// This promotion's policy.
     Ours,
-    /// By another policy, which Karmada lets no second one share.
+    /// Another policy. In Karmada, a template belongs to only one policy.
     Borrowed,
     None,
 }
 
 impl Entry {
-    pub fn conclude(&mut self, outcome: ObjectOutcome, message: impl Into<String>) {
+    /// Sets the outcome and the message, and leaves the object out of the promotion's policy.
+    pub fn exclude(&mut self, outcome: ObjectOutcome, message: impl Into<String>) {
         (self.outcome, self.message, self.placement) = (outcome, Some(message.into()), Placement::None);
     }
 
@@ -56,20 +58,20 @@ impl Entry {
     }
 }
 
-/// The counts, and a list of bounded length.
+/// Returns the count of each outcome, and a limited list of objects. Objects that need attention have priority.
 pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
     let mut counts = BTreeMap::new();
     entries.iter().for_each(|entry| *counts.entry(entry.outcome.to_string()).or_default() += 1);
-    let mut kept: Vec<_> = entries.iter().enumerate().collect();
-    kept.sort_by_key(|(_, entry)| entry.outcome);
-    kept.truncate(MAX_REPORTED);
-    kept.sort_by_key(|(index, _)| *index);
-    let short = |text: &str| text[..text.floor_char_boundary(320)].to_owned();
-    let objects = kept.into_iter().map(|(_, entry)| ObjectReport {
-        api_version: short(entry.id.kind.api_version()),
-        kind: short(entry.id.kind.name()),
-        namespace: entry.id.namespace.as_deref().map(short),
-        name: short(&entry.id.name),
+    let mut reported: Vec<_> = entries.iter().enumerate().collect();
+    reported.sort_by_key(|(_, entry)| entry.outcome);
+    reported.truncate(MAX_REPORTED);
+    reported.sort_by_key(|(index, _)| *index);
+    let truncated = |text: &str| text[..text.floor_char_boundary(320)].to_owned();
+    let objects = reported.into_iter().map(|(_, entry)| ObjectReport {
+        api_version: truncated(entry.id.kind.api_version()),
+        kind: truncated(entry.id.kind.name()),
+        namespace: entry.id.namespace.as_deref().map(truncated),
+        name: truncated(&entry.id.name),
         included_by: match entry.included_by {
             IncludedBy::Spec(index) => format!("spec.resources[{index}]"),
             IncludedBy::Entry { index, .. } => entries[index].id.in_full(),
@@ -80,7 +82,7 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
     (counts, objects.collect())
 }
 
-/// Such as `3 promoted, 1 absent`.
+/// Returns a text such as `1 absent, 3 promoted`.
 pub fn tally(counts: &BTreeMap<String, i32>) -> String {
     counts.iter().map(|(outcome, count)| format!("{count} {}", outcome.to_lowercase())).collect::<Vec<_>>().join(", ")
 }
@@ -95,11 +97,11 @@ pub mod tests {
     }
 
     #[test]
-    fn a_report_of_thousands_is_bounded_and_keeps_what_needs_attention() {
+    fn a_large_report_is_truncated_and_keeps_the_objects_that_need_attention() {
         let one =
             |number: i32| entry(Kind::Secret.within("a", number.to_string()), IncludedBy::Spec(0), Placement::Ours);
         let mut entries: Vec<_> = (0..5000).map(one).collect();
-        entries[4321].conclude(ObjectOutcome::Conflict, "x".repeat(100_000));
+        entries[4321].exclude(ObjectOutcome::Conflict, "x".repeat(100_000));
         let (counts, objects) = report(&entries);
         assert_eq!(tally(&counts), "1 conflict, 4999 promoted");
         assert_eq!((objects.len(), objects[499].name.as_str()), (500, "4321"));

@@ -1,4 +1,4 @@
-//! The policy that a promotion makes, the templates under it, and what Karmada's bindings say of them.
+//! Renders a promotion's policy and its templates, and reads the state of their bindings.
 
 use std::collections::HashSet;
 
@@ -13,36 +13,36 @@ use crate::object::{Digest, Id, Kind, Object, text_map, to_json, without_nulls};
 
 pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
 pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";
-/// Karmada's marks of the policy that has a template.
+/// Karmada records in this label and these annotations which policy has claimed a template.
 pub const ID_LABEL: &str = "clusterpropagationpolicy.karmada.io/permanent-id";
 const NAME_ANNOTATION: &str = "clusterpropagationpolicy.karmada.io/name";
 const NAMESPACED_NAME_ANNOTATION: &str = "propagationpolicy.karmada.io/name";
 
-/// On a policy: all its templates have been created, and none is ever created again.
+/// Marks a policy whose templates have all been created. The operator never creates them again.
 pub const COMPLETE_ANNOTATION: &str = "karmada-install.io/complete";
-/// On a policy: the label has the version of the format, and the annotation the [`Follower`]s.
+/// A label and an annotation on a policy. The label holds the format's version. The annotation lists the [`Follower`]s.
 pub const FOLLOWERS: &str = "karmada-install.io/followers";
 pub const FOLLOWERS_FORMAT: &str = "1";
 
-/// It changes with what is selected, so that a changed spec is a promotion of its own.
+/// The name has a hash of the cluster and the resources, so a change to either starts a new promotion.
 pub fn name(promotion: &KarmadaPromotion) -> String {
     let selected = without_nulls(json!([promotion.spec.cluster, promotion.spec.resources]));
     format!("{}-{:.8}", promotion.name_any(), Digest::of(&selected).to_string())
 }
 
-/// The name of the policy that has the template, and whether that is a ClusterPropagationPolicy.
+/// Returns the name of the policy that has claimed the template, and whether it is a ClusterPropagationPolicy.
 pub fn claimant(template: &Value) -> Option<(&str, bool)> {
     let name = |key| template["metadata"]["annotations"][key].as_str();
     name(NAMESPACED_NAME_ANNOTATION).map(|name| (name, false)).or(name(NAME_ANNOTATION).map(|name| (name, true)))
 }
 
 pub fn selector(id: &Id) -> Value {
-    without_nulls(
-        json!({"apiVersion": id.kind.api_version(), "kind": id.kind.name(), "namespace": id.namespace, "name": id.name}),
-    )
+    without_nulls(json!({
+        "apiVersion": id.kind.api_version(), "kind": id.kind.name(), "namespace": id.namespace, "name": id.name,
+    }))
 }
 
-/// It names every object, since Karmada itself follows neither the dependencies of a dependency nor a namespace.
+/// The policy selects every object by name, because Karmada propagates neither indirect dependencies nor the namespace.
 pub fn object(name: &str, cluster: &str, selectors: &[Value], followers: &[Follower]) -> Object {
     let spec = json!({
         "resourceSelectors": selectors,
@@ -59,7 +59,7 @@ pub fn object(name: &str, cluster: &str, selectors: &[Value], followers: &[Follo
     Object::new(Kind::ClusterPolicy.named(name), metadata, json!({"spec": spec}))
 }
 
-/// The template, marked as the policy's from its first moment. No other policy then gets a chance at it.
+/// Marks the template as claimed by the policy before it is created, so that no other policy can claim it.
 pub fn claimed(id: &Id, mut template: Value, policy: &ObjectMeta) -> Object {
     let metadata = &mut template["metadata"];
     metadata["labels"][ID_LABEL] = json!(policy.labels.as_ref().and_then(|labels| labels.get(ID_LABEL)));
@@ -75,14 +75,14 @@ pub fn binding(kind: &str, namespace: Option<&str>, name: &str) -> Id {
     namespace.map_or_else(|| Kind::ClusterBinding.named(&name), |namespace| Kind::Binding.within(namespace, &name))
 }
 
-/// A binding of another policy's that must go wherever one of ours goes.
+/// A binding of another policy that must reach every cluster of `leader`, which is a binding of the promotion's policy.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Follower {
     pub binding: Id,
     pub leader: Id,
 }
 
-/// Karmada sends along only what its interpreters name, and only within a namespace.
+/// Karmada itself propagates only the dependencies that its interpreters name, and only within one namespace.
 pub fn followers(entries: &[Entry]) -> Vec<Follower> {
     let binding = |id: &Id| binding(id.kind.name(), id.namespace.as_deref(), &id.name);
     let follower = |entry: &Entry| {
@@ -90,44 +90,45 @@ pub fn followers(entries: &[Entry]) -> Vec<Follower> {
         let mut ancestors =
             std::iter::successors(Some(&entries[index]), |one| one.parent().map(|index| &entries[index]));
         let leader = ancestors.find(|one| one.placement == Placement::Ours)?;
-        let is_sent_along = declared
+        let is_propagated_by_karmada = declared
             && leader.id == entries[index].id
             && leader.id.namespace.is_some()
             && leader.id.namespace == entry.id.namespace;
-        (!is_sent_along).then(|| Follower { binding: binding(&entry.id), leader: binding(&leader.id) })
+        (!is_propagated_by_karmada).then(|| Follower { binding: binding(&entry.id), leader: binding(&leader.id) })
     };
     entries.iter().filter(|entry| entry.placement == Placement::Borrowed).filter_map(follower).collect()
 }
 
-/// The follower's `requiredBy` with the leader's clusters, unless it has them already.
+/// Returns the follower's new `requiredBy` with the leader's clusters, or `None` if nothing changes.
 ///
-/// Other workloads may need the object too, so it leaves a cluster only if that does not delete it there.
+/// Other workloads may need the object too. So a cluster is removed from the list only if Karmada preserves the object
+/// in that cluster.
 pub fn required_by(follower: &Value, leader: &Id, clusters: &[Value]) -> Option<Vec<Value>> {
     let mut all = follower["spec"]["requiredBy"].as_array().cloned().unwrap_or_default();
-    let is_leaders =
+    let is_leader =
         |one: &mut Value| one["name"] == leader.name && one["namespace"].as_str() == leader.namespace.as_deref();
-    let had =
-        all.extract_if(.., is_leaders).last().and_then(|one| one["clusters"].as_array().cloned()).unwrap_or_default();
+    let before =
+        all.extract_if(.., is_leader).last().and_then(|one| one["clusters"].as_array().cloned()).unwrap_or_default();
     let names = HashSet::<_>::from_iter(clusters.iter().map(|cluster| &cluster["name"]));
     let stays = |one: &&Value| follower["spec"]["preserveResourcesOnDeletion"] != true && !names.contains(&one["name"]);
-    let wanted: Vec<_> = clusters.iter().chain(had.iter().filter(stays)).cloned().collect();
-    (wanted != had).then(|| {
+    let wanted: Vec<_> = clusters.iter().chain(before.iter().filter(stays)).cloned().collect();
+    (wanted != before).then(|| {
         all.push(without_nulls(json!({"namespace": leader.namespace, "name": leader.name, "clusters": wanted})));
         all
     })
 }
 
-/// Whether Karmada has applied the binding's template in `cluster`; if not, the reason if it gives one.
-pub fn applied(binding: &Value, cluster: &str) -> Result<(), Option<String>> {
+/// Succeeds if Karmada has applied the binding's template in `cluster`. The error holds Karmada's reason, if any.
+pub fn check_applied(binding: &Value, cluster: &str) -> Result<(), Option<String>> {
     let status = &binding["status"];
     let find = |list: &str, field: &str, value: &str| status[list].as_array()?.iter().find(|one| one[field] == value);
-    let there = find("aggregatedStatus", "clusterName", cluster);
-    if there.is_some_and(|there| there["applied"] == true) {
+    let in_cluster = find("aggregatedStatus", "clusterName", cluster);
+    if in_cluster.is_some_and(|in_cluster| in_cluster["applied"] == true) {
         return Ok(());
     }
     let unscheduled = find("conditions", "type", "Scheduled").filter(|scheduled| scheduled["status"] == "False");
-    let reason = there
-        .and_then(|there| there["appliedMessage"].as_str())
+    let reason = in_cluster
+        .and_then(|in_cluster| in_cluster["appliedMessage"].as_str())
         .or(unscheduled.and_then(|found| found["message"].as_str()));
     Err(reason.map(Into::into))
 }
@@ -138,7 +139,7 @@ mod tests {
     use crate::promotion::tests::entry;
 
     #[test]
-    fn only_what_karmada_would_not_send_along_follows_a_workload() {
+    fn only_dependencies_that_karmada_does_not_propagate_become_followers() {
         let below = |index, declared| IncludedBy::Entry { index, declared };
         let entries = [
             entry(Kind::Deployment.within("a", "web"), IncludedBy::Spec(0), Placement::Ours),
@@ -160,7 +161,10 @@ mod tests {
     fn a_follower_gets_its_leaders_clusters_once_and_leaves_one_only_if_it_is_preserved_there() {
         let (leader, first, second) =
             (Kind::Binding.within("a", "web"), [json!({"name": "edge1"})], [json!({"name": "edge2"})]);
-        let with = |required_by: &[Value], preserved| json!({"spec": {"requiredBy": required_by, "preserveResourcesOnDeletion": preserved}});
+        let with = |required_by: &[Value], preserved| {
+            let spec = json!({"requiredBy": required_by, "preserveResourcesOnDeletion": preserved});
+            json!({"spec": spec})
+        };
         let both = required_by(&with(&[json!({"namespace": "a", "name": "other"})], false), &leader, &first).unwrap();
         assert_eq!((both.len(), required_by(&with(&both, false), &leader, &first)), (2, None));
         let moved = |preserved| required_by(&with(&both, preserved), &leader, &second).unwrap()[1]["clusters"].take();
@@ -169,8 +173,11 @@ mod tests {
 
     #[test]
     fn format_1_of_followers_stays_readable() {
-        let stored = r#"[{"binding": {"kind": ["work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings"], "namespace": null, "name": "a-namespace"},
-            "leader": {"kind": ["work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings"], "namespace": "a", "name": "web-deployment"}}]"#;
+        let stored = r#"[{
+            "binding": {"kind": ["work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings"],
+                "namespace": null, "name": "a-namespace"},
+            "leader": {"kind": ["work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings"],
+                "namespace": "a", "name": "web-deployment"}}]"#;
         let expected =
             Follower { binding: binding("Namespace", None, "a"), leader: binding("Deployment", Some("a"), "web") };
         assert_eq!(serde_json::from_str::<Vec<Follower>>(stored).unwrap(), [expected]);

@@ -1,4 +1,4 @@
-//! What a promotion puts into Karmada only to ask it something. None of it can reach a member.
+//! The temporary objects that a promotion creates to query Karmada. They are not meant to reach any member.
 
 use kube::core::ObjectMeta;
 use serde_json::{Value, json};
@@ -7,11 +7,11 @@ use super::policy::SKIP_AUTO_PROPAGATION;
 use crate::api::PRODUCT;
 use crate::object::{Id, Kind, Object, text_map, to_json};
 
-/// Holds the UID of the promotion that is to remove the object.
+/// The value is the UID of the promotion that must delete the object.
 pub const SCRATCH_LABEL: &str = "karmada-install.io/scratch";
-/// Where Karmada writes its answer.
+/// Karmada writes the dependencies into this annotation on a binding.
 pub const DEPENDENCIES_ANNOTATION: &str = "resourcebinding.karmada.io/dependencies";
-/// No policy takes an object that has this label, not even one that selects everything.
+/// No policy claims an object that has this label, not even a policy that selects everything.
 const CLAIMED_BY: &str = "resourcetemplate.karmada.io/claimed-by";
 
 fn metadata(promotion: &str) -> ObjectMeta {
@@ -24,7 +24,8 @@ pub fn namespace(name: &str, promotion: &str) -> Object {
     Object::new(Kind::Namespace.named(name), metadata, json!({}))
 }
 
-/// The template in the scratch namespace. One that has no namespace is owned by that, and so goes with it.
+/// Copies a template into the scratch namespace. A cluster-scoped copy is owned by that namespace, so it is deleted
+/// together with the namespace.
 pub fn copy(id: &Id, template: &Value, scratch: &ObjectMeta, promotion: &str) -> Object {
     let (mut copy, namespace) = (template.clone(), id.namespace.as_ref().and(scratch.name.clone()));
     copy["metadata"]["labels"][SCRATCH_LABEL] = promotion.into();
@@ -39,17 +40,20 @@ pub fn copy(id: &Id, template: &Value, scratch: &ObjectMeta, promotion: &str) ->
     Object { id: Id { namespace, ..id.clone() }, json: to_json(&copy) }
 }
 
-/// An object for which Karmada always answers.
+/// A Pod. Karmada has a built-in interpreter for Pods, so it always answers a query about one.
 pub fn sentinel(id: &Id) -> Value {
     let spec = json!({"containers": [{"name": "none", "image": "none"}]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": id.name}, "spec": spec})
 }
 
-/// A binding to no cluster. Karmada makes no Work for it, but still works out the dependencies once it changes.
-pub fn question(id: Id, about: &Id) -> Object {
-    // Karmada would spend one of its few requests a second on adding this.
+/// A binding without clusters. Karmada creates no Work for it, but computes its dependencies when it changes.
+pub fn query_binding(id: Id, about: &Id) -> Object {
+    // Otherwise Karmada adds this finalizer itself, which uses one of its few requests per second.
     let finalizers = Some(vec!["karmada.io/binding-dependencies-distributor".into()]);
-    let resource = json!({"apiVersion": about.kind.api_version(), "kind": about.kind.name(), "namespace": about.namespace(), "name": about.name});
+    let resource = json!({
+        "apiVersion": about.kind.api_version(), "kind": about.kind.name(),
+        "namespace": about.namespace(), "name": about.name,
+    });
     Object::new(
         id,
         ObjectMeta { finalizers, ..ObjectMeta::default() },
@@ -57,18 +61,20 @@ pub fn question(id: Id, about: &Id) -> Object {
     )
 }
 
-/// A change of a question's spec that means nothing.
-pub fn nudge(seen: &ObjectMeta) -> Value {
-    json!({"spec": {"schedulerName": format!("none-{}", seen.generation.unwrap_or_default())}})
+/// A patch that changes the spec of a query's binding, only to make Karmada reconcile the binding.
+pub fn touch_patch(binding: &ObjectMeta) -> Value {
+    json!({"spec": {"schedulerName": format!("none-{}", binding.generation.unwrap_or_default())}})
 }
 
 /// A policy that selects nothing.
 pub fn canary(name: &str, promotion: &str) -> Object {
-    let spec = json!({"resourceSelectors": [{"apiVersion": "karmada-install.io/v1alpha1", "kind": "Nothing"}], "placement": {}});
+    let selector = json!({"apiVersion": "karmada-install.io/v1alpha1", "kind": "Nothing"});
+    let spec = json!({"resourceSelectors": [selector], "placement": {}});
     Object::new(Kind::ClusterPolicy.named(name), metadata(promotion), json!({"spec": spec}))
 }
 
-/// A member's CRD, for Karmada alone. Its conversion webhook is out of reach there, so only `version` is kept then.
+/// A copy of a member's CRD that stays in Karmada. Karmada cannot reach a conversion webhook in the member, so a CRD
+/// that has one keeps only `version`.
 pub fn crd(in_member: &Value, version: &str, promotion: &str) -> Object {
     let mut spec = in_member["spec"].as_object().cloned().unwrap_or_default();
     if spec.remove("conversion").is_some_and(|conversion| conversion["strategy"] == "Webhook")

@@ -1,4 +1,4 @@
-//! From a member's object to a resource template, and how two templates differ.
+//! Converts a member's object to a resource template, and compares two templates.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use super::scratch::SCRATCH_LABEL;
 use crate::desired::{CLUSTER_NAMESPACE, SYSTEM_NAMESPACE};
 use crate::object::{Id, Kind};
 
-/// Labels and annotations that hold in one cluster only, or that name the tool which manages the object there.
+/// Labels and annotations that are valid in one cluster only, or that name the tool that manages the object there.
 const LOCAL_KEYS: [&str; 16] = [
     SCRATCH_LABEL,
     "karmada.io/",
@@ -31,13 +31,13 @@ const JOB_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 const MAX_PATH: usize = 256;
 
-/// Why the object is none to promote.
+/// Returns the reason if the object must not be promoted.
 pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
     let metadata = &object["metadata"];
     let mut owners = metadata["ownerReferences"].as_array().into_iter().flatten();
     if let Some(owner) = owners.find(|owner| owner["controller"] == true) {
         let [kind, name] = ["kind", "name"].map(|field| owner[field].as_str().unwrap_or_default());
-        return Some(format!("{kind} {name} owns it, and makes it wherever that runs"));
+        return Some(format!("{kind} {name} owns it, and creates it in each cluster where the owner runs"));
     }
     let namespace = if id.kind == Kind::Namespace { &id.name } else { id.namespace() };
     let is_made_by_every_cluster = match (id.kind.group(), id.kind.name()) {
@@ -54,7 +54,7 @@ pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
     };
     let mut subjects = object["subjects"].as_array().into_iter().flatten();
     let reason = match id.kind.group() {
-        _ if is_made_by_every_cluster => "every cluster makes its own",
+        _ if is_made_by_every_cluster => "every cluster creates its own",
         _ if !metadata["deletionTimestamp"].is_null() => "it is being deleted",
         _ if namespace.starts_with("kube-")
             || namespace.starts_with("karmada-es-")
@@ -66,26 +66,27 @@ pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
             "as a template it would act on Karmada's own API server"
         }
         _ if id.kind == Kind::ClusterRoleBinding && subjects.any(|subject| subject["kind"] != "ServiceAccount") => {
-            "as a template it would give users its rights on Karmada's own API server"
+            "as a template it would give users permissions on Karmada's own API server"
         }
-        "apiextensions.k8s.io" => "a CRD is copied for the objects that need it, and stays with its own operator",
+        "apiextensions.k8s.io" => "a CRD is only copied for objects that need it; its own operator manages it",
         _ => return None,
     };
     Some(reason.into())
 }
 
-/// Without what one cluster has given the object. What Karmada's API server gives a template is dropped alike.
+/// Returns the object without the fields that its cluster assigned. Also works on a template that was read from
+/// Karmada's API server.
 pub fn of(kind: &Kind, mut object: Value) -> Value {
     let Some(fields) = object.as_object_mut() else { return Value::Null };
     fields.remove("status");
     let metadata = fields.remove("metadata").unwrap_or_default();
     fields.extend([("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name().into())]);
-    let mut kept = json!({"name": metadata["name"]});
+    let mut portable = json!({"name": metadata["name"]});
     if metadata["namespace"].is_string() {
-        kept["namespace"] = metadata["namespace"].clone();
+        portable["namespace"] = metadata["namespace"].clone();
     }
     let is_generated_job = (kind.group(), kind.name()) == ("batch", "Job") && object["spec"]["manualSelector"] != true;
-    // A namespace's annotations hold such things as its range of user ids.
+    // Drop a namespace's annotations. They hold cluster-specific values, such as its range of user IDs.
     for part in ["labels", "annotations"].into_iter().filter(|part| *kind != Kind::Namespace || *part == "labels") {
         let mut keys = metadata[part].as_object().cloned().unwrap_or_default();
         keys.retain(|key, value| {
@@ -93,10 +94,10 @@ pub fn of(kind: &Kind, mut object: Value) -> Value {
         });
         keys.retain(|key, _| !is_generated_job || !JOB_LABELS.contains(&key.as_str()));
         if !keys.is_empty() {
-            kept[part] = keys.into();
+            portable[part] = keys.into();
         }
     }
-    object["metadata"] = kept;
+    object["metadata"] = portable;
 
     match (kind.group(), kind.name()) {
         ("", "Namespace") => remove(&mut object, "", &["spec"]),
@@ -110,16 +111,16 @@ pub fn of(kind: &Kind, mut object: Value) -> Value {
             let name = metadata["name"].as_str().unwrap_or_default();
             let generated = [format!("{name}-token-"), format!("{name}-dockercfg-")];
             for list in ["/secrets", "/imagePullSecrets"] {
-                drop_named(&mut object, list, |secret| generated.iter().any(|start| secret.starts_with(start)));
+                remove_named(&mut object, list, |secret| generated.iter().any(|start| secret.starts_with(start)));
             }
         }
         ("", "Pod") => {
             remove(&mut object, "/spec", &["nodeName", "priority"]);
             let is_token = |volume: &str| volume.starts_with("kube-api-access-");
-            drop_named(&mut object, "/spec/volumes", is_token);
+            remove_named(&mut object, "/spec/volumes", is_token);
             for list in ["/spec/containers", "/spec/initContainers"] {
                 let containers = object.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
-                containers.for_each(|container| drop_named(container, "/volumeMounts", is_token));
+                containers.for_each(|container| remove_named(container, "/volumeMounts", is_token));
             }
         }
         _ if is_generated_job => {
@@ -137,24 +138,25 @@ fn remove(object: &mut Value, pointer: &str, fields: &[&str]) {
     }
 }
 
-fn drop_named(object: &mut Value, pointer: &str, unwanted: impl Fn(&str) -> bool) {
+fn remove_named(object: &mut Value, pointer: &str, unwanted: impl Fn(&str) -> bool) {
     if let Some(Value::Array(items)) = object.pointer_mut(pointer) {
         items.retain(|item| !item["name"].as_str().is_some_and(&unwanted));
     }
 }
 
-/// What Karmada can be asked about. Its interpreter fails on an Ingress that uses the default certificate for some host.
-pub fn askable(kind: &Kind, template: &Value) -> Value {
-    let mut askable = template.clone();
+/// Returns the template to use in a dependency query. Karmada's interpreter fails on an Ingress that uses the default
+/// certificate for a host, so those TLS entries are removed.
+pub fn for_query(kind: &Kind, template: &Value) -> Value {
+    let mut copy = template.clone();
     if let (("networking.k8s.io", "Ingress"), Some(Value::Array(tls))) =
-        ((kind.group(), kind.name()), askable.pointer_mut("/spec/tls"))
+        ((kind.group(), kind.name()), copy.pointer_mut("/spec/tls"))
     {
         tls.retain(|entry| entry["secretName"].is_string());
     }
-    askable
+    copy
 }
 
-/// A webhook's refusal of a Secret may quote it.
+/// Omits the server's message for a Secret, because a webhook may quote the Secret in it.
 pub fn refusal(id: &Id, message: &str) -> String {
     if id.kind == Kind::Secret { "Karmada refuses it".into() } else { format!("Karmada refuses it: {message}") }
 }
@@ -162,13 +164,13 @@ pub fn refusal(id: &Id, message: &str) -> String {
 #[derive(Debug, PartialEq)]
 pub struct Difference {
     pub path: String,
-    /// The member has nothing there.
+    /// Whether the field is empty in the member.
     pub is_added: bool,
-    /// Both sides, if they can hold no secret.
+    /// The values in the member and in Karmada, if they cannot contain a secret.
     values: Option<(String, String)>,
 }
 
-/// An empty field is the same as none.
+/// An empty field counts as equal to a missing field.
 pub fn differences(member: &Value, karmada: &Value) -> Vec<Difference> {
     let mut found = Vec::new();
     compare(member, karmada, String::new(), &mut found);
@@ -179,7 +181,7 @@ pub fn differences(member: &Value, karmada: &Value) -> Vec<Difference> {
 }
 
 fn compare(member: &Value, karmada: &Value, mut path: String, found: &mut Vec<Difference>) {
-    // Every difference below a long key would hold a copy of that key.
+    // Shorten the path. Otherwise every difference below a long key would hold a copy of that key.
     if path.len() > MAX_PATH {
         path = format!("{}...", &path[..path.floor_char_boundary(MAX_PATH)]);
     }
@@ -199,23 +201,23 @@ fn compare(member: &Value, karmada: &Value, mut path: String, found: &mut Vec<Di
             (0..ours.len()).for_each(|index| compare(&ours[index], &theirs[index], format!("{path}[{index}]"), found));
         }
         _ => {
-            let is_harmless =
+            let is_safe_to_show =
                 |value: &Value| value.is_number() || value.is_boolean() || value.is_null() || path.ends_with("].image");
-            let values =
-                (is_harmless(member) && is_harmless(karmada)).then(|| (member.to_string(), karmada.to_string()));
+            let values = (is_safe_to_show(member) && is_safe_to_show(karmada))
+                .then(|| (member.to_string(), karmada.to_string()));
             found.push(Difference { path, is_added: is_empty(member), values });
         }
     }
 }
 
 pub fn describe(differences: &[Difference]) -> String {
-    const SHOWN: usize = 5;
+    const MAX_SHOWN: usize = 5;
     let one = |difference: &Difference| match &difference.values {
         Some((member, karmada)) => format!("{} ({member} in the member, {karmada} in Karmada)", difference.path),
         None => difference.path.clone(),
     };
-    let more = differences.len().checked_sub(SHOWN).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    differences.iter().take(SHOWN).map(one).chain(more).collect::<Vec<_>>().join(", ")
+    let more = differences.len().checked_sub(MAX_SHOWN).filter(|more| *more > 0).map(|more| format!("{more} more"));
+    differences.iter().take(MAX_SHOWN).map(one).chain(more).collect::<Vec<_>>().join(", ")
 }
 
 #[cfg(test)]
@@ -227,10 +229,11 @@ mod tests {
     }
 
     #[test]
-    fn a_template_has_nothing_that_one_cluster_gave_it() {
+    fn a_template_has_no_cluster_specific_fields() {
         let metadata = json!({
             "name": "a", "namespace": "n", "uid": "1", "finalizers": ["x"], "ownerReferences": [{}],
-            "labels": {"app": "a", "karmada.io/managed": "true", SCRATCH_LABEL: "1"}, "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
+            "labels": {"app": "a", "karmada.io/managed": "true", SCRATCH_LABEL: "1"},
+            "annotations": {"pv.kubernetes.io/bind-completed": "yes"},
         });
         let job = |labels| json!({"template": {"metadata": {"labels": labels}}});
         for (kind, field, before, after) in [
@@ -273,8 +276,9 @@ mod tests {
     }
 
     #[test]
-    fn what_a_controller_or_every_cluster_makes_is_skipped() {
-        let owned = |controller| json!({"metadata": {"ownerReferences": [{"kind": "ReplicaSet", "name": "web", "controller": controller}]}});
+    fn objects_that_a_controller_or_every_cluster_creates_are_skipped() {
+        let owner = |controller| json!({"kind": "ReplicaSet", "name": "web", "controller": controller});
+        let owned = |controller| json!({"metadata": {"ownerReferences": [owner(controller)]}});
         for (id, object, expected) in [
             (Kind::Pod.within("a", "web"), owned(true), Some("ReplicaSet web owns it")),
             (Kind::Pod.within("a", "web"), owned(false), None),
@@ -301,10 +305,14 @@ mod tests {
 
     #[test]
     fn a_difference_is_named_without_any_text_that_could_be_secret() {
-        let deployment = |replicas, image, password| json!({"spec": {"replicas": replicas, "containers": [{"image": image, "env": [{"value": password}]}]}});
+        let deployment = |replicas, image, password| {
+            let container = json!({"image": image, "env": [{"value": password}]});
+            json!({"spec": {"replicas": replicas, "containers": [container]}})
+        };
         assert_eq!(
             describe(&differences(&deployment(2, "a:1", "x"), &deployment(3, "a:2", "y"))),
-            r#"spec.containers[0].env[0].value, spec.containers[0].image ("a:1" in the member, "a:2" in Karmada), spec.replicas (2 in the member, 3 in Karmada)"#
+            "spec.containers[0].env[0].value, spec.containers[0].image (\"a:1\" in the member, \"a:2\" in Karmada), \
+             spec.replicas (2 in the member, 3 in Karmada)"
         );
         let secret = |data| json!({"kind": "Secret", "data": data});
         assert_eq!(

@@ -1,11 +1,11 @@
-//! The Secrets that a member's spec lets into the member.
+//! Reads the Secrets that a member's spec names for copying into the member.
 //!
-//! Only the keys that serve the stated purpose leave the host, so naming another Secret gives none of it away.
+//! Only the keys that the spec field needs are copied. So a spec that names an unrelated Secret cannot leak it.
 
 use k8s_openapi::api::core::v1::Secret;
 use serde_json::json;
 
-use super::join::Join;
+use super::joiner::Joiner;
 use crate::config_sync::root_sync::Wanted;
 use crate::controller::error::ReconcileError;
 use crate::object::Kind;
@@ -14,9 +14,9 @@ use crate::render::member::Credential;
 const PULL_SECRET_TYPES: [(&str, &str); 2] =
     [("kubernetes.io/dockerconfigjson", ".dockerconfigjson"), ("kubernetes.io/dockercfg", ".dockercfg")];
 
-impl Join<'_> {
+impl Joiner<'_> {
     pub async fn pull_secrets(&self) -> Result<Vec<Credential>, ReconcileError> {
-        let mut all = Vec::new();
+        let mut credentials = Vec::new();
         for name in &self.desired.pull_secrets {
             let secret = self.secret(name, "imagePullSecrets").await?;
             let (type_, key) =
@@ -24,30 +24,30 @@ impl Join<'_> {
                     || ReconcileError::invalid_secret(name, format!("its type is not {}", PULL_SECRET_TYPES[0].0)),
                 )?;
             let content = json!({"type": type_, "data": {key: secret.data.unwrap_or_default().get(key)}});
-            all.push(Credential { name: name.clone(), content });
+            credentials.push(Credential { name: name.clone(), content });
         }
-        Ok(all)
+        Ok(credentials)
     }
 
-    /// One for each Secret, although two fields may name the same.
+    /// Returns one credential for each Secret, even if two fields name the same Secret.
     pub async fn sync_credentials(&self, wanted: &[Wanted<'_>]) -> Result<Vec<Credential>, ReconcileError> {
-        let mut all: Vec<Credential> = Vec::new();
-        for one @ Wanted { name, .. } in wanted {
-            let mut data = self.secret(name, &one.field).await?.data.unwrap_or_default();
-            if let Some(key) = one.required.iter().find(|key| !data.contains_key(**key)) {
+        let mut credentials: Vec<Credential> = Vec::new();
+        for usage @ Wanted { name, .. } in wanted {
+            let mut data = self.secret(name, &usage.field).await?.data.unwrap_or_default();
+            if let Some(key) = usage.required.iter().find(|key| !data.contains_key(**key)) {
                 return Err(ReconcileError::invalid_secret(
                     name,
-                    format!("it has no key {key}, which spec.{} needs", one.field),
+                    format!("it has no key {key}, which spec.{} needs", usage.field),
                 ));
             }
-            let uses = || wanted.iter().filter(|other| other.name == *name);
+            let usages = || wanted.iter().filter(|other| other.name == *name);
             data.retain(|key, _| {
-                uses().any(|one| one.required.contains(&key.as_str()) || one.optional.contains(&key.as_str()))
+                usages().any(|usage| usage.required.contains(&key.as_str()) || usage.optional.contains(&key.as_str()))
             });
-            all.retain(|earlier| earlier.name != *name);
-            all.push(Credential { name: (*name).into(), content: json!({"type": "Opaque", "data": data}) });
+            credentials.retain(|earlier| earlier.name != *name);
+            credentials.push(Credential { name: (*name).into(), content: json!({"type": "Opaque", "data": data}) });
         }
-        Ok(all)
+        Ok(credentials)
     }
 
     async fn secret(&self, name: &str, field: &str) -> Result<Secret, ReconcileError> {

@@ -1,7 +1,8 @@
-//! A ConfigMap in the member that says which KarmadaMember has claimed the cluster, and what that has put there.
+//! A ConfigMap in the member. It names the KarmadaMember that has claimed the cluster, and lists the objects that were
+//! created for it.
 //!
-//! Creating it is atomic, so no two resources act on one cluster. An object is listed before it is made, so none is
-//! forgotten in a crash.
+//! Creating the ConfigMap is atomic, so two KarmadaMembers never manage one cluster. Each object is listed before it is
+//! created, so a crash cannot leave an unlisted object.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -18,8 +19,8 @@ use crate::desired::CLUSTER_NAMESPACE;
 use crate::object::{Digest, Id, Kind, Object};
 use crate::render::member::namespace;
 
-/// The name carries the version of the format.
-const FILE: &str = "v1.json";
+/// The key in the ConfigMap. Its name contains the version of the format.
+const DATA_KEY: &str = "v1.json";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,9 +34,9 @@ pub enum Part {
 struct Contents {
     /// `None` after an unjoin that left Config Sync running.
     member: Option<Id>,
-    /// The UID of the member's namespace, which tells one host from another.
+    /// The UID of the KarmadaMember's namespace. It identifies the host cluster.
     home: Option<String>,
-    /// The fingerprint of the install's keys, which a restore on another host still has.
+    /// The fingerprint of the install's keys. It stays the same after a restore on another host.
     keys: Option<String>,
     objects: BTreeMap<Part, BTreeSet<Id>>,
 }
@@ -51,9 +52,9 @@ fn id() -> Id {
 }
 
 impl<'a> Inventory<'a> {
-    /// `None` unless `member` holds the claim.
+    /// Returns `None` unless `member` has claimed the cluster.
     pub async fn of(context: &Context, member: &Id, applier: &'a Applier) -> Result<Option<Self>, ReconcileError> {
-        let home = home(context, member).await?;
+        let home = namespace_uid(context, member).await?;
         Ok(Self::read(applier)
             .await?
             .filter(|found| found.contents.member.as_ref() == Some(member) && found.contents.home == home))
@@ -65,24 +66,26 @@ impl<'a> Inventory<'a> {
         keys: Digest,
         applier: &'a Applier,
     ) -> Result<Self, ReconcileError> {
-        let (home, keys) = (home(context, member).await?, Some(keys.to_string()));
+        let (home, keys) = (namespace_uid(context, member).await?, Some(keys.to_string()));
         let mut contents = Contents { member: Some(member.clone()), home, keys, objects: BTreeMap::new() };
         let Some(mut found) = Self::read(applier).await? else {
             applier
                 .apply(&namespace(CLUSTER_NAMESPACE), &View::<()>::new())
                 .await
                 .map_err(ReconcileError::in_member)?;
-            let object = Object::new(id(), ObjectMeta::default(), json!({"data": {FILE: json!(contents).to_string()}}));
+            let object =
+                Object::new(id(), ObjectMeta::default(), json!({"data": {DATA_KEY: json!(contents).to_string()}}));
             let metadata = applier.cluster.create(&object, false).await.map_err(ReconcileError::in_member)?;
             return Ok(Self { applier, metadata, contents });
         };
         if let Some(holder) = found.contents.member.clone().map(|holder| Id { kind: Kind::Member, ..holder }) {
-            let is_from_here = found.contents.home == contents.home || found.contents.keys == contents.keys;
-            // The claim of a member that was deleted while its cluster was out of reach is void.
-            if !is_from_here || (holder != *member && !matches!(context.host.metadata(&holder).await, Ok(None))) {
+            let is_same_origin = found.contents.home == contents.home || found.contents.keys == contents.keys;
+            // A claim no longer counts once its KarmadaMember is deleted. Such a claim remains if the cluster was
+            // unreachable during the unjoin.
+            if !is_same_origin || (holder != *member && !matches!(context.host.metadata(&holder).await, Ok(None))) {
                 let message = format!(
-                    "this cluster is already joined by {}, here or on another host; delete one of the two. If that one \
-                     is gone, delete {} in the cluster",
+                    "this cluster is already joined by {}, on this host or another; delete one of the two members. If \
+                     the other member is gone, delete {} in the cluster",
                     holder.in_full(),
                     id().in_full()
                 );
@@ -94,7 +97,7 @@ impl<'a> Inventory<'a> {
         Ok(found)
     }
 
-    pub fn has(&self, part: Part) -> impl Iterator<Item = &Id> {
+    pub fn ids(&self, part: Part) -> impl Iterator<Item = &Id> {
         self.contents.objects.get(&part).into_iter().flatten()
     }
 
@@ -102,50 +105,51 @@ impl<'a> Inventory<'a> {
         let Some(stored) = applier.cluster.get::<ConfigMap>(&id()).await.map_err(ReconcileError::in_member)? else {
             return Ok(None);
         };
-        let contents = stored.data.unwrap_or_default().get(FILE).and_then(|text| serde_json::from_str(text).ok());
-        let damaged = || format!("{} in the member is damaged, or a newer operator's; delete it", id().in_full());
+        let contents = stored.data.unwrap_or_default().get(DATA_KEY).and_then(|text| serde_json::from_str(text).ok());
+        let damaged =
+            || format!("{} in the member is damaged, or a newer operator wrote it; delete it", id().in_full());
         let contents = contents.ok_or_else(|| ReconcileError::stalled(Reason::NameTaken, damaged()))?;
         Ok(Some(Self { applier, metadata: stored.metadata, contents }))
     }
 
-    /// Makes `objects` the whole of `part`.
+    /// Applies `objects`, and deletes all other objects of `part`.
     pub async fn apply(&mut self, part: Part, objects: &[Object]) -> Result<(), ReconcileError> {
         self.add(part, objects).await?;
-        self.reduce(part, listed(objects)).await
+        self.prune(part, ids_to_list(objects)).await
     }
 
-    /// Deletes all else of `part`.
-    pub async fn reduce(&mut self, part: Part, wanted: BTreeSet<Id>) -> Result<(), ReconcileError> {
-        let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
-        for id in had.difference(&wanted) {
-            let was_there = match self.applier.delete_if_ours(id).await {
-                // Its CRD is gone.
+    /// Deletes the objects of `part` that are not in `wanted`.
+    pub async fn prune(&mut self, part: Part, wanted: BTreeSet<Id>) -> Result<(), ReconcileError> {
+        let before = self.contents.objects.get(&part).cloned().unwrap_or_default();
+        for id in before.difference(&wanted) {
+            let existed = match self.applier.delete_if_ours(id).await {
+                // The object's CRD no longer exists.
                 Err(error) if error.has_code(404) => false,
-                discarded => discarded.map_err(ReconcileError::in_member)?,
+                result => result.map_err(ReconcileError::in_member)?,
             };
-            // Config Sync must outlast the RootSync, to take its own finalizer off it.
-            if was_there && id.kind == Kind::RootSync {
+            // Config Sync must keep running until it has removed its finalizer from the RootSync.
+            if existed && id.kind == Kind::RootSync {
                 return Err(ReconcileError::waiting(
                     Reason::RollingOut,
                     format!("waiting for {id} to be deleted in the member"),
                 ));
             }
         }
-        self.list(part, wanted).await
+        self.set_ids(part, wanted).await
     }
 
-    /// Removes nothing.
+    /// Lists and applies `objects`, and deletes nothing.
     pub async fn add(&mut self, part: Part, objects: &[Object]) -> Result<(), ReconcileError> {
-        let had = self.contents.objects.get(&part).cloned().unwrap_or_default();
-        self.list(part, &had | &listed(objects)).await?;
+        let before = self.contents.objects.get(&part).cloned().unwrap_or_default();
+        self.set_ids(part, &before | &ids_to_list(objects)).await?;
         for stage in 0..=3 {
-            let due = objects.iter().filter(|object| stage_of(&object.id.kind) == stage);
-            self.applier.apply_all(due, &View::<()>::new()).await.map_err(ReconcileError::in_member)?;
+            let batch = objects.iter().filter(|object| stage_of(&object.id.kind) == stage);
+            self.applier.apply_all(batch, &View::<()>::new()).await.map_err(ReconcileError::in_member)?;
         }
         Ok(())
     }
 
-    /// What is still listed stays for a later member to keep.
+    /// Gives up the claim. Objects that are still listed stay, and a later KarmadaMember can manage them.
     pub async fn release(mut self) -> Result<(), ReconcileError> {
         if self.contents.objects.is_empty() {
             return self.applier.cluster.delete(&id(), &self.metadata).await.map_err(ReconcileError::in_member);
@@ -153,7 +157,7 @@ impl<'a> Inventory<'a> {
         self.write(Contents { member: None, ..self.contents.clone() }).await
     }
 
-    async fn list(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), ReconcileError> {
+    async fn set_ids(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), ReconcileError> {
         let mut contents = self.contents.clone();
         contents.objects.insert(part, ids);
         contents.objects.retain(|_, ids| !ids.is_empty());
@@ -162,7 +166,7 @@ impl<'a> Inventory<'a> {
 
     async fn write(&mut self, contents: Contents) -> Result<(), ReconcileError> {
         if contents != self.contents {
-            let patch = json!({"data": {FILE: json!(contents).to_string()}});
+            let patch = json!({"data": {DATA_KEY: json!(contents).to_string()}});
             self.metadata =
                 self.applier.cluster.patch(&id(), &self.metadata, patch).await.map_err(ReconcileError::in_member)?;
             self.contents = contents;
@@ -171,19 +175,20 @@ impl<'a> Inventory<'a> {
     }
 }
 
-async fn home(context: &Context, member: &Id) -> Result<Option<String>, ReconcileError> {
+async fn namespace_uid(context: &Context, member: &Id) -> Result<Option<String>, ReconcileError> {
     Ok(context.host.metadata(&Kind::Namespace.named(member.namespace())).await?.and_then(|namespace| namespace.uid))
 }
 
-/// Namespaces and CRDs are left out, since deleting either would delete users' objects.
-fn listed(objects: &[Object]) -> BTreeSet<Id> {
+/// Namespaces and CRDs are not listed, because deleting them would delete users' objects.
+fn ids_to_list(objects: &[Object]) -> BTreeSet<Id> {
     objects.iter().map(|object| object.id.clone()).filter(|id| stage_of(&id.kind) > 0).collect()
 }
 
+/// Objects are applied in the order of their stages.
 fn stage_of(kind: &Kind) -> u8 {
     match kind {
         Kind::Namespace | Kind::Crd => 0,
-        // A token Secret that comes before its ServiceAccount is deleted at once.
+        // Kubernetes deletes a token Secret at once if its ServiceAccount does not exist yet.
         Kind::Secret => 2,
         Kind::Deployment | Kind::RootSync => 3,
         _ => 1,
@@ -196,8 +201,10 @@ mod tests {
 
     #[test]
     fn format_1_stays_readable() {
-        let stored = r#"{"member": {"kind": ["karmada-install.io/v1alpha1", "KarmadaMember", "karmadamembers"], "namespace": "karmada", "name": "edge1"},
-            "objects": {"access": [{"kind": ["v1", "Secret", "secrets"], "namespace": "a", "name": "b"}], "agent": [], "configSync": []}}"#;
+        let stored = r#"{"member": {"kind": ["karmada-install.io/v1alpha1", "KarmadaMember", "karmadamembers"],
+            "namespace": "karmada", "name": "edge1"},
+            "objects": {"access": [{"kind": ["v1", "Secret", "secrets"], "namespace": "a", "name": "b"}],
+            "agent": [], "configSync": []}}"#;
         let contents: Contents = serde_json::from_str(stored).unwrap();
         assert_eq!(contents.member, Some(Kind::Member.within("karmada", "edge1")));
         assert_eq!(contents.objects[&Part::Access], [Kind::Secret.within("a", "b")].into());

@@ -1,4 +1,4 @@
-//! From a kubeconfig Secret to a client of the member.
+//! Creates a client for a member from its kubeconfig Secret.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::controller::reach::connect;
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
 
-const USUAL_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
+const DEFAULT_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
 
 pub struct Remote {
     pub applier: Applier,
@@ -21,12 +21,12 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Makes a new client whenever the kubeconfig has changed.
+    /// Returns the cached client, or creates a new one if the kubeconfig has changed.
     pub async fn open(
         context: &Context,
         id: &Id,
         member: &KarmadaMember,
-        slot: &mut Option<Arc<Self>>,
+        cached: &mut Option<Arc<Self>>,
     ) -> Result<Arc<Self>, ReconcileError> {
         let reference = &member.spec.kubeconfig_secret_ref;
         let name = &reference.name;
@@ -35,29 +35,29 @@ impl Remote {
             secret.ok_or_else(|| ReconcileError::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
         let found = match &reference.key {
             Some(key) => data.get(key).ok_or(format!("it has no key {key}")),
-            None => (USUAL_KEYS.iter().find_map(|key| data.get(*key)))
+            None => (DEFAULT_KEYS.iter().find_map(|key| data.get(*key)))
                 .or(data.values().next().filter(|_| data.len() == 1))
-                .ok_or(format!("it has none of the keys {}", USUAL_KEYS.join(", "))),
+                .ok_or(format!("it has none of the keys {}", DEFAULT_KEYS.join(", "))),
         };
-        let lacking =
+        let message =
             |cause| format!("Secret {name} holds no kubeconfig: {cause}; correct it or spec.kubeconfigSecretRef.key");
-        let bytes = &found.map_err(|cause| ReconcileError::stalled(Reason::InvalidSecret, lacking(cause)))?.0;
+        let bytes = &found.map_err(|cause| ReconcileError::stalled(Reason::InvalidSecret, message(cause)))?.0;
 
         let kubeconfig = Digest::of_bytes(bytes);
-        if let Some(remote) = slot.as_ref().filter(|remote| remote.kubeconfig == kubeconfig) {
+        if let Some(remote) = cached.as_ref().filter(|remote| remote.kubeconfig == kubeconfig) {
             return Ok(remote.clone());
         }
         let refused = |cause| {
             ReconcileError::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"))
         };
         let (cluster, endpoint) = connect(context, bytes).await.map_err(refused)?;
-        Ok(slot
+        Ok(cached
             .insert(Arc::new(Self { applier: Applier::new(cluster, Owner::Claimant), endpoint, kubeconfig }))
             .clone())
     }
 
-    /// The id by which Karmada tells clusters apart.
-    pub async fn identify(&self) -> Result<String, ReconcileError> {
+    /// Returns the UID of the namespace kube-system, which Karmada uses as the cluster's ID.
+    pub async fn cluster_id(&self) -> Result<String, ReconcileError> {
         let system = self
             .applier
             .cluster

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::inventory::{Inventory, Part};
-use super::join::Join;
+use super::joiner::Joiner;
 use crate::api::{Reason, SyncStatus};
 use crate::cluster::{Kinds, is_applied, is_synced};
 use crate::config_sync::{Manifest, root_sync};
@@ -16,7 +16,7 @@ use crate::controller::loads::{Loads, still_loading};
 use crate::memory;
 use crate::object::{Id, Kind, to_json};
 
-impl Join<'_> {
+impl Joiner<'_> {
     pub async fn apply_config_sync(
         &self,
         inventory: &mut Inventory<'_>,
@@ -29,7 +29,7 @@ impl Join<'_> {
         };
         let (context, member) = (self.context, &self.remote.applier.cluster);
         let source = Source::of::<Manifest>(&context.host, self.id, Some(&spec.manifest), PathBuf::new()).await?;
-        // A member's pass holds up no other resource, so it can wait for the whole first download.
+        // A member's reconcile blocks no other resource, so it can wait until the first download ends.
         let manifest = loads.get(context, &context.manifests, self.id, source, DOWNLOAD_DEADLINE).await;
         loads.forget_earlier();
         let manifest = manifest?.ok_or_else(still_loading::<Manifest>)?;
@@ -37,7 +37,7 @@ impl Join<'_> {
             (self.pull_secrets().await?, self.sync_credentials(&root_sync::credentials(spec)).await?);
         let root = root_sync::object(spec, &self.desired.names.cluster);
         let root_id = root.id.clone();
-        self.ensure_unused(&root_id, "delete it, or set another spec.configSync.name").await?;
+        self.ensure_not_foreign(&root_id, "delete it, or set another spec.configSync.name").await?;
 
         let secret_bytes: usize = pull_secrets.iter().map(|secret| to_json(&secret.content).len()).sum();
         memory::ensure_room(manifest.bytes + secret_bytes * manifest.namespaces.len())?;
@@ -51,21 +51,16 @@ impl Join<'_> {
         }
         let deployments: Vec<_> =
             objects.iter().map(|object| object.id.clone()).filter(|id| id.kind == Kind::Deployment).collect();
-        for id in
-            deployments.iter().filter(|id| !inventory.has(Part::ConfigSync).any(|had| had == *id)).collect::<Vec<_>>()
-        {
-            self.ensure_unused(id, "remove that Config Sync, or spec.configSync").await?;
+        let is_new = |id: &&Id| !inventory.ids(Part::ConfigSync).any(|listed| listed == *id);
+        for id in deployments.iter().filter(is_new).collect::<Vec<_>>() {
+            self.ensure_not_foreign(id, "remove that Config Sync, or spec.configSync").await?;
         }
         for namespace in &manifest.namespaces {
             objects.extend(pull_secrets.iter().map(|secret| secret.copy_into(namespace)));
         }
         objects.extend(credentials.iter().map(|secret| secret.copy_into(root_id.namespace())));
-        if kinds
-            .find(root_id.kind.api_version(), root_id.kind.name())
-            .await
-            .map_err(ReconcileError::in_member)?
-            .is_none()
-        {
+        let root_kind = kinds.find(root_id.kind.api_version(), root_id.kind.name()).await;
+        if root_kind.map_err(ReconcileError::in_member)?.is_none() {
             unserved = Some(root_id.kind.name().into());
         }
         if let Some(kind) = unserved {
@@ -77,29 +72,38 @@ impl Join<'_> {
         }
         objects.push(root);
         inventory.apply(Part::ConfigSync, &objects).await?;
+        self.check_sync(&root_id, deployments, status).await
+    }
 
-        let live: Option<Value> = member.get(&root_id).await.map_err(ReconcileError::in_member)?;
-        let (seen, not_ready) = root_sync::check_status(&live.unwrap_or_default());
-        *status = Some(seen);
+    /// Copies the RootSync's status. While it is syncing, a Deployment that is not ready is reported as the cause.
+    async fn check_sync(
+        &self,
+        root_id: &Id,
+        deployments: Vec<Id>,
+        status: &mut Option<SyncStatus>,
+    ) -> Result<(), ReconcileError> {
+        let live: Option<Value> = self.remote.applier.cluster.get(root_id).await.map_err(ReconcileError::in_member)?;
+        let (observed, not_ready) = root_sync::check_status(&live.unwrap_or_default());
+        *status = Some(observed);
         let Some(not_ready) = not_ready else { return Ok(()) };
         if not_ready.reason == Reason::Syncing {
-            // Config Sync names the Deployment that it makes for a RootSync in this way.
+            // This is how Config Sync names the Deployment that it creates for a RootSync.
             let suffix = if root_id.name == "root-sync" { String::new() } else { format!("-{}", root_id.name) };
             for id in
                 deployments.into_iter().chain([root_id.sibling(Kind::Deployment, format!("root-reconciler{suffix}"))])
             {
-                self.rolled_out_in_member(&id).await?;
+                self.check_rollout_in_member(&id).await?;
             }
         }
         Err(not_ready.into())
     }
 
-    /// The RootSync goes in any case, and the rest once no other sync depends on it.
+    /// Always deletes the RootSync. Deletes the rest of Config Sync once no other RootSync or RepoSync exists.
     async fn remove_config_sync(&self, inventory: &mut Inventory<'_>) -> Result<(), ReconcileError> {
         let rest: BTreeSet<_> =
-            inventory.has(Part::ConfigSync).filter(|id| id.kind != Kind::RootSync).cloned().collect();
+            inventory.ids(Part::ConfigSync).filter(|id| id.kind != Kind::RootSync).cloned().collect();
         let is_installed = !rest.is_empty();
-        inventory.reduce(Part::ConfigSync, rest).await?;
+        inventory.prune(Part::ConfigSync, rest).await?;
         for kind in [Kind::RootSync, Kind::RepoSync].into_iter().filter(|_| is_installed) {
             match self.remote.applier.cluster.list_metadata(kind, "", Default::default()).await {
                 Ok(others) if !others.is_empty() => return Ok(()),
@@ -107,17 +111,18 @@ impl Join<'_> {
                 _ => {}
             }
         }
-        inventory.reduce(Part::ConfigSync, BTreeSet::new()).await
+        inventory.prune(Part::ConfigSync, BTreeSet::new()).await
     }
 
-    /// Someone's own Config Sync is never taken over. Pointing its RootSync elsewhere would delete all that it has synced.
-    async fn ensure_unused(&self, id: &Id, remedy: &str) -> Result<(), ReconcileError> {
+    /// The operator never adopts a Config Sync that someone else installed. If its RootSync got a new source, Config
+    /// Sync would delete everything that it has synced.
+    async fn ensure_not_foreign(&self, id: &Id, remedy: &str) -> Result<(), ReconcileError> {
         match self.remote.applier.cluster.metadata(id).await {
             Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => Err(ReconcileError::stalled(
                 Reason::NameTaken,
                 format!("the member already has a {id} of its own; {remedy}"),
             )),
-            // Without its CRD, the answer is a bare 404.
+            // If the CRD is missing, the server answers 404 without the reason NotFound.
             Err(error) if !error.has_code(404) => Err(ReconcileError::in_member(error)),
             _ => Ok(()),
         }

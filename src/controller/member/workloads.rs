@@ -1,10 +1,10 @@
-//! The agent and the estimator of a member.
+//! Applies the agent and the estimator of a member.
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::core::DynamicObject;
 
 use super::inventory::{Inventory, Part};
-use super::join::Join;
+use super::joiner::Joiner;
 use crate::api::Reason;
 use crate::cluster::{Applier, View};
 use crate::controller::error::ReconcileError;
@@ -17,7 +17,7 @@ use crate::render::member::{access, agent, estimator, namespace};
 use crate::render::pod::RunAs;
 use crate::status::{self, ObservedState};
 
-impl Join<'_> {
+impl Joiner<'_> {
     pub async fn apply_agent(&self, inventory: &mut Inventory<'_>) -> Result<(), ReconcileError> {
         let Some(workload) = &self.desired.agent else { return inventory.apply(Part::Agent, &[]).await };
         let (signer, member) = (self.plane.signer(self.now), &self.remote.applier);
@@ -25,21 +25,21 @@ impl Join<'_> {
             let install = &self.desired.names.install;
             ReconcileError::waiting(
                 Reason::NotExposed,
-                format!("an agent needs an outside address of Karmada; set spec.expose on KarmadaInstall {install}"),
+                format!("an agent needs an external address for Karmada; set spec.expose on KarmadaInstall {install}"),
             )
         })?;
         let pull_secrets = self.pull_secrets().await?;
-        // First on its own, since OpenShift then notes on it which user ids its pods may have.
-        let home = namespace(SYSTEM_NAMESPACE);
-        member.apply(&home, &View::<()>::new()).await.map_err(ReconcileError::in_member)?;
-        let home = member.cluster.metadata(&home.id).await.map_err(ReconcileError::in_member)?;
-        let run_as = RunAs::in_namespace(&home.and_then(|home| home.annotations).unwrap_or_default());
+        // Apply the namespace first. OpenShift then annotates it with the user IDs that its pods may use.
+        let system = namespace(SYSTEM_NAMESPACE);
+        member.apply(&system, &View::<()>::new()).await.map_err(ReconcileError::in_member)?;
+        let system = member.cluster.metadata(&system.id).await.map_err(ReconcileError::in_member)?;
+        let run_as = RunAs::in_namespace(&system.and_then(|system| system.annotations).unwrap_or_default());
 
         let stored: Option<Secret> = member.cluster.get(&agent::identity()).await.map_err(ReconcileError::in_member)?;
         let files = signer.agent(self.desired.names.agent_user(&self.cluster_id), &server, &files(stored.as_ref()))?;
         let objects = agent::in_member(&self.desired, workload, &self.remote.endpoint, &files, &pull_secrets, run_as)?;
         inventory.apply(Part::Agent, &objects).await?;
-        self.rolled_out_in_member(&agent::deployment()).await
+        self.check_rollout_in_member(&agent::deployment()).await
     }
 
     pub async fn apply_estimator(&self, applier: &Applier) -> Result<(), ReconcileError> {
@@ -58,7 +58,7 @@ impl Join<'_> {
         status::rollout(&deployment.to_string(), states, self.now).map_or(Ok(()), |not_ready| Err(not_ready.into()))
     }
 
-    pub async fn rolled_out_in_member(&self, id: &Id) -> Result<(), ReconcileError> {
+    pub async fn check_rollout_in_member(&self, id: &Id) -> Result<(), ReconcileError> {
         let (member, what) = (&self.remote.applier.cluster, format!("{id} in the member"));
         let deployment: Option<DynamicObject> = member.get(id).await.map_err(ReconcileError::in_member)?;
         let mut states =

@@ -1,4 +1,4 @@
-//! Creates the policy, and then the templates that Karmada lacks. It changes no template that exists.
+//! Creates the policy, and then the templates that Karmada does not have. An existing template is never changed.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -32,9 +32,21 @@ pub async fn run(
         crd.outcome = Promoted;
     }
     let policy = apply_policy(promotion, api, entries).await.map_err(ReconcileError::in_karmada)?;
-    await_notice(api, &promotion.uid().unwrap_or_default()).await?;
+    wait_until_policy_is_seen(api, &promotion.uid().unwrap_or_default()).await?;
+    let was_edited = create_templates(member, api, &policy, entries).await?;
+    // An edited object may have other dependencies now. The next attempt queries its template, which does not change.
+    if was_edited { Err(ReconcileError::Requeue) } else { Ok(PromotionPhase::TakingOver) }
+}
 
-    // Namespaces first, and then the deepest, so that no workload's binding comes before those of its dependencies.
+/// Returns whether any object was edited or deleted in the member since the walk read it.
+async fn create_templates(
+    member: &Cluster,
+    api: &Cluster,
+    policy: &ObjectMeta,
+    entries: &mut [Entry],
+) -> Result<bool, ReconcileError> {
+    // Create namespaces first, and then the deepest dependencies. This way, the bindings of a workload's dependencies
+    // exist before its own.
     let mut depths = Vec::<usize>::new();
     for entry in entries.iter() {
         depths.push(if entry.id.kind == Kind::Namespace {
@@ -45,16 +57,18 @@ pub async fn run(
     }
     let mut was_edited = false;
     for depth in std::collections::BTreeSet::from_iter(depths.clone()).into_iter().rev() {
-        let due = entries.iter_mut().zip(&depths).filter(|(entry, own)| entry.outcome == Planned && **own == depth);
-        for created in in_parallel(due.map(|(entry, _)| create(member, api, &policy, entry))).await {
+        let batch = entries
+            .iter_mut()
+            .zip(&depths)
+            .filter(|(entry, entry_depth)| entry.outcome == Planned && **entry_depth == depth);
+        for created in in_parallel(batch.map(|(entry, _)| create_template(member, api, policy, entry))).await {
             was_edited |= created?;
         }
     }
-    // It may have other dependencies now. The next pass asks about the template, which stays still.
-    if was_edited { Err(ReconcileError::Requeue) } else { Ok(PromotionPhase::TakingOver) }
+    Ok(was_edited)
 }
 
-/// A policy from an earlier attempt keeps its placement and all that it selects.
+/// If an earlier attempt created the policy, its placement and its selectors are kept.
 async fn apply_policy(
     promotion: &KarmadaPromotion,
     api: &Cluster,
@@ -78,18 +92,19 @@ async fn apply_policy(
     api.patch(&wanted.id, &live.metadata, patch).await
 }
 
-/// Returns once the controller manager has seen the policy. Before that, it would hand a new template to any other.
+/// Waits until the controller manager has seen the policy. Before that, another policy could claim a new template.
 ///
-/// It acknowledges no policy, but it does finish the deletion of one, and it sees all of them in order.
-async fn await_notice(api: &Cluster, promotion: &str) -> Result<(), ReconcileError> {
-    let (canary, began) =
+/// The controller manager does not acknowledge a policy. But it sees policies in order, and it finishes their deletion.
+/// So this creates and deletes a second policy, and waits until that one is gone.
+async fn wait_until_policy_is_seen(api: &Cluster, promotion: &str) -> Result<(), ReconcileError> {
+    let (canary, started) =
         (scratch::canary(&format!("promotion-{:016x}", fastrand::u64(..)), promotion), Instant::now());
     let created = api.create(&canary, false).await.map_err(ReconcileError::in_karmada)?;
     api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created })
         .await
         .map_err(ReconcileError::in_karmada)?;
     while api.metadata(&canary.id).await.map_err(ReconcileError::in_karmada)?.is_some() {
-        if began.elapsed() > CANARY_DEADLINE {
+        if started.elapsed() > CANARY_DEADLINE {
             return Err(ReconcileError::waiting(
                 Reason::NotAnswering,
                 "karmada-controller-manager does not act on policies",
@@ -100,8 +115,9 @@ async fn await_notice(api: &Cluster, promotion: &str) -> Result<(), ReconcileErr
     Ok(())
 }
 
-/// From the member's object as it is now, so that no edit since the first read is undone. Returns whether there was one.
-async fn create(
+/// Reads the member's object again, so that the template does not undo an edit since the first read. Returns whether
+/// the object was edited or deleted.
+async fn create_template(
     member: &Cluster,
     api: &Cluster,
     policy: &ObjectMeta,
@@ -116,11 +132,11 @@ async fn create(
     }
     let was_edited = fresh != entry.template;
     match api.create(&policy::claimed(&entry.id, fresh, policy), false).await {
-        // A node port that is taken shows in no dry run.
+        // This can happen after a successful dry run, which does not detect a node port that is in use.
         Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
             let refusal = template::refusal(&entry.id, &message);
-            let message = format!("{}: {refusal}. The promotion goes on once that is corrected", entry.id.in_full());
-            entry.conclude(Failed, refusal);
+            let message = format!("{}: {refusal}. The promotion continues once that is corrected", entry.id.in_full());
+            entry.exclude(Failed, refusal);
             Err(ReconcileError::stalled(Reason::NotPromotable, message))
         }
         created => {

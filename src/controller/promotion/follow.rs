@@ -1,6 +1,6 @@
-//! Sends a dependency that another policy places to wherever its workload goes, where Karmada would not.
+//! Propagates a dependency of another policy to the clusters of its workload, in the cases where Karmada does not.
 //!
-//! The list is on the policy, so this outlasts the KarmadaPromotion.
+//! The list of these dependencies is stored on the policy, so this continues after the KarmadaPromotion is deleted.
 
 use std::time::Duration;
 
@@ -12,17 +12,16 @@ use crate::cluster::{Cluster, Error};
 use crate::object::Kind;
 use crate::promotion::policy::{self, FOLLOWERS, FOLLOWERS_FORMAT, Follower};
 
-/// Never ends.
 pub async fn follow_forever(api: Cluster) {
     let params = ListParams::default().labels(&format!("{FOLLOWERS}={FOLLOWERS_FORMAT}")).match_any();
     loop {
         tokio::time::sleep(Duration::from_secs(10)).await;
-        // A control plane that does not answer is the install's to report.
+        // Ignore a failed list. The install's status reports a control plane that does not answer.
         for policy in api.list_metadata(Kind::ClusterPolicy, "", params.clone()).await.unwrap_or_default() {
             if let Err(error) = follow(&api, &policy).await
                 && !error.is_lost_race()
             {
-                tracing::warn!(%error, policy = policy.name, "cannot send a shared dependency after its workload");
+                tracing::warn!(%error, policy = policy.name, "cannot propagate a shared dependency with its workload");
             }
         }
     }
@@ -35,12 +34,12 @@ pub async fn follow(api: &Cluster, policy: &ObjectMeta) -> Result<(), Error> {
         [&one.binding, &one.leader].iter().all(|id| [Kind::Binding, Kind::ClusterBinding].contains(&id.kind))
     };
     for Follower { binding, leader } in listed.unwrap_or_default().into_iter().filter(is_binding).collect::<Vec<_>>() {
-        let (Some(follower), Some(leading)) =
+        let (Some(follower), Some(leader_binding)) =
             tokio::try_join!(api.get::<DynamicObject>(&binding), api.get::<Value>(&leader))?
         else {
             continue;
         };
-        if let Some(required_by) = leading["spec"]["clusters"]
+        if let Some(required_by) = leader_binding["spec"]["clusters"]
             .as_array()
             .and_then(|clusters| policy::required_by(&follower.data, &leader, clusters))
         {

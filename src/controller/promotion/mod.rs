@@ -1,6 +1,8 @@
-//! The controller of `KarmadaPromotion`: find what is needed, create the policy and the templates, watch the takeover.
+//! The controller of `KarmadaPromotion`. It finds the objects and their dependencies, creates the policy and the
+//! templates, and waits until Karmada has taken over the objects.
 //!
-//! Until the status says `TakingOver`, a pass starts from the beginning and recognises what an earlier one created.
+//! Until the phase is `TakingOver`, each attempt starts from the beginning and recognises what earlier attempts
+//! created.
 
 mod commit;
 mod follow;
@@ -12,7 +14,6 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
-use kube::core::DynamicObject;
 
 use super::error::ReconcileError;
 use super::plane::ControlPlane;
@@ -21,27 +22,28 @@ use super::{Context, reach};
 use crate::api::{KarmadaPromotion, KarmadaPromotionStatus, ObjectOutcome, PromotionPhase, Reason, Summary};
 use crate::cluster::Cluster;
 use crate::kubeconfig::Endpoint;
-use crate::object::{Digest, Kind};
+use crate::object::{Digest, Id, Kind};
 use crate::pki::files;
 use crate::promotion::{Entry, policy, report, tally};
 use crate::status::NotReady;
 pub use follow::follow_forever;
 use scratch::Scratch;
 
-/// Held only while something of ours may be in Karmada that nobody wants.
+/// A promotion has this finalizer only while its temporary objects may exist in Karmada.
 const FINALIZER: &str = "karmada-install.io/clean-up";
 
-/// An attempt is costly, so one that failed is repeated ever more seldom. Any edit brings it forward.
-pub struct Failed {
+/// The last failed attempt. Attempts are expensive, so retries back off. A change to the spec or the annotations causes
+/// an immediate retry.
+pub struct Backoff {
     version: Digest,
     not_ready: NotReady,
     at: Instant,
-    pause: Duration,
+    delay: Duration,
 }
 
 impl Reconcile for KarmadaPromotion {
     const KIND: Kind = Kind::Promotion;
-    type ResourceCache = Option<Failed>;
+    type ResourceCache = Option<Backoff>;
     type Status = KarmadaPromotionStatus;
 
     fn summary(status: &mut KarmadaPromotionStatus) -> &mut Summary {
@@ -52,20 +54,13 @@ impl Reconcile for KarmadaPromotion {
         &mut self,
         context: &Context,
         builder: &mut StatusBuilder<'_, KarmadaPromotionStatus>,
-        failed: &mut Option<Failed>,
+        backoff: &mut Option<Backoff>,
     ) -> Result<Outcome, ReconcileError> {
-        let (id, status, uid) = (builder.id, &mut builder.status, self.uid().unwrap_or_default());
+        let (id, status) = (builder.id, &mut builder.status);
         let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
         context.subscribe_to(id, vec![install.clone()]);
         if self.metadata.deletion_timestamp.is_some() {
-            if has_finalizer(&self.metadata, FINALIZER)
-                && let Some(plane) = context.find_plane(&install).await?
-            {
-                let _turn = plane.locks.promoting.lock().await;
-                scratch::clear(&plane.api, &uid).await.map_err(ReconcileError::in_karmada)?;
-            }
-            set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, false).await?;
-            return Ok(Outcome::Gone);
+            return finalize(context, id, self, &install).await.map(|()| Outcome::Gone);
         }
 
         let (name, is_preview) = (policy::name(self), self.spec.preview == Some(true));
@@ -73,43 +68,19 @@ impl Reconcile for KarmadaPromotion {
             *status = KarmadaPromotionStatus { policy: Some(name.clone()), ..KarmadaPromotionStatus::default() };
         }
         if status.phase.is_none() {
-            let version = Digest::of(&(&uid, self.metadata.generation, &self.metadata.annotations));
-            failed.take_if(|failed| failed.version != version);
-            if let Some(failed) = failed.as_ref().filter(|failed| failed.at.elapsed() < failed.pause) {
-                return Err(failed.not_ready.clone().into());
-            }
-            let plane = context.require_plane(&install).await?;
-            let member = open_member(context, &plane.api, &self.spec.cluster).await?;
-            set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, true).await?;
-            let attempted = attempt(self, &plane, &member, status).await;
-            if let Err(ReconcileError::NotReady(not_ready)) = &attempted {
-                let pause = failed
-                    .as_ref()
-                    .map_or(Duration::from_secs(10), |before| (before.pause * 2).min(Duration::from_mins(10)));
-                *failed = Some(Failed { version, not_ready: not_ready.clone(), at: Instant::now(), pause });
-            }
-            attempted?;
-            // The phase is stored before anything else happens, since it is what makes this happen only once.
+            attempt_with_backoff(context, id, self, &install, status, backoff).await?;
+            // Store the phase before the next step. The stored phase prevents a second attempt.
             if status.phase == Some(PromotionPhase::TakingOver) {
                 return Err(ReconcileError::waiting(Reason::TakingOver, "the templates and the policy are in Karmada"));
             }
         }
-
         if status.phase == Some(PromotionPhase::TakingOver) {
             let plane = context.require_plane(&install).await?;
-            takeover::watch(&plane.api, &name, &self.spec.cluster).await?;
+            takeover::check(&plane.api, &name, &self.spec.cluster).await?;
             status.phase = Some(PromotionPhase::Promoted);
         }
         if has_finalizer(&self.metadata, FINALIZER) {
-            let plane = context.require_plane(&install).await?;
-            let _turn = plane.locks.promoting.lock().await;
-            if !scratch::clear(&plane.api, &uid).await.map_err(ReconcileError::in_karmada)? {
-                return Err(ReconcileError::waiting(
-                    Reason::CleaningUp,
-                    "waiting for Karmada to delete the scratch namespaces",
-                ));
-            }
-            set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, false).await?;
+            clean_up(context, id, self, &install).await?;
         }
         let what =
             if status.phase == Some(PromotionPhase::Previewed) { "a preview, which changed nothing" } else { "done" };
@@ -117,7 +88,66 @@ impl Reconcile for KarmadaPromotion {
     }
 }
 
-/// Sets the phase, unless something stands in the way.
+/// Deletes the temporary objects of a deleted promotion, and removes the finalizer without waiting for them.
+async fn finalize(
+    context: &Context,
+    id: &Id,
+    promotion: &mut KarmadaPromotion,
+    install: &Id,
+) -> Result<(), ReconcileError> {
+    if has_finalizer(&promotion.metadata, FINALIZER)
+        && let Some(plane) = context.find_plane(install).await?
+    {
+        let _lock = plane.locks.promoting.lock().await;
+        scratch::clear(&plane.api, &promotion.uid().unwrap_or_default()).await.map_err(ReconcileError::in_karmada)?;
+    }
+    Ok(set_finalizer(&context.host, id, &mut promotion.metadata, FINALIZER, false).await?)
+}
+
+/// Deletes the temporary objects of a finished promotion, and removes the finalizer once they are gone.
+async fn clean_up(
+    context: &Context,
+    id: &Id,
+    promotion: &mut KarmadaPromotion,
+    install: &Id,
+) -> Result<(), ReconcileError> {
+    let (plane, uid) = (context.require_plane(install).await?, promotion.uid().unwrap_or_default());
+    let _lock = plane.locks.promoting.lock().await;
+    if !scratch::clear(&plane.api, &uid).await.map_err(ReconcileError::in_karmada)? {
+        let message = "waiting for Karmada to delete the scratch namespaces";
+        return Err(ReconcileError::waiting(Reason::CleaningUp, message));
+    }
+    Ok(set_finalizer(&context.host, id, &mut promotion.metadata, FINALIZER, false).await?)
+}
+
+/// Returns the previous failure again until the next attempt is due.
+async fn attempt_with_backoff(
+    context: &Context,
+    id: &Id,
+    promotion: &mut KarmadaPromotion,
+    install: &Id,
+    status: &mut KarmadaPromotionStatus,
+    backoff: &mut Option<Backoff>,
+) -> Result<(), ReconcileError> {
+    let uid = promotion.uid().unwrap_or_default();
+    let version = Digest::of(&(&uid, promotion.metadata.generation, &promotion.metadata.annotations));
+    backoff.take_if(|last| last.version != version);
+    if let Some(last) = backoff.as_ref().filter(|last| last.at.elapsed() < last.delay) {
+        return Err(last.not_ready.clone().into());
+    }
+    let plane = context.require_plane(install).await?;
+    let member = connect_to_member(context, &plane.api, &promotion.spec.cluster).await?;
+    set_finalizer(&context.host, id, &mut promotion.metadata, FINALIZER, true).await?;
+    let result = attempt(promotion, &plane, &member, status).await;
+    if let Err(ReconcileError::NotReady(not_ready)) = &result {
+        let delay =
+            backoff.as_ref().map_or(Duration::from_secs(10), |last| (last.delay * 2).min(Duration::from_mins(10)));
+        *backoff = Some(Backoff { version, not_ready: not_ready.clone(), at: Instant::now(), delay });
+    }
+    result
+}
+
+/// Finds the objects and, unless this is a preview, creates the policy and the templates. Sets the phase on success.
 async fn attempt(
     promotion: &KarmadaPromotion,
     plane: &ControlPlane,
@@ -125,8 +155,8 @@ async fn attempt(
     status: &mut KarmadaPromotionStatus,
 ) -> Result<(), ReconcileError> {
     let (api, name, is_preview) = (&plane.api, policy::name(promotion), promotion.spec.preview == Some(true));
-    // One at a time, because a preview removes the CRDs that it brought, and with them all their objects.
-    let _turn = plane.locks.promoting.lock().await;
+    // Only one promotion runs at a time. A preview deletes the CRDs that it copied, and with them all their objects.
+    let _lock = plane.locks.promoting.lock().await;
     let existing = api.metadata(&Kind::ClusterPolicy.named(&name)).await.map_err(ReconcileError::in_karmada)?;
     if !is_preview
         && existing
@@ -144,20 +174,20 @@ async fn attempt(
         if is_preview {
             return Ok(PromotionPhase::Previewed);
         }
-        ensure_unblocked(&entries)?;
+        ensure_promotable(&entries)?;
         commit::run(promotion, member, api, &mut entries).await
     };
     let done = done.await;
     (status.counts, status.objects) = report(&entries);
     let cleared = scratch::clear(api, &uid).await;
     status.phase = Some(done?);
-    // The passes to come try again, and say so if they fail.
+    // Later reconciles retry the cleanup, and report it if it fails.
     cleared.inspect_err(|error| tracing::debug!(%error, "cannot clean up yet")).ok();
     Ok(())
 }
 
-/// All or nothing: a workload without one of its dependencies would be worse than none.
-fn ensure_unblocked(entries: &[Entry]) -> Result<(), ReconcileError> {
+/// One failed or conflicting object blocks all. A workload must not be promoted without one of its dependencies.
+fn ensure_promotable(entries: &[Entry]) -> Result<(), ReconcileError> {
     let blocking: Vec<_> = entries.iter().filter(|entry| entry.outcome <= ObjectOutcome::Conflict).collect();
     let Some(first) = blocking.first() else { return Ok(()) };
     let more = if blocking.len() > 1 {
@@ -176,12 +206,11 @@ fn ensure_unblocked(entries: &[Entry]) -> Result<(), ReconcileError> {
     ))
 }
 
-/// With the token that Karmada has, so that it works for any Cluster, however it was joined.
-async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Cluster, ReconcileError> {
+/// Uses Karmada's own token, so that a promotion works for any Cluster, however it was joined.
+async fn connect_to_member(context: &Context, api: &Cluster, name: &str) -> Result<Cluster, ReconcileError> {
     let waiting =
         |what: &str| ReconcileError::waiting(Reason::ClusterNotReady, format!("Cluster {name} (spec.cluster) {what}"));
-    let cluster: Option<DynamicObject> =
-        api.get(&Kind::Cluster.named(name)).await.map_err(ReconcileError::in_karmada)?;
+    let cluster = reach::read_cluster(api, name).await?;
     let cluster = cluster.ok_or_else(|| waiting("does not exist; join it, or correct the name"))?;
     if reach::ready_condition(&cluster)["status"] != "True" {
         return Err(waiting("is not Ready"));
@@ -193,12 +222,12 @@ async fn open_member(context: &Context, api: &Cluster, name: &str) -> Result<Clu
     let refused = |cause: String| {
         ReconcileError::stalled(
             Reason::KubeconfigRefused,
-            format!("cannot reach Cluster {name} as Karmada does: {cause}"),
+            format!("cannot reach Cluster {name} with Karmada's credentials: {cause}"),
         )
     };
     let secret = text("/secretRef/namespace").zip(text("/secretRef/name"));
     let (namespace, secret) =
-        secret.ok_or_else(|| refused("it has no secretRef; take it over with a KarmadaMember".into()))?;
+        secret.ok_or_else(|| refused("it has no secretRef; adopt it with a KarmadaMember".into()))?;
     let secret: Option<Secret> =
         api.get(&Kind::Secret.within(&namespace, secret)).await.map_err(ReconcileError::in_karmada)?;
     let mut files = files(secret.as_ref());

@@ -1,5 +1,5 @@
-//! Asks Karmada's controller manager for dependencies. It runs all four kinds of interpreter, in the installed
-//! version, and from where webhooks can be reached.
+//! Queries Karmada's controller manager for dependencies. The controller manager runs all four types of interpreter,
+//! has the installed Karmada version, and can reach the interpreter webhooks.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
@@ -17,49 +17,50 @@ use crate::promotion::scratch::{self, DEPENDENCIES_ANNOTATION, SCRATCH_LABEL};
 use crate::promotion::template;
 use crate::status::one_line;
 
-/// Without any new answer. It is longer than a webhook may take.
-const SILENCE: Duration = Duration::from_secs(45);
-const POLL: Duration = Duration::from_millis(100);
-const NUDGE: Duration = Duration::from_secs(2);
+/// The longest time to wait without any new answer. It is longer than a webhook's timeout.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const TOUCH_INTERVAL: Duration = Duration::from_secs(2);
 
-/// One attempt's namespaces inside Karmada, one for each namespace of the member.
+/// The temporary namespaces of one attempt in Karmada. There is one for each namespace of the member.
 pub struct Scratch<'a> {
     pub api: &'a Cluster,
     pub promotion: &'a str,
     namespaces: BTreeMap<String, ObjectMeta>,
-    questions: usize,
+    query_count: usize,
 }
 
 pub struct DependencyQuery {
     binding: Id,
-    /// The object in the member, and the UID of its copy.
+    /// The object in the member.
     pub about: Id,
+    /// The UID of the object's copy in Karmada.
     uid: Value,
     pub interpreter: String,
 }
 
 impl<'a> Scratch<'a> {
     pub fn new(api: &'a Cluster, promotion: &'a str) -> Self {
-        Self { api, promotion, namespaces: BTreeMap::new(), questions: 0 }
+        Self { api, promotion, namespaces: BTreeMap::new(), query_count: 0 }
     }
 
-    /// Must come before the other calls about an object of this namespace.
-    pub async fn open(&mut self, home: &str) -> Result<(), ReconcileError> {
-        if !self.namespaces.contains_key(home) {
+    /// Call this before any other method for an object of the member's namespace `original`.
+    pub async fn ensure_namespace(&mut self, original: &str) -> Result<(), ReconcileError> {
+        if !self.namespaces.contains_key(original) {
             let namespace = scratch::namespace(&format!("promotion-{:016x}", fastrand::u64(..)), self.promotion);
             let uid = self.api.create(&namespace, false).await.map_err(ReconcileError::in_karmada)?.uid;
             self.namespaces
-                .insert(home.into(), ObjectMeta { name: Some(namespace.id.name), uid, ..ObjectMeta::default() });
+                .insert(original.into(), ObjectMeta { name: Some(namespace.id.name), uid, ..ObjectMeta::default() });
         }
         Ok(())
     }
 
-    /// Gives the template as Karmada stores it.
-    pub async fn store(&self, id: &Id, template: &Value, dry_run: bool) -> Result<Value, cluster::Error> {
-        let copy =
-            scratch::copy(id, &template::askable(&id.kind, template), &self.namespaces[id.namespace()], self.promotion);
+    /// Creates a copy of the template, and returns the copy as Karmada stores it.
+    pub async fn create_copy(&self, id: &Id, template: &Value, dry_run: bool) -> Result<Value, cluster::Error> {
+        let template = template::for_query(&id.kind, template);
+        let copy = scratch::copy(id, &template, &self.namespaces[id.namespace()], self.promotion);
         let mut stored: Value = match self.api.create_as::<AnyObject>(&copy, dry_run).await {
-            // Without a namespace, a template that is reused stands where its copy would.
+            // A cluster-scoped template that is reused has the same name as its copy would have.
             Err(error) if error.is("AlreadyExists") => self.api.get_json(&copy.id).await?.ok_or(error)?,
             stored => stored?.into(),
         };
@@ -67,98 +68,100 @@ impl<'a> Scratch<'a> {
         Ok(stored)
     }
 
-    /// `uid` is that of the copy which [`Self::store`] made.
-    pub fn question(&mut self, about: &Id, uid: Value, interpreter: String) -> DependencyQuery {
-        self.questions += 1;
-        let binding = Kind::Binding.within(self.name(about), format!("question-{}", self.questions));
+    /// `uid` is the UID of the copy that [`Self::create_copy`] created.
+    pub fn new_query(&mut self, about: &Id, uid: Value, interpreter: String) -> DependencyQuery {
+        self.query_count += 1;
+        let binding = Kind::Binding.within(self.scratch_namespace(about), format!("question-{}", self.query_count));
         DependencyQuery { binding, about: about.clone(), uid, interpreter }
     }
 
-    /// Every one must be answered.
-    pub async fn ask(&self, questions: &[DependencyQuery]) -> Result<Vec<Vec<Dependency>>, ReconcileError> {
-        in_parallel(questions.iter().map(|question| self.pose(question)))
+    /// Returns the answers in the order of `queries`. Fails unless every query is answered.
+    pub async fn run_queries(&self, queries: &[DependencyQuery]) -> Result<Vec<Vec<Dependency>>, ReconcileError> {
+        in_parallel(queries.iter().map(|query| self.send(query)))
             .await
             .into_iter()
             .collect::<Result<(), _>>()
             .map_err(ReconcileError::in_karmada)?;
-        let (mut progress, mut nudged, mut open_before) = (Instant::now(), Instant::now(), questions.len());
+        let (mut progress, mut touched, mut pending_before) = (Instant::now(), Instant::now(), queries.len());
         loop {
-            let bindings = self.bindings(questions).await?;
-            let open: Vec<_> = questions.iter().filter(|question| self.answer(question, &bindings).is_none()).collect();
-            let Some(first) = open.first() else {
-                return Ok(questions.iter().filter_map(|question| self.answer(question, &bindings)).collect());
+            let bindings = self.bindings(queries).await?;
+            let pending: Vec<_> = queries.iter().filter(|query| self.answer(query, &bindings).is_none()).collect();
+            let Some(first) = pending.first() else {
+                return Ok(queries.iter().filter_map(|query| self.answer(query, &bindings)).collect());
             };
-            if open.len() < open_before {
-                (progress, nudged, open_before) = (Instant::now(), Instant::now(), open.len());
-            } else if progress.elapsed() > SILENCE {
-                return Err(failure(
-                    first,
-                    &format!("no answer within {} s; see the log of karmada-controller-manager", SILENCE.as_secs()),
-                ));
-            } else if nudged.elapsed() > NUDGE {
-                self.ensure_none_failed(&open).await?;
-                // Karmada may not have known the kind or its interpreter yet.
-                for question in open.iter().take(50) {
-                    self.nudge(question, bindings.get(&question.binding)).await.map_err(ReconcileError::in_karmada)?;
+            if pending.len() < pending_before {
+                (progress, touched, pending_before) = (Instant::now(), Instant::now(), pending.len());
+            } else if progress.elapsed() > ANSWER_TIMEOUT {
+                let seconds = ANSWER_TIMEOUT.as_secs();
+                let cause = format!("no answer within {seconds} s; see the log of karmada-controller-manager");
+                return Err(failure(first, &cause));
+            } else if touched.elapsed() > TOUCH_INTERVAL {
+                self.ensure_none_failed(&pending).await?;
+                // Karmada may not have known the kind or its interpreter yet, so make it try again.
+                for query in pending.iter().take(50) {
+                    self.touch(query, bindings.get(&query.binding)).await.map_err(ReconcileError::in_karmada)?;
                 }
-                nudged = Instant::now();
+                touched = Instant::now();
             }
-            tokio::time::sleep(POLL).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     }
 
-    /// `None` if Karmada has no interpreter for the kind.
+    /// Returns `None` if Karmada has no interpreter for the kind.
     ///
-    /// It says nothing then, so silence needs proof: twice over, a later question is answered, and its Event, which
-    /// would have followed that of a failure, has arrived.
-    pub async fn try_asking(&mut self, question: DependencyQuery) -> Result<Option<Vec<Dependency>>, ReconcileError> {
-        self.pose(&question).await.map_err(ReconcileError::in_karmada)?;
+    /// Karmada reports nothing in that case, so this must rule out a slow answer and a failure. It sends a later query
+    /// about a sentinel Pod, and waits for the answer and its Event. The Event of a failure would have arrived before
+    /// that Event. The check is done twice.
+    pub async fn try_query(&mut self, query: DependencyQuery) -> Result<Option<Vec<Dependency>>, ReconcileError> {
+        self.send(&query).await.map_err(ReconcileError::in_karmada)?;
         for _ in 0..2 {
-            let id = question.about.sibling(Kind::Pod, format!("karmada-install-{}", self.questions));
+            let id = query.about.sibling(Kind::Pod, format!("karmada-install-{}", self.query_count));
             let id = Id { namespace: Some(id.namespace().into()), ..id };
-            let stored = self.store(&id, &scratch::sentinel(&id), false).await.map_err(ReconcileError::in_karmada)?;
-            let sentinel = [self.question(&id, stored["metadata"]["uid"].clone(), "karmada-controller-manager".into())];
-            self.ask(&sentinel).await?;
-            let bindings = self.bindings(std::slice::from_ref(&question)).await?;
-            if let Some(answer) = self.answer(&question, &bindings) {
+            let stored =
+                self.create_copy(&id, &scratch::sentinel(&id), false).await.map_err(ReconcileError::in_karmada)?;
+            let sentinel =
+                [self.new_query(&id, stored["metadata"]["uid"].clone(), "karmada-controller-manager".into())];
+            self.run_queries(&sentinel).await?;
+            let bindings = self.bindings(std::slice::from_ref(&query)).await?;
+            if let Some(answer) = self.answer(&query, &bindings) {
                 return Ok(Some(answer));
             }
-            let (asked, succeeded) =
+            let (started, succeeded) =
                 (Instant::now(), format!("reason=GetDependenciesSucceed,involvedObject.name={}", id.name));
-            while self.events(self.name(&id), &succeeded).await?.is_empty() {
-                if asked.elapsed() > SILENCE {
-                    return Err(failure(&question, "Karmada's Events are too late to tell whether it failed"));
+            while self.events(self.scratch_namespace(&id), &succeeded).await?.is_empty() {
+                if started.elapsed() > ANSWER_TIMEOUT {
+                    return Err(failure(&query, "Karmada's Events did not arrive in time to show whether it failed"));
                 }
-                tokio::time::sleep(POLL).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
-            self.ensure_none_failed(&[&question]).await?;
-            self.nudge(&question, bindings.get(&question.binding)).await.map_err(ReconcileError::in_karmada)?;
+            self.ensure_none_failed(&[&query]).await?;
+            self.touch(&query, bindings.get(&query.binding)).await.map_err(ReconcileError::in_karmada)?;
         }
-        Ok(self.answer(&question, &self.bindings(std::slice::from_ref(&question)).await?))
+        Ok(self.answer(&query, &self.bindings(std::slice::from_ref(&query)).await?))
     }
 
-    fn name(&self, about: &Id) -> &str {
+    fn scratch_namespace(&self, about: &Id) -> &str {
         self.namespaces[about.namespace()].name.as_deref().unwrap_or_default()
     }
 
-    async fn pose(&self, question: &DependencyQuery) -> Result<(), cluster::Error> {
+    async fn send(&self, query: &DependencyQuery) -> Result<(), cluster::Error> {
         let copy = Id {
-            namespace: question.about.namespace.as_ref().map(|_| self.name(&question.about).into()),
-            ..question.about.clone()
+            namespace: query.about.namespace.as_ref().map(|_| self.scratch_namespace(&query.about).into()),
+            ..query.about.clone()
         };
-        let created = self.api.create(&scratch::question(question.binding.clone(), &copy), false).await?;
-        self.nudge(question, Some(&created)).await
+        let created = self.api.create(&scratch::query_binding(query.binding.clone(), &copy), false).await?;
+        self.touch(query, Some(&created)).await
     }
 
-    async fn nudge(&self, question: &DependencyQuery, seen: Option<&ObjectMeta>) -> Result<(), cluster::Error> {
-        let Some(seen) = seen else { return Ok(()) };
-        // Whatever else has changed, since Karmada writes the status meanwhile.
-        self.api.merge(&question.binding, scratch::nudge(seen), false).await.map(drop)
+    async fn touch(&self, query: &DependencyQuery, binding: Option<&ObjectMeta>) -> Result<(), cluster::Error> {
+        let Some(binding) = binding else { return Ok(()) };
+        // Patch without a resourceVersion, because Karmada writes the binding's status at the same time.
+        self.api.merge(&query.binding, scratch::touch_patch(binding), false).await.map(drop)
     }
 
-    async fn bindings(&self, questions: &[DependencyQuery]) -> Result<BTreeMap<Id, ObjectMeta>, ReconcileError> {
+    async fn bindings(&self, queries: &[DependencyQuery]) -> Result<BTreeMap<Id, ObjectMeta>, ReconcileError> {
         let mut all = BTreeMap::new();
-        for namespace in BTreeSet::from_iter(questions.iter().map(|question| question.binding.namespace())) {
+        for namespace in BTreeSet::from_iter(queries.iter().map(|query| query.binding.namespace())) {
             let found = self
                 .api
                 .list_metadata(Kind::Binding, namespace, ListParams::default())
@@ -169,18 +172,18 @@ impl<'a> Scratch<'a> {
         Ok(all)
     }
 
-    fn answer(&self, question: &DependencyQuery, bindings: &BTreeMap<Id, ObjectMeta>) -> Option<Vec<Dependency>> {
-        let annotation = bindings.get(&question.binding)?.annotations.as_ref()?.get(DEPENDENCIES_ANNOTATION)?;
-        interpreters::answer(annotation, question.binding.namespace(), question.about.namespace())
+    fn answer(&self, query: &DependencyQuery, bindings: &BTreeMap<Id, ObjectMeta>) -> Option<Vec<Dependency>> {
+        let annotation = bindings.get(&query.binding)?.annotations.as_ref()?.get(DEPENDENCIES_ANNOTATION)?;
+        interpreters::parse_answer(annotation, query.binding.namespace(), query.about.namespace())
     }
 
-    async fn ensure_none_failed(&self, open: &[&DependencyQuery]) -> Result<(), ReconcileError> {
-        let by_uid = HashMap::<_, _>::from_iter(open.iter().map(|question| (&question.uid, question)));
+    async fn ensure_none_failed(&self, pending: &[&DependencyQuery]) -> Result<(), ReconcileError> {
+        let by_uid = HashMap::<_, _>::from_iter(pending.iter().map(|query| (&query.uid, query)));
         for event in self.events("", "reason=GetDependenciesFailed").await? {
-            if let Some(question) = by_uid.get(&event["involvedObject"]["uid"]) {
-                // A script's error may quote the object.
-                let said = event["message"].as_str().filter(|_| question.about.kind != Kind::Secret);
-                return Err(failure(question, &one_line(said.unwrap_or("see the log of karmada-controller-manager"))));
+            if let Some(query) = by_uid.get(&event["involvedObject"]["uid"]) {
+                // Hide the message for a Secret, because a script's error may quote the object.
+                let message = event["message"].as_str().filter(|_| query.about.kind != Kind::Secret);
+                return Err(failure(query, &one_line(message.unwrap_or("see the log of karmada-controller-manager"))));
             }
         }
         Ok(())
@@ -194,23 +197,23 @@ impl<'a> Scratch<'a> {
     }
 }
 
-fn failure(question: &DependencyQuery, cause: &str) -> ReconcileError {
-    let message = format!("{} gave no dependencies of {}: {cause}", question.interpreter, question.about.in_full());
+fn failure(query: &DependencyQuery, cause: &str) -> ReconcileError {
+    let message = format!("{} gave no dependencies of {}: {cause}", query.interpreter, query.about.in_full());
     ReconcileError::stalled(Reason::InterpreterFailed, message)
 }
 
-/// The UID of the promotion that made this temporary object. The label alone is no proof, because people copy it.
+/// Returns the UID of the promotion that created this temporary object. A label is no proof, as users copy labels.
 pub fn scratch_of(object: &ObjectMeta) -> Option<&str> {
     object.labels.as_ref()?.get(SCRATCH_LABEL).filter(|_| is_created(object)).map(String::as_str)
 }
 
-/// Deletes what the promotion's attempts have left. Returns whether all of it is gone.
+/// Deletes the temporary objects of the promotion's attempts. Returns whether they are all gone.
 pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Error> {
     let (labels, mut is_gone) = (format!("{SCRATCH_LABEL}={promotion}"), true);
     for kind in [Kind::ClusterPolicy, Kind::Namespace] {
         let labelled = api.list_metadata(kind.clone(), "", ListParams::default().labels(&labels)).await?;
-        for left in labelled.iter().filter(|left| scratch_of(left).is_some()) {
-            api.delete_if(&kind.id(left), |live| scratch_of(live) == Some(promotion)).await?;
+        for object in labelled.iter().filter(|object| scratch_of(object).is_some()) {
+            api.delete_if(&kind.id(object), |live| scratch_of(live) == Some(promotion)).await?;
             is_gone = false;
         }
     }
@@ -229,13 +232,13 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
             }
             None => Vec::new(),
         };
-        // Someone has begun to use it.
+        // Keep the CRD if it has objects that are not temporary copies.
         if others.is_empty() { api.delete(&id, &crd.metadata).await? } else { adopt(api, &id).await? }
     }
     Ok(is_gone)
 }
 
-/// Makes a CRD one to keep.
+/// Removes the scratch label from a copied CRD, so that the cleanup keeps the CRD.
 pub async fn adopt(api: &Cluster, crd: &Id) -> Result<(), cluster::Error> {
     api.merge(crd, json!({"metadata": {"labels": {SCRATCH_LABEL: null}}}), false).await.map(drop)
 }
@@ -257,8 +260,8 @@ mod tests {
             })
             .await;
             let mut scratch = Scratch::new(&api, "uid");
-            scratch.open("shop").await.unwrap();
-            let error = scratch.store(&Kind::Pod.within("shop", "web"), &json!({}), false).await.unwrap_err();
+            scratch.ensure_namespace("shop").await.unwrap();
+            let error = scratch.create_copy(&Kind::Pod.within("shop", "web"), &json!({}), false).await.unwrap_err();
             assert!(error.to_string().contains("the answer is not the object asked for"), "{error}");
         }
     }
@@ -268,7 +271,8 @@ mod tests {
         let deleted = Arc::new(Mutex::new(Vec::new()));
         let namespace = |name: &str| {
             let manager = if name == "ours" { PRODUCT } else { "kubectl" };
-            json!({"metadata": {"name": name, "labels": {SCRATCH_LABEL: "uid"}, "managedFields": [{"manager": manager}]}})
+            let labels = json!({SCRATCH_LABEL: "uid"});
+            json!({"metadata": {"name": name, "labels": labels, "managedFields": [{"manager": manager}]}})
         };
         let log = deleted.clone();
         let api = cluster::mock(move |method, path| {

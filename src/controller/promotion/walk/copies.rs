@@ -1,8 +1,9 @@
-//! The copies that a walk puts into Karmada, to ask about them and to see whether they are taken unchanged.
+//! Creates temporary copies of templates in Karmada. They are used for dependency queries, and they show whether
+//! Karmada's API server would change a template.
 
 use serde_json::Value;
 
-use super::Walk;
+use super::state::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster::{self, AnyObject, Cluster, in_parallel};
 use crate::controller::error::ReconcileError;
@@ -12,54 +13,56 @@ use crate::promotion::interpreters::Interpreter;
 use crate::promotion::{Entry, template};
 
 impl Walk<'_, '_> {
-    /// Puts a copy of each object into Karmada, for good where there is something to ask, and else in a dry run. One
-    /// that comes back changed would be changed in the member too, and might restart its pods. Returns the copies' UIDs.
-    pub(super) async fn store(&mut self, due: &[usize]) -> Result<Vec<(usize, Value)>, ReconcileError> {
-        let mut tried = Vec::new();
-        for index in due {
+    /// Creates a copy of each object that has an interpreter. Other new templates get a dry run, except for the
+    /// simplest kinds. An object fails if the API server changes its copy, because the change would reach the member
+    /// and might restart pods. Returns the UIDs of the unchanged copies.
+    pub async fn create_copies(&mut self, indexes: &[usize]) -> Result<Vec<(usize, Value)>, ReconcileError> {
+        let mut copies = Vec::new();
+        for index in indexes {
             let Entry { id, outcome, .. } = &self.entries[*index];
             let dry_run = self.interpreter(&id.kind) == Interpreter::None;
-            let is_plain = [Kind::ConfigMap, Kind::Secret, Kind::ServiceAccount, Kind::Namespace].contains(&id.kind);
-            if !dry_run || (*outcome == Planned && !is_plain) {
-                self.scratch.open(id.namespace()).await?;
-                tried.push((*index, dry_run));
+            let skips_dry_run =
+                [Kind::ConfigMap, Kind::Secret, Kind::ServiceAccount, Kind::Namespace].contains(&id.kind);
+            if !dry_run || (*outcome == Planned && !skips_dry_run) {
+                self.scratch.ensure_namespace(id.namespace()).await?;
+                copies.push((*index, dry_run));
             }
         }
-        let results = in_parallel(tried.iter().map(|(index, dry_run)| {
-            self.scratch.store(&self.entries[*index].id, &self.entries[*index].template, *dry_run)
+        let results = in_parallel(copies.iter().map(|(index, dry_run)| {
+            self.scratch.create_copy(&self.entries[*index].id, &self.entries[*index].template, *dry_run)
         }))
         .await;
-        let mut all = Vec::new();
-        for ((index, _), result) in tried.into_iter().zip(results) {
+        let mut uids = Vec::new();
+        for ((index, _), result) in copies.into_iter().zip(results) {
             let entry = &mut self.entries[index];
             let stored = match result {
                 Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
-                    entry.conclude(Failed, template::refusal(&entry.id, &message));
+                    entry.exclude(Failed, template::refusal(&entry.id, &message));
                     continue;
                 }
                 stored => stored.map_err(ReconcileError::in_karmada)?,
             };
             let mut changes = template::differences(
-                &template::askable(&entry.id.kind, &entry.template),
+                &template::for_query(&entry.id.kind, &entry.template),
                 &template::of(&entry.id.kind, stored.clone()),
             );
             changes.retain(|change| !change.is_added || change.path.starts_with("spec.template."));
             if changes.is_empty() {
-                all.push((index, stored["metadata"]["uid"].clone()));
+                uids.push((index, stored["metadata"]["uid"].clone()));
             } else {
                 let remedy = "run it with the member's Kubernetes minor, feature gates and CRD";
-                entry.conclude(
+                entry.exclude(
                     Failed,
                     format!("Karmada's API server would change {}; {remedy}", template::describe(&changes)),
                 );
             }
         }
-        Ok(all)
+        Ok(uids)
     }
 }
 
-/// Karmada's template of this name. A copy that was made for a question is removed, and is none.
-pub async fn existing(api: &Cluster, id: &Id) -> Result<Option<Value>, cluster::Error> {
+/// Returns Karmada's template of this name. A temporary copy is not a template, so this deletes it and returns `None`.
+pub async fn read_template(api: &Cluster, id: &Id) -> Result<Option<Value>, cluster::Error> {
     let Some(found) = api.get::<AnyObject>(id).await? else { return Ok(None) };
     if found.metadata.deletion_timestamp.is_some() {
         return Err(cluster::Error::Terminating(id.clone()));

@@ -1,10 +1,10 @@
-//! Makes Karmada serve a kind that only the member has.
+//! Makes Karmada serve a kind that only the member has, by copying its CRD.
 
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::Walk;
+use super::state::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster;
 use crate::controller::error::ReconcileError;
@@ -14,8 +14,8 @@ use crate::promotion::IncludedBy;
 use crate::promotion::scratch;
 
 impl Walk<'_, '_> {
-    /// Whether Karmada serves the entry's kind, if need be through a copy of the member's CRD.
-    pub(super) async fn ensure_kind(&mut self, index: usize) -> Result<bool, ReconcileError> {
+    /// Returns whether Karmada serves the entry's kind. Copies the member's CRD first if that is needed.
+    pub async fn ensure_kind(&mut self, index: usize) -> Result<bool, ReconcileError> {
         let (api, kind) = (self.scratch.api, self.entries[index].id.kind.clone());
         let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
         let mut is_served = self.is_served(&kind).await?;
@@ -36,21 +36,21 @@ impl Walk<'_, '_> {
             crd = Some(api.create(&copy, false).await.map_err(ReconcileError::in_karmada)?);
         }
         let is_copy = crd.as_ref().and_then(scratch_of).is_some();
-        // Also for a copy that an interrupted attempt has only just made.
-        if is_copy && !is_served && self.awaited.insert(id.clone()) {
-            is_served = self.becomes_served(&kind).await?;
+        // Also wait for a CRD that an interrupted attempt has just copied.
+        if is_copy && !is_served && self.awaited_crds.insert(id.clone()) {
+            is_served = self.wait_until_served(&kind).await?;
         }
         if is_copy && !self.seen.contains(&id) {
             let position = self.entries.len();
             self.add(id.clone(), IncludedBy::Entry { index, declared: false })?;
-            self.entries[position].conclude(Planned, "it is copied into Karmada, and sent to no member");
+            self.entries[position].exclude(Planned, "it is copied into Karmada, and is not propagated to any member");
         }
         if is_served {
             self.seen.insert(id);
         } else {
             let (name, version) = (kind.name(), kind.api_version());
             let message = format!("Karmada does not serve {name} in {version}; add that version to its CRD");
-            self.entries[index].conclude(Failed, message);
+            self.entries[index].exclude(Failed, message);
         }
         Ok(is_served)
     }
@@ -59,7 +59,7 @@ impl Walk<'_, '_> {
         Ok(self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(ReconcileError::in_karmada)?.is_some())
     }
 
-    async fn becomes_served(&mut self, kind: &Kind) -> Result<bool, ReconcileError> {
+    async fn wait_until_served(&mut self, kind: &Kind) -> Result<bool, ReconcileError> {
         for _ in 0..100 {
             self.in_karmada.forget(kind.api_version());
             if self.is_served(kind).await? {

@@ -1,7 +1,9 @@
-//! Finds everything that a promotion needs, and what would become of each object. It only reads the member.
+//! Walks the dependency graph of a promotion, and decides the outcome of each object. The walk writes nothing to the
+//! member. In Karmada, it creates temporary objects.
 
 mod copies;
 mod kinds;
+mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -11,42 +13,20 @@ use serde_json::Value;
 use super::scratch::Scratch;
 use crate::api::ObjectOutcome::{Absent, Conflict, Failed, Planned, Promoted, Reused, Skipped};
 use crate::api::{KarmadaPromotion, Reason};
-use crate::cluster::{Cluster, Kinds, in_parallel};
+use crate::cluster::{Cluster, in_parallel};
 use crate::controller::error::ReconcileError;
 use crate::desired::Invalid;
 use crate::desired::provider::parse_selector;
-use crate::memory;
 use crate::object::{Id, Kind, to_json};
 use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
 use crate::promotion::{Entry, IncludedBy, Placement, policy, template};
-use copies::existing;
+use copies::read_template;
+use state::Walk;
 
-const MAX_OBJECTS: usize = 5000;
-const MAX_BYTES: usize = 64 << 20;
-/// Between two checks of the size.
-const READ_AT_ONCE: usize = 64;
+/// The number of objects to process between two checks of the limits.
+const BATCH_SIZE: usize = 64;
 
-struct Walk<'a, 'b> {
-    member: &'a Cluster,
-    in_member: Kinds<'a>,
-    in_karmada: Kinds<'b>,
-    scratch: &'a mut Scratch<'b>,
-    policy: String,
-    registered: Registered,
-    /// What asking has shown of the kinds that may have a bundled script.
-    bundled: BTreeMap<Kind, Interpreter>,
-    entries: &'a mut Vec<Entry>,
-    seen: BTreeSet<Id>,
-    /// The copied CRDs that have had their time to be served.
-    awaited: BTreeSet<Id>,
-    /// The member's objects that a list has brought along.
-    listed: BTreeMap<Id, Value>,
-    /// For the objects that Karmada has applied: the UID of their template.
-    sources: BTreeMap<Id, Value>,
-    bytes: usize,
-}
-
-/// Goes level by level, so that each request of a level can be made at once.
+/// The walk is breadth-first, so that the requests of one level can run in parallel.
 pub async fn run(
     promotion: &KarmadaPromotion,
     member: &Cluster,
@@ -65,64 +45,44 @@ pub async fn run(
         let level = done..walk.entries.len();
         done = level.end;
         let batches =
-            Vec::from_iter(level.clone().step_by(READ_AT_ONCE).map(|start| start..level.end.min(start + READ_AT_ONCE)));
+            Vec::from_iter(level.clone().step_by(BATCH_SIZE).map(|start| start..level.end.min(start + BATCH_SIZE)));
         for batch in &batches {
-            walk.read(batch.clone()).await?;
+            walk.read_from_member(batch.clone()).await?;
         }
         walk.listed.clear();
         for batch in batches {
-            walk.compare(batch).await?;
+            walk.compare_with_karmada(batch).await?;
             walk.ensure_within_limits()?;
         }
-        walk.expand(level).await?;
+        walk.add_dependencies(level).await?;
     }
-    walk.spare_autoscalers().await
+    walk.retain_autoscaled_replicas().await
 }
 
-impl<'a, 'b> Walk<'a, 'b> {
-    fn new(
-        member: &'a Cluster,
-        scratch: &'a mut Scratch<'b>,
-        policy: String,
-        registered: Registered,
-        entries: &'a mut Vec<Entry>,
-    ) -> Self {
-        Self {
-            member,
-            in_member: Kinds::of(member),
-            in_karmada: Kinds::of(scratch.api),
-            scratch,
-            policy,
-            registered,
-            bundled: BTreeMap::new(),
-            entries,
-            seen: BTreeSet::new(),
-            awaited: BTreeSet::new(),
-            listed: BTreeMap::new(),
-            sources: BTreeMap::new(),
-            bytes: 0,
-        }
-    }
-
+impl Walk<'_, '_> {
     async fn select(&mut self, promotion: &KarmadaPromotion) -> Result<(), ReconcileError> {
-        for (index, one) in promotion.spec.resources.iter().enumerate() {
+        for (index, resource) in promotion.spec.resources.iter().enumerate() {
             let field = format!("resources[{index}]");
             let Some(served) =
-                self.in_member.find(&one.api_version, &one.kind).await.map_err(ReconcileError::in_member)?
+                self.in_member.find(&resource.api_version, &resource.kind).await.map_err(ReconcileError::in_member)?
             else {
                 let message = format!(
                     "spec.{field}: the member serves no {} in {}; correct kind or apiVersion",
-                    one.kind, one.api_version
+                    resource.kind, resource.api_version
                 );
                 return Err(ReconcileError::stalled(Reason::NotInMember, message));
             };
-            if served.namespaced != one.namespace.is_some() {
-                let remedy =
-                    if served.namespaced { "this kind has one; name it" } else { "this kind has none; remove it" };
+            if served.namespaced != resource.namespace.is_some() {
+                let remedy = if served.namespaced {
+                    "this kind is namespaced; set the namespace"
+                } else {
+                    "this kind is cluster-scoped; remove the namespace"
+                };
                 return Err(Invalid::new(format!("{field}.namespace"), remedy).into());
             }
-            let id = Id { namespace: one.namespace.clone(), ..served.kind.named(one.name.clone().unwrap_or_default()) };
-            let labels = parse_selector(&format!("{field}.selector"), one.selector.as_ref())?.to_string();
+            let name = resource.name.clone().unwrap_or_default();
+            let id = Id { namespace: resource.namespace.clone(), ..served.kind.named(name) };
+            let labels = parse_selector(&format!("{field}.selector"), resource.selector.as_ref())?.to_string();
             self.add_all(id, &labels, IncludedBy::Spec(index)).await?;
         }
         if self.entries.is_empty() {
@@ -134,17 +94,13 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(())
     }
 
-    /// The object `id`; or, if that has no name, all of its kind and namespace that have the labels.
+    /// Adds the object `id`. If `id` has no name, adds all objects of its kind and namespace that match `labels`.
     async fn add_all(&mut self, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), ReconcileError> {
         if !id.name.is_empty() {
             return self.add(id, included_by);
         }
-        for object in self
-            .member
-            .list::<Value>(id.kind.clone(), id.namespace(), labels)
-            .await
-            .map_err(ReconcileError::in_member)?
-        {
+        let objects = self.member.list::<Value>(id.kind.clone(), id.namespace(), labels).await;
+        for object in objects.map_err(ReconcileError::in_member)? {
             let id = id.sibling(id.kind.clone(), object["metadata"]["name"].as_str().unwrap_or_default());
             self.add(id.clone(), included_by)?;
             self.listed.insert(id, object);
@@ -152,97 +108,73 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(())
     }
 
-    /// Each object is taken once, which also ends any cycle.
-    fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), ReconcileError> {
-        if self.seen.insert(id.clone()) {
-            self.entries.push(Entry {
-                id,
-                included_by,
-                outcome: Planned,
-                message: None,
-                template: Value::Null,
-                placement: Placement::Ours,
-            });
-        }
-        self.ensure_within_limits()
-    }
-
-    fn ensure_within_limits(&self) -> Result<(), ReconcileError> {
-        if self.entries.len() > MAX_OBJECTS || self.bytes > MAX_BYTES {
-            let remedy = format!(
-                "it leads to more than {MAX_OBJECTS} objects or {} MiB; promote them in parts",
-                MAX_BYTES >> 20
-            );
-            return Err(Invalid::new("resources", remedy).into());
-        }
-        Ok(memory::ensure_room_to_keep(0)?)
-    }
-
-    fn having(&self, level: Range<usize>, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
+    fn indexes_where(&self, level: Range<usize>, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
         level.filter(|index| test(&self.entries[*index])).collect()
     }
 
-    async fn read(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
-        let due = self.having(level, |entry| entry.placement == Placement::Ours);
+    async fn read_from_member(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
+        let indexes = self.indexes_where(level, |entry| entry.placement == Placement::Ours);
         let member = self.member;
-        let reads = due.iter().map(|index| {
+        let reads = indexes.iter().map(|index| {
             let id = &self.entries[*index].id;
             let known = self.listed.remove(id);
             async move { if known.is_some() { Ok(known) } else { member.get::<Value>(id).await } }
         });
         let objects = in_parallel(reads).await;
-        for (index, object) in due.into_iter().zip(objects) {
+        for (index, object) in indexes.into_iter().zip(objects) {
             let entry = &mut self.entries[index];
             let Some(object) = object.map_err(ReconcileError::in_member)? else {
-                entry.conclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
+                entry.exclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
                 continue;
             };
             if let Some(reason) = template::reason_to_skip(&entry.id, &object) {
-                entry.conclude(Skipped, reason);
+                entry.exclude(Skipped, reason);
             }
             let source = object["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].clone();
             entry.template = template::of(&entry.id.kind, object);
-            self.sources.insert(entry.id.clone(), source);
+            self.template_uids.insert(entry.id.clone(), source);
             self.bytes += to_json(&entry.template).len();
         }
         self.ensure_within_limits()
     }
 
-    /// With what Karmada has under the same name.
-    async fn compare(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
-        // Karmada sends a dependency along if it has one of that name, also over one that is skipped here.
-        let is_sent_along = |entry: &Entry| {
+    /// Compares each object with the template of the same name in Karmada.
+    async fn compare_with_karmada(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
+        // If Karmada has a template for a declared dependency, it propagates that template. This overwrites the
+        // member's object even if the walk skips it.
+        let is_propagated_anyway = |entry: &Entry| {
             entry.outcome == Skipped && matches!(entry.included_by, IncludedBy::Entry { declared: true, .. })
         };
-        let mut due = Vec::new();
-        for index in
-            self.having(level, |entry| !entry.template.is_null() && (entry.outcome == Planned || is_sent_along(entry)))
-        {
-            due.extend(self.ensure_kind(index).await?.then_some(index));
+        let is_compared =
+            |entry: &Entry| !entry.template.is_null() && (entry.outcome == Planned || is_propagated_anyway(entry));
+        let mut indexes = Vec::new();
+        for index in self.indexes_where(level, is_compared) {
+            indexes.extend(self.ensure_kind(index).await?.then_some(index));
         }
         let api = self.scratch.api;
-        let found = in_parallel(due.iter().map(|index| existing(api, &self.entries[*index].id))).await;
-        for (index, found) in due.into_iter().zip(found) {
+        let found = in_parallel(indexes.iter().map(|index| read_template(api, &self.entries[*index].id))).await;
+        for (index, found) in indexes.into_iter().zip(found) {
             let entry = &mut self.entries[index];
             let Some(found) = found.map_err(ReconcileError::in_karmada)? else { continue };
             let claimant = policy::claimant(&found).map(|(name, is_cluster_wide)| (name.to_owned(), is_cluster_wide));
             let is_ours = claimant == Some((self.policy.clone(), true));
-            let is_its_source = self.sources.get(&entry.id) == Some(&found["metadata"]["uid"]);
-            let theirs = template::of(&entry.id.kind, found);
-            let differences = template::differences(&entry.template, &theirs);
-            if !(differences.is_empty() || is_ours || is_its_source || entry.id.kind == Kind::Namespace) {
-                entry.conclude(Conflict, format!("Karmada's template differs in {}", template::describe(&differences)));
+            let is_applied_from_it = self.template_uids.get(&entry.id) == Some(&found["metadata"]["uid"]);
+            let karmada_template = template::of(&entry.id.kind, found);
+            let differences = template::differences(&entry.template, &karmada_template);
+            if !(differences.is_empty() || is_ours || is_applied_from_it || entry.id.kind == Kind::Namespace) {
+                entry.exclude(Conflict, format!("Karmada's template differs in {}", template::describe(&differences)));
             } else if entry.outcome == Planned {
-                (entry.outcome, entry.template) = (if is_ours { Promoted } else { Reused }, theirs);
+                (entry.outcome, entry.template) = (if is_ours { Promoted } else { Reused }, karmada_template);
                 match claimant.filter(|_| !is_ours) {
-                    Some((name, _)) if entry.parent().is_none() && !is_its_source => {
-                        entry.conclude(Failed, format!("the policy {name} has its template, and has not placed it here; add the cluster to that policy"));
+                    Some((name, _)) if entry.parent().is_none() && !is_applied_from_it => {
+                        let cause = format!("the policy {name} owns its template, and has not placed it here");
+                        entry.exclude(Failed, format!("{cause}; add the cluster to that policy"));
                     }
                     Some((name, _)) => {
                         (entry.placement, entry.message) =
                             (Placement::Borrowed, Some(format!("the policy {name} places it")))
                     }
-                    // Karmada sends it to every member by itself, or someone has said that it should not.
+                    // Either Karmada propagates this namespace to every member, or a user has turned that off.
                     None if entry.id.kind == Kind::Namespace && !is_ours => entry.placement = Placement::None,
                     None => {}
                 }
@@ -251,36 +183,17 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(())
     }
 
-    /// Adds what the level's objects depend on.
-    async fn expand(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
-        let due = self.having(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
+    /// Adds the dependencies of the level's objects.
+    async fn add_dependencies(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
+        let indexes = self.indexes_where(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
         let mut stored = Vec::new();
-        for batch in due.chunks(READ_AT_ONCE) {
-            stored.extend(self.store(batch).await?);
+        for batch in indexes.chunks(BATCH_SIZE) {
+            stored.extend(self.create_copies(batch).await?);
             self.ensure_within_limits()?;
         }
-        let (mut asked, mut questions, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for (index, uid) in stored {
-            let id = self.entries[index].id.clone();
-            match self.interpreter(&id.kind) {
-                Interpreter::None => {}
-                Interpreter::Known(name) => {
-                    questions.push(self.scratch.question(&id, uid, name));
-                    asked.push(index);
-                }
-                Interpreter::PerhapsBundled => {
-                    let question = self.scratch.question(&id, uid, interpreters::own(&id.kind));
-                    let answer = self.scratch.try_asking(question).await?;
-                    let interpreter =
-                        answer.as_ref().map_or(Interpreter::None, |_| Interpreter::Known(interpreters::own(&id.kind)));
-                    self.bundled.insert(id.kind, interpreter);
-                    answers.extend(answer.map(|answer| (index, answer)));
-                }
-            }
-        }
-        answers.extend(asked.into_iter().zip(self.scratch.ask(&questions).await?));
+        let mut answers = self.query_dependencies(stored).await?;
 
-        for index in due {
+        for index in indexes {
             let Entry { id, template, message, .. } = &mut self.entries[index];
             let (id, undeclared) = (id.clone(), interpreters::undeclared(id, template));
             if self.bundled.get(&id.kind) == Some(&Interpreter::None) {
@@ -292,8 +205,8 @@ impl<'a, 'b> Walk<'a, 'b> {
                 Some(namespace) => {
                     self.add(Kind::Namespace.named(namespace), IncludedBy::Entry { index, declared: false })?
                 }
-                // Its copy stands where its template will.
-                None => drop(existing(self.scratch.api, &id).await.map_err(ReconcileError::in_karmada)?),
+                // Delete the copy of a cluster-scoped object. It has the name that the template needs.
+                None => drop(read_template(self.scratch.api, &id).await.map_err(ReconcileError::in_karmada)?),
             }
             let declared = answers.remove(&index).unwrap_or_default().into_iter().map(|dependency| (dependency, true));
             for (dependency, declared) in
@@ -305,8 +218,33 @@ impl<'a, 'b> Walk<'a, 'b> {
         Ok(())
     }
 
-    fn interpreter(&self, kind: &Kind) -> Interpreter {
-        self.bundled.get(kind).cloned().unwrap_or_else(|| self.registered.interpreter(kind))
+    /// Takes the entries' indexes with the UIDs of their copies. Returns Karmada's answers by index.
+    async fn query_dependencies(
+        &mut self,
+        copies: Vec<(usize, Value)>,
+    ) -> Result<BTreeMap<usize, Vec<Dependency>>, ReconcileError> {
+        let (mut queried, mut queries, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
+        for (index, uid) in copies {
+            let id = self.entries[index].id.clone();
+            match self.interpreter(&id.kind) {
+                Interpreter::None => {}
+                Interpreter::Known(name) => {
+                    queries.push(self.scratch.new_query(&id, uid, name));
+                    queried.push(index);
+                }
+                Interpreter::MaybeBundled => {
+                    let query = self.scratch.new_query(&id, uid, interpreters::built_in_name(&id.kind));
+                    let answer = self.scratch.try_query(query).await?;
+                    let interpreter = answer
+                        .as_ref()
+                        .map_or(Interpreter::None, |_| Interpreter::Known(interpreters::built_in_name(&id.kind)));
+                    self.bundled.insert(id.kind, interpreter);
+                    answers.extend(answer.map(|answer| (index, answer)));
+                }
+            }
+        }
+        answers.extend(queried.into_iter().zip(self.scratch.run_queries(&queries).await?));
+        Ok(answers)
     }
 
     async fn add_dependency(
@@ -317,7 +255,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     ) -> Result<(), ReconcileError> {
         let served = self.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(ReconcileError::in_member)?;
         let namespace = Some(wanted.namespace).filter(|name| !name.is_empty()).or(of.namespace.clone());
-        let lacking = match served {
+        let cause = match served {
             Some(served) if !served.namespaced || namespace.is_some() => {
                 let id = Id { namespace: namespace.filter(|_| served.namespaced), ..served.kind.named(wanted.name) };
                 let labels =
@@ -338,12 +276,13 @@ impl<'a, 'b> Walk<'a, 'b> {
             Id { namespace, ..Kind::from([wanted.api_version, wanted.kind, String::new()]).named(wanted.name) },
             included_by,
         )?;
-        self.entries[known..].iter_mut().for_each(|entry| entry.conclude(Absent, lacking));
+        self.entries[known..].iter_mut().for_each(|entry| entry.exclude(Absent, cause));
         Ok(())
     }
 
-    /// Karmada would put back the number of replicas each time that an autoscaler in the member changes it.
-    async fn spare_autoscalers(&mut self) -> Result<(), ReconcileError> {
+    /// Labels the workloads that have an autoscaler in the member. Otherwise Karmada would reset their replicas each
+    /// time that the autoscaler changes them.
+    async fn retain_autoscaled_replicas(&mut self) -> Result<(), ReconcileError> {
         let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
         let namespaces: BTreeSet<_> = self
             .entries
@@ -362,8 +301,9 @@ impl<'a, 'b> Walk<'a, 'b> {
                 if targets.contains(&(entry.id.kind.name(), &entry.id.name)) {
                     entry.template["metadata"]["labels"][policy::RETAIN_REPLICAS] = "true".into();
                     entry.message = Some(match entry.id.kind {
-                        Kind::Deployment => "its replicas stay with the member's autoscaler".into(),
-                        _ => "Karmada will undo what the member's autoscaler does, unless an interpreter retains the replicas".into(),
+                        Kind::Deployment => "the member's autoscaler keeps control of its replicas".into(),
+                        _ => "Karmada will override the member's autoscaler, unless an interpreter retains replicas"
+                            .into(),
                     });
                 }
             }

@@ -1,0 +1,38 @@
+//! What the controller keeps in memory between the reconciles of one member.
+
+use std::sync::Arc;
+
+use super::remote::Remote;
+use crate::cluster::{Applier, Owner};
+use crate::config_sync::Manifest;
+use crate::controller::loads::Loads;
+use crate::controller::plane::ControlPlane;
+
+#[derive(Default)]
+pub struct ResourceCache {
+    pub remote: Option<Arc<Remote>>,
+    /// The applier for Karmada's API server, and the value of `Keys::trust` when its client was created.
+    karmada: Option<(String, Arc<Applier>)>,
+    pub on_host: Option<Arc<Applier>>,
+    /// When an unjoin began to fail at cleaning up the member.
+    pub failing_since: Option<k8s_openapi::jiff::Timestamp>,
+    pub manifest: Loads<Manifest>,
+}
+
+impl ResourceCache {
+    pub fn karmada_applier(&mut self, plane: &ControlPlane) -> Arc<Applier> {
+        self.karmada.take_if(|(trust, _)| *trust != plane.keys.trust());
+        let fresh = || (plane.keys.trust(), Applier::new(plane.api.clone(), Owner::Claimant).into());
+        self.karmada.get_or_insert_with(fresh).1.clone()
+    }
+
+    pub fn take_repaired(&self) -> Vec<String> {
+        let appliers = [
+            (self.remote.as_ref().map(|remote| &remote.applier), " in the member"),
+            (self.karmada.as_ref().map(|(_, applier)| &**applier), " inside Karmada"),
+            (self.on_host.as_deref(), ""),
+        ];
+        let repaired = appliers.into_iter().filter_map(|(applier, place)| Some((applier?.take_repaired(), place)));
+        repaired.flat_map(|(ids, place)| ids.into_iter().map(move |id| format!("{id}{place}"))).collect()
+    }
+}
