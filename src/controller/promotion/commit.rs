@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::scratch::adopt;
 use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
-use crate::cluster::{self, Cluster, in_parallel};
+use crate::cluster::{self, Cluster, in_parallel, is_created};
 use crate::controller::error::ReconcileError;
 use crate::object::Kind;
 use crate::promotion::policy::{self, RETAIN_REPLICAS};
@@ -84,6 +84,9 @@ async fn apply_policy(
     if live.metadata.deletion_timestamp.is_some() {
         return Err(cluster::Error::Terminating(wanted.id));
     }
+    if !is_created(&live.metadata) {
+        return Err(cluster::Error::Foreign(wanted.id));
+    }
     let earlier = live.data["spec"]["resourceSelectors"].as_array().cloned().unwrap_or_default();
     let known = HashSet::<_>::from_iter(&earlier);
     selectors.retain(|selector| !known.contains(selector));
@@ -126,6 +129,10 @@ async fn create_template(
     let Some(object) = member.get::<Value>(&entry.id).await.map_err(ReconcileError::in_member)? else {
         return Ok(true);
     };
+    // The next attempt reports why the object is skipped.
+    if template::reason_to_skip(&entry.id, &object).is_some() {
+        return Ok(true);
+    }
     let mut fresh = template::of(&entry.id.kind, object);
     if let Some(retain) = entry.template["metadata"]["labels"].get(RETAIN_REPLICAS) {
         fresh["metadata"]["labels"][RETAIN_REPLICAS] = retain.clone();
@@ -144,5 +151,40 @@ async fn create_template(
             entry.outcome = Promoted;
             Ok(was_edited)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::api::PRODUCT;
+    use crate::promotion::IncludedBy;
+
+    #[tokio::test]
+    async fn a_users_policy_of_the_same_name_is_not_changed() {
+        let spec = json!({"installRef": {"name": "demo"}, "cluster": "edge", "resources": []});
+        let promotion = serde_json::from_value(json!({"metadata": {"name": "shop"}, "spec": spec})).unwrap();
+        for (manager, is_foreign) in [(PRODUCT, false), ("kubectl", true)] {
+            let api = cluster::mock(move |_, _| Some(json!({"metadata": {"managedFields": [{"manager": manager}]}})));
+            let error = apply_policy(&promotion, &api.await, &[]).await.err();
+            assert_eq!(error.map(|error| matches!(error, cluster::Error::Foreign(_))), is_foreign.then_some(true));
+        }
+    }
+
+    #[tokio::test]
+    async fn an_object_that_must_be_skipped_after_an_edit_gets_no_template() {
+        let binding = json!({"metadata": {"name": "readers"}, "subjects": [{"kind": "User", "name": "someone"}]});
+        let member = cluster::mock(move |_, _| Some(binding.clone())).await;
+        let karmada = cluster::mock(|_, _| Some(json!({"metadata": {}}))).await;
+        let mut entry = Entry {
+            id: Kind::ClusterRoleBinding.named("readers"),
+            included_by: IncludedBy::Spec(0),
+            outcome: Planned,
+            message: None,
+            template: json!({}),
+            placement: Placement::Ours,
+        };
+        assert!(create_template(&member, &karmada, &ObjectMeta::default(), &mut entry).await.unwrap());
+        assert_eq!(entry.outcome, Planned);
     }
 }

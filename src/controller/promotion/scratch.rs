@@ -221,21 +221,38 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
     crds.retain(|crd| scratch_of(&crd.metadata).is_some());
     for crd in crds {
         is_gone = false;
-        let (id, spec) = (Kind::Crd.id(&crd.metadata), &crd.data["spec"]);
-        if crd.metadata.deletion_timestamp.is_some() {
-            continue;
+        if crd.metadata.deletion_timestamp.is_none() {
+            delete_or_adopt(api, &crd).await?;
         }
-        let [group, plural] = [&spec["group"], &spec["names"]["plural"]].map(|text| text.as_str().unwrap_or_default());
-        let others = match api.preferred(group, plural).await? {
-            Some(kind) => {
-                api.list_metadata(kind, "", ListParams::default().labels(&format!("!{SCRATCH_LABEL}"))).await?
-            }
-            None => Vec::new(),
-        };
-        // Keep the CRD if it has objects that are not temporary copies.
-        if others.is_empty() { api.delete(&id, &crd.metadata).await? } else { adopt(api, &id).await? }
     }
     Ok(is_gone)
+}
+
+/// Deletes a copied CRD, unless that could delete a user's object with it. Returns whether it was deleted.
+pub async fn delete_or_adopt(api: &Cluster, crd: &DynamicObject) -> Result<bool, cluster::Error> {
+    let (id, spec) = (Kind::Crd.id(&crd.metadata), &crd.data["spec"]);
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let mut conditions = crd.data["status"]["conditions"].as_array().into_iter().flatten();
+    let is_established =
+        conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True");
+    let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
+    let is_unused = match served {
+        // The API server stores no object before the CRD is established.
+        _ if !is_established => true,
+        // Without a served version, nothing can show whether objects are stored.
+        None => false,
+        Some(version) => {
+            let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
+            let kind = Kind::from([api_version, text(&spec["names"]["kind"]), text(&spec["names"]["plural"])]);
+            api.list_metadata(kind, "", ListParams::default()).await?.iter().all(|object| scratch_of(object).is_some())
+        }
+    };
+    if is_unused {
+        api.delete(&id, &crd.metadata).await?
+    } else {
+        adopt(api, &id).await?
+    }
+    Ok(is_unused)
 }
 
 /// Removes the scratch label from a copied CRD, so that the cleanup keeps the CRD.
@@ -244,7 +261,7 @@ pub async fn adopt(api: &Cluster, crd: &Id) -> Result<(), cluster::Error> {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use std::sync::Arc;
 
     use parking_lot::Mutex;
@@ -285,5 +302,48 @@ mod tests {
         });
         clear(&api.await, "uid").await.unwrap();
         assert_eq!(*deleted.lock(), ["/api/v1/namespaces/ours"]);
+    }
+
+    /// Karmada has a temporary copy of a CRD with these versions, and `objects` is the reply to a list of its kind.
+    /// Discovery does not list the kind. Returns the client and the methods of its writes.
+    pub async fn with_copied_crd(versions: Value, objects: Option<Value>) -> (Cluster, Arc<Mutex<Vec<String>>>) {
+        let metadata =
+            json!({"name": "as.x.io", "labels": {SCRATCH_LABEL: "uid"}, "managedFields": [{"manager": PRODUCT}]});
+        let spec = json!({"group": "x.io", "names": {"kind": "A", "plural": "as"}, "versions": versions});
+        let status = json!({"conditions": [{"type": "Established", "status": "True"}]});
+        let crd = json!({"metadata": metadata, "spec": spec, "status": status});
+        let writes = Arc::new(Mutex::new(Vec::new()));
+        let log = writes.clone();
+        let api = cluster::mock(move |method, path| {
+            log.lock().extend((method != "GET").then(|| method.to_owned()));
+            match path.rsplit('/').next()? {
+                "customresourcedefinitions" => Some(json!({"metadata": {}, "items": [crd]})),
+                "as.x.io" => Some(crd.clone()),
+                "as" => objects.clone().map(|items| json!({"metadata": {}, "items": items})),
+                "x.io" => None,
+                _ => Some(json!({"metadata": {}})),
+            }
+        });
+        (api.await, writes)
+    }
+
+    #[tokio::test]
+    async fn a_copied_crd_is_deleted_only_after_a_list_shows_that_it_has_no_users_objects() {
+        let object = |manager| {
+            let labels = json!({SCRATCH_LABEL: "uid"});
+            Some(json!([{"metadata": {"labels": labels, "managedFields": [{"manager": manager}]}}]))
+        };
+        for (is_served, objects, expected) in [
+            (true, Some(json!([])), &["DELETE"][..]),
+            (true, object(PRODUCT), &["DELETE"]),
+            (true, object("kubectl"), &["PATCH"]),
+            (false, None, &["PATCH"]),
+            (true, None, &[]),
+        ] {
+            let (api, writes) = with_copied_crd(json!([{"name": "v1", "served": is_served}]), objects.clone()).await;
+            let cleared = clear(&api, "uid").await;
+            assert_eq!(*writes.lock(), expected, "{is_served} {objects:?}");
+            assert_eq!(cleared.is_err(), expected.is_empty());
+        }
     }
 }
