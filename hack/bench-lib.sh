@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the benchmarks share. Each figure is a file in $results, with one line for each run.
+# Functions that the benchmarks share. Each measurement is a file in $results, with one line for each run.
 export STATE=${STATE:-$CACHE/bench} RUNS=${RUNS:-5}
 results=$STATE/results
 

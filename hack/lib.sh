@@ -1,10 +1,10 @@
 # shellcheck shell=bash
-# Sourced by every script. What the kind demo runs must also work in the bash 3.2 of macOS.
+# Every script sources this file. Code that the kind demo runs must also work in the bash 3.2 of macOS.
 set -euo pipefail
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 TARGET=${CARGO_TARGET_DIR:-$ROOT/target}
-# Tools and clusters live outside the checkout, so that `cargo clean` cannot pull a running cluster's files away.
+# Tools and clusters are outside the checkout, so that `cargo clean` cannot delete a running cluster's files.
 CACHE=${KARMADA_INSTALL_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/karmada-install}
 TOOLS=$CACHE/tools
 TESTBED=$ROOT/tests/testbed
@@ -22,7 +22,7 @@ await() { # seconds, command...
   done
 }
 
-# Prints docker or podman, whichever answers.
+# Prints docker or podman, whichever is installed and working.
 container_engine() {
   local engine
   for engine in docker podman; do
@@ -39,7 +39,7 @@ testbed_obstacle() {
   fi
 }
 
-# Sets VERSION without its v, and the image names that are not set.
+# Sets VERSION, without a leading v, and gives defaults to the image names that are not set.
 name_images() {
   VERSION=${VERSION:-$(sed -n 's/^version = "\(.*\)"$/\1/p' "$ROOT/Cargo.toml")}
   VERSION=${VERSION#v}
@@ -57,12 +57,12 @@ is_local() { [[ $1 =~ ^(localhost|127\.0\.0\.1)[:/] ]]; }
 
 choose_engine() {
   ENGINE=${ENGINE:-$(container_engine)}
-  have "${ENGINE:=buildah}" || die "no Docker or Podman answers, and $ENGINE is not installed"
+  have "${ENGINE:=buildah}" || die "neither Docker nor Podman is available, and $ENGINE is not installed"
 }
 
 build_and_push() { # image, arguments of the build...
   local image=$1 plain=; shift
-  # Docker already takes localhost for a plain-HTTP registry.
+  # Docker already treats localhost as a plain-HTTP registry.
   if [ "$ENGINE" != docker ] && is_local "$image"; then plain=--tls-verify=false; fi
   "$ENGINE" build ${PLATFORM:+--platform "$PLATFORM"} --tag "$image" "$@"
   "$ENGINE" push ${plain:+"$plain"} "$image"

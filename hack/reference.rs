@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-/// Kubernetes documents what is below these.
+/// Kubernetes documents the fields inside these types, so the reference does not list them.
 const KUBERNETES_TYPES: [&str; 5] = ["affinity", "resources", "tolerations", "topologySpreadConstraints", "conditions"];
 
 fn main() -> Result<()> {
@@ -23,7 +23,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// `listed` holds the objects so far, so that one of the same shape refers to the first.
+/// `listed` holds the objects printed so far. A later object with the same schema refers to the first one.
 fn list<'a>(kind: &str, path: &str, object: &'a Value, listed: &mut Vec<(String, &'a Value)>) {
     for (name, field) in object["properties"].as_object().into_iter().flatten() {
         let (inner, brackets) = field.get("items").map_or((field, ""), |item| (item, "[]"));

@@ -1,4 +1,4 @@
-//! The ClusterServiceVersion: `description.yaml`, completed from `crds/`, `deploy/` and `examples/`.
+//! Builds the ClusterServiceVersion from `description.yaml`, `crds/`, `deploy/` and `examples/`.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -15,7 +15,7 @@ pub fn generate() -> Result<Value> {
     let mut csv: Value = serde_saphyr::from_str(include_str!("description.yaml"))?;
     let (version, operator) = (variable("VERSION")?, pinned(&variable("IMG")?)?);
     let (deploy, crds, examples) = (objects("deploy")?, objects("crds")?, objects("examples")?);
-    // The shortest example of each kind is the one to start from.
+    // The shortest example of each kind is the best starting point for a user.
     let example = |crd: &Value| {
         let of_kind = examples.iter().filter(|example| example["kind"] == crd["spec"]["names"]["kind"]);
         let mut example =
@@ -29,7 +29,7 @@ pub fn generate() -> Result<Value> {
     metadata["annotations"]["alm-examples"] =
         json!(format!("{:#}", json!(crds.iter().map(example).collect::<Result<Vec<_>>>()?)));
     metadata["annotations"]["containerImage"] = json!(operator);
-    // Every release opens what any earlier one stored, so no version needs to be passed through.
+    // Every release can read what any earlier release stored, so an upgrade may skip versions.
     metadata["annotations"]["olm.skipRange"] = json!(format!("<{version}"));
     let spec = &mut csv["spec"];
     spec["version"] = json!(version);
@@ -41,7 +41,7 @@ pub fn generate() -> Result<Value> {
     Ok(csv)
 }
 
-/// All rights are namespaced, and OLM widens them only under AllNamespaces.
+/// All permissions are namespaced. OLM makes them cluster-wide only in the AllNamespaces install mode.
 fn install(deploy: &[Value], image: &str) -> Result<Value> {
     let mut deployment =
         deploy.iter().find(|object| object["kind"] == "Deployment").context("deploy/ has no Deployment")?.clone();
@@ -96,7 +96,7 @@ fn descriptor(name: &str, field: &Value) -> Value {
     descriptor
 }
 
-/// `imagePullPolicy` as `Image Pull Policy`.
+/// Turns `imagePullPolicy` into `Image Pull Policy`.
 fn words(name: &str) -> String {
     let spaced = |(index, c): (usize, char)| match index {
         0 => c.to_uppercase().to_string(),
@@ -106,7 +106,8 @@ fn words(name: &str) -> String {
     name.char_indices().map(spaced).collect()
 }
 
-/// What an install with every add-on, an agent and an estimator pulls by default, for each release whose CRDs the image holds.
+/// The default images of an install with every add-on, an agent and an estimator. The list covers each Karmada release
+/// whose CRDs are in the operator's image.
 fn operands() -> Result<Vec<Value>> {
     let on = json!({"enabled": true});
     let installs = include_str!("../crds.sha256").split_whitespace().filter(|word| word.starts_with('v')).flat_map(|release| {
@@ -128,7 +129,7 @@ fn operands() -> Result<Vec<Value>> {
     images.into_iter().map(related).collect()
 }
 
-/// With `PIN` set, adds the digest. The tag stays, because pods ask for the operands by tag.
+/// Adds the digest if `PIN` is set. The tag stays, because pods refer to the operand images by tag.
 fn pinned(image: &str) -> Result<String> {
     if variable("PIN").is_err() || image.contains('@') {
         return Ok(image.into());

@@ -27,7 +27,7 @@ fn variable(name: &str) -> Result<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty()).with_context(|| format!("{name} is not set"))
 }
 
-/// The YAML files directly in a folder, by name.
+/// Reads the YAML files of a folder, without subfolders. The keys are the file names.
 fn files(folder: &str) -> Result<BTreeMap<String, String>> {
     let names = std::fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
     names
@@ -54,7 +54,7 @@ fn bundle(csv: &Value) -> Result<BTreeMap<String, String>> {
     ];
     let annotations =
         BTreeMap::from(annotations.map(|(key, value)| (format!("operators.operatorframework.io.{key}"), value)));
-    // Catalog tools know a bundle by its labels; the file alone is not enough.
+    // Catalog tools recognize a bundle by its image labels. `annotations.yaml` alone is not enough.
     let labels: String = annotations.iter().map(|(key, value)| format!("LABEL {key}={value}\n")).collect();
     let copies = ["manifests", "metadata", "tests"].map(|folder| format!("COPY {folder} /{folder}\n")).concat();
 
@@ -94,7 +94,7 @@ fn scorecard() -> Value {
     json!({"apiVersion": "scorecard.operatorframework.io/v1alpha3", "kind": "Configuration", "metadata": {"name": "config"}, "stages": [{"parallel": true, "tests": tests}]})
 }
 
-/// Made from the sources, not from the bundle's image, so that it can name an image that exists only behind the gap.
+/// Builds the catalog from the sources and not from the bundle image, which may exist only in an air-gapped registry.
 fn catalog(csv: &Value) -> Result<BTreeMap<String, String>> {
     let (name, annotations, spec) = (&csv["metadata"]["name"], &csv["metadata"]["annotations"], &csv["spec"]);
     let image = variable("BUNDLE_IMG")?;

@@ -1,4 +1,4 @@
-//! The OLM bundle and catalog, held to the rules of their formats. These tests need no cluster.
+//! Checks the OLM bundle and catalog against the rules of their formats. These tests need no cluster.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -19,7 +19,7 @@ fn olm(variables: &[(&str, &str)]) -> Command {
     for name in ["VERSION", "REGISTRY", "IMG", "BUNDLE_IMG", "CATALOG_IMG", "PULL_SECRET", "PIN"] {
         command.env_remove(name);
     }
-    // Without the cached tools, which would come before a test's own on the PATH.
+    // Hide the cached tools. They would come before the test's fake programs on the PATH.
     command.env("KARMADA_INSTALL_CACHE", "/nonexistent").envs(variables.iter().copied());
     command
 }
@@ -38,7 +38,7 @@ fn each<'a>(list: &'a Value, field: &'a str) -> impl Iterator<Item = &'a str> {
     list.as_array().unwrap().iter().map(move |item| item[field].as_str().unwrap())
 }
 
-/// A PATH on which `name` is a shell script.
+/// Writes a shell script called `name`, and returns a PATH that finds it first.
 fn with_program(folder: &TempDir, name: &str, script: &str) -> String {
     std::fs::write(folder.path().join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
     std::fs::set_permissions(folder.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
@@ -53,7 +53,7 @@ fn the_shipped_bundle_has_not_drifted_from_its_sources() {
 }
 
 #[test]
-fn the_bundle_keeps_the_rules_of_registry_v1() {
+fn the_bundle_follows_the_rules_of_registry_v1() {
     let manifests: Vec<_> =
         std::fs::read_dir("bundle/manifests").unwrap().map(|entry| read(entry.unwrap().path())).collect();
     let of_kind = |kind: &'static str| manifests.iter().filter(move |object| object["kind"] == kind);
@@ -110,7 +110,7 @@ fn the_bundle_keeps_the_rules_of_registry_v1() {
 }
 
 #[test]
-fn a_version_gives_the_same_tags_with_or_without_its_v_and_an_edge_from_every_earlier_one() {
+fn a_version_gives_the_same_tags_with_or_without_v_and_can_replace_any_earlier_version() {
     let [bare, with_v] = ["0.2.0", "v0.2.0"].map(|version| {
         std::fs::read_to_string(
             generate("catalog", &[("VERSION", version)]).path().join("configs/karmada-install/catalog.json"),
@@ -127,7 +127,7 @@ fn a_version_gives_the_same_tags_with_or_without_its_v_and_an_edge_from_every_ea
 #[test]
 fn pinning_gives_every_image_the_digest_of_its_manifest() {
     let tools = TempDir::new().unwrap();
-    // Its manifest for an image is the image's name.
+    // This fake skopeo prints the image's name as the image's manifest.
     let path = with_program(&tools, "skopeo", r#"for last; do :; done; printf %s "${last#docker://}""#);
     let csv = read(generate("bundle", &[("PIN", "1"), ("PATH", &path), ("PULL_SECRET", "regcred")]).path().join(CSV));
     let pod = &csv["spec"]["install"]["spec"]["deployments"][0]["spec"]["template"]["spec"];

@@ -1,4 +1,4 @@
-//! Walks the schema of an install. Shared with the unit tests of `render`.
+//! Generates a changed spec for each field of the KarmadaInstall schema. The unit tests of `render` use it too.
 
 use serde_json::{Value, json};
 
@@ -9,21 +9,21 @@ pub struct Change {
     pub after: Value,
 }
 
-/// One for each field that has none of ours below it.
+/// Returns one change for each leaf field. `affinity` and `resources` count as leaves.
 pub fn changes(crd: &Value) -> Vec<Change> {
     let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
     let change = |path: Vec<&str>| {
         let mut before = json!({"tag": "v1.18.2", "registry": "a.example.com"});
         let mut place = &mut before;
         for name in &path {
-            place.as_object_mut().unwrap().extend(beside(name).as_object().cloned().unwrap());
+            place.as_object_mut().unwrap().extend(prerequisites(name).as_object().cloned().unwrap());
             place.as_object_mut().unwrap().retain(|_, value| !value.is_null());
             if Some(name) != path.last() {
                 place = place.as_object_mut().unwrap().entry(*name).or_insert(json!({}));
             }
         }
         let mut after = before.clone();
-        *path.iter().fold(&mut after, |place, name| &mut place[name]) = another(&path);
+        *path.iter().fold(&mut after, |place, name| &mut place[name]) = changed_value(&path);
         Change { field: path.join("."), before, after }
     };
     leaves(spec).into_iter().map(change).collect()
@@ -39,8 +39,8 @@ fn leaves(schema: &Value) -> Vec<Vec<&str>> {
     all
 }
 
-/// What the object that has this field needs before the field can mean anything.
-fn beside(name: &str) -> Value {
+/// The fields that the parent object must have before the field `name` has any effect.
+fn prerequisites(name: &str) -> Value {
     let a = json!({"name": "a"});
     match name {
         "descheduler" | "search" | "metricsAdapter" => json!({name: {"enabled": true}}),
@@ -57,8 +57,8 @@ fn beside(name: &str) -> Value {
     }
 }
 
-/// A value that is neither the default nor what `beside` sets.
-fn another(path: &[&str]) -> Value {
+/// A value that differs from the default and from what `prerequisites` sets.
+fn changed_value(path: &[&str]) -> Value {
     let zone = json!({"matchExpressions": [{"key": "zone", "operator": "Exists"}]});
     match *path.last().unwrap() {
         "name" | "key" | "file" | "bucket" | "region" | "rotate" | "priorityClassName" | "storageClassName" => {

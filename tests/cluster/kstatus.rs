@@ -1,4 +1,4 @@
-//! Records every version of every resource in a test's namespace, and holds each to what GitOps tools rely on.
+//! Records each version of the resources in a test's namespace, and checks the status rules that GitOps tools need.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -15,7 +15,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn start(kubectl: &Kubectl, plural: &str, file: PathBuf) -> Self {
-        // From this version on, so that nothing is missed while kubectl starts.
+        // Watch from this resourceVersion, so that no change is missed while kubectl starts.
         let since = kubectl.get(&format!("namespace/{}", kubectl.namespace))["metadata"]["resourceVersion"].take();
         let path = format!("/apis/karmada-install.io/v1alpha1/namespaces/{}/{plural}", kubectl.namespace);
         let mut watch = Command::new("kubectl");
@@ -52,8 +52,8 @@ fn condition<'a>(install: &'a Value, type_: &str) -> &'a Value {
     conditions.find(|condition| condition["type"] == type_).unwrap_or(&Value::Null)
 }
 
-/// What kstatus makes of a resource that is not being deleted.
-pub fn verdict(install: &Value) -> &'static str {
+/// The status that kstatus computes for a resource that is not being deleted.
+pub fn compute_status(install: &Value) -> &'static str {
     let observed = &install["status"]["observedGeneration"];
     let is = |type_, status| condition(install, type_)["status"] == status;
     match () {
@@ -67,42 +67,47 @@ pub fn verdict(install: &Value) -> &'static str {
 
 fn broken_rule(before: Option<&Value>, now: &Value) -> Option<&'static str> {
     let status = &now["status"];
-    let Some(before) = before else { return (verdict(now) != "InProgress").then_some("a new resource is InProgress") };
+    let Some(before) = before else {
+        return (compute_status(now) != "InProgress").then_some("a new resource is InProgress");
+    };
     if *status == before["status"] {
         return None;
     }
-    let holds = |type_| condition(now, type_)["status"] == "True";
+    let is_true = |type_| condition(now, type_)["status"] == "True";
     let main = ["Ready", "Reconciling", "Stalled"].map(|type_| (condition(before, type_), condition(now, type_)));
-    let holding = main.iter().filter(|(_, now)| now["status"] == "True").count();
+    let true_count = main.iter().filter(|(_, now)| now["status"] == "True").count();
     let all_ready =
         status["components"].as_array().is_some_and(|all| all.iter().all(|component| component["ready"] == true));
     let waits = ["SecretMissing", "CrdsUnavailable", "RequestFailed", "RollingOut", "CheckingImages", "NotAnswering"];
     let rules = [
         (
             status["observedGeneration"] == now["metadata"]["generation"],
-            "a status describes the generation that it is written to",
+            "observedGeneration equals the current generation",
         ),
         (
             main.iter().all(|(_, now)| now["observedGeneration"] == status["observedGeneration"]),
-            "so does each condition",
-        ),
-        (holding == 1 || (holding == 0 && holds("Suspended")), "exactly one of Ready, Reconciling and Stalled holds"),
-        ((verdict(now) == "Current") == holds("Ready"), "it is Current exactly when it is Ready"),
-        (
-            !holds("Ready") || now["kind"] != "KarmadaInstall" || (all_ready && status["version"].is_string()),
-            "Ready has a version, and every component ready",
+            "each condition has the observedGeneration of the status",
         ),
         (
-            !holds("Stalled") || !waits.iter().any(|reason| condition(now, "Stalled")["reason"] == *reason),
-            "a wait is no failure",
+            true_count == 1 || (true_count == 0 && is_true("Suspended")),
+            "exactly one of Ready, Reconciling and Stalled is True",
         ),
-        (condition(now, "Ready")["message"] != "", "Ready says why"),
+        ((compute_status(now) == "Current") == is_true("Ready"), "kstatus gives Current exactly when Ready is True"),
+        (
+            !is_true("Ready") || now["kind"] != "KarmadaInstall" || (all_ready && status["version"].is_string()),
+            "a Ready install has a version, and all its components are ready",
+        ),
+        (
+            !is_true("Stalled") || !waits.iter().any(|reason| condition(now, "Stalled")["reason"] == *reason),
+            "waiting is not reported as Stalled",
+        ),
+        (condition(now, "Ready")["message"] != "", "the Ready condition has a message"),
         (
             main.iter().all(|(before, now)| {
                 before["status"] != now["status"] || before["lastTransitionTime"] == now["lastTransitionTime"]
             }),
-            "a transition time moves only with its status",
+            "lastTransitionTime changes only when the condition's status changes",
         ),
     ];
-    rules.into_iter().find(|(kept, _)| !kept).map(|(_, rule)| rule)
+    rules.into_iter().find(|(is_met, _)| !is_met).map(|(_, rule)| rule)
 }

@@ -1,4 +1,4 @@
-//! Drives a cluster the way users do.
+//! Runs kubectl against a cluster, as a user would.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -16,11 +16,11 @@ pub struct Kubectl {
 }
 
 impl Kubectl {
-    /// `words` are split at spaces; `whole` are passed as they are.
-    pub fn attempt(&self, words: &str, whole: &[&str], input: &str) -> Result<String, String> {
+    /// Runs kubectl. `words` is split at spaces, and each item of `unsplit` is passed as one argument.
+    pub fn attempt(&self, words: &str, unsplit: &[&str], input: &str) -> Result<String, String> {
         let mut kubectl = Command::new("kubectl");
         kubectl.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.kubeconfig.with_extension("cache"));
-        kubectl.args(["--namespace", &self.namespace]).args(words.split(' ')).args(whole);
+        kubectl.args(["--namespace", &self.namespace]).args(words.split(' ')).args(unsplit);
         output(&mut kubectl, input)
     }
 
@@ -38,7 +38,7 @@ impl Kubectl {
         Self { namespace: namespace.into(), ..self.clone() }
     }
 
-    /// A CRD with no schema, and with its status in the object itself.
+    /// Creates a CRD that has no schema and no status subresource.
     #[track_caller]
     pub fn define(&self, api_version: &str, kind: &str) {
         let (group, version) = api_version.split_once('/').unwrap();
@@ -55,18 +55,18 @@ impl Kubectl {
         eventually("the kind is served", || self.attempt(&format!("get {plural}.{group}"), &[], "").is_ok());
     }
 
-    /// The kubeconfig, with everything inline.
+    /// The kubeconfig, with its certificates and keys inline.
     pub fn flattened(&self) -> String {
         self.run("config view --flatten --raw -o json")
     }
 
-    /// A merge patch.
+    /// Sends a JSON merge patch.
     #[track_caller]
     pub fn patch(&self, what: &str, patch: Value) {
         self.attempt(&format!("patch {what} --type merge -p"), &[&patch.to_string()], "").unwrap();
     }
 
-    /// Null if there is no such object.
+    /// Returns null if the object does not exist.
     #[track_caller]
     pub fn get(&self, what: &str) -> Value {
         serde_json::from_str(&self.run(&format!("get {what} --ignore-not-found -o json"))).unwrap_or_default()
@@ -89,38 +89,38 @@ pub fn object(api_version: &str, kind: &str, name: &str, mut fields: Value) -> V
     fields
 }
 
-/// Standard output on success, and otherwise standard error.
+/// Returns standard output if the command succeeds, and standard error if it fails.
 pub fn output(command: &mut Command, input: &str) -> Result<String, String> {
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     // A program that fails early does not read its input.
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-    let ended = child.wait_with_output().unwrap();
+    let result = child.wait_with_output().unwrap();
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    if ended.status.success() { Ok(text(&ended.stdout)) } else { Err(text(&ended.stderr)) }
+    if result.status.success() { Ok(text(&result.stdout)) } else { Err(text(&result.stderr)) }
 }
 
-/// Whether every case is to run, rather than a seeded sample.
+/// Whether to run every case instead of a seeded sample.
 pub fn is_whole_sweep() -> bool {
     std::env::var_os("WHOLE_SWEEP").is_some()
 }
 
 #[track_caller]
-pub fn eventually_equal(after: &str, wanted: &BTreeSet<String>, look: impl Fn() -> BTreeSet<String>) {
-    let (start, mut seen) = (Instant::now(), look());
+pub fn eventually_equal(after: &str, wanted: &BTreeSet<String>, read: impl Fn() -> BTreeSet<String>) {
+    let (start, mut seen) = (Instant::now(), read());
     while seen != *wanted && start.elapsed() < Duration::from_mins(2) {
         std::thread::sleep(Duration::from_secs(2));
-        seen = look();
+        seen = read();
     }
-    assert!(seen == *wanted, "after {after}, it lacks {:#?} and has {:#?}", wanted - &seen, &seen - wanted);
+    assert!(seen == *wanted, "after {after}, missing: {:#?}, extra: {:#?}", wanted - &seen, &seen - wanted);
 }
 
-/// The limit only ends a test that hangs; it measures nothing.
+/// Polls until `is_met` returns true. The time limit only ends a test that hangs. It does not check speed.
 #[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, mut is_met: impl FnMut() -> bool) {
     let (start, limit) = (Instant::now(), Duration::from_mins(if is_whole_sweep() { 15 } else { 4 }));
-    while !holds() {
+    while !is_met() {
         assert!(start.elapsed() < limit, "gave up waiting until {what}");
-        // Each kubectl takes processor time from what it waits for.
+        // Poll less often over time, because each kubectl run takes CPU from the work that the test waits for.
         std::thread::sleep((start.elapsed() / 4).clamp(Duration::from_millis(300), Duration::from_secs(2)));
     }
 }

@@ -1,27 +1,30 @@
-//! Years in minutes, under a client that never pauses. Its control planes have three etcd members and two API servers.
+//! Slow tests of upgrades, etcd scaling and certificate expiry. Most run a client that writes to Karmada continuously.
 //!
-//! The longest wait is printed rather than asserted, since it measures the machine too.
+//! The longest wait between two writes is printed and not asserted, because it also depends on the machine.
 
 use serde_json::{Value, json};
 
-use crate::e2e::lasting::{destroy_volume, earlier_kubernetes, empty_volume, etcdctl_at, rotate, scale, steps};
-use crate::e2e::members::{Remote, borrow_host, is_real, join, joinable, offer, unjoin};
+use crate::e2e::lasting::{
+    destroy_volume, earlier_kubernetes, empty_volume, etcdctl_at, event_messages, rotate, scale,
+};
+use crate::e2e::members::{MemberCluster, create_member, is_real, join, joinable, lock_host, unjoin};
 use crate::e2e::{admin, create_pull_secret, on_testbed, policy, ready, running};
 use crate::kubectl::eventually;
-use crate::real_karmada::{living, propagate_pods};
+use crate::real_karmada::{propagate_pods, running_pod_uids};
 use crate::site::Site;
 use crate::writer::Writer;
 
-fn available() -> Value {
+/// Three etcd members and two API servers.
+fn highly_available() -> Value {
     json!({"etcd": {"replicas": 3}, "components": {"apiServer": {"replicas": 2}}})
 }
 
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
-fn karmada_and_kubernetes_go_up_a_minor_and_the_propagated_pods_stay() {
-    let (_host, site) = (borrow_host(), Site::new("years"));
+fn karmada_and_kubernetes_upgrade_by_a_minor_and_the_propagated_pods_keep_running() {
+    let (_host, site) = (lock_host(), Site::new("years"));
     create_pull_secret(&site);
-    let mut spec = on_testbed(&site, available());
+    let mut spec = on_testbed(&site, highly_available());
     let current = std::mem::replace(&mut spec["kubernetes"], earlier_kubernetes());
     spec["tag"] = json!("v1.17.5");
     site.install("demo", spec);
@@ -30,7 +33,7 @@ fn karmada_and_kubernetes_go_up_a_minor_and_the_propagated_pods_stay() {
         join(&site, "host", &site, json!({}));
         propagate_pods(&site, &karmada, "apps", &policy("web")).1
     });
-    let (pods, writer) = (member.as_ref().map(living), Writer::start(&site));
+    let (pods, writer) = (member.as_ref().map(running_pod_uids), Writer::start(&site));
     site.change("demo", json!({"tag": "v1.18.2", "kubernetes": current}));
     ready(&site, "demo");
     writer.finish(&site);
@@ -41,7 +44,7 @@ fn karmada_and_kubernetes_go_up_a_minor_and_the_propagated_pods_stay() {
         eventually("the new controllers act", || {
             member.get("deployment/web")["metadata"]["annotations"]["after"] == "upgrade"
         });
-        assert_eq!(Some(living(&member)), pods);
+        assert_eq!(Some(running_pod_uids(&member)), pods);
         unjoin(&site, "host");
     }
 }
@@ -49,7 +52,7 @@ fn karmada_and_kubernetes_go_up_a_minor_and_the_propagated_pods_stay() {
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
 fn etcd_goes_from_one_member_to_five_and_back() {
-    let mut spec = available();
+    let mut spec = highly_available();
     spec["etcd"]["replicas"] = json!(1);
     let (site, _) = running("five", spec);
     for members in [3, 5, 3, 0, 1] {
@@ -70,7 +73,7 @@ fn a_majority_with_emptied_volumes_waits_for_the_member_that_has_the_data() {
     let (site, karmada) = running("emptied", json!({"etcd": {"replicas": 3}}));
     karmada.run("create configmap precious");
     let members = || site.list("pods -l app.kubernetes.io/name=etcd");
-    eventually("the last member has it", || {
+    eventually("the last member has the ConfigMap", || {
         etcdctl_at(&site, 2, "get --consistency s --keys-only /registry/configmaps/default/precious", "")
             .is_ok_and(|keys| !keys.is_empty())
     });
@@ -80,13 +83,13 @@ fn a_majority_with_emptied_volumes_waits_for_the_member_that_has_the_data() {
     eventually("all members are down", || members().is_empty());
     (0..2).for_each(|ordinal| empty_volume(&site, ordinal));
     site.run("scale statefulset/demo-etcd --replicas 2");
-    eventually("the empty ones refuse to start", || {
+    eventually("the empty members refuse to start", || {
         members().iter().filter(|pod| pod["status"]["containerStatuses"][0]["restartCount"].as_u64() > Some(0)).count()
             == 2
     });
 
     site.change("demo", json!({"suspend": null}));
-    // Two empty members of etcd 3.5 each wait for the other's answer, without a deadline.
+    // Two empty etcd 3.5 members can wait for each other for ever, so restart one until the other is ready.
     eventually("there is a quorum", || {
         let waited = site.attempt("wait pod/demo-etcd-1 --for condition=Ready --timeout 25s", &[], "");
         waited.inspect_err(|_| drop(site.run("delete pod/demo-etcd-0"))).is_ok()
@@ -97,11 +100,11 @@ fn a_majority_with_emptied_volumes_waits_for_the_member_that_has_the_data() {
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
 fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have_expired() {
-    let mut spec = available();
+    let mut spec = highly_available();
     spec["certificates"] = json!({"validity": "3m"});
     let (site, _) = running("expiry", spec);
     let writer = Writer::start(&site);
-    // Unlike one that has grown, this etcd began with its three members.
+    // This etcd started with three members. The other tests replace a volume of an etcd that was scaled up.
     destroy_volume(&site, 2);
     for _ in 0..3 {
         let before = site.secret("demo-karmada-apiserver-identity", "tls.crt");
@@ -112,7 +115,7 @@ fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have
     rotate(&site, &ready(&site, "demo"));
     writer.finish(&site);
 
-    // As when the operator is off; it changes nothing of a suspended install.
+    // Simulate an operator that is not running. The operator changes nothing in a suspended install.
     site.change("demo", json!({"suspend": true}));
     let karmada = admin(&site, "demo", "value");
     eventually("the certificates expire", || karmada.attempt("get namespaces", &[], "").is_err());
@@ -124,15 +127,15 @@ fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have
 
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
-fn a_suspended_install_keeps_its_pods_and_an_unjoin_remembers_a_join_that_the_status_lacks() {
-    let [member] = Remote::start();
+fn a_suspended_install_keeps_its_pods_and_an_unjoin_detects_a_join_missing_from_the_status() {
+    let [member] = MemberCluster::start();
     let (site, karmada) = joinable("held", json!({}));
     join(&site, "edge", &member, json!({}));
     site.change("demo", json!({"suspend": true}));
     site.expect("demo", "Suspended", "Suspended", "");
     let controllers = || site.versions("pods -l app.kubernetes.io/name=karmada-controller-manager");
     let before = controllers();
-    // Karmada's controllers need a restart for a new token, and get none in their first two minutes.
+    // A new token needs a restart of Karmada's controllers. The operator first waits until they are two minutes old.
     member.run("delete secret/karmada-edge -n karmada-cluster");
     eventually("the restart is due", || {
         karmada.get("secret/edge -n karmada-cluster").to_string().contains("clients-outdated")
@@ -145,10 +148,10 @@ fn a_suspended_install_keeps_its_pods_and_an_unjoin_remembers_a_join_that_the_st
 
     let mut unreachable: Value = serde_json::from_str(&member.flattened()).unwrap();
     unreachable["clusters"][0]["cluster"]["server"] = json!(format!("https://{}:1", std::env::var("NODE_IP").unwrap()));
-    offer(&site, "edge", &unreachable.to_string(), json!({}));
+    create_member(&site, "edge", &unreachable.to_string(), json!({}));
     site.expect("kmm/edge", "Reconciling", "Unreachable", "");
-    // This is what a crash between the join and its status leaves.
+    // Simulate a crash after the join but before its status was written.
     site.patch("kmm/edge --subresource status", json!({"status": {"clusterId": null}}));
     unjoin(&site, "edge");
-    assert_eq!(steps(&site, "LeftBehind", "Karmada's accounts stay in the cluster").len(), 1);
+    assert_eq!(event_messages(&site, "LeftBehind", "Karmada's accounts stay in the cluster").len(), 1);
 }

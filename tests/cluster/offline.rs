@@ -1,4 +1,4 @@
-//! The commands that need no cluster and no network.
+//! Tests of the commands that need no cluster and no network.
 
 use std::process::Command;
 
@@ -54,7 +54,7 @@ fn images_gives_sources_and_the_operator_on_request() {
 }
 
 #[test]
-fn images_lists_what_members_run_and_asks_for_what_it_lacks() {
+fn images_lists_the_images_of_members_and_reports_missing_input() {
     let fleet = "images -f examples/private-registry.yaml -f examples/fleet -o pairs";
     assert!(run(fleet, "").unwrap_err().contains("--config-sync-manifest"));
     let pairs = run(&format!("{fleet} --config-sync-manifest tests/stand-in/config-sync-manifest.yaml"), "").unwrap();
@@ -75,7 +75,7 @@ fn images_lists_what_members_run_and_asks_for_what_it_lacks() {
 }
 
 #[test]
-fn render_prints_no_key_material_and_its_yaml_says_what_its_json_says() {
+fn render_prints_no_key_material_and_the_same_objects_in_yaml_and_json() {
     let yaml = run("render -f examples/tuned.yaml", "").unwrap();
     let documents: Vec<Value> = serde_saphyr::from_str_multiple(&yaml).unwrap();
     let list: Value = serde_json::from_str(&run("render -f examples/tuned.yaml -o json", "").unwrap()).unwrap();
@@ -85,7 +85,7 @@ fn render_prints_no_key_material_and_its_yaml_says_what_its_json_says() {
 }
 
 #[test]
-fn every_mistake_is_reported_with_its_place_and_no_secret_is_quoted() {
+fn every_mistake_is_reported_with_its_line_and_no_secret_is_quoted() {
     let file = "kind: Secret\nstringData: {password: hunter2}\n---\napiVersion: karmada-install.io/v1alpha1\nkind: KarmadaInstall\n\
                 metadata: {name: demo}\nspec:\n  tag: 1.18\n  regisrty: r.io\n";
     let expected = "error: <stdin>:8: spec.tag: YAML reads this as a number; put it in quotes\n\
@@ -103,9 +103,9 @@ fn the_completion_script_is_valid_bash_that_knows_the_commands() {
     assert_eq!(output(&mut Command::new("bash"), &(script + ask)).unwrap(), "mirror\n");
 }
 
-/// A newer operator must leave running pods alone. If a pod template changes here, existing installs must keep theirs.
+/// A newer operator must not restart pods. If a pod template changes here, existing installs must keep the old one.
 #[test]
-fn what_is_rendered_is_what_the_golden_files_have() {
+fn what_is_rendered_matches_the_golden_files() {
     for example in ["highly-available", "tuned", "external-etcd"] {
         let (command, file) =
             (format!("render -f examples/{example}.yaml"), format!("tests/fixtures/rendered/{example}.yaml"));
@@ -117,27 +117,27 @@ fn what_is_rendered_is_what_the_golden_files_have() {
     }
 }
 
-/// Input that would take gigabytes, or the whole stack, if it were read without limits.
+/// Inputs that would use gigabytes of memory, or overflow the stack, if the program had no limits.
 #[cfg(target_os = "linux")]
 mod limits {
     use super::*;
     use crate::mirror::sha256;
 
-    /// In `line`, `$0` is the program. It gets 512 MiB, and an abort is no refusal.
+    /// Runs the shell command `line`, where `$0` is the program, with 512 MiB of memory. An abort fails the test.
     #[track_caller]
     fn assert_refused(line: &str, file: &[u8], length: usize, cause: &str) {
         let folder = tempfile::TempDir::new().unwrap();
         let path = folder.path().join("input");
         std::fs::write(&path, file).unwrap();
-        // What is added is a hole, which takes no space.
+        // The file is extended as a sparse file, so it uses no disk space.
         std::fs::File::options().write(true).open(&path).unwrap().set_len(length.max(file.len()) as u64).unwrap();
         let script = format!("ulimit -d 524288 && {line}");
-        let ended = Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(&folder).output().unwrap();
-        let said = String::from_utf8_lossy(&ended.stderr);
+        let result = Command::new("sh").args(["-c", &script, PROGRAM]).current_dir(&folder).output().unwrap();
+        let stderr = String::from_utf8_lossy(&result.stderr);
         assert!(
-            ended.status.code() == Some(1) && said.contains(cause),
-            "{line} ended with {}, and not for `{cause}`: {said:.500}",
-            ended.status
+            result.status.code() == Some(1) && stderr.contains(cause),
+            "{line} ended with {}, and not for `{cause}`: {stderr:.500}",
+            result.status
         );
     }
 
@@ -191,7 +191,7 @@ mod limits {
         let names = json!({"org.opencontainers.image.ref.name": "registry.invalid/a:1"});
         let image = |text: &str| json!({"digest": sha256(text), "size": text.len(), "annotations": names});
         let mut images = vec![image(&large); 1000];
-        // It lacks the last, so nothing is pushed even if the limit fails.
+        // The archive lacks this last image, so nothing is pushed even if the limit does not work.
         images.push(image(""));
         let index = json!({"manifests": images, "annotations": {"karmada-install.io/format": "1"}}).to_string();
         let repeating =

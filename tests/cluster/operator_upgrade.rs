@@ -1,12 +1,12 @@
-//! The last release of the operator sets things up, and the current operator takes over.
+//! Tests in which the last release of the operator creates an install, and the current operator takes it over.
 
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use crate::e2e::backups::{back_up, claim_location};
-use crate::e2e::lasting::{scale, steps};
-use crate::e2e::members::{Remote, borrow_host, join, joinable, unjoin};
+use crate::e2e::lasting::{event_messages, scale};
+use crate::e2e::members::{MemberCluster, join, joinable, lock_host, unjoin};
 use crate::e2e::{pods, ready, running};
 use crate::kubectl::{Kubectl, eventually};
 use crate::site::Site;
@@ -15,7 +15,7 @@ use crate::writer::Writer;
 const RELEASED: &str = "localhost:5001/karmada-install:released";
 const CURRENT: &str = "localhost:5001/karmada-install:dev";
 
-/// The operator's Deployment. It runs the current image again once this is dropped.
+/// The operator's Deployment. Dropping this value sets the current image again.
 struct Operator(Kubectl);
 
 impl Operator {
@@ -48,7 +48,7 @@ impl Drop for Operator {
     }
 }
 
-/// The name, the UID and the restarts of each of Karmada's pods, the agent's too.
+/// The name, UID and restart count of each Karmada pod, including the agent's.
 fn running_pods(site: &Site) -> Vec<String> {
     let all = pods(site).into_iter().chain(site.within("karmada-system").list("pods"));
     all.map(|pod| {
@@ -60,9 +60,9 @@ fn running_pods(site: &Site) -> Vec<String> {
     .collect()
 }
 
-/// `promote` gets the install and its push member.
-fn replace_at_rest(promote: impl FnOnce(&Site, &Remote)) {
-    let (_host, operator, [member]) = (borrow_host(), Operator::released(), Remote::start());
+/// Replaces the operator while the install is idle. `promote` runs first, with the install and its push member.
+fn replace_while_idle(promote: impl FnOnce(&Site, &MemberCluster)) {
+    let (_host, operator, [member]) = (lock_host(), Operator::released(), MemberCluster::start());
     let (site, karmada) = joinable("at-rest", json!({"etcd": {"replicas": 3}, "deletionPolicy": "Delete"}));
     let mut location = claim_location(&site);
     site.change("demo", json!({"backup": location}));
@@ -77,10 +77,10 @@ fn replace_at_rest(promote: impl FnOnce(&Site, &Remote)) {
     let (before, history, writer) = (running_pods(&site), site.history(), Writer::start(&site));
 
     operator.run(CURRENT);
-    eventually("the new operator has marked the claims", || {
+    eventually("the new operator has marked the PVCs", || {
         site.list("pvc -l app.kubernetes.io/name=etcd").iter().all(|claim| claim.to_string().contains("owned-uid"))
     });
-    // By then it has looked at every resource twice.
+    // In this time, the operator reconciles every resource twice.
     std::thread::sleep(Duration::from_secs(45));
     writer.finish(&site);
     assert_eq!((before.len(), running_pods(&site)), (10, before));
@@ -92,7 +92,9 @@ fn replace_at_rest(promote: impl FnOnce(&Site, &Remote)) {
     let (mut spec, ca) = (site.get("kmi/demo")["spec"].take(), site.secret("demo-karmada-admin", "ca.crt"));
     ["host", "edge"].into_iter().for_each(|name| unjoin(&site, name));
     site.run("delete kmi/demo");
-    eventually("its data is gone", || site.list("pods,pvc,secrets -l app.kubernetes.io/instance=demo").is_empty());
+    eventually("the install's data is gone", || {
+        site.list("pods,pvc,secrets -l app.kubernetes.io/instance=demo").is_empty()
+    });
     (spec["restoreFrom"], spec["etcd"]["replicas"]) = (location, json!(1));
     site.install("demo", spec);
     assert_eq!(ready(&site, "demo").get("configmap/precious")["data"]["a"], "b");
@@ -102,13 +104,13 @@ fn replace_at_rest(promote: impl FnOnce(&Site, &Remote)) {
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
 fn at_rest_no_pod_restarts_and_the_old_backup_restores() {
-    replace_at_rest(|_, _| {});
+    replace_while_idle(|_, _| {});
 }
 
 #[test]
 #[ignore = "needs real Karmada: set KARMADA_BIN, and `make test TIERS=long`"]
 fn with_a_promotion_no_pod_restarts_and_the_old_backup_restores() {
-    replace_at_rest(|site, member| {
+    replace_while_idle(|site, member| {
         member.run("create deployment web --image none");
         let web = json!({"apiVersion": "apps/v1", "kind": "Deployment", "namespace": "default", "name": "web"});
         site.create("KarmadaPromotion", "web", json!({"cluster": "edge", "resources": [web]}));
@@ -116,13 +118,13 @@ fn with_a_promotion_no_pod_restarts_and_the_old_backup_restores() {
     });
 }
 
-/// The released operator makes the change until it announces `step`, and the current one finishes it.
+/// The released operator works on `change` until it emits the Event `step`. The current operator must finish it.
 fn replace_during(purpose: &str, spec: Value, change: Value, (reason, step): (&str, &str), check: impl FnOnce(&Site)) {
     let operator = Operator::released();
     let (site, _) = running(purpose, spec);
     let writer = Writer::start(&site);
     site.change("demo", change);
-    eventually("the change is under way", || !steps(&site, reason, step).is_empty());
+    eventually("the change is under way", || !event_messages(&site, reason, step).is_empty());
     operator.stop();
     assert_eq!(site.condition("demo", "Ready")["status"], "False", "the change ended too soon");
     operator.run(CURRENT);
@@ -147,7 +149,7 @@ fn a_rotation_of_the_cas_is_finished() {
     let change = json!({"certificates": {"rotate": "now"}});
     replace_during("mid-rotation", json!({}), change, ("RotatingCA", "the new CAs sign"), |site| {
         assert_eq!(site.secret("demo-karmada-admin", "ca.crt").matches("BEGIN").count(), 1);
-        assert_eq!(steps(site, "RotatingCA", "the new CAs are trusted").len(), 1);
+        assert_eq!(event_messages(site, "RotatingCA", "the new CAs are trusted").len(), 1);
     });
 }
 

@@ -1,4 +1,4 @@
-//! What is shipped matches the program. These tests need no server.
+//! Checks that the shipped files match the program. These tests need no server.
 
 use std::collections::BTreeSet;
 use std::process::Command;

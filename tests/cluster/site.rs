@@ -1,4 +1,4 @@
-//! A throwaway `restricted` namespace, and the installs in it.
+//! A temporary namespace for one test, with the Pod Security level `restricted`, and helpers for the installs in it.
 
 use std::ops::Deref;
 use std::path::PathBuf;
@@ -22,7 +22,7 @@ impl Site {
         let kubeconfig =
             std::env::var("KUBECONFIG").expect("`make test` starts the cluster that this test needs").into();
         let kubectl = Kubectl { kubeconfig, namespace: format!("{purpose}-{}", std::process::id()) };
-        // Keeps a test away from whatever cluster a developer's shell points at.
+        // Never run a test against the cluster that the developer's own kubeconfig points to.
         assert!(std::env::var("TEST_CLUSTER").is_ok(), "this test runs only in a cluster that `make test` has started");
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});
         kubectl.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": kubectl.namespace, "labels": labels}}));
@@ -44,7 +44,7 @@ impl Site {
         self.apply(&manifest(name, spec));
     }
 
-    /// A resource of another of our kinds, for the install `demo`.
+    /// Creates a resource, such as a KarmadaMember, that refers to the install `demo`.
     #[track_caller]
     pub fn create(&self, kind: &str, name: &str, mut spec: Value) {
         spec["installRef"] = json!({"name": "demo"});
@@ -56,7 +56,7 @@ impl Site {
         self.patch(&resource(name), json!({"spec": spec}));
     }
 
-    /// Null unless the status describes the current generation.
+    /// Returns null unless the status describes the current generation.
     pub fn condition(&self, name: &str, type_: &str) -> Value {
         let install = self.get(&resource(name));
         let conditions = install["status"]["conditions"].as_array().into_iter().flatten();
@@ -65,7 +65,7 @@ impl Site {
         current.find(|condition| condition["type"] == type_).cloned().unwrap_or_default()
     }
 
-    /// Waits until the condition holds for `reason`, with a message that contains `words`.
+    /// Waits until the condition is True with this `reason`, and with a message that contains `words`.
     #[track_caller]
     pub fn expect(&self, name: &str, type_: &str, reason: &str, words: &str) {
         eventually(&format!("{name} is {type_} for the reason {reason} and says {words:?}"), || {
@@ -76,12 +76,12 @@ impl Site {
         });
     }
 
-    /// Every version of every resource so far.
+    /// Every version of the operator's custom resources that was recorded so far.
     pub fn history(&self) -> Vec<Value> {
         self.others.iter().chain([&self.recorder]).flat_map(Recorder::versions).collect()
     }
 
-    /// A claim as a user makes it.
+    /// Creates a PVC, as a user would.
     #[track_caller]
     pub fn create_claim(&self, name: &str, metadata: Value, class: Option<&str>) {
         let spec = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}, "storageClassName": class});
@@ -96,7 +96,7 @@ impl Site {
         self.list(what).iter().map(|object| version(&object["metadata"])).collect()
     }
 
-    /// Makes an RSA CA as a company would have it, and returns its certificate.
+    /// Creates a TLS Secret with an RSA CA, like a company's own CA. Returns the certificate.
     pub fn create_ca(&self, name: &str) -> String {
         let request =
             "req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.crt -subj /O=Example/CN=example-ca -days 2";
@@ -109,7 +109,7 @@ impl Site {
         self.secret(name, "tls.crt")
     }
 
-    /// Packs the stand-in's CRDs.
+    /// Packs the stand-in's CRDs into an archive, and returns its path.
     pub fn pack_crds(&self, name: &str) -> PathBuf {
         let archive = self.file(name);
         std::fs::create_dir_all(archive.parent().unwrap()).unwrap();
@@ -118,7 +118,7 @@ impl Site {
     }
 }
 
-/// A bare name is an install's.
+/// A name without a kind refers to a KarmadaInstall.
 fn resource(name: &str) -> String {
     if name.contains('/') { name.into() } else { format!("karmadainstall/{name}") }
 }

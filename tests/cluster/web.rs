@@ -1,4 +1,4 @@
-//! A small HTTP server on loopback, for answers that no real server gives on demand.
+//! A small HTTP server on loopback, for responses that a test cannot get from a real server.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -11,7 +11,7 @@ pub struct Request {
     stream: TcpStream,
 }
 
-/// Returns `host:port`.
+/// Starts the server, and returns its `host:port`.
 pub fn serve(handle: impl Fn(Request) + Send + Sync + 'static) -> String {
     let (listener, handle) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(handle));
     let address = listener.local_addr().unwrap().to_string();
@@ -57,8 +57,8 @@ impl Request {
         );
     }
 
-    /// The whole answer of the server at `address`.
-    pub fn ask(&self, address: &str) -> Vec<u8> {
+    /// Sends this request to the server at `address`, and returns the whole raw response.
+    pub fn forward_to(&self, address: &str) -> Vec<u8> {
         let mut server = TcpStream::connect(address).unwrap();
         let head = format!("{}\r\nConnection: close\r\n\r\n", self.head.join("\r\n"));
         server.write_all(&[head.as_bytes(), &self.body].concat()).unwrap();

@@ -1,4 +1,4 @@
-//! A client that writes to Karmada without a pause, and remembers each write that was acknowledged.
+//! A client that writes to Karmada continuously, and records each acknowledged write.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -27,7 +27,7 @@ impl Writer {
         Self { is_done, thread: std::thread::spawn(move || write(&namespace, &stop)) }
     }
 
-    /// Checks that no acknowledged write is lost, and gives the longest time from one to the next.
+    /// Checks that no acknowledged write was lost. Returns the longest time between two acknowledged writes.
     #[track_caller]
     pub fn finish(self, site: &Site) -> Duration {
         self.is_done.store(true, Ordering::Relaxed);
@@ -41,7 +41,7 @@ impl Writer {
     }
 }
 
-/// After a failure it reads the admin kubeconfig again, as a program that mounts it would.
+/// After a failure, the client reads the admin kubeconfig again, like a program that mounts the Secret.
 #[tokio::main(flavor = "current_thread")]
 async fn write(namespace: &str, is_done: &AtomicBool) -> (Vec<String>, Duration) {
     let secrets: Api<Secret> = Api::namespaced(Client::try_default().await.unwrap(), namespace);

@@ -1,4 +1,4 @@
-//! Serves Clusters by passing each request on to a CRD in another group, whose default status is Ready.
+//! Serves the Cluster API by forwarding each request to a CRD in another group. That CRD's default status is Ready.
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -11,7 +11,7 @@ const SERVED: &str = "cluster.karmada.io/v1alpha1";
 const STORED: &str = "stand-in.karmada.io/v1alpha1";
 
 pub fn routes(client: kube::Client) -> Router {
-    // Without the verbs that the garbage collector looks for, since nothing here can be watched.
+    // This server cannot serve watches, so it omits the verbs that the garbage collector looks for.
     let clusters = json!({"name": "clusters", "singularName": "cluster", "kind": "Cluster", "namespaced": false, "verbs": ["get", "list", "patch"]});
     let discovery =
         json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": SERVED, "resources": [clusters]});

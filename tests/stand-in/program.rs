@@ -1,7 +1,8 @@
-//! Stands in for Karmada's programs where they cannot be had. Its file name says which one it is.
+//! Replaces Karmada's programs in tests when the real ones are not available. The file name selects the component.
 //!
-//! It rejects unknown flags, serves TLS with what is mounted, logs in with its kubeconfig, and answers health,
-//! discovery and admission. As the aggregated API server, it also stores Clusters. Whatever needs more is tested on real Karmada.
+//! The stand-in rejects unknown flags, serves TLS with the mounted certificate, and logs in with its kubeconfig. It
+//! answers health, discovery and admission requests. As the aggregated API server, it also stores Clusters. Tests that
+//! need more run on real Karmada.
 
 mod clusters;
 mod flags;
@@ -99,7 +100,7 @@ async fn log_in(kubeconfig: &str) -> Result<kube::Client> {
     let client = kube::Client::try_from(config)?;
     let reviews = kube::Api::<SelfSubjectReview>::all(client.clone());
     for _ in 0..60 {
-        // An anonymous client may not ask who it is.
+        // An anonymous client may not create a SelfSubjectReview, so success proves that the login works.
         match tokio::time::timeout(Duration::from_secs(2), reviews.create(&Default::default(), &Default::default()))
             .await
         {
@@ -131,7 +132,7 @@ async fn convert(axum::Json(mut review): axum::Json<Value>) -> axum::Json<Value>
     answer(&review, json!({"convertedObjects": objects, "result": {"status": "Success"}}))
 }
 
-/// As a user's interpreter webhook: an object needs what its `spec.needs` lists, in its own namespace.
+/// Acts as a user's interpreter webhook. An object depends on the objects in its `spec.needs`, in its own namespace.
 async fn interpret(axum::Json(review): axum::Json<Value>) -> axum::Json<Value> {
     let mut needs = review["request"]["object"]["spec"]["needs"].clone();
     needs

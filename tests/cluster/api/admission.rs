@@ -94,7 +94,7 @@ fn the_examples_and_unusual_but_good_input_are_accepted() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_new_resource_says_that_no_operator_has_seen_it_and_explains_itself() {
+fn a_new_resource_has_a_default_status_and_kubectl_explain_describes_it() {
     let site = Site::new("unseen");
     site.install("demo", json!({}));
     assert_eq!(site.get("kmi/demo")["status"], json!({"observedGeneration": -1}));
@@ -103,13 +103,13 @@ fn a_new_resource_says_that_no_operator_has_seen_it_and_explains_itself() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn render_judges_pod_settings_as_the_api_server_does() {
+fn render_validates_pod_settings_as_the_api_server_does() {
     let site = Site::new("judged");
     let spread = |skew, otherwise| json!([{"maxSkew": skew, "topologyKey": "zone", "whenUnsatisfiable": otherwise}]);
     let nodes = |expression| json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [{"matchExpressions": [expression]}]}}});
     let plain: Value = serde_json::from_str(&render(&manifest("demo", json!({}))).unwrap()).unwrap();
     let deployment = plain["items"].as_array().unwrap().last().unwrap();
-    let mut verdicts = Vec::new();
+    let mut results = Vec::new();
     for (field, value) in [
         ("resources", json!({"requests": {"cpu": "0.1", "memory": "1e3"}, "limits": {"cpu": "100m", "memory": "1Ki"}})),
         ("resources", json!({"requests": {"memory": "1Gi"}, "limits": {"memory": "1G"}})),
@@ -147,7 +147,7 @@ fn render_judges_pod_settings_as_the_api_server_does() {
         let online = site.attempt("create --dry-run=server --namespace default -f -", &[], &deployment.to_string());
         let offline = render(&manifest("demo", json!({"components": {"scheduler": {field: value}}})));
         assert_eq!(offline.is_ok(), online.is_ok(), "{value}: {:?}", offline.as_ref().and(online.as_ref()));
-        verdicts.push(online.is_ok());
+        results.push(online.is_ok());
     }
-    assert_eq!(verdicts.iter().filter(|accepted| **accepted).count(), 5);
+    assert_eq!(results.iter().filter(|accepted| **accepted).count(), 5);
 }

@@ -10,7 +10,7 @@ use crate::site::Site;
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn status_tells_scripts_by_its_exit_code_and_works_as_a_kubectl_plugin() {
+fn status_sets_its_exit_code_and_the_program_works_as_a_kubectl_plugin() {
     let site = Site::new("status");
     let status = |more: &[&str]| {
         let mut command = Command::new(PROGRAM);
@@ -60,7 +60,7 @@ fn status_tells_scripts_by_its_exit_code_and_works_as_a_kubectl_plugin() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn kubeconfig_prefers_the_outside_address() {
+fn kubeconfig_prefers_the_external_address() {
     let site = Site::new("kubeconfig");
     let _operator = Operator::start(&[&site]);
     site.install("demo", json!({"expose": {"externalAddress": "k.example.com:443"}}));

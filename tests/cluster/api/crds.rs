@@ -7,7 +7,7 @@ use crate::kubectl::{eventually, output};
 use crate::site::Site;
 use crate::web;
 
-/// Serves `archive` at `/crds`, with a redirect to it at `/near` and one to another origin at `/far`.
+/// Serves `archive` at `/crds`. `/near` redirects to that path, and `/far` redirects to another origin.
 fn serve(archive: Vec<u8>) -> String {
     let server = web::serve(move |request| match request.path() {
         "/crds" => request.answer("200 OK", &archive),
@@ -66,9 +66,9 @@ fn a_download_that_hangs_delays_no_repair() {
     let mut operator = Operator::start(&[&site]);
     let archive = site.pack_crds("served.tar.gz");
     let sum = &output(Command::new("sha256sum").arg(&archive), "").unwrap()[..64];
-    let (hold, held) = std::sync::mpsc::channel();
-    let server = web::serve(move |request| drop(hold.send(request)));
-    let next_request = || held.recv_timeout(std::time::Duration::from_mins(4)).unwrap();
+    let (sender, requests) = std::sync::mpsc::channel();
+    let server = web::serve(move |request| drop(sender.send(request)));
+    let next_request = || requests.recv_timeout(std::time::Duration::from_mins(4)).unwrap();
     let archive = std::fs::read(archive).unwrap();
     site.install("demo", json!({"crds": {"url": format!("http://{server}/crds"), "sha256": sum}}));
     next_request().answer("200 OK", &archive);
@@ -81,7 +81,7 @@ fn a_download_that_hangs_delays_no_repair() {
     let retry = next_request();
     site.run("delete service/demo-etcd");
     eventually("the Service is back", || !site.get("service/demo-etcd").is_null());
-    // The operator can use this answer only if it has made the repair while it was still waiting for it.
+    // The operator can use this response only if it made the repair while the download was still pending.
     retry.answer("200 OK", &archive);
     settle(&site);
 }

@@ -14,7 +14,7 @@ pub fn edit_record(site: &Site, field: &str, value: Value) {
     site.patch(KEYS, json!({"metadata": {"annotations": {RECORD: record.to_string()}}}));
 }
 
-/// Makes a volume, and returns a spec whose claim binds to it.
+/// Creates a PersistentVolume, and returns a spec whose PVC binds to it.
 pub fn with_volume(site: &Site) -> Value {
     let spec = json!({"storageClassName": site.namespace, "capacity": {"storage": "8Gi"}, "accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/nowhere"}});
     site.apply(
@@ -26,14 +26,14 @@ pub fn with_volume(site: &Site) -> Value {
 pub fn install_with_data(site: &Site) -> Value {
     let spec = with_volume(site);
     site.install("demo", spec.clone());
-    eventually("the claim is bound", || site.get("pvc/data-demo-etcd-0")["status"]["phase"] == "Bound");
+    eventually("the PVC is bound", || site.get("pvc/data-demo-etcd-0")["status"]["phase"] == "Bound");
     settle(site);
     spec
 }
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn lost_or_damaged_keys_beside_data_are_never_replaced() {
+fn lost_or_damaged_keys_are_never_replaced_while_data_exists() {
     let site = Site::new("keys");
     let _operator = Operator::start(&[&site]);
     let spec = install_with_data(&site);
@@ -45,7 +45,7 @@ fn lost_or_damaged_keys_beside_data_are_never_replaced() {
     site.run(&format!("annotate --overwrite {KEYS} karmada-install.io/format=2"));
     site.expect("demo", "Stalled", "InvalidSecret", "a newer operator");
 
-    // With the resource and its status gone too, the volume is the only sign of data.
+    // The KarmadaInstall and its status are deleted too, so the bound PVC is the only evidence of data.
     site.run(&format!("delete kmi/demo {KEYS}"));
     eventually("the children are gone", || site.versions(CHILDREN).is_empty());
     site.install("demo", spec);
@@ -60,7 +60,7 @@ fn lost_or_damaged_keys_beside_data_are_never_replaced() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_failed_read_is_not_taken_for_a_missing_secret() {
+fn a_failed_read_is_not_treated_as_a_missing_secret() {
     let site = Site::new("unreadable");
     let _operator = Operator::start(&[&site]);
     site.install("demo", json!({}));
@@ -90,7 +90,7 @@ fn storage_can_be_corrected_until_a_volume_is_bound_and_not_after() {
     let mut spec = install_with_data(&site);
     assert_eq!(site.list("pvc").len(), 1);
 
-    // The refusal outlasts the resource, because the record is kept with the keys.
+    // The change is refused even after the resource is recreated, because the record is stored in the keys Secret.
     site.run("delete kmi/demo");
     spec["etcd"]["storage"]["size"] = json!("1Mi");
     site.install("demo", spec);
@@ -121,7 +121,7 @@ fn going_back_to_retain_keeps_the_data_even_if_the_operator_learns_of_it_late() 
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_users_ca_is_awaited_at_first_and_missed_once_there_is_data() {
+fn a_users_missing_ca_makes_a_new_install_wait_and_stalls_one_that_uses_it() {
     let site = Site::new("own-ca");
     let _operator = Operator::start(&[&site]);
     site.install("demo", json!({"certificates": {"caSecretRef": {"name": "company"}}}));
@@ -142,11 +142,11 @@ fn a_users_ca_is_awaited_at_first_and_missed_once_there_is_data() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn an_install_that_has_served_is_never_new_again_whatever_its_storage_settings() {
+fn an_install_that_has_run_reports_lost_data_whatever_its_storage_settings() {
     let site = Site::new("never-new");
     let _operator = Operator::start(&[&site]);
     let spec = install_with_data(&site);
-    // No pod runs here, so this is how an install gets to have served.
+    // No pod runs here, so edit the record to say that Karmada has run.
     edit_record(&site, "minor", json!("v1.18"));
     site.run("delete kmi/demo");
     eventually("only the keys are left", || site.versions(CHILDREN).len() == 1);

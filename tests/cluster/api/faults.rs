@@ -1,4 +1,4 @@
-//! Faults that need no pod.
+//! Fault injection tests that need no pod.
 
 use serde_json::{Value, json};
 
@@ -6,11 +6,11 @@ use super::data::with_volume;
 use super::settle;
 use crate::faults::proxy::{Proxy, Watches};
 use crate::faults::state::on_host;
-use crate::faults::{at_rest, start_operator, sweep};
+use crate::faults::{once_stable, start_operator, sweep};
 use crate::kubectl::{eventually, eventually_equal};
 use crate::site::Site;
 
-fn disposable(site: &Site) -> Value {
+fn spec_that_deletes_data(site: &Site) -> Value {
     let mut spec = with_volume(site);
     spec["deletionPolicy"] = json!("Delete");
     spec
@@ -23,7 +23,7 @@ fn install(site: &Site, spec: &Value) {
 
 fn delete(site: &Site) {
     site.run("delete kmi/demo --wait=false");
-    eventually("all is gone", || on_host(site).is_empty());
+    eventually("all objects are gone", || on_host(site).is_empty());
 }
 
 #[test]
@@ -31,9 +31,9 @@ fn delete(site: &Site) {
 fn no_crash_lost_reply_or_failed_read_changes_the_outcome() {
     sweep("host", |run| {
         let (site, state) = (&run.site, || on_host(&run.site));
-        run.disturb();
+        run.start_faults();
         run.start_operator(&[]);
-        run.stage("install", || install(site, &disposable(site)), state);
+        run.stage("install", || install(site, &spec_that_deletes_data(site)), state);
         let change = || {
             site.change("demo", json!({"etcd": {"extraArgs": {"snapshot-count": "5000"}}}));
             settle(site);
@@ -45,30 +45,30 @@ fn no_crash_lost_reply_or_failed_read_changes_the_outcome() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn the_replayed_deletion_of_a_namesake_and_events_that_never_come_change_nothing() {
+fn the_replayed_deletion_of_an_install_of_the_same_name_and_dropped_events_change_nothing() {
     let site = Site::new("stale");
     let (proxy, spec) = (Proxy::start(&site.namespace), json!({"deletionPolicy": "Delete"}));
     start_operator(&proxy, &site, &[], &[]);
     install(&site, &spec);
     delete(&site);
     install(&site, &spec);
-    let kept =
+    let snapshot =
         || (site.versions("secrets,services,statefulsets,pvc"), site.get("secret/demo-karmada-keys")["data"].take());
-    let before = at_rest(kept);
+    let before = once_stable(snapshot);
 
-    proxy.make_watches(Watches::Replayed);
-    assert!(at_rest(|| proxy.traffic().replayed_events) > 30);
-    assert!(kept() == before);
+    proxy.set_watches(Watches::Replayed);
+    assert!(once_stable(|| proxy.traffic().replayed_events) > 30);
+    assert!(snapshot() == before);
 
     let state = on_host(&site);
-    proxy.make_watches(Watches::Deaf);
+    proxy.set_watches(Watches::Dropped);
     site.run("delete service/demo-etcd secret/demo-karmada-admin");
     site.run("set env statefulset/demo-etcd ETCD_DEBUG=true");
     site.change("demo", json!({"registry": "other.example.com"}));
     site.change("demo", json!({"registry": null}));
-    proxy.make_watches(Watches::Live);
+    proxy.set_watches(Watches::Live);
     eventually_equal("the watches are back", &state, || on_host(&site));
-    assert!(kept().1 == before.1);
+    assert!(snapshot().1 == before.1);
 }
 
 #[test]

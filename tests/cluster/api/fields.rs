@@ -1,4 +1,5 @@
-//! The way to a spec leaves no trace: A then B equals a fresh B, and A, B, A equals A.
+//! The objects depend only on the current spec. Changing spec A to B must give the same objects as a fresh install of
+//! B. Changing it back must give the objects of A.
 
 use std::collections::HashMap;
 
@@ -11,19 +12,20 @@ use crate::kubectl::{eventually, eventually_equal, is_whole_sweep};
 use crate::offline::run;
 use crate::site::{Site, manifest};
 
-const AT_ONCE: usize = 4;
+const BATCH_SIZE: usize = 4;
 
-/// These take effect only through a running control plane, so the tests on the testbed have them.
+/// These fields take effect only in a running control plane, so the tests on the testbed cover them.
 const NEED_PODS: [&str; 2] = ["enabled", "rotate"];
 
-/// Each install has its own name, so that a batch shares one namespace.
+/// A batch of installs that have different names and share one namespace.
 struct Batch<'a> {
     site: &'a Site,
     names: Vec<String>,
 }
 
 impl Batch<'_> {
-    /// No pod runs here, so the operator would start no Deployment. It does keep those that exist.
+    /// No pod runs here, so the operator would create no Deployment. This creates them first, because the operator does
+    /// reconcile Deployments that exist.
     fn create(&self, specs: &[&Value]) -> Vec<bool> {
         let rendered = self.names.iter().zip(specs).filter_map(|(name, spec)| {
             run(
@@ -39,13 +41,13 @@ impl Batch<'_> {
         self.apply(specs)
     }
 
-    /// Says of each whether it went ahead.
+    /// Applies the specs. Returns, for each one, whether the operator started to roll it out.
     fn apply(&self, specs: &[&Value]) -> Vec<bool> {
         let installs = self.names.iter().zip(specs).map(|(name, spec)| manifest(name, (*spec).clone()));
         let refusals = self.site.attempt("apply --server-side -f -", &[], &list(installs)).err().unwrap_or_default();
         let is_admitted = |name: &String| !refusals.contains(&format!("{name:?}"));
         let mut reasons = HashMap::new();
-        eventually("the specs are seen", || {
+        eventually("the operator has observed the specs", || {
             let mut installs = self.site.list("karmadainstalls");
             installs.retain(|install| install["status"]["observedGeneration"] == install["metadata"]["generation"]);
             for install in installs {
@@ -54,9 +56,9 @@ impl Batch<'_> {
             }
             self.names.iter().all(|name| !is_admitted(name) || reasons.contains_key(name))
         });
-        let went_ahead =
+        let is_rolling_out =
             |name| is_admitted(name) && ["RollingOut", "VolumeUnbound", "PodBlocked"].contains(&&*reasons[name]);
-        self.names.iter().map(went_ahead).collect()
+        self.names.iter().map(is_rolling_out).collect()
     }
 
     fn state(&self, among: &[bool]) -> State {
@@ -66,7 +68,7 @@ impl Batch<'_> {
         let objects = self
             .site
             .list(&format!("{kinds} -l app.kubernetes.io/instance\tin\t(none,{})", names.join(",")).replace(",)", ")"));
-        state::of(objects, &self.site)
+        state::of(objects, self.site)
     }
 }
 
@@ -76,36 +78,36 @@ fn list(objects: impl Iterator<Item = Value>) -> String {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_changed_field_ends_as_in_a_fresh_install_and_changing_it_back_leaves_no_trace() {
+fn a_changed_field_gives_the_objects_of_a_fresh_install_and_changing_it_back_restores_them() {
     let sites = ["walked", "fresh"].map(Site::new);
     let _operator = Operator::start(&[&sites[0], &sites[1]]);
     let mut all = changes(&sites[0].get("crd/karmadainstalls.karmada-install.io"));
     all.retain(|change| !NEED_PODS.iter().any(|name| change.field.ends_with(name)));
     if !is_whole_sweep() {
         fastrand::Rng::with_seed(1).shuffle(&mut all);
-        all.truncate(AT_ONCE);
+        all.truncate(BATCH_SIZE);
     }
-    let (size, mut compared) = (if is_whole_sweep() { AT_ONCE * 5 } else { AT_ONCE }, 0);
+    let (size, mut compared) = (if is_whole_sweep() { BATCH_SIZE * 5 } else { BATCH_SIZE }, 0);
     for (number, chunk) in all.chunks(size).enumerate() {
         let names: Vec<_> = (0..chunk.len()).map(|index| format!("field-{}", number * size + index)).collect();
         let fields = format!("{:?}", Vec::from_iter(names.iter().zip(chunk.iter().map(|change| &change.field))));
-        let [walked, fresh] = sites.each_ref().map(|site| Batch { site, names: names.clone() });
+        let [changed, fresh] = sites.each_ref().map(|site| Batch { site, names: names.clone() });
         let (a, b): (Vec<_>, Vec<_>) = chunk.iter().map(|Change { before, after, .. }| (before, after)).unzip();
-        let was_accepted = walked.create(&a);
+        let was_accepted = changed.create(&a);
         fresh.create(&b);
-        let everyone = vec![true; chunk.len()];
-        let at_first = crate::faults::at_rest(|| walked.state(&everyone));
+        let all_installs = vec![true; chunk.len()];
+        let at_first = crate::faults::once_stable(|| changed.state(&all_installs));
 
-        let accepted = walked.apply(&b);
-        let wanted = crate::faults::at_rest(|| fresh.state(&accepted));
-        eventually_equal(&format!("changing {fields}"), &wanted, || walked.state(&accepted));
-        assert_eq!(walked.apply(&a), was_accepted);
-        eventually_equal(&format!("changing back {fields}"), &at_first, || walked.state(&everyone));
+        let accepted = changed.apply(&b);
+        let wanted = crate::faults::once_stable(|| fresh.state(&accepted));
+        eventually_equal(&format!("changing {fields}"), &wanted, || changed.state(&accepted));
+        assert_eq!(changed.apply(&a), was_accepted);
+        eventually_equal(&format!("changing back {fields}"), &at_first, || changed.state(&all_installs));
         compared += accepted.iter().filter(|accepted| **accepted).count();
         sites.iter().for_each(|site| drop(site.run("delete karmadainstalls --all --wait=false")));
         let done = number * size + chunk.len();
         println!(
-            "{done} of {} fields changed and changed back; {compared} went ahead, the others were held",
+            "{done} of {} fields changed and changed back; {compared} rolled out, the others were refused or waited",
             all.len()
         );
     }

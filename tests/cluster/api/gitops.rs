@@ -3,7 +3,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{CHILDREN, Operator, bind, settle};
-use crate::kstatus::verdict;
+use crate::kstatus::compute_status;
 use crate::kubectl::{eventually, output};
 use crate::site::{Site, manifest};
 
@@ -25,7 +25,7 @@ fn the_shipped_crds_are_what_the_server_stores_and_applying_them_again_changes_n
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn neither_a_syncs_own_annotations_nor_a_new_operator_process_change_a_child() {
+fn neither_gitops_annotations_nor_an_operator_restart_change_a_child() {
     let site = Site::new("resynced");
     let mut operator = Operator::start(&[&site]);
     let commit = |token: &str, spec| {
@@ -42,7 +42,7 @@ fn neither_a_syncs_own_annotations_nor_a_new_operator_process_change_a_child() {
     commit("two", json!({}));
     operator.terminate();
     let operator = Operator::start(&[&site]);
-    eventually("the new process has been through everything", || operator.log().contains("StatefulSet demo-etcd"));
+    eventually("the new process has reconciled everything", || operator.log().contains("StatefulSet demo-etcd"));
     assert_eq!((children(), site.get("kmi/demo")["metadata"]["generation"].take()), (before, json!(1)));
 }
 
@@ -63,13 +63,13 @@ fn olm_is_told_to_wait_while_a_serving_install_rolls_out() {
     let upgradeable = || site.get("operatorcondition/ours")["spec"]["conditions"][0].clone();
 
     site.install("demo", json!({}));
-    eventually("a first install holds nothing up", || upgradeable()["status"] == "True");
-    // No pod runs here, so this is how an install gets to have served.
+    eventually("a first install does not block OLM", || upgradeable()["status"] == "True");
+    // No pod runs here, so edit the status to say that Karmada has run.
     site.patch("kmi/demo --subresource status", json!({"status": {"version": "v1.18.2"}}));
     eventually("OLM is told to wait", || upgradeable()["status"] == "False");
     assert!(upgradeable()["message"].as_str().unwrap().contains(&format!("{}/demo", site.namespace)));
     site.run("delete kmi/demo");
-    eventually("OLM may go on", || upgradeable()["status"] == "True");
+    eventually("OLM may upgrade again", || upgradeable()["status"] == "True");
 }
 
 fn lua(value: &Value) -> String {
@@ -106,6 +106,6 @@ fn the_argo_cd_check_agrees_with_kstatus() {
         .unwrap()
     };
     let pairs: std::collections::BTreeSet<_> =
-        versions.iter().map(|install| format!("{} {}", verdict(install), health(install))).collect();
+        versions.iter().map(|install| format!("{} {}", compute_status(install), health(install))).collect();
     assert_eq!(Vec::from_iter(pairs), ["Current Healthy", "Failed Degraded", "InProgress Progressing"]);
 }

@@ -6,7 +6,7 @@ use crate::site::{Site, manifest};
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_foreign_namesake_stalls_the_install_and_stays_untouched() {
+fn a_foreign_object_of_the_same_name_stalls_the_install_and_stays_untouched() {
     let site = Site::new("foreign");
     let _operator = Operator::start(&[&site]);
     site.run("create service clusterip demo-karmada-webhook --tcp 80");
@@ -22,7 +22,7 @@ fn a_foreign_namesake_stalls_the_install_and_stays_untouched() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_spec_that_the_schema_cannot_judge_stalls_with_nothing_changed() {
+fn a_spec_that_is_invalid_but_passes_the_schema_stalls_with_nothing_changed() {
     let site = Site::new("invalid");
     let _operator = Operator::start(&[&site]);
     site.install("demo", json!({}));
@@ -49,7 +49,7 @@ fn a_spec_that_the_schema_cannot_judge_stalls_with_nothing_changed() {
         site.expect("demo", "Stalled", reason, words);
         assert_eq!(site.versions(CHILDREN), before);
     }
-    // Meanwhile the last good spec is kept up.
+    // While the spec is refused, the operator still repairs the objects of the last accepted spec.
     site.run("delete statefulset demo-etcd");
     eventually("etcd is back as it was", || {
         site.get("statefulset/demo-etcd").to_string().contains("registry.k8s.io/etcd")
@@ -109,7 +109,7 @@ fn suspending_stops_repairs_but_not_deletion() {
     site.change("demo", json!({"suspend": true}));
     site.expect("demo", "Suspended", "Suspended", "");
     site.run("delete service demo-etcd");
-    // Once this generation is in the status, a pass has seen the Service gone.
+    // Once the status has this generation, a reconcile has run with the Service missing.
     site.change("demo", json!({"registry": "other.example.com"}));
     site.expect("demo", "Suspended", "Suspended", "");
     assert!(site.get("service/demo-etcd").is_null());
@@ -121,7 +121,7 @@ fn suspending_stops_repairs_but_not_deletion() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_load_balancers_address_reaches_the_kubeconfig_and_leaves_with_the_field() {
+fn a_load_balancers_address_is_added_to_the_kubeconfig_and_removed_with_the_field() {
     let site = Site::new("exposed");
     let _operator = Operator::start(&[&site]);
     site.install("demo", json!({"expose": {"serviceType": "LoadBalancer", "annotations": {"pool": "a"}}}));
@@ -138,7 +138,7 @@ fn a_load_balancers_address_reaches_the_kubeconfig_and_leaves_with_the_field() {
 
     site.install("demo", json!({}));
     eventually("the address is gone", || site.secret("demo-karmada-admin", "external").is_empty());
-    eventually("the Service is plain again", || site.get(service)["spec"]["type"] == "ClusterIP");
+    eventually("the Service is a ClusterIP again", || site.get(service)["spec"]["type"] == "ClusterIP");
     assert!(site.get(service)["metadata"]["annotations"].is_null());
 }
 
@@ -148,7 +148,7 @@ fn the_status_says_why_etcds_pod_is_refused() {
     let site = Site::new("refused-pod");
     let _operator = Operator::start(&[&site]);
     site.install("demo", json!({"etcd": {"priorityClassName": "absent"}}));
-    eventually("the cause shows", || {
+    eventually("the status shows the cause", || {
         site.get("kmi/demo")["status"]["components"][0]["message"]
             .to_string()
             .contains("no PriorityClass with name absent")

@@ -1,9 +1,9 @@
-//! What is said of members and sources before any cluster is reached.
+//! Validation of KarmadaMembers and KarmadaMemberSources, before the operator contacts any member cluster.
 
 use serde_json::{Value, json};
 
 use super::Operator;
-use crate::e2e::members::offer;
+use crate::e2e::members::create_member;
 use crate::kubectl::object;
 use crate::offline;
 use crate::site::{Site, manifest};
@@ -17,10 +17,10 @@ fn a_kubeconfig_that_would_run_a_program_is_refused_unless_the_administrator_all
     let token = kubeconfig["users"][0]["user"]["token"].as_str().unwrap().to_owned();
     kubeconfig["users"][0]["user"]["exec"] =
         json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "touch", "args": [mark]});
-    offer(&site, "edge", &kubeconfig.to_string(), json!({}));
+    create_member(&site, "edge", &kubeconfig.to_string(), json!({}));
     site.expect("kmm/edge", "Stalled", "KubeconfigRefused", "users[0].user.exec is refused");
-    let told = operator.log() + &site.run("get karmadamembers,events -o yaml");
-    assert!(!mark.exists() && !told.contains(&token) && !told.contains("touch"));
+    let reported = operator.log() + &site.run("get karmadamembers,events -o yaml");
+    assert!(!mark.exists() && !reported.contains(&token) && !reported.contains("touch"));
 
     assert!(operator.terminate());
     let _operator = Operator::start_with(&[&site], &[("KARMADA_INSTALL_ALLOW_KUBECONFIG", "proxy,exec")]);

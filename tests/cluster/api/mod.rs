@@ -1,4 +1,4 @@
-//! The operator as a process, beside a real API server and controller manager. No pod runs.
+//! Tests that run the operator as a process, against a real API server and controller manager. No pod runs.
 
 mod admission;
 mod commands;
@@ -24,7 +24,7 @@ use crate::PROGRAM;
 use crate::kubectl::object;
 use crate::site::Site;
 
-/// Holds the shipped roles, but only in the namespaces that it serves.
+/// An operator process. It has the shipped roles, but only in the namespaces that it watches.
 pub struct Operator {
     command: Command,
     process: Child,
@@ -40,7 +40,7 @@ impl Operator {
         Self::start_through(None, &[], sites, variables)
     }
 
-    /// `wrapper` is a command that goes on to run its further arguments.
+    /// `wrapper` is a command, such as `prlimit`, that runs the rest of its arguments.
     pub fn start_through(proxy: Option<&str>, wrapper: &[&str], sites: &[&Site], variables: &[(&str, &str)]) -> Self {
         static STARTED: AtomicU32 = AtomicU32::new(0);
         let (home, number) = (sites[0], STARTED.fetch_add(1, Ordering::Relaxed));
@@ -63,7 +63,7 @@ impl Operator {
         home.pack_crds("crds/v1.18/crds.tar.gz");
 
         let namespaces: Vec<_> = sites.iter().map(|site| site.namespace.as_str()).collect();
-        // An optimized build starts much sooner, which counts where it is killed hundreds of times.
+        // `OPERATOR` can name an optimized build. It starts much faster, and the fault tests restart it very often.
         let (mut command, program) = (Command::new("env"), std::env::var("OPERATOR").unwrap_or(PROGRAM.into()));
         command.args(wrapper).args([&program, "run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug"]);
         command.arg("--crds-dir").arg(crds).env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", config);
@@ -76,7 +76,7 @@ impl Operator {
         let _ = self.process.wait();
     }
 
-    /// As after a crash.
+    /// Kills the process and starts it again, to simulate a crash.
     pub fn restart(&mut self) {
         self.kill();
         self.process = self.command.spawn().unwrap();
@@ -86,14 +86,14 @@ impl Operator {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
-    /// The most memory that the process has had.
+    /// The peak resident memory of the process.
     pub fn peak_mebibytes(&self) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).unwrap();
         let peak = status.split("VmHWM:").nth(1).expect("the operator has ended");
         peak.split_whitespace().next().unwrap().parse::<u64>().unwrap() >> 10
     }
 
-    /// As the kubelet stops a pod. Returns whether the exit was clean.
+    /// Sends SIGTERM, as the kubelet does to stop a pod. Returns whether the process exited successfully.
     pub fn terminate(&mut self) -> bool {
         assert!(Command::new("kill").arg(self.process.id().to_string()).status().unwrap().success());
         self.process.wait().unwrap().success()
@@ -118,8 +118,9 @@ fn bind(site: &Site, kind: &str, role: &str, home: &Site) {
     }));
 }
 
-/// Lets the API server refuse writes of this kind of workload in the site's namespace, unless `rule` holds.
-fn require(site: &Site, plural: &str, rule: &str, refused_command: &str) {
+/// Makes the API server refuse writes to the workloads `plural` in the site's namespace, unless `rule` is true. Waits
+/// until the policy denies `refused_command`.
+fn enforce_policy(site: &Site, plural: &str, rule: &str, refused_command: &str) {
     let define = |kind, spec: Value| {
         site.apply(&object("admissionregistration.k8s.io/v1", kind, &site.namespace, json!({"spec": spec})))
     };
@@ -138,13 +139,13 @@ fn require(site: &Site, plural: &str, rule: &str, refused_command: &str) {
     });
 }
 
-/// What an install makes on the host before any pod runs.
+/// Selects the objects that the operator creates on the host before any pod runs.
 pub const CHILDREN: &str = "secrets,services,statefulsets,deployments -l app.kubernetes.io/managed-by=karmada-install";
 
-/// Waits until the operator has applied what it can without a running pod.
+/// Waits until the operator has applied everything that needs no running pod.
 #[track_caller]
 pub fn settle(site: &Site) {
-    crate::kubectl::eventually("only pods are awaited", || {
+    crate::kubectl::eventually("the install waits only for pods", || {
         let reason = site.condition("demo", "Ready")["reason"].take();
         (reason == "RollingOut" || reason == "VolumeUnbound") && !site.get("statefulset/demo-etcd").is_null()
     });

@@ -1,4 +1,4 @@
-//! Objects that have the name or the labels of an install's own, and tools that would take ours for theirs.
+//! Tests with foreign objects that have an install's names or labels, and with tools that could prune its objects.
 
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::site::Site;
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn deleting_an_install_with_its_data_spares_claims_that_only_look_like_its_own() {
+fn deleting_an_install_with_its_data_keeps_foreign_pvcs_with_its_names_or_labels() {
     let site = Site::new("spared");
     let _operator = Operator::start(&[&site]);
     install_with_data(&site);
@@ -22,7 +22,7 @@ fn deleting_an_install_with_its_data_spares_claims_that_only_look_like_its_own()
     site.create_claim("copy", json!({"labels": own["labels"]}), None);
 
     site.run("delete kmi/demo --timeout 120s");
-    eventually("its own claim and its keys are gone", || {
+    eventually("the install's own PVC and keys are gone", || {
         site.get("pvc/data-demo-etcd-0").is_null() && site.get(KEYS).is_null()
     });
     assert_eq!(
@@ -33,12 +33,12 @@ fn deleting_an_install_with_its_data_spares_claims_that_only_look_like_its_own()
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn an_install_with_an_external_etcd_ignores_a_claim_with_its_name() {
+fn an_install_with_an_external_etcd_ignores_a_pvc_with_its_name() {
     let site = Site::new("external");
     let _operator = Operator::start(&[&site]);
     with_volume(&site);
     site.create_claim("data-demo-etcd-0", json!({}), Some(&site.namespace));
-    eventually("the claim is bound", || site.get("pvc/data-demo-etcd-0")["status"]["phase"] == "Bound");
+    eventually("the PVC is bound", || site.get("pvc/data-demo-etcd-0")["status"]["phase"] == "Bound");
     let before = site.get("pvc/data-demo-etcd-0")["metadata"]["annotations"].take();
 
     site.apply(&object("v1", "Secret", "etcd", json!({"stringData": {"ca.crt": "a", "tls.crt": "b", "tls.key": "c"}})));
@@ -52,7 +52,7 @@ fn an_install_with_an_external_etcd_ignores_a_claim_with_its_name() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn the_keys_and_the_claims_tell_every_gitops_tool_not_to_prune_them() {
+fn the_keys_and_the_pvcs_tell_every_gitops_tool_not_to_prune_them() {
     let site = Site::new("unpruned");
     let _operator = Operator::start(&[&site]);
     install_with_data(&site);
@@ -77,14 +77,14 @@ fn the_keys_and_the_claims_tell_every_gitops_tool_not_to_prune_them() {
 
 #[test]
 #[ignore = "needs an API server, which `make test` starts"]
-fn a_claim_that_a_user_made_for_a_new_install_stays_theirs() {
+fn a_pvc_that_a_user_created_for_a_new_install_is_not_deleted() {
     let site = Site::new("premade");
     let _operator = Operator::start(&[&site]);
     let labels = json!({"app.kubernetes.io/managed-by": "karmada-install", "app.kubernetes.io/instance": "demo"});
     site.create_claim("data-demo-etcd-0", json!({"labels": labels}), Some("not-there-yet"));
     site.install("demo", json!({"deletionPolicy": "Delete"}));
     settle(&site);
-    // The operator notes this once the member is ready.
+    // The operator would record this UID when the etcd member becomes ready.
     edit_record(&site, "volumes.0", site.get("pvc/data-demo-etcd-0")["metadata"]["uid"].take());
     site.run("delete kmi/demo --timeout 120s");
     assert_eq!(site.run("get pvc -o jsonpath={..metadata.name}{..deletionTimestamp}"), "data-demo-etcd-0");
@@ -97,7 +97,7 @@ fn an_install_that_was_never_accepted_deletes_no_retained_data_even_if_the_keys_
     let site = Site::new("unaccepted");
     let _operator = Operator::start(&[&site]);
     let mut spec = install_with_data(&site);
-    eventually("the claim is marked", || site.get("pvc/data-demo-etcd-0").to_string().contains("owned-uid"));
+    eventually("the PVC is marked", || site.get("pvc/data-demo-etcd-0").to_string().contains("owned-uid"));
     edit_record(&site, "minor", json!("v1.18"));
     let mut keys = site.get(KEYS);
     site.run(&format!("delete kmi/demo {KEYS}"));

@@ -7,7 +7,7 @@ use crate::kubectl::{eventually, output};
 use crate::site::Site;
 
 fn get(operator: &Operator, path: &str) -> String {
-    eventually("it has started", || operator.log().contains("started"));
+    eventually("the operator has started", || operator.log().contains("started"));
     let started: Value = serde_json::from_str(operator.log().lines().next().unwrap()).unwrap();
     output(
         Command::new("curl").args([
@@ -30,7 +30,7 @@ fn leads(operator: &Operator) -> bool {
 fn a_standby_is_healthy_and_takes_over_from_a_leader_that_stops() {
     let site = Site::new("leader");
     let mut first = Operator::start(&[&site]);
-    eventually("the first leads", || leads(&first));
+    eventually("the first operator leads", || leads(&first));
     let second = Operator::start(&[&site]);
     site.install("demo", json!({}));
     settle(&site);
@@ -38,7 +38,7 @@ fn a_standby_is_healthy_and_takes_over_from_a_leader_that_stops() {
     assert!(!leads(&second) && !second.log().contains("applied"));
 
     assert!(first.terminate());
-    eventually("the second leads", || leads(&second));
+    eventually("the second operator leads", || leads(&second));
 }
 
 #[test]
@@ -53,9 +53,9 @@ fn only_the_named_namespaces_are_served_and_no_key_is_logged() {
     let series = format!(r#"karmada_install_ready{{install_namespace="{}",install="demo"}} 0"#, sites[1].namespace);
     eventually("the install has a series", || get(&operator, "/metrics").contains(&series));
     sites[1].run("delete kmi/demo");
-    eventually("its series is gone", || !get(&operator, "/metrics").contains(&series));
+    eventually("the series is gone", || !get(&operator, "/metrics").contains(&series));
 
-    // "LS0t" begins any PEM in base64.
+    // Every base64-encoded PEM block starts with "LS0t".
     let log = operator.log();
     assert!(log.contains("applied") && !log.contains("PRIVATE KEY") && !log.contains("LS0t"));
 }

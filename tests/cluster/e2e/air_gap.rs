@@ -24,7 +24,7 @@ fn run(site: &Site, words: &str) -> String {
 
 #[test]
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
-fn an_install_crosses_the_gap_in_an_archive_with_its_digests() {
+fn an_install_runs_from_images_moved_in_an_archive_with_unchanged_digests() {
     let (site, release) = (Site::new("gap"), release());
     let mut spec = on_testbed(&site, json!({"tag": "m1", "version": release, "registryLayout": "Upstream"}));
     let source = spec["registry"].as_str().unwrap().replace("5002", "5001");
@@ -64,17 +64,17 @@ fn an_install_crosses_the_gap_in_an_archive_with_its_digests() {
         !super::state_file("log/audit.jsonl")
             .lines()
             .any(|line| line.contains(&site.namespace) && line.contains("image-check")),
-        "a first install waits for no check"
+        "a first install must not run an image check"
     );
 
     std::fs::write(site.file("karmada.conf"), run(&site, &format!("kubeconfig -n {}", site.namespace))).unwrap();
     Kubectl { kubeconfig: site.file("karmada.conf"), namespace: "default".into() }.run("get propagationpolicies");
 }
 
-/// Stops the writer also when the test fails.
-struct Writing<'a>(&'a AtomicBool);
+/// Stops the writer thread when it is dropped, so that the thread also ends if the test fails.
+struct StopOnDrop<'a>(&'a AtomicBool);
 
-impl Drop for Writing<'_> {
+impl Drop for StopOnDrop<'_> {
     fn drop(&mut self) {
         self.0.store(false, Relaxed);
     }
@@ -82,7 +82,7 @@ impl Drop for Writing<'_> {
 
 #[test]
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
-fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() {
+fn a_change_to_images_that_cannot_be_pulled_fails_no_request_and_rolls_out_once_they_can() {
     let (site, karmada) = running("unmirrored", json!({}));
     let (release, next) = (release(), format!("{}9", release()));
     let good = site.get("kmi/demo")["spec"].take();
@@ -99,9 +99,9 @@ fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() 
         let writer = scope.spawn(|| {
             (0..).take_while(|_| writing.load(Relaxed)).map(|n| karmada.run(&format!("create configmap c{n}"))).count()
         });
-        let stop = Writing(&writing);
+        let stop = StopOnDrop(&writing);
         for (bad, reason, words) in [
-            // Every image is on the node, so only asking the registry can show this one.
+            // Every image is already on the node, so only a request to the registry can detect this mistake.
             (json!({"imagePullSecrets": []}), "ImagePullFailed", "nothing was changed: 7 images".to_owned()),
             (json!({"etcd": {"tag": "3.5.99-0"}}), "ImagePullFailed", format!("cannot pull {registry}/etcd:3.5.99-0")),
             (
@@ -124,7 +124,7 @@ fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() 
     }
     assert_eq!(containers(), before);
     site.run("delete deployment demo-karmada-scheduler");
-    eventually("it is back with the old tag", || {
+    eventually("the scheduler is back with the old tag", || {
         site.get("deployment/demo-karmada-scheduler").to_string().contains(&format!("scheduler:{release}"))
     });
 
@@ -137,5 +137,5 @@ fn a_change_that_cannot_be_pulled_costs_no_request_and_goes_ahead_once_it_can() 
     );
     ready(&site, "demo");
     assert_eq!(images(&site).iter().filter(|image| image.ends_with(&next)).count(), 4);
-    eventually("the checks are gone", || site.list("pods").len() == 7);
+    eventually("the image check pods are gone", || site.list("pods").len() == 7);
 }

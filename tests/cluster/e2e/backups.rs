@@ -1,4 +1,4 @@
-//! Backups to a real S3 server and to a volume, upgrades that begin with one, and restores.
+//! Tests of backups to a real S3 server and to a volume, of the backup before an upgrade, and of restores.
 
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -6,8 +6,8 @@ use std::process::{Child, Command, Stdio};
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
-use super::lasting::{earlier_kubernetes, etcdctl, folder_of, steps};
-use super::members::{borrow_host, join, joinable, unjoin};
+use super::lasting::{earlier_kubernetes, etcdctl, event_messages, folder_of};
+use super::members::{join, joinable, lock_host, unjoin};
 use super::{create_pull_secret, on_testbed, ready, running};
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
@@ -16,19 +16,19 @@ use crate::site::Site;
 struct S3 {
     server: Child,
     folder: tempfile::TempDir,
-    _turn: MutexGuard<'static, ()>,
+    _ports: MutexGuard<'static, ()>,
 }
 
 impl S3 {
     fn start() -> Self {
         static PORTS: Mutex<()> = Mutex::new(());
-        let (turn, folder) = (PORTS.lock(), tempfile::TempDir::new().unwrap());
+        let (ports, folder) = (PORTS.lock(), tempfile::TempDir::new().unwrap());
         let login = json!({"identities": [{"name": "a", "credentials": [{"accessKey": "tester", "secretKey": "secret"}], "actions": ["Admin"]}]});
         std::fs::write(folder.path().join("s3.json"), login.to_string()).unwrap();
         let mut server = Command::new("weed");
         server.args("server -s3 -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64 -volume.max=100 -volume.port=8380 -master.telemetry=false -ip".split(' ')).arg(Self::host());
         let server = server.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let s3 = Self { server, folder, _turn: turn };
+        let s3 = Self { server, folder, _ports: ports };
         eventually("the bucket exists", || s3.request("", &["-X", "PUT"]).is_ok() || s3.request("", &[]).is_ok());
         s3
     }
@@ -69,7 +69,7 @@ fn store_key(site: &Site, name: &str, key: &str) {
     site.apply(&object("v1", "Secret", name, json!({"stringData": {"key.txt": key}})));
 }
 
-/// Makes a claim and a key for backups.
+/// Creates a PVC and a key Secret, and returns a backup location that uses them.
 pub fn claim_location(site: &Site) -> Value {
     store_key(site, "key", &new_key());
     site.create_claim("backups", json!({}), None);
@@ -99,9 +99,9 @@ fn a_deleted_namespace_comes_back_from_s3_with_its_objects_its_ca_and_its_member
     lose_namespace_and_restore(|_, _| {});
 }
 
-/// `prepare` gets the install and its Karmada before the backup, with the member `host` joined.
+/// `prepare` runs before the backup, when the member `host` has joined. It gets the site and a client for Karmada.
 pub fn lose_namespace_and_restore(prepare: impl FnOnce(&Site, &Kubectl)) {
-    let (s3, key, _host) = (S3::start(), new_key(), borrow_host());
+    let (s3, key, _host) = (S3::start(), new_key(), lock_host());
     let (lost, karmada) = joinable("lost", json!({}));
     join(&lost, "host", &lost, json!({}));
     karmada.run("create configmap precious --from-literal a=b");
@@ -110,9 +110,9 @@ pub fn lose_namespace_and_restore(prepare: impl FnOnce(&Site, &Kubectl)) {
     lost.change("demo", json!({"backup": S3::location(&lost, &key)}));
     ready(&lost, "demo");
     let (file, before) = (back_up(&lost, "first"), revision(&lost));
-    eventually("the install knows of it", || lost.get("kmi/demo")["status"]["lastBackup"]["file"] == file);
+    eventually("the install reports the backup", || lost.get("kmi/demo")["status"]["lastBackup"]["file"] == file);
 
-    // Stock tools open it.
+    // The backup can be opened with age, tar and etcdutl alone.
     std::fs::write(s3.folder.path().join("key.txt"), &key).unwrap();
     s3.request(&format!("/site/a/{file}"), &["-o", "whole"]).unwrap();
     let script = "age -d -i key.txt whole | tar -x && etcdutl snapshot status snapshot.db && cat keys/karmada-ca.crt && head -c -100 whole >cut";
@@ -164,7 +164,7 @@ fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_
     site.expect("demo", "Stalled", "UnsupportedChange", "first set it to a 1.34 release");
     let stuck = json!({"webhook": {"extraArgs": {"no-such-flag": "1"}}});
     site.change("demo", json!({"tag": "v1.18.2", "kubernetes": current, "components": stuck}));
-    eventually("the webhook's turn comes", || tag("karmada-webhook") == "v1.18.2");
+    eventually("the upgrade reaches the webhook", || tag("karmada-webhook") == "v1.18.2");
     site.expect("demo", "Reconciling", "CrashLooping", "karmada-webhook");
     assert_eq!(
         (tag("karmada-scheduler"), &site.get("kmi/demo")["status"]["version"]),
@@ -173,7 +173,7 @@ fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_
     site.change("demo", json!({"tag": "v1.17.5", "components": null}));
     ready(&site, "demo");
     assert_eq!((tag("karmada-webhook"), json!(tag("karmada-apiserver"))), ("v1.17.5".into(), current["tag"].clone()));
-    let first = steps(&site, "Upgrading", "rolling out");
+    let first = event_messages(&site, "Upgrading", "rolling out");
     assert!(
         first[0].ends_with("karmada-apiserver") && first.iter().any(|step| step.ends_with("kube-controller-manager")),
         "{first:?}"
@@ -185,7 +185,7 @@ fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_
     let files = |pattern| find(&folder_of(&site, "backups"), pattern);
     eventually("a scheduled backup exists", || files("*_scheduled.tar.age.sha256").lines().count() == 1);
     let earlier = files("*_scheduled.tar.age").lines().min().unwrap().to_owned();
-    eventually("a later one replaces it", || !files("*_scheduled.tar.age").contains(&earlier));
+    eventually("a later backup replaces it", || !files("*_scheduled.tar.age").contains(&earlier));
     assert_eq!(files("*-upgrade-*.tar.age").lines().count(), 2);
 }
 
@@ -193,13 +193,13 @@ fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_
 fn kill_backup(site: &Site, name: &str, has_partial_upload: impl Fn() -> bool) {
     site.create("KarmadaBackup", name, json!({}));
     let uid = site.run(&format!("get kmb/{name} -o jsonpath={{.metadata.uid}}"));
-    eventually("it has begun to write", || {
+    eventually("the backup has begun to write", || {
         (0..100).any(|_| {
             std::thread::sleep(std::time::Duration::from_millis(30));
             has_partial_upload()
         })
     });
-    // Only this backup's process has its UID in its environment.
+    // Only this backup's process has the backup's UID in its environment.
     let script = r#"kill -KILL $(grep -lsF "$0" /proc/[0-9]*/environ | cut -d/ -f3)"#;
     output(Command::new("sh").args(["-c", script, &uid]), "").unwrap();
     site.expect(&format!("kmb/{name}"), "Stalled", "BackupFailed", "its pod was killed (signal 9)");
@@ -229,7 +229,7 @@ fn a_killed_backup_leaves_nothing_on_a_volume_or_in_a_bucket() {
 
 #[test]
 #[ignore = "needs the testbed: `make test`"]
-fn backups_that_only_look_like_the_installs_own_prune_nothing_and_stand_in_for_nothing() {
+fn backups_with_a_copied_name_or_label_do_not_count_as_scheduled_or_pre_upgrade_backups() {
     let site = Site::new("look-alike");
     create_pull_secret(&site);
     let mut backup = claim_location(&site);
@@ -257,14 +257,14 @@ fn backups_that_only_look_like_the_installs_own_prune_nothing_and_stand_in_for_n
         &format!("KarmadaBackup {for_upgrade}, which was not taken for this upgrade"),
     );
     assert!(!site.get("deployments").to_string().contains("v1.18.2"));
-    // While a later spec is refused, the accepted one must not take the name of that spec's backup.
+    // A refused spec raises the generation. The accepted spec must not start a backup named after that generation.
     site.change("demo", json!({"components": {"scheduler": {"extraArgs": {"kubeconfig": "/mine"}}}}));
     site.expect("demo", "Stalled", "InvalidSpec", "extraArgs.kubeconfig");
     assert_eq!(site.list("karmadabackups").len(), 2);
 
     assert!(site.get("kmi/demo")["status"]["lastBackup"].is_object());
     site.run("delete kmi/demo");
-    eventually("its data is gone", || site.list("pods,pvc -l app.kubernetes.io/instance=demo").is_empty());
+    eventually("the install's data is gone", || site.list("pods,pvc -l app.kubernetes.io/instance=demo").is_empty());
     let mut from_empty_file = spec.clone();
     from_empty_file["restoreFrom"] = json!({"claimRef": {"name": "backups"}, "keySecretRef": {"name": "key"}});
     from_empty_file["restoreFrom"]["file"] = json!(scheduled.strip_prefix(folder_of(&site, "backups")).unwrap());

@@ -1,4 +1,4 @@
-//! Claims that someone else has made under the names that etcd's members use.
+//! Tests with foreign PVCs that have the names that etcd's members use.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::running;
 
 #[test]
 #[ignore = "needs the testbed: `make test`"]
-fn a_users_claim_is_never_deleted_and_a_member_uses_it_only_if_it_is_offered() {
+fn a_users_pvc_is_never_deleted_and_an_etcd_member_uses_it_only_if_it_is_offered() {
     let (site, _) = running("claims", json!({}));
     let labels = site.get("pvc/data-demo-etcd-0")["metadata"]["labels"].take();
     site.create_claim("data-demo-etcd-1", json!({}), None);
@@ -17,7 +17,7 @@ fn a_users_claim_is_never_deleted_and_a_member_uses_it_only_if_it_is_offered() {
     let theirs =
         || site.run("get pvc/data-demo-etcd-1 pvc/data-demo-etcd-3 -o jsonpath={..metadata.uid}{..deletionTimestamp}");
     let before = theirs();
-    // The operator looks at an idle etcd about every 30 s.
+    // The operator checks an idle etcd about every 30 s.
     std::thread::sleep(Duration::from_secs(45));
     assert_eq!(theirs(), before);
 
@@ -34,6 +34,6 @@ fn a_users_claim_is_never_deleted_and_a_member_uses_it_only_if_it_is_offered() {
     scale(&site, 3);
     site.change("demo", json!({"etcd": {"replicas": 1}}));
     site.expect("demo", "Ready", "Ready", "");
-    crate::kubectl::eventually("the operator's own claim is gone", || site.get("pvc/data-demo-etcd-2").is_null());
+    crate::kubectl::eventually("the operator's own PVC is gone", || site.get("pvc/data-demo-etcd-2").is_null());
     assert_eq!(theirs(), before);
 }

@@ -1,4 +1,4 @@
-//! Members of etcd whose files are damaged.
+//! Tests with etcd members whose files are damaged.
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::backups::claim_location;
-use super::lasting::{etcdctl, etcdctl_at, folder_of, make_follower, steps};
+use super::lasting::{etcdctl, etcdctl_at, event_messages, folder_of, make_follower};
 use super::{create_pull_secret, on_testbed, ready};
 use crate::kubectl::eventually;
 use crate::site::Site;
@@ -16,7 +16,7 @@ fn database(site: &Site, ordinal: usize) -> PathBuf {
     folder_of(site, &format!("data-demo-etcd-{ordinal}")).join("data/member/snap/db")
 }
 
-/// Overwrites 64 bytes under the running member. Returns whether it found them.
+/// Overwrites the 64-byte test value in the database file of a running member. Returns whether the value was found.
 fn overwrite(site: &Site, ordinal: usize, from: u8, to: u8) -> bool {
     let path = database(site, ordinal);
     let (bytes, file) = (std::fs::read(&path).unwrap(), File::options().write(true).open(path).unwrap());
@@ -24,7 +24,7 @@ fn overwrite(site: &Site, ordinal: usize, from: u8, to: u8) -> bool {
     pattern.find_iter(&bytes).map(|found| file.write_all_at(&[to; 64], found.start() as u64 + 1).unwrap()).count() > 0
 }
 
-/// The operator must not see the damage before all of it is done.
+/// Suspends the install during `act`, so that the operator does not react before all the damage is done.
 fn while_suspended(site: &Site, act: impl FnOnce()) {
     site.change("demo", json!({"suspend": true}));
     site.expect("demo", "Suspended", "Suspended", "");
@@ -34,7 +34,7 @@ fn while_suspended(site: &Site, act: impl FnOnce()) {
 
 #[test]
 #[ignore = "needs the testbed: `make test`"]
-fn a_member_with_other_data_is_replaced_only_by_a_majority_and_one_that_crashes_is_explained() {
+fn a_member_with_different_data_is_replaced_only_if_a_majority_agrees_and_a_crash_is_explained() {
     let site = Site::new("damaged");
     create_pull_secret(&site);
     site.install("demo", on_testbed(&site, json!({"etcd": {"replicas": 3}, "backup": claim_location(&site)})));
@@ -51,7 +51,7 @@ fn a_member_with_other_data_is_replaced_only_by_a_majority_and_one_that_crashes_
     let before = claims();
 
     while_suspended(&site, || {
-        // etcd moves a value while it still fills that page of its file.
+        // etcd moves a value within its file until the value's page is full, so fill that page first.
         (0..4).for_each(|_| drop(etcdctl(&site, "put /filler", &"f".repeat(20_000)).unwrap()));
         eventually("member 1 is damaged", || overwrite(&site, 1, b'a', b'b'));
         eventually("member 2 is damaged", || overwrite(&site, 2, b'a', b'c'));
@@ -62,8 +62,8 @@ fn a_member_with_other_data_is_replaced_only_by_a_majority_and_one_that_crashes_
     assert_eq!(claims(), before);
 
     assert!(overwrite(&site, 2, b'c', b'a'));
-    eventually("the member is named", || {
-        !steps(&site, "EtcdInconsistent", "the data of etcd member demo-etcd-1 differs").is_empty()
+    eventually("an Event names the damaged member", || {
+        !event_messages(&site, "EtcdInconsistent", "the data of etcd member demo-etcd-1 differs").is_empty()
     });
     eventually("every member has the value again", all_have_it);
     ready(&site, "demo");
@@ -73,7 +73,7 @@ fn a_member_with_other_data_is_replaced_only_by_a_majority_and_one_that_crashes_
     while_suspended(&site, || {
         make_follower(&site, 2);
         let file = File::options().write(true).open(database(&site, 2)).unwrap();
-        // All but the two pages that say where the data is.
+        // Overwrite everything except the two meta pages, which say where the data is.
         file.write_all_at(&vec![0xab; usize::try_from(file.metadata().unwrap().len()).unwrap() - 8192], 8192).unwrap();
         site.run("delete pod/demo-etcd-2");
     });

@@ -24,7 +24,7 @@ fn a_missing_pull_secret_is_reported_and_creating_it_completes_the_install() {
 
     create_pull_secret(&site);
     let karmada = ready(&site, "demo");
-    // Ready means now, so nothing below may need a second try.
+    // Ready means that Karmada works now, so the requests below are not retried.
     karmada.apply(&policy("web"));
     karmada.run("get --raw /apis/cluster.karmada.io/v1alpha1");
     karmada.run("api-resources");
@@ -73,7 +73,7 @@ fn three_etcd_members_run_under_openshifts_ids_and_move_to_another_registry() {
     ready(&site, "demo");
     let images = images(&site);
     assert!(images.len() == 9 && images.iter().all(|image| image.starts_with(&registry)), "{images:?}");
-    eventually("the webhook's budget is gone", || site.list("poddisruptionbudgets").len() == 1);
+    eventually("the webhook's PDB is gone", || site.list("poddisruptionbudgets").len() == 1);
     assert!(!outside.get("configmap/kept").is_null());
 }
 
@@ -86,12 +86,12 @@ fn a_second_install_shares_the_namespace_and_uses_the_firsts_etcd_as_external() 
     let spec = on_testbed(&site, json!({"etcd": {"external": external}}));
     site.install("demo-karmada", spec.clone());
     site.expect("demo-karmada", "Reconciling", "SecretMissing", "etcd-client");
-    let lend_credentials_of = |component: &str| {
+    let copy_credentials_of = |component: &str| {
         let data = site.get(&format!("secret/demo-{component}-identity"))["data"].take();
         let data = json!({"ca.crt": data["etcd-ca.crt"], "tls.crt": data["etcd-client.crt"], "tls.key": data["etcd-client.key"]});
         site.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "etcd-client"}, "data": data}));
     };
-    lend_credentials_of("karmada-apiserver");
+    copy_credentials_of("karmada-apiserver");
     ready(&site, "demo-karmada").run("create configmap second-only");
     assert!(first.get("configmap/second-only").is_null());
 
@@ -100,12 +100,12 @@ fn a_second_install_shares_the_namespace_and_uses_the_firsts_etcd_as_external() 
             site.list("deployments").into_iter().filter(|deployment| deployment["metadata"]["generation"] != 1);
         changed.map(|mut deployment| deployment["metadata"]["name"].take()).collect::<Vec<Value>>()
     };
-    lend_credentials_of("karmada-aggregated-apiserver");
-    eventually("the changed Secret has rolled something", || rolled().len() >= 2);
+    copy_credentials_of("karmada-aggregated-apiserver");
+    eventually("the changed Secret has caused a rollout", || rolled().len() >= 2);
     ready(&site, "demo-karmada");
     assert_eq!(rolled(), ["demo-karmada-karmada-aggregated-apiserver", "demo-karmada-karmada-apiserver"]);
 
-    // The host now has no sign of this install's data, but the data knows its keys.
+    // After this, nothing on the host shows that the install has data. The data itself shows which keys it had.
     site.run("delete --cascade=foreground kmi/demo-karmada secret/demo-karmada-karmada-keys");
     site.install("demo-karmada", spec);
     site.expect("demo-karmada", "Stalled", "KeysLost", "an install with other keys");

@@ -45,14 +45,14 @@ fn what_is_deleted_or_edited_comes_back_and_an_idle_minute_has_no_write() {
         let on_host =
             entries.filter(|entry| !["get", "list", "watch"].contains(&entry["verb"].as_str().unwrap())).count();
         let metrics = karmada.run("get --raw /metrics");
-        let inside = metrics
+        let in_karmada = metrics
             .lines()
             .filter(|line| line.starts_with("apiserver_request_total") && line.contains(r#"verb="APPLY""#));
-        // Kubernetes applies some objects of its own: flow schemas and aggregated roles.
-        (on_host, inside.filter(|line| !line.contains("flowcontrol")).collect::<String>())
+        // Kubernetes itself applies some objects: flow schemas and aggregated roles.
+        (on_host, in_karmada.filter(|line| !line.contains("flowcontrol")).collect::<String>())
     };
     let before = writes();
-    assert!(before.0 > 0 && !before.1.is_empty(), "the install's own writes must show");
+    assert!(before.0 > 0 && !before.1.is_empty(), "the writes of the installation must be counted");
     std::thread::sleep(Duration::from_secs(60));
     assert_eq!(writes(), before);
 }
@@ -70,7 +70,7 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     eventually("the pods are gone", || site.list("pods").is_empty());
     site.install("demo", spec.clone());
     site.expect("demo", "Ready", "Ready", "");
-    // This client still has the kubeconfig from before.
+    // This client still uses the kubeconfig from before the deletion.
     assert_eq!((stored(), ca()), before);
 
     site.change("demo", json!({"deletionPolicy": "Delete"}));
@@ -89,7 +89,7 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     // A GitOps tool that still has a kubeconfig would do this.
     let empty = admin(&site, "demo", "value");
     eventually("the empty Karmada answers", || empty.attempt("create namespace karmada-system", &[], "").is_ok());
-    eventually("the operator can reach it", || {
+    eventually("the operator can reach Karmada", || {
         site.get("deployment/demo-karmada-apiserver")["status"]["readyReplicas"] == 1
     });
     site.change("demo", json!({"suspend": false}));
@@ -106,7 +106,7 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
 
 #[test]
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
-fn each_bad_spec_is_explained_and_reverting_it_heals() {
+fn each_bad_spec_is_explained_and_reverting_it_makes_the_install_ready() {
     let (site, karmada) = running("reverted", json!({"tag": "v1.16.3"}));
     karmada.run("create configmap kept");
     let good = site.get("kmi/demo")["spec"].take();
@@ -141,9 +141,9 @@ fn each_bad_spec_is_explained_and_reverting_it_heals() {
     site.change("demo", json!({"suspend": true}));
     site.expect("demo", "Suspended", "Suspended", "");
     assert_eq!(site.condition("demo", "Ready")["status"], "True");
-    // Every pod stays ready, so only asking the Cluster API can show that it is gone.
+    // Every pod stays ready, so only a request to the Cluster API can show that the API is gone.
     karmada.run("delete apiservice v1alpha1.cluster.karmada.io");
-    eventually("the silence shows", || site.condition("demo", "Ready")["reason"] == "NotAnswering");
+    eventually("the status reports the missing API", || site.condition("demo", "Ready")["reason"] == "NotAnswering");
     site.change("demo", json!({"suspend": null}));
     ready(&site, "demo");
 }

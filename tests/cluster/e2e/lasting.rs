@@ -1,18 +1,18 @@
-//! Upgrades, rotations and changes of etcd, in their shortest forms. The tier `long` has them in full.
+//! Short tests of CA rotation and etcd changes, and helpers for upgrades. The tier `long` has the full tests.
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::members::{borrow_host, join, joinable, unjoin};
+use super::members::{join, joinable, lock_host, unjoin};
 use super::{admin, ready, running, state_file};
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 use crate::writer::Writer;
 
-/// The messages of the install's Events with this reason, in order.
-pub fn steps(site: &Site, reason: &str, start: &str) -> Vec<String> {
+/// The messages of the Events that have this reason and begin with `start`, oldest first.
+pub fn event_messages(site: &Site, reason: &str, start: &str) -> Vec<String> {
     let mut events = site.list(&format!("events --field-selector reason={reason}"));
     events.sort_by_key(|event| event["eventTime"].to_string());
     events
@@ -27,7 +27,7 @@ pub fn etcdctl(site: &Site, words: &str, input: &str) -> Result<String, String> 
     etcdctl_at(site, 0, words, input)
 }
 
-/// Asks one member, with the API server's certificate.
+/// Runs etcdctl against one member, with the client certificate of Karmada's API server.
 pub fn etcdctl_at(site: &Site, ordinal: usize, words: &str, input: &str) -> Result<String, String> {
     let mut command = Command::new("etcdctl");
     for (flag, file) in [("cacert", "etcd-ca.crt"), ("cert", "etcd-client.crt"), ("key", "etcd-client.key")] {
@@ -52,10 +52,10 @@ pub fn scale(site: &Site, members: usize) {
             && listed.lines().all(|member| member.contains(", started,") && member.ends_with("false")),
         "{listed}"
     );
-    eventually("only their claims are left", || site.list("pvc -l app.kubernetes.io/name=etcd").len() == members);
+    eventually("only the members' PVCs are left", || site.list("pvc -l app.kubernetes.io/name=etcd").len() == members);
 }
 
-/// Where the claim's files are on the node.
+/// The folder on the node that holds the PVC's files.
 pub fn folder_of(site: &Site, claim: &str) -> PathBuf {
     let volume = site.run(&format!("get pvc/{claim} -o jsonpath={{.spec.volumeName}}"));
     site.run(&format!("get pv/{volume} -o jsonpath={{.spec.hostPath.path}}")).into()
@@ -65,7 +65,8 @@ pub fn empty_volume(site: &Site, ordinal: usize) {
     std::fs::remove_dir_all(folder_of(site, &format!("data-demo-etcd-{ordinal}")).join("data")).unwrap();
 }
 
-/// A newly elected leader would refill an emptied member in place, and leave the operator nothing to do.
+/// Moves the leadership away from this member. If the leader's volume were emptied, the new leader would refill that
+/// member, and the operator would have nothing to do.
 pub fn make_follower(site: &Site, ordinal: usize) {
     let status = |ordinal, column| {
         let row = etcdctl_at(site, ordinal, "endpoint status", "").unwrap();
@@ -75,10 +76,10 @@ pub fn make_follower(site: &Site, ordinal: usize) {
     if status(ordinal, is_leader).parse().unwrap() {
         etcdctl_at(site, ordinal, &format!("move-leader {}", status((ordinal + 1) % 3, id)), "").unwrap();
     }
-    eventually("it follows the leader", || etcdctl_at(site, ordinal, "endpoint health", "").is_ok());
+    eventually("the member follows the leader", || etcdctl_at(site, ordinal, "endpoint health", "").is_ok());
 }
 
-/// Empties the volume under a running member of three, and waits until another has taken its place.
+/// Empties the volume of one of three running members, and waits until the operator has replaced that member.
 #[track_caller]
 pub fn destroy_volume(site: &Site, ordinal: usize) {
     let claim = || site.get(&format!("pvc/data-demo-etcd-{ordinal}"));
@@ -86,19 +87,19 @@ pub fn destroy_volume(site: &Site, ordinal: usize) {
     make_follower(site, ordinal);
     empty_volume(site, ordinal);
     site.run(&format!("delete pod/demo-etcd-{ordinal}"));
-    eventually("the claim is replaced", || {
+    eventually("the PVC is replaced", || {
         ![&Value::Null, &before["metadata"]["uid"]].contains(&&claim()["metadata"]["uid"])
     });
     ready(site, "demo");
 }
 
-/// Rotates the CAs, and checks that a token outlives them and the old admin certificate does not.
+/// Rotates the CAs. Checks that a ServiceAccount token still works, and that the old admin certificate is refused.
 #[track_caller]
 pub fn rotate(site: &Site, karmada: &Kubectl) {
     karmada.apply(&object("v1", "ServiceAccount", "lasting", json!({})));
     let (token, old) = (karmada.run("create token lasting"), site.get("secret/demo-karmada-admin")["data"].take());
     site.change("demo", json!({"certificates": {"rotate": "now"}}));
-    eventually("the new CAs sign", || !steps(site, "RotatingCA", "the new CAs sign").is_empty());
+    eventually("the new CAs sign", || !event_messages(site, "RotatingCA", "the new CAs sign").is_empty());
     let karmada = ready(site, "demo");
     assert_eq!(site.secret("demo-karmada-admin", "ca.crt").matches("BEGIN").count(), 1);
     let log_in = |user: Value| {
@@ -132,7 +133,7 @@ fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
 
     let earlier = site.recorder.versions().len();
     while etcdctl(&site, "put /ballast", &"x".repeat(1_000_000)).is_ok() {}
-    eventually("the alarm is cleared", || !steps(&site, "ChangingEtcd", "cleared").is_empty());
+    eventually("the alarm is cleared", || !event_messages(&site, "ChangingEtcd", "cleared").is_empty());
     eventually("Karmada takes writes", || {
         admin(&site, "demo", "value").attempt("create configmap after", &[], "").is_ok()
     });
@@ -145,7 +146,7 @@ fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
 #[test]
 #[ignore = "needs the testbed: `make test`"]
 fn a_rotation_waits_for_a_pull_member_and_reaches_its_agent() {
-    let _host = borrow_host();
+    let _host = lock_host();
     let (site, karmada) = joinable("rotate", json!({}));
     join(&site, "host", &site, json!({"syncMode": "Pull", "imagePullSecrets": [{"name": "regcred"}]}));
     site.change("kmm/host", json!({"kubeconfigSecretRef": {"name": "out-of-reach"}}));

@@ -1,4 +1,4 @@
-//! Members: real API servers beside the testbed, and the testbed itself where pods must run.
+//! Tests of member clusters. A member is a separate real API server, or the testbed itself if pods must run.
 
 use std::io::{BufRead, BufReader};
 use std::ops::Deref;
@@ -12,13 +12,13 @@ use super::{admin, pods, release, running};
 use crate::kubectl::{Kubectl, eventually, object};
 use crate::site::Site;
 
-/// An API server and its controllers, with no node.
-pub struct Remote {
+/// A member cluster that has an API server and a controller manager, but no node.
+pub struct MemberCluster {
     kubectl: Kubectl,
     process: Child,
 }
 
-impl Remote {
+impl MemberCluster {
     pub fn start<const N: usize>() -> [Self; N] {
         let started = [(); N].map(|()| {
             let mut command = Command::new("tests/testbed/api-server");
@@ -32,7 +32,7 @@ impl Remote {
     }
 }
 
-impl Deref for Remote {
+impl Deref for MemberCluster {
     type Target = Kubectl;
 
     fn deref(&self) -> &Kubectl {
@@ -40,15 +40,15 @@ impl Deref for Remote {
     }
 }
 
-impl Drop for Remote {
-    /// Waiting closes its input, which ends it.
+impl Drop for MemberCluster {
+    /// `wait` closes the script's standard input, and the script then exits.
     fn drop(&mut self) {
         let _ = self.process.wait();
     }
 }
 
-/// The testbed can be the member of only one Karmada at a time.
-pub fn borrow_host() -> MutexGuard<'static, ()> {
+/// Locks the testbed for use as a member. It can be a member of only one Karmada at a time.
+pub fn lock_host() -> MutexGuard<'static, ()> {
     static HOST: Mutex<()> = Mutex::new(());
     HOST.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -83,8 +83,8 @@ pub fn secret(name: &str, type_: &str, labels: Value, key: &str, text: &str) -> 
     )
 }
 
-/// Creates the member and its Secret.
-pub fn offer(site: &Site, name: &str, kubeconfig: &str, mut spec: Value) {
+/// Creates a KarmadaMember and its kubeconfig Secret, and does not wait for the join.
+pub fn create_member(site: &Site, name: &str, kubeconfig: &str, mut spec: Value) {
     site.apply(&secret(name, "Opaque", json!({}), "anything", kubeconfig));
     spec["kubeconfigSecretRef"] = json!({"name": name});
     site.create("KarmadaMember", name, spec);
@@ -92,7 +92,7 @@ pub fn offer(site: &Site, name: &str, kubeconfig: &str, mut spec: Value) {
 
 #[track_caller]
 pub fn join(site: &Site, name: &str, cluster: &Kubectl, spec: Value) {
-    offer(site, name, &cluster.flattened(), spec);
+    create_member(site, name, &cluster.flattened(), spec);
     site.expect(&format!("kmm/{name}"), "Ready", "Ready", "");
 }
 
@@ -107,17 +107,17 @@ pub fn cluster(karmada: &Kubectl, name: &str) -> Value {
 
 #[test]
 #[ignore = "needs the testbed: `make test`"]
-fn a_pull_member_gets_a_narrow_agent_and_an_estimator_and_an_unjoin_takes_them_away() {
-    let _host = borrow_host();
+fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_removes_them() {
+    let _host = lock_host();
     let (site, karmada) = joinable("pull", json!({"components": {"descheduler": {"enabled": true}}}));
     let registry = super::fresh_registry(&format!("{}/edge", site.namespace));
-    offer(&site, "host", &site.flattened(), json!({"syncMode": "Pull", "registry": registry}));
+    create_member(&site, "host", &site.flattened(), json!({"syncMode": "Pull", "registry": registry}));
     site.expect("kmm/host", "Reconciling", "ImagePullFailed", &format!("{registry}/karmada-agent:{}", release()));
     let agents = site.within("karmada-system");
     assert_eq!(
         agents.list("secrets --field-selector type=kubernetes.io/dockerconfigjson").len(),
         0,
-        "the install's stays at home"
+        "the install's pull Secret must not be copied to the member"
     );
 
     site.change("kmm/host", json!({"imagePullSecrets": [{"name": "demo-karmada-keys"}]}));
@@ -125,9 +125,9 @@ fn a_pull_member_gets_a_narrow_agent_and_an_estimator_and_an_unjoin_takes_them_a
     site.change("kmm/host", json!({"imagePullSecrets": [{"name": "regcred"}], "estimator": {"enabled": true}}));
     site.expect("kmm/host", "Ready", "Ready", "");
     assert_eq!(cluster(&karmada, "host")["spec"]["syncMode"], "Pull");
-    let is_told =
+    let uses_estimators =
         |name: &str| site.get(&format!("deployment/demo-karmada-{name}")).to_string().contains("estimator-ca-file");
-    eventually("the schedulers know of estimators", || is_told("scheduler") && is_told("descheduler"));
+    eventually("the schedulers use estimators", || uses_estimators("scheduler") && uses_estimators("descheduler"));
     site.expect("demo", "Ready", "Ready", "");
 
     let agent = admin(&site, "demo", "external");
@@ -167,26 +167,28 @@ fn a_pull_member_gets_a_narrow_agent_and_an_estimator_and_an_unjoin_takes_them_a
             .any(|name| name.contains("karmada-agent") || name.contains("karmada-host"))
     );
     eventually("the estimator is gone", || {
-        !is_told("scheduler") && !json!(pods(&site)).to_string().contains("scheduler-estimator\"")
+        !uses_estimators("scheduler") && !json!(pods(&site)).to_string().contains("scheduler-estimator\"")
     });
 }
 
 #[test]
 #[ignore = "needs the testbed: `make test`"]
-fn config_sync_is_installed_from_the_members_registry_repaired_and_left_what_it_takes_over() {
-    let [remote] = Remote::start();
+fn config_sync_is_installed_from_the_members_registry_and_repaired_except_what_it_manages() {
+    let [remote] = MemberCluster::start();
     let (site, _) = joinable("sync", json!({}));
     site.run("create secret generic login --from-literal username=u --from-literal token=t --from-literal unrelated=x");
     let git = json!({"repo": "https://git.example/fleet", "dir": "clusters/{cluster}", "auth": "token", "secretRef": {"name": "login"}});
     let sync = json!({"manifest": {"configMapRef": {"name": "release"}}, "git": git});
-    offer(
+    create_member(
         &site,
         "edge",
         &remote.flattened(),
         json!({"registry": "edge.example", "imagePullSecrets": [{"name": "regcred"}], "configSync": sync}),
     );
     site.expect("kmm/edge", "Reconciling", "ManifestUnavailable", "ConfigMap release");
-    eventually("the join does not wait for that", || site.condition("kmm/edge", "Joined")["status"] == "True");
+    eventually("the member has joined without Config Sync", || {
+        site.condition("kmm/edge", "Joined")["status"] == "True"
+    });
     site.run("create configmap release --from-file tests/stand-in/config-sync-manifest.yaml");
 
     let system = remote.within("config-management-system");
@@ -219,7 +221,7 @@ fn config_sync_is_installed_from_the_members_registry_repaired_and_left_what_it_
             && system.get("deployment/manager").to_string().contains("edge.example/manager:1")
     });
     site.change("kmm/edge", json!({"configSync": null}));
-    eventually("it is removed again", || system.list("rootsyncs,deployments,secrets,limitranges").is_empty());
+    eventually("Config Sync is removed", || system.list("rootsyncs,deployments,secrets,limitranges").is_empty());
     assert_eq!(system.get("configmap/template")["data"]["deployment.yaml"], "from git");
 
     system.apply(&object(
@@ -233,5 +235,5 @@ fn config_sync_is_installed_from_the_members_registry_repaired_and_left_what_it_
 
     site.run("delete karmadainstall/demo");
     unjoin(&site, "edge");
-    assert_eq!(remote.list("secrets -n karmada-cluster").len(), 0, "with the install gone, the accounts still go");
+    assert_eq!(remote.list("secrets -n karmada-cluster").len(), 0, "the accounts must be deleted without an install");
 }

@@ -1,4 +1,5 @@
-//! The operator as a pod under its shipped RBAC, on the testbed. Every image comes from the authenticated registry.
+//! Tests that run the operator as a pod on the testbed, with its shipped RBAC. Every image of an install comes from the
+//! registry that needs a login.
 
 mod air_gap;
 pub mod backups;
@@ -17,18 +18,18 @@ use serde_json::{Value, json};
 use crate::kubectl::{Kubectl, eventually, output};
 use crate::site::Site;
 
-/// Offers the images under a path that the node has never pulled from, and returns that registry.
+/// Copies the images to a path that the node has never pulled from, and returns that registry.
 pub fn fresh_registry(path: &str) -> String {
     output(Command::new("tests/testbed/copy-images").arg(path), "").unwrap();
     format!("localhost:5002/{path}")
 }
 
-/// Of Karmada, in the tests that name none.
+/// The Karmada release for the tests that do not choose one.
 pub fn release() -> String {
     std::env::var("KARMADA_RELEASE").unwrap_or("v1.18.2".into())
 }
 
-/// Adds a registry, a pull Secret's name, and the tags of the Kubernetes and etcd that really run here.
+/// Adds a registry, a pull Secret's name, and the Kubernetes and etcd tags that the testbed has images for.
 pub fn on_testbed(site: &Site, mut spec: Value) -> Value {
     let tags: Value = serde_json::from_str(&state_file("tags.json")).unwrap();
     spec["registry"] = json!(fresh_registry(&format!("{}/platform", site.namespace)));
@@ -49,7 +50,7 @@ pub fn create_pull_secret(site: &Site) {
     site.run("create secret docker-registry regcred --docker-server localhost:5002 --docker-username tester --docker-password secret");
 }
 
-/// A new namespace with the install `demo` Ready in it, and a client of its Karmada.
+/// Creates the install `demo` in a new namespace and waits until it is Ready. Also returns a client for its Karmada.
 pub fn running(purpose: &str, spec: Value) -> (Site, Kubectl) {
     let site = Site::new(purpose);
     create_pull_secret(&site);
@@ -79,7 +80,7 @@ pub fn policy(name: &str) -> Value {
     json!({"apiVersion": "policy.karmada.io/v1alpha1", "kind": "PropagationPolicy", "metadata": {"name": name}, "spec": spec})
 }
 
-/// The pods, once none is on its way out.
+/// Waits until no pod is being deleted, and returns the pods. Image check pods are left out.
 pub fn pods(site: &Site) -> Vec<Value> {
     let mut pods = Vec::new();
     eventually("the old pods are gone", || {

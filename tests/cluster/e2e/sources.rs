@@ -1,11 +1,11 @@
-//! From a provider's Secret to a Ready Cluster, and back.
+//! Tests of KarmadaMemberSource: a provider's Secret becomes a Ready Cluster, and is unjoined again.
 
 use serde_json::{Value, json};
 
-use super::members::{Remote, cluster, is_real, joinable, offer, secret, unjoin};
+use super::members::{MemberCluster, cluster, create_member, is_real, joinable, secret, unjoin};
 use crate::kubectl::{Kubectl, eventually, object};
 
-/// With real Karmada, sends a ConfigMap with this text to every cluster, and waits until it is in each of `members`.
+/// On real Karmada, propagates a ConfigMap with this text to every cluster, and waits until all `members` have it.
 #[track_caller]
 fn propagate(karmada: &Kubectl, text: &str, members: &[&Kubectl]) {
     if is_real() {
@@ -22,7 +22,7 @@ fn propagate(karmada: &Kubectl, text: &str, members: &[&Kubectl]) {
 #[test]
 #[ignore = "needs the testbed: `make test`"]
 fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
-    let [first, second, third] = Remote::start();
+    let [first, second, third] = MemberCluster::start();
     let (site, karmada) = joinable("found", json!({}));
     let fleet = site.within(&format!("fleet-{}", site.namespace));
     site.run(&format!("create namespace {}", fleet.namespace));
@@ -76,10 +76,10 @@ fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
     assert!(site.get("kmm/edge2")["status"]["kubernetesVersion"].as_str().unwrap().starts_with("v1."));
     propagate(&karmada, "one", &[&first, &second, &third]);
 
-    // One cluster under two names, and two clusters under one.
-    offer(&site, "twin", &first.flattened(), json!({}));
+    // Try to join one cluster under two names, and two clusters under one name.
+    create_member(&site, "twin", &first.flattened(), json!({}));
     site.expect("kmm/twin", "Stalled", "AlreadyJoined", "as edge1");
-    offer(&site, "rival", &second.flattened(), json!({"clusterName": "edge1"}));
+    create_member(&site, "rival", &second.flattened(), json!({"clusterName": "edge1"}));
     site.expect("kmm/rival", "Stalled", "NameTaken", "KarmadaMember edge1");
     ["twin", "rival"].iter().for_each(|name| unjoin(&site, name));
 
@@ -88,10 +88,10 @@ fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
     site.run("delete secret/edge1-kubeconfig");
     expect_note("kms/capi", "its Secret is gone");
     site.apply(&of_capi("edge1-kubeconfig", "value"));
-    eventually("the note goes", || site.get("kms/capi")["status"]["notes"].is_null());
+    eventually("the note is gone", || site.get("kms/capi")["status"]["notes"].is_null());
     assert_eq!(uid("edge1"), before);
 
-    // A new token, and then a kubeconfig with other credentials.
+    // Force a new token, and then give the kubeconfig different credentials.
     let token = || karmada.within("karmada-cluster").secret("edge2", "token");
     let old = token();
     second.run("delete serviceaccount/karmada-edge2 -n karmada-cluster");

@@ -1,34 +1,34 @@
-//! Whole lives of a control plane on the testbed. The operator runs as a process, which finds the proxy under the names
-//! of Karmada's API server and of etcd's members.
+//! Fault injection scenarios for the whole life cycle of a control plane, on the testbed. The operator runs as a
+//! process. Its /etc/hosts points the names of Karmada's API server and of etcd's members to the proxy.
 
 use serde_json::{Value, json};
 
-use super::proxy::Disguise;
+use super::proxy::Certificates;
 use super::state::{self, State};
 use super::{Run, sweep};
 use crate::e2e::backups::{back_up, claim_location};
 use crate::e2e::lasting::{earlier_kubernetes, scale};
-use crate::e2e::members::{Remote, is_real, offer, store_clusters};
+use crate::e2e::members::{MemberCluster, create_member, is_real, store_clusters};
 use crate::e2e::{admin, create_pull_secret, on_testbed, ready};
 use crate::kubectl::{eventually, object};
 
-/// Gives the member, and a kubeconfig that leads to it through the proxy.
-fn prepare(run: &Run) -> (Remote, String) {
+/// Starts the operator and a member cluster. Returns the member, and a kubeconfig that reaches it through the proxy.
+fn prepare(run: &Run) -> (MemberCluster, String) {
     let (site, mut hosts) = (&run.site, String::new());
-    let mut divert = |name, host: String, port, serving, client| {
+    let mut redirect = |name, host: String, port, serving, client| {
         let (host, address) =
             (format!("{host}.{}.svc", site.namespace), format!("127.1.{}.{}", run.number, hosts.lines().count() + 1));
         run.proxy.open(
             name,
             &format!("{address}:{port}"),
             &format!("https://{host}:{port}"),
-            Disguise::Secrets { serving, client },
+            Certificates::Secrets { serving, client },
         );
         hosts += &format!("{address} {host}\n");
     };
-    divert("karmada", "demo-karmada-apiserver".into(), 5443, "demo-karmada-apiserver-identity", "demo-karmada-admin");
+    redirect("karmada", "demo-karmada-apiserver".into(), 5443, "demo-karmada-apiserver-identity", "demo-karmada-admin");
     for ordinal in 0..5 {
-        divert("etcd", format!("demo-etcd-{ordinal}.demo-etcd"), 2379, "demo-etcd-identity", "demo-etcd-identity");
+        redirect("etcd", format!("demo-etcd-{ordinal}.demo-etcd"), 2379, "demo-etcd-identity", "demo-etcd-identity");
     }
     let file = site.file("hosts");
     std::fs::write(&file, hosts).unwrap();
@@ -40,32 +40,32 @@ fn prepare(run: &Run) -> (Remote, String) {
         r#"mount --bind "$0" /etc/hosts && exec "$@""#,
         file.to_str().unwrap(),
     ]);
-    run.proxy.hasten();
+    run.proxy.skip_backoff();
     create_pull_secret(site);
     site.pack_crds("crds/v1.17/crds.tar.gz");
 
-    let [member] = Remote::start();
+    let [member] = MemberCluster::start();
     let pem =
         ["apiserver.crt", "apiserver.key"].map(|name| std::fs::read(member.kubeconfig.with_file_name(name)).unwrap());
     let mut kubeconfig: Value = serde_json::from_str(&member.flattened()).unwrap();
     let (server, node) = (&mut kubeconfig["clusters"][0]["cluster"]["server"], std::env::var("NODE_IP").unwrap());
     *server = format!(
         "https://{}",
-        run.proxy.open("member", &format!("{node}:0"), server.as_str().unwrap(), Disguise::Pem(pem.concat()))
+        run.proxy.open("member", &format!("{node}:0"), server.as_str().unwrap(), Certificates::Pem(pem.concat()))
     )
     .into();
     (member, kubeconfig.to_string())
 }
 
-/// Asks for little, since the pods of the run before may not be gone.
-fn modest(run: &Run) -> Value {
+/// A spec with small CPU requests, because the pods of the previous run may still exist.
+fn small_spec(run: &Run) -> Value {
     let little = json!({"resources": {"requests": {"cpu": "20m"}}});
     let components = json!({"apiServer": little, "controllerManager": little});
     on_testbed(&run.site, json!({"deletionPolicy": "Delete", "etcd": little, "components": components}))
 }
 
-/// On the host, inside Karmada while that runs, and in the member.
-fn everywhere(run: &Run, member: &Remote) -> State {
+/// The objects on the host, in the member, and in Karmada's API server if the install is Ready.
+fn full_state(run: &Run, member: &MemberCluster) -> State {
     let (site, mut objects) = (&run.site, member.list("serviceaccounts,secrets -n karmada-cluster"));
     objects.extend(member.list("clusterroles,clusterrolebindings -l !kubernetes.io/bootstrapping"));
     if site.condition("demo", "Ready")["status"] == "True" {
@@ -84,7 +84,7 @@ fn everywhere(run: &Run, member: &Remote) -> State {
                 }
                 Err(error) if what == "clusterpropagationpolicies" && !is_real() && error.contains("resource type") => {
                 }
-                // A server may be on its way out, so the caller asks again.
+                // A server may be shutting down. The caller tries again.
                 Err(error) => return [format!("{}: cannot list {what}: {error}", state::WRONG)].into(),
             }
         }
@@ -92,12 +92,12 @@ fn everywhere(run: &Run, member: &Remote) -> State {
     &state::on_host(site) | &state::of(objects, site)
 }
 
-fn join(run: &Run, member: &Remote, kubeconfig: &str) {
+fn join(run: &Run, member: &MemberCluster, kubeconfig: &str) {
     let join = || {
-        offer(&run.site, "edge", kubeconfig, json!({}));
+        create_member(&run.site, "edge", kubeconfig, json!({}));
         run.site.expect("kmm/edge", "Ready", "Ready", "");
     };
-    run.stage("join", join, || everywhere(run, member));
+    run.stage("join", join, || full_state(run, member));
 }
 
 fn delete(run: &Run, what: &str) {
@@ -107,13 +107,13 @@ fn delete(run: &Run, what: &str) {
 
 #[test]
 #[ignore = "takes minutes: `make test TIERS=faults`"]
-fn a_control_plane_lives_the_same_life_under_every_fault() {
+fn a_control_plane_has_the_same_life_cycle_under_every_fault() {
     sweep("life", |run| {
         let (site, (member, kubeconfig)) = (&run.site, prepare(run));
-        let stage = |name, act: &dyn Fn()| run.stage(name, act, || everywhere(run, &member));
-        let (mut current, mut location) = (modest(run), claim_location(site));
+        let stage = |name, act: &dyn Fn()| run.stage(name, act, || full_state(run, &member));
+        let (mut current, mut location) = (small_spec(run), claim_location(site));
         current["backup"] = location.clone();
-        run.disturb();
+        run.start_faults();
 
         stage("install", &|| {
             let mut earlier = current.clone();
@@ -142,7 +142,7 @@ fn a_control_plane_lives_the_same_life_under_every_fault() {
                 site.list("pods,pvc -l app.kubernetes.io/instance=demo").is_empty()
             });
         });
-        run.proxy.traffic().forget();
+        run.proxy.traffic().forget_applies();
         stage("restore", &|| {
             let mut restored = current.clone();
             restored["restoreFrom"] = location.clone();
@@ -158,7 +158,7 @@ fn a_control_plane_lives_the_same_life_under_every_fault() {
 fn a_workload_is_promoted_and_left_running_under_every_fault() {
     sweep("promotion", |run| {
         let (site, (member, kubeconfig)) = (&run.site, prepare(run));
-        site.install("demo", modest(run));
+        site.install("demo", small_spec(run));
         ready(site, "demo");
         member.run("create namespace shop");
         let shop = member.within("shop");
@@ -169,8 +169,8 @@ fn a_workload_is_promoted_and_left_running_under_every_fault() {
             .iter()
             .for_each(|kind| drop(shop.run(&format!("set env deployment/web --from {kind}/web"))));
         let pods = || shop.run("get deployments,replicasets,pods,secrets -o jsonpath={.items[*].metadata.uid}");
-        let before = super::at_rest(pods);
-        run.disturb();
+        let before = super::once_stable(pods);
+        run.start_faults();
 
         join(run, &member, &kubeconfig);
         let promote = || {
@@ -178,8 +178,8 @@ fn a_workload_is_promoted_and_left_running_under_every_fault() {
             site.create("KarmadaPromotion", "web", json!({"cluster": "edge", "resources": [web]}));
             site.expect("kmp/web", "Ready", "Ready", "");
         };
-        run.stage("promotion", promote, || everywhere(run, &member));
-        run.stage("unjoin", || delete(run, "kmm/edge"), || everywhere(run, &member));
+        run.stage("promotion", promote, || full_state(run, &member));
+        run.stage("unjoin", || delete(run, "kmm/edge"), || full_state(run, &member));
         assert_eq!(pods(), before);
     });
 }

@@ -1,4 +1,5 @@
-//! The same story is told four times: undisturbed, and under each fault. Every stage must end alike.
+//! Runs a scenario four times: once without faults (the baseline), and once with each kind of injected fault. Each
+//! stage must end with the same objects as in the baseline.
 
 mod lives;
 pub mod proxy;
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use proxy::{Disguise, Proxy};
+use proxy::{Certificates, Proxy};
 use state::State;
 use traffic::Fault;
 
@@ -18,10 +19,10 @@ use crate::kubectl::{eventually, eventually_equal};
 use crate::site::Site;
 
 #[derive(Clone)]
-struct Ending {
+struct Outcome {
     state: State,
     deleted: BTreeSet<String>,
-    /// The writes that held a CA's key.
+    /// The number of writes that contained a CA's private key.
     key_writes: usize,
 }
 
@@ -30,75 +31,75 @@ pub struct Run<'a> {
     pub site: Site,
     number: usize,
     fault: Option<Fault>,
-    undisturbed: &'a Mutex<BTreeMap<&'static str, Ending>>,
+    baseline: &'a Mutex<BTreeMap<&'static str, Outcome>>,
 }
 
 /// Starts the operator with its requests to the host going through the proxy.
 pub fn start_operator(proxy: &Proxy, site: &Site, variables: &[(&str, &str)], wrapper: &[&str]) {
     let server = site.run("config view -o jsonpath={.clusters[0].cluster.server}");
-    let url = format!("http://{}", proxy.open("host", "127.0.0.1:0", &server, Disguise::None));
+    let url = format!("http://{}", proxy.open("host", "127.0.0.1:0", &server, Certificates::None));
     let operator = Operator::start_through(Some(&url), wrapper, &[site], variables);
     proxy.traffic().operator = Some(operator);
 }
 
-/// The runs go side by side, since they mostly wait. `FAULT` chooses one of the faults by its name.
-pub fn sweep(purpose: &str, story: impl Fn(&Run) + Sync) {
-    let undisturbed = Mutex::default();
-    let tell = |number, fault: Option<Fault>| {
+/// Runs the baseline and the faults in parallel, because the runs mostly wait. `FAULT` selects one fault by name.
+pub fn sweep(purpose: &str, scenario: impl Fn(&Run) + Sync) {
+    let baseline = Mutex::default();
+    let run_scenario = |number, fault: Option<Fault>| {
         let site = Site::new(&format!("{purpose}-{number}"));
-        let run = Run { proxy: Proxy::start(&site.namespace), site, number, fault, undisturbed: &undisturbed };
-        story(&run);
-        let strikes = run.proxy.traffic().struck.len();
-        fault.inspect(|fault| println!("{purpose}: {strikes} cases of {fault:?} passed"));
-        assert_eq!(strikes > 0, fault.is_some());
+        let run = Run { proxy: Proxy::start(&site.namespace), site, number, fault, baseline: &baseline };
+        scenario(&run);
+        let injected = run.proxy.traffic().injected.len();
+        fault.inspect(|fault| println!("{purpose}: {injected} cases of {fault:?} passed"));
+        assert_eq!(injected > 0, fault.is_some());
     };
     let is_chosen = |fault: &Fault| std::env::var("FAULT").map_or(true, |name| name == format!("{fault:?}"));
     let faults = Vec::from_iter([Fault::LostReply, Fault::Crash, Fault::FailedRead].into_iter().filter(is_chosen));
     assert!(!faults.is_empty(), "FAULT is LostReply, Crash or FailedRead");
     std::thread::scope(|threads| {
         for (number, fault) in (1..).zip(faults) {
-            threads.spawn(move || tell(number, Some(fault)));
+            threads.spawn(move || run_scenario(number, Some(fault)));
         }
-        tell(0, None);
+        run_scenario(0, None);
     });
 }
 
 impl Run<'_> {
-    /// Without a Lease, for which each new process would wait.
+    /// Starts the operator without leader election, because each restarted process would have to wait for the Lease.
     pub fn start_operator(&self, wrapper: &[&str]) {
         start_operator(&self.proxy, &self.site, &[("KARMADA_INSTALL_LEADER_ELECT", "false")], wrapper);
     }
 
-    pub fn disturb(&self) {
+    pub fn start_faults(&self) {
         let mut traffic = self.proxy.traffic();
         traffic.end_stage();
         traffic.fault = self.fault;
     }
 
-    /// `act` returns once the stage's goal is reached.
+    /// Runs one stage, and compares its outcome with the baseline's. `act` must return only when its goal is reached.
     #[track_caller]
     pub fn stage(&self, name: &'static str, act: impl FnOnce(), state: impl Fn() -> State) {
-        let before = self.proxy.traffic().struck.len();
+        let before = self.proxy.traffic().injected.len();
         act();
         if self.fault.is_none() {
-            let state = at_rest(|| (state(), self.proxy.traffic().written_at.len())).0;
+            let state = once_stable(|| (state(), self.proxy.traffic().written_at.len())).0;
             assert_eq!(state.iter().find(|line| line.contains(state::WRONG)), None, "after {name}");
-            self.undisturbed.lock().insert(name, self.end(state));
+            self.baseline.lock().insert(name, self.finish_stage(state));
             return;
         }
-        eventually("the undisturbed run is as far", || self.undisturbed.lock().contains_key(name));
-        let wanted = self.undisturbed.lock()[name].clone();
+        eventually("the baseline has finished this stage", || self.baseline.lock().contains_key(name));
+        let wanted = self.baseline.lock()[name].clone();
         eventually_equal(name, &wanted.state, state);
-        let ending = self.end(State::new());
-        assert_eq!(Vec::from_iter(ending.deleted.difference(&wanted.deleted)), [""; 0], "deleted in {name}");
-        assert_eq!(ending.key_writes, wanted.key_writes, "keys written in {name}");
-        println!("{name}: {} of {:?}", self.proxy.traffic().struck.len() - before, self.fault.unwrap());
+        let outcome = self.finish_stage(State::new());
+        assert_eq!(Vec::from_iter(outcome.deleted.difference(&wanted.deleted)), [""; 0], "deleted in {name}");
+        assert_eq!(outcome.key_writes, wanted.key_writes, "keys written in {name}");
+        println!("{name}: {} of {:?}", self.proxy.traffic().injected.len() - before, self.fault.unwrap());
     }
 
-    fn end(&self, state: State) -> Ending {
+    fn finish_stage(&self, state: State) -> Outcome {
         let writes = self.proxy.traffic().end_stage();
-        let targets = writes.iter().map(|write| state::anonymous(&write.target, &self.site.namespace));
-        Ending {
+        let targets = writes.iter().map(|write| state::normalize(&write.target, &self.site.namespace));
+        Outcome {
             state,
             deleted: targets.filter(|target| target.contains(" DELETE ")).collect(),
             key_writes: writes.iter().filter(|write| write.body.contains("-ca.key\"")).count(),
@@ -106,12 +107,12 @@ impl Run<'_> {
     }
 }
 
-/// What `look` gives once it stays the same.
-pub fn at_rest<T: PartialEq>(look: impl Fn() -> T) -> T {
-    let mut seen = look();
-    eventually("it rests", || {
+/// Calls `read` until it returns the same value twice in a row, and returns that value.
+pub fn once_stable<T: PartialEq>(read: impl Fn() -> T) -> T {
+    let mut seen = read();
+    eventually("the value is stable", || {
         std::thread::sleep(Duration::from_secs(2));
-        std::mem::replace(&mut seen, look()) == seen
+        std::mem::replace(&mut seen, read()) == seen
     });
     seen
 }

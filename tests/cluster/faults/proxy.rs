@@ -1,4 +1,5 @@
-//! Stands between the operator and real servers: the host's API server, Karmada's, a member's, and etcd.
+//! A proxy that injects faults between the operator and real servers: etcd, and the API servers of the host, Karmada
+//! and a member.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -26,22 +27,22 @@ use tokio_rustls::TlsAcceptor;
 
 use super::traffic::{Failure, Fault, Traffic, Write};
 
-/// What becomes of the events of watches.
+/// What the proxy does with watch events.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Watches {
     Live,
-    /// They are lost. Afterwards the watch has expired, as one does that falls too far behind.
-    Deaf,
-    /// All come once more, as from an API server that lags.
+    /// Events are dropped. When this mode ends, the watch fails as expired, like a watch that fell too far behind.
+    Dropped,
+    /// All earlier events are sent again, as if the API server lagged behind.
     Replayed,
 }
 
-/// The certificates with which the proxy passes for a server, and for its client.
-pub enum Disguise {
+/// The certificates that the proxy presents to the operator and to the real server.
+pub enum Certificates {
     None,
-    /// A certificate and its key. The client's token is passed on.
+    /// A serving certificate and its key. The proxy forwards the client's token.
     Pem(Vec<u8>),
-    /// Read for each connection, since they are made and rotated meanwhile.
+    /// The names of Secrets. They are read for each connection, because the operator creates and rotates them.
     Secrets {
         serving: &'static str,
         client: &'static str,
@@ -57,15 +58,15 @@ pub struct Proxy {
 struct Shared {
     traffic: Mutex<Traffic>,
     watches: watch::Sender<Watches>,
-    /// Writes pass one at a time, so that a crash comes between two.
-    turn: tokio::sync::Mutex<()>,
+    /// Writes are forwarded one at a time, so that a crash always happens between two writes.
+    write_lock: tokio::sync::Mutex<()>,
     secrets: kube::Api<Secret>,
 }
 
-struct Door {
+struct Route {
     name: &'static str,
     upstream: String,
-    disguise: Disguise,
+    certificates: Certificates,
     shared: Arc<Shared>,
 }
 
@@ -75,36 +76,36 @@ impl Proxy {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         let secrets = kube::Api::namespaced(runtime.block_on(kube::Client::try_default()).unwrap(), namespace);
         let watches = watch::Sender::new(Watches::Live);
-        let shared = Arc::new(Shared { traffic: Mutex::default(), watches, turn: ().into(), secrets });
+        let shared = Arc::new(Shared { traffic: Mutex::default(), watches, write_lock: ().into(), secrets });
         let (handle, (stop, stopped)) = (runtime.handle().clone(), oneshot::channel());
         std::thread::spawn(move || runtime.block_on(stopped));
         Self { shared, runtime: handle, _stop: stop }
     }
 
-    /// Leads `address` to the URL `upstream`, and gives the address that it got.
-    pub fn open(&self, name: &'static str, address: &str, upstream: &str, disguise: Disguise) -> String {
+    /// Listens on `address` and forwards to the URL `upstream`. Returns the address that was bound.
+    pub fn open(&self, name: &'static str, address: &str, upstream: &str, certificates: Certificates) -> String {
         let listener = self.runtime.block_on(TcpListener::bind(address)).unwrap();
-        let door = Arc::new(Door { name, upstream: upstream.into(), disguise, shared: self.shared.clone() });
+        let route = Arc::new(Route { name, upstream: upstream.into(), certificates, shared: self.shared.clone() });
         let address = listener.local_addr().unwrap().to_string();
         self.runtime.spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(door.clone().admit(stream));
+                tokio::spawn(route.clone().serve(stream));
             }
         });
         address
     }
 
-    /// Cuts short the operator's pause after each failure, by touching the resources that are not Ready.
-    pub fn hasten(&self) {
+    /// After each injected fault, annotates the resources that are not Ready, so that the operator retries at once.
+    pub fn skip_backoff(&self) {
         let shared = self.shared.clone();
         self.runtime.spawn(async move {
             let mut touched_at = 0;
             loop {
                 tokio::time::sleep(Duration::from_millis(300)).await;
-                let strikes = shared.traffic.lock().struck.len();
-                if std::mem::replace(&mut touched_at, strikes) != strikes {
+                let injected = shared.traffic.lock().injected.len();
+                if std::mem::replace(&mut touched_at, injected) != injected {
                     for kind in ["KarmadaInstall", "KarmadaMember", "KarmadaPromotion", "KarmadaBackup"] {
-                        let _ = shared.touch(kind, strikes).await;
+                        let _ = shared.touch(kind, injected).await;
                     }
                 }
             }
@@ -115,7 +116,7 @@ impl Proxy {
         self.shared.traffic.lock()
     }
 
-    pub fn make_watches(&self, watches: Watches) {
+    pub fn set_watches(&self, watches: Watches) {
         self.shared.watches.send_replace(watches);
     }
 }
@@ -125,20 +126,20 @@ impl Drop for Proxy {
         let mut traffic = self.traffic();
         traffic.operator = None;
         if std::thread::panicking() {
-            eprintln!("the last strikes of {:?}: {:#?}", traffic.fault, traffic.struck.rchunks(20).next());
+            eprintln!("the last injected faults of {:?}: {:#?}", traffic.fault, traffic.injected.rchunks(20).next());
         }
     }
 }
 
-impl Door {
-    async fn admit(self: Arc<Self>, stream: TcpStream) -> Result<()> {
+impl Route {
+    async fn serve(self: Arc<Self>, stream: TcpStream) -> Result<()> {
         stream.set_nodelay(true)?;
-        // The server's certificate is the business of the tests that have no proxy.
+        // The proxy does not verify the server's certificate. The tests without a proxy do that.
         let client = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true);
-        let (serving, client) = match &self.disguise {
-            Disguise::None => (None, client),
-            Disguise::Pem(pem) => (Some(pem.clone()), client),
-            Disguise::Secrets { serving, client: own } => {
+        let (serving, client) = match &self.certificates {
+            Certificates::None => (None, client),
+            Certificates::Pem(pem) => (Some(pem.clone()), client),
+            Certificates::Secrets { serving, client: own } => {
                 (Some(self.pem(serving).await?), client.identity(reqwest::Identity::from_pem(&self.pem(own).await?)?))
             }
         };
@@ -155,29 +156,29 @@ impl Door {
     }
 
     async fn pem(&self, secret: &str) -> Result<Vec<u8>> {
-        let data = self.shared.secrets.get(secret).await?.data.context("it is empty")?;
+        let data = self.shared.secrets.get(secret).await?.data.context("the Secret is empty")?;
         Ok([&*data["tls.crt"].0, &data["tls.key"].0].concat())
     }
 
-    /// An error breaks the connection.
+    /// Forwards one request. Returning an error breaks the connection.
     async fn relay(&self, client: &reqwest::Client, request: Request<Incoming>) -> Result<Response<Body>> {
-        let Shared { traffic, turn, .. } = &*self.shared;
-        let ((mut head, body), strikes) = (request.into_parts(), traffic.lock().struck.len());
+        let Shared { traffic, write_lock, .. } = &*self.shared;
+        let ((mut head, body), injected) = (request.into_parts(), traffic.lock().injected.len());
         let (uri, body) = (head.uri.to_string(), body.collect().await?.to_bytes());
-        // Karmada's controllers reach a member through here too.
-        let is_operators =
+        // Karmada's controllers also reach the member through this proxy. Their requests get no faults.
+        let is_from_operator =
             head.headers.get("user-agent").is_none_or(|agent| agent.as_bytes().starts_with(b"karmada-install"));
-        let write = Write::of(self.name, &head.method, &uri, &body).filter(|_| is_operators);
+        let write = Write::of(self.name, &head.method, &uri, &body).filter(|_| is_from_operator);
         let failure = match () {
-            () if uri.contains("/leases") && traffic.lock().is_cut_off => Some(Failure::Silence),
-            () if is_operators && head.method == Method::GET => traffic.lock().fail_read(self.name, &uri),
+            () if uri.contains("/leases") && traffic.lock().is_cut_off => Some(Failure::NoReply),
+            () if is_from_operator && head.method == Method::GET => traffic.lock().fail_read(self.name, &uri),
             () => write.as_ref().and_then(|write| traffic.lock().refuse_write(write)),
         };
         match failure {
             Some(Failure::Code(code)) => {
                 return Ok(Response::builder().status(code).body(status(code).to_string().into())?);
             }
-            Some(Failure::Silence) => std::future::pending().await,
+            Some(Failure::NoReply) => std::future::pending().await,
             Some(Failure::BrokenConnection) => bail!("injected"),
             None => head.headers.remove("host"),
         };
@@ -186,17 +187,17 @@ impl Door {
         let answer = match write {
             None => request.send().await?,
             Some(write) => {
-                let _turn = turn.lock().await;
+                let _write_guard = write_lock.lock().await;
                 {
                     let mut traffic = traffic.lock();
                     ensure!(
-                        traffic.fault != Some(Fault::Crash) || traffic.struck.len() == strikes,
-                        "its sender is dead"
+                        traffic.fault != Some(Fault::Crash) || traffic.injected.len() == injected,
+                        "the operator that sent this write was killed"
                     );
                     traffic.written_at.push(Instant::now());
                 }
                 let answer = request.send().await?;
-                ensure!(!answer.status().is_success() || traffic.lock().land(write), "injected");
+                ensure!(!answer.status().is_success() || traffic.lock().record_write(write), "injected");
                 answer
             }
         };
@@ -212,11 +213,11 @@ impl Door {
 }
 
 impl Shared {
-    async fn touch(&self, kind: &str, strikes: usize) -> Result<()> {
+    async fn touch(&self, kind: &str, injected: usize) -> Result<()> {
         let kind = ApiResource::from_gvk(&GroupVersionKind::gvk("karmada-install.io", "v1alpha1", kind));
         let (client, namespace) = (self.secrets.clone().into_client(), self.secrets.namespace().unwrap_or_default());
         let resources = kube::Api::<DynamicObject>::namespaced_with(client, namespace, &kind);
-        let patch = Patch::Merge(json!({"metadata": {"annotations": {"kubernetes.io/strikes": strikes.to_string()}}}));
+        let patch = Patch::Merge(json!({"metadata": {"annotations": {"kubernetes.io/strikes": injected.to_string()}}}));
         for resource in resources.list(&Default::default()).await? {
             if resource.data["status"]["conditions"][0]["status"] == "False" {
                 resources.patch(&resource.name_any(), &Default::default(), &patch).await?;
@@ -235,21 +236,21 @@ impl Shared {
         loop {
             tokio::select! {
                 chunk = answer.chunk() => {
-                    let chunk = chunk?.context("it has ended")?;
-                    if now != Watches::Deaf {
+                    let chunk = chunk?.context("the watch has ended")?;
+                    if now != Watches::Dropped {
                         history.extend_from_slice(&chunk);
                         events.send(Ok(chunk)).await?;
                     }
                 }
                 _ = watches.changed() => {
-                    if std::mem::replace(&mut now, *watches.borrow()) == Watches::Deaf {
+                    if std::mem::replace(&mut now, *watches.borrow()) == Watches::Dropped {
                         let expired = json!({"type": "ERROR", "object": status(410)});
                         return Ok(events.send(Ok(format!("{expired}\n").into())).await?);
                     }
                     for event in history.split_inclusive(|byte| *byte == b'\n').filter(|_| now == Watches::Replayed) {
                         events.send(Ok(event.to_vec().into())).await?;
                         self.traffic.lock().replayed_events += 1;
-                        // Long enough for a pass to begin on each.
+                        // Give the operator time to start a reconcile for each event.
                         tokio::time::sleep(Duration::from_millis(100)).await;
                     }
                 }

@@ -1,4 +1,4 @@
-//! What two clusters that were told the same must have in common.
+//! Reduces a cluster's objects to the parts that must be equal in two runs of the same scenario.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -12,7 +12,7 @@ use crate::site::Site;
 /// One line for each object.
 pub type State = BTreeSet<String>;
 
-/// Marks a line that no run may end with.
+/// Marks a line that is an error in the final state of any run.
 pub const WRONG: &str = "WRONG";
 
 static ENCODED_CERTIFICATES: LazyLock<Regex> =
@@ -24,21 +24,22 @@ pub fn on_host(site: &Site) -> State {
 }
 
 pub fn of(objects: Vec<Value>, site: &Site) -> State {
-    let authorities = Authorities::of(site);
-    objects.into_iter().map(|object| anonymous(&lasting(object, &authorities), &site.namespace)).collect()
+    let cas = StoredCas::of(site);
+    objects.into_iter().map(|object| normalize(&comparable(object, &cas), &site.namespace)).collect()
 }
 
 /// The CA certificates in the install's keys Secret, by file name.
-struct Authorities(Vec<(String, Vec<u8>)>);
+struct StoredCas(Vec<(String, Vec<u8>)>);
 
-impl Authorities {
+impl StoredCas {
     fn of(site: &Site) -> Self {
         let files = site.get("secret/demo-karmada-keys")["data"].as_object().cloned().unwrap_or_default();
         let certificate = |encoded: &Value| certificates(encoded.as_str()?).pop();
         Self(files.iter().filter_map(|(name, encoded)| Some((name.clone(), certificate(encoded)?))).collect())
     }
 
-    /// Says which stored CA each certificate in the base64 is, or is signed by. It also finds those in a kubeconfig.
+    /// For each certificate in the base64 text, names the stored CA that equals it or signed it. Certificates inside a
+    /// kubeconfig are included.
     fn describe(&self, encoded: &str) -> String {
         let parse = |der| x509_parser::parse_x509_certificate(der).unwrap().1;
         let (direct, decoded) = (certificates(encoded), BASE64_STANDARD.decode(encoded).unwrap_or_default());
@@ -60,9 +61,9 @@ fn certificates(encoded: &str) -> Vec<Vec<u8>> {
     blocks.into_iter().filter(|block| block.tag() == "CERTIFICATE").map(pem::Pem::into_contents).collect()
 }
 
-/// Without UIDs, digests, times, addresses and the namespace.
-pub fn anonymous(text: &str, namespace: &str) -> String {
-    static OWN: LazyLock<Regex> = LazyLock::new(|| {
+/// Masks the parts that differ between runs: UIDs, digests, times, addresses and the namespace.
+pub fn normalize(text: &str, namespace: &str) -> String {
+    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
         let patterns = [
             "[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{64}|upgrade-[0-9a-f]{4}|backup-[0-9a-f]{6}|demo-[0-9a-f]{8}/",
             "(image-check|restore)-[0-9a-f]{10}",
@@ -72,32 +73,32 @@ pub fn anonymous(text: &str, namespace: &str) -> String {
         ];
         Regex::new(&patterns.join("|")).unwrap()
     });
-    OWN.replace_all(&text.replace(namespace, ""), "*").into_owned()
+    VARYING.replace_all(&text.replace(namespace, ""), "*").into_owned()
 }
 
-fn lasting(mut object: Value, authorities: &Authorities) -> String {
+fn comparable(mut object: Value, cas: &StoredCas) -> String {
     let (mut metadata, status) = (object["metadata"].take(), object["status"].take());
     if object["apiVersion"] == "karmada-install.io/v1alpha1" {
         let ready = &status["conditions"][0]["status"];
         object["status"] = json!([ready, status["observedGeneration"] == metadata["generation"], status["version"]]);
     }
     if object["kind"] == "Secret" || metadata["name"] == "kube-root-ca.crt" {
-        // The Secrets in this namespace hold a member's CA.
+        // The Secrets in `karmada-cluster` hold a member's CA, which is not one of the stored CAs.
         let is_ours = object["kind"] == "Secret" && metadata["namespace"] != "karmada-cluster";
-        let describe = |value: &Value| value.as_str().filter(|_| is_ours).map(|encoded| authorities.describe(encoded));
+        let describe = |value: &Value| value.as_str().filter(|_| is_ours).map(|encoded| cas.describe(encoded));
         let data = object["data"].as_object().into_iter().flatten();
         object["data"] = data.map(|(name, value)| (name, describe(value))).collect();
     }
-    // Kubernetes' own notes, such as a Deployment's revision, tell of the way and not of the end.
+    // Kubernetes' own annotations, such as a Deployment's revision, depend on the history and not on the final state.
     if let Some(annotations) = metadata["annotations"].as_object_mut() {
         annotations.retain(|key, _| !key.contains("kubernetes.io/"));
     }
-    let kept = ["name", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"];
-    object["metadata"] = kept
+    let compared = ["name", "namespace", "labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"];
+    object["metadata"] = compared
         .iter()
         .map(|field| metadata[field].take())
         .filter(|field| *field != json!({}))
         .filter(|field| !field.is_null())
         .collect();
-    ENCODED_CERTIFICATES.replace_all(&object.to_string(), |found: &Captures| authorities.describe(&found[0])).into()
+    ENCODED_CERTIFICATES.replace_all(&object.to_string(), |found: &Captures| cas.describe(&found[0])).into()
 }

@@ -1,6 +1,6 @@
-//! Decides which requests go wrong, and remembers what the operator wrote.
+//! Decides which requests get an injected fault, and records the operator's writes.
 //!
-//! A fault strikes every write the first time that it lands, so one run meets as many cases as it has writes.
+//! Each distinct write gets a fault the first time that it succeeds, so one run tests as many cases as it has writes.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
@@ -14,21 +14,21 @@ use crate::kubectl::is_whole_sweep;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
-    /// The write lands, and the operator is killed before it hears so.
+    /// The server stores the write, and the operator is killed before it gets the reply.
     Crash,
-    /// The write lands, and the connection breaks.
+    /// The server stores the write, and the connection breaks before the reply.
     LostReply,
-    /// Of a Secret or a claim: each fails in three ways, and again after the next write.
+    /// Each read of a Secret or PVC fails in three ways, and does so again after the next write.
     FailedRead,
 }
 
 pub enum Failure {
     Code(u16),
-    Silence,
+    NoReply,
     BrokenConnection,
 }
 
-/// Without what differs from one attempt to the next.
+/// A write request, without the parts that differ between attempts.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Write {
     /// Server, method and path.
@@ -40,33 +40,34 @@ pub struct Write {
 pub struct Traffic {
     pub operator: Option<Operator>,
     pub fault: Option<Fault>,
-    /// The requests that went wrong.
-    pub struck: Vec<String>,
-    /// Requests for the Lease get no answer.
+    /// The requests that got an injected fault.
+    pub injected: Vec<String>,
+    /// If true, requests for the Lease get no reply.
     pub is_cut_off: bool,
-    /// Writes to a path with this part are refused as conflicts.
+    /// Writes to a path that contains this text are refused with 409 Conflict.
     pub conflict_on: Option<&'static str>,
-    /// When each write was sent on, repeated ones too.
+    /// The time at which each write was forwarded, including repeated writes.
     pub written_at: Vec<Instant>,
     pub replayed_events: usize,
-    /// Of this stage.
+    /// The writes of the current stage.
     writes: BTreeSet<Write>,
-    /// By target. An operator that starts applies these again, to no effect.
+    /// The last body written to each target. A restarted operator applies these again, which changes nothing.
     latest: BTreeMap<String, String>,
-    earlier: BTreeSet<Write>,
+    /// The applies of earlier stages that are still in effect. Repeating one does not count as a write.
+    earlier_applies: BTreeSet<Write>,
     failed_reads: HashMap<String, usize>,
-    silenced: BTreeSet<String>,
+    timed_out_reads: BTreeSet<String>,
 }
 
 impl Write {
-    /// `None` for a read, a dry run, an Event or the Lease.
+    /// Returns `None` for a read, a dry run, an Event or the Lease.
     pub fn of(server: &str, method: &Method, uri: &str, body: &[u8]) -> Option<Self> {
         static VERSION: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r#""(resourceVersion|lastTransitionTime)":"[^"]*""#).unwrap());
         static RANDOM: LazyLock<Regex> =
             LazyLock::new(|| Regex::new("promotion-[0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f-]{27}").unwrap());
         let body = VERSION.replace_all(&String::from_utf8_lossy(body), "").into_owned();
-        // etcd takes its reads as POSTs too.
+        // etcd's reads are POST requests too.
         let is_other = [
             "dryRun",
             "/events",
@@ -82,82 +83,82 @@ impl Write {
             return None;
         }
         let target = format!("{server} {method} {}", uri.split('?').next()?);
-        // Each attempt of a promotion has names of its own.
+        // Each attempt of a promotion uses new random names.
         let is_scratch = target.contains("/promotion-") || body.contains("\"promotion-");
-        let plain = |text: String| if is_scratch { RANDOM.replace_all(&text, "*").into_owned() } else { text };
-        // And each attempt of a backup has a certificate of its own.
-        let is_task = target.contains("/secrets/") && target.contains("-backup-");
-        Some(Self { target: plain(target), body: if is_task { String::new() } else { plain(body) } })
+        let mask = |text: String| if is_scratch { RANDOM.replace_all(&text, "*").into_owned() } else { text };
+        // Each attempt of a backup has a new certificate.
+        let is_backup_secret = target.contains("/secrets/") && target.contains("-backup-");
+        Some(Self { target: mask(target), body: if is_backup_secret { String::new() } else { mask(body) } })
     }
 }
 
 impl Traffic {
-    /// Notes a write that has landed, and says whether the operator may hear of it.
-    pub fn land(&mut self, write: Write) -> bool {
+    /// Records a successful write, and injects the fault if it is due. Returns whether the operator gets the reply.
+    pub fn record_write(&mut self, write: Write) -> bool {
         self.latest.insert(write.target.clone(), write.body.clone());
-        if self.earlier.contains(&write) || !self.writes.insert(write.clone()) {
+        if self.earlier_applies.contains(&write) || !self.writes.insert(write.clone()) {
             return true;
         }
-        // A failed read leads to a status, so counting those would never end.
+        // A failed read causes a status write. If that write reset the counts, the reads would fail for ever.
         if !write.target.ends_with("/status") {
             self.failed_reads.clear();
         }
-        match self.fault.filter(|_| is_drawn(&write.target)) {
+        match self.fault.filter(|_| is_sampled(&write.target)) {
             Some(Fault::Crash) => self.operator.iter_mut().for_each(Operator::restart),
             Some(Fault::LostReply) => {}
             _ => return true,
         }
-        self.struck.push(write.target);
+        self.injected.push(write.target);
         false
     }
 
     pub fn refuse_write(&mut self, write: &Write) -> Option<Failure> {
         self.conflict_on.filter(|part| write.target.contains(part))?;
-        self.struck.push(write.target.clone());
+        self.injected.push(write.target.clone());
         Some(Failure::Code(409))
     }
 
     pub fn fail_read(&mut self, server: &str, uri: &str) -> Option<Failure> {
-        let is_guarded = ["/secrets", "/persistentvolumeclaims"].iter().any(|kind| uri.contains(kind));
-        if self.fault != Some(Fault::FailedRead) || !is_guarded || uri.contains("watch=") {
+        let is_secret_or_pvc = ["/secrets", "/persistentvolumeclaims"].iter().any(|kind| uri.contains(kind));
+        if self.fault != Some(Fault::FailedRead) || !is_secret_or_pvc || uri.contains("watch=") {
             return None;
         }
         let read = format!("{server} {uri}");
         let failed = self.failed_reads.entry(read.clone()).or_default();
         *failed += 1;
-        // A silence lasts until the operator's deadline, so each read has only one. In a sample only the first has,
-        // which fills a cache.
-        let may_be_silent = is_whole_sweep() || self.silenced.is_empty();
+        // `NoReply` lasts until the operator's timeout, so each read gets it only once. In a sampled run, only the
+        // first read gets it. That read fills a cache.
+        let may_time_out = is_whole_sweep() || self.timed_out_reads.is_empty();
         let failure = match *failed {
-            _ if !may_be_silent && !is_drawn(&read) => return None,
+            _ if !may_time_out && !is_sampled(&read) => return None,
             1 => Failure::Code(500),
             2 => Failure::Code(403),
-            3 if may_be_silent && self.silenced.insert(read.clone()) => Failure::Silence,
+            3 if may_time_out && self.timed_out_reads.insert(read.clone()) => Failure::NoReply,
             3 => Failure::BrokenConnection,
             _ => return None,
         };
-        self.struck.push(read);
+        self.injected.push(read);
         Some(failure)
     }
 
-    /// Gives the stage's writes.
+    /// Ends the stage, and returns its writes.
     pub fn end_stage(&mut self) -> BTreeSet<Write> {
         let is_applied = |target: &String| target.contains(" PATCH ");
-        let standing = self.latest.clone().into_iter().filter(|(target, _)| is_applied(target));
-        self.earlier = standing.map(|(target, body)| Write { target, body }).collect();
+        let applies = self.latest.clone().into_iter().filter(|(target, _)| is_applied(target));
+        self.earlier_applies = applies.map(|(target, body)| Write { target, body }).collect();
         self.failed_reads.clear();
         std::mem::take(&mut self.writes)
     }
 
-    /// After a deletion, the same apply is a write again.
-    pub fn forget(&mut self) {
+    /// Call this after a deletion, because repeating an earlier apply is then a real write again.
+    pub fn forget_applies(&mut self) {
         self.latest.clear();
-        self.earlier.clear();
+        self.earlier_applies.clear();
     }
 }
 
-/// A sample takes a third of the requests, always the same.
-fn is_drawn(request: &str) -> bool {
+/// A sampled run takes a third of the requests, and always the same ones.
+fn is_sampled(request: &str) -> bool {
     let last_part = request.rsplit('/').next().unwrap_or_default();
     is_whole_sweep() || fastrand::Rng::with_seed(last_part.bytes().map(u64::from).sum()).u8(..3) == 0
 }

@@ -5,7 +5,7 @@ use aws_lc_rs::signature::{ECDSA_P384_SHA384_FIXED_SIGNING, EcdsaKeyPair};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
-use super::copying::Front;
+use super::copying::RegistryProxy;
 use super::{Laptop, Registry};
 use crate::kubectl::output;
 use crate::web;
@@ -50,15 +50,15 @@ fn logins_come_from_docker_from_podman_and_from_helpers() {
         laptop.write(file, &content);
         laptop.mirror(host, "").expect(&content);
     }
-    assert!(laptop.copied_faithfully_to(&target));
+    assert!(laptop.has_identical_copies_in(&target));
     assert_eq!(
         std::fs::read_to_string(laptop.file("asked")).unwrap(),
         format!("{host}\n{host}\n"),
-        "once for each run"
+        "the helper must be called once in each run"
     );
 }
 
-/// Grants a user who has logged in whatever is asked for, in tokens that the real registry checks.
+/// Starts a token service that grants a logged-in user any scope. The real registry verifies these tokens.
 fn token_service(laptop: &Laptop) -> Value {
     let signer = rcgen::generate_simple_self_signed(["tokens".into()]).unwrap();
     laptop.write("tokens.pem", signer.cert.pem());
@@ -99,17 +99,17 @@ fn token_service(laptop: &Laptop) -> Value {
 
 #[test]
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
-fn bearer_tokens_are_fetched_by_password_or_identity_token_and_cover_linked_blobs() {
+fn bearer_tokens_are_fetched_by_password_or_identity_token_and_cover_mounted_blobs() {
     let laptop = Laptop::new();
     let config = token_service(&laptop);
     for credential in [login("secret"), json!({"identitytoken": "refresh"})] {
         let target = Registry::start(config.clone());
-        let front = Front::of(&target, |_, request| Some(request));
-        assert!(laptop.mirror(&front.address, "").unwrap_err().contains("docker login"));
-        laptop.write(".docker/config.json", json!({"auths": {&front.address: credential}}).to_string());
-        laptop.mirror(&front.address, "").unwrap();
-        assert!(laptop.copied_faithfully_to(&target));
-        assert_eq!(front.take("PUT", "/blobs/"), super::registry::BLOBS);
+        let proxy = RegistryProxy::of(&target, |_, request| Some(request));
+        assert!(laptop.mirror(&proxy.address, "").unwrap_err().contains("docker login"));
+        laptop.write(".docker/config.json", json!({"auths": {&proxy.address: credential}}).to_string());
+        laptop.mirror(&proxy.address, "").unwrap();
+        assert!(laptop.has_identical_copies_in(&target));
+        assert_eq!(proxy.take("PUT", "/blobs/"), super::registry::BLOBS);
     }
 }
 
@@ -131,14 +131,14 @@ fn tls_is_verified_and_plain_http_is_only_used_on_request() {
     assert!(mirror("").unwrap_err().contains(&format!("add --plain-http {source}")));
     assert!(mirror(&format!("--plain-http {source}")).unwrap_err().contains("--ca-file"));
     mirror(&format!("--plain-http {source} --ca-file ca.pem")).unwrap();
-    assert!(laptop.copied_faithfully_to(&target));
+    assert!(laptop.has_identical_copies_in(&target));
 }
 
 #[test]
 #[ignore = "needs the testbed: root on Debian with cgroup v1"]
 fn a_proxy_is_used_except_for_the_hosts_in_no_proxy() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
-    let proxy = Front::of(&laptop.source, |_, request| Some(request));
+    let proxy = RegistryProxy::of(&laptop.source, |_, request| Some(request));
     let words = format!("-f karmada.yaml --from upstream.invalid --plain-http upstream.invalid,{}", target.address);
     output(
         laptop
@@ -148,5 +148,5 @@ fn a_proxy_is_used_except_for_the_hosts_in_no_proxy() {
         "",
     )
     .unwrap();
-    assert!(laptop.copied_faithfully_to(&target));
+    assert!(laptop.has_identical_copies_in(&target));
 }

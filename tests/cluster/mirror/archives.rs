@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde_json::json;
 
-use super::copying::Front;
+use super::copying::RegistryProxy;
 use super::registry::BLOBS;
 use super::{Laptop, Registry, raw_manifest};
 use crate::kubectl::output;
@@ -24,7 +24,7 @@ fn load(laptop: &Laptop, target: &Registry, archive: &[u8]) -> Result<String, St
 fn an_interrupted_archive_is_resumed_and_then_read_by_skopeo_and_loaded() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let blobs = AtomicUsize::new(0);
-    let source = Front::of(&laptop.source, move |_, request| {
+    let source = RegistryProxy::of(&laptop.source, move |_, request| {
         if request.path().contains("/blobs/") && blobs.fetch_add(1, Relaxed) == 10 {
             request.answer("403 Forbidden", b"");
             return None;
@@ -60,7 +60,7 @@ fn an_interrupted_archive_is_resumed_and_then_read_by_skopeo_and_loaded() {
         "",
     )
     .unwrap();
-    assert!(laptop.copied_faithfully_to(&target));
+    assert!(laptop.has_identical_copies_in(&target));
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn an_interrupted_archive_is_resumed_and_then_read_by_skopeo_and_loaded() {
 fn an_archive_of_format_1_loads_into_the_registry_of_another_manifest() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     load(&laptop, &target, &std::fs::read(FORMAT_1).unwrap()).unwrap();
-    assert!(laptop.copied_faithfully_to(&target));
+    assert!(laptop.has_identical_copies_in(&target));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `mirror`, between real registries on loopback.
+//! Tests of `mirror` between real registries on loopback.
 
 mod access;
 mod archives;
@@ -17,7 +17,7 @@ use crate::PROGRAM;
 use crate::kubectl::output;
 use crate::site::manifest;
 
-/// A user's machine, and a registry that stands for the images' upstream homes.
+/// A user's machine, and a registry that replaces the upstream registries of the images.
 struct Laptop {
     home: TempDir,
     source: Registry,
@@ -39,7 +39,7 @@ impl Laptop {
         std::fs::write(self.file(name), content).unwrap();
     }
 
-    /// `karmada-install mirror`, where `karmada.yaml` names `target`, and the laptop's are the only logins.
+    /// A `karmada-install mirror` command that sees only this machine's logins. `karmada.yaml` names `target`.
     fn command(&self, target: &str, words: &str) -> Command {
         let spec = json!({"registry": format!("{target}/team/platform"), "tag": "m1", "version": "v1.18.2"});
         self.write("karmada.yaml", manifest("demo", spec).to_string());
@@ -49,7 +49,7 @@ impl Laptop {
         mirror
     }
 
-    /// Over plain HTTP, from `source`.
+    /// Mirrors from `source` to `target` over plain HTTP.
     fn mirror_from(&self, source: &str, target: &str, words: &str) -> Result<String, String> {
         output(
             &mut self
@@ -62,7 +62,7 @@ impl Laptop {
         self.mirror_from(&self.source.address, target, words)
     }
 
-    fn copied_faithfully_to(&self, target: &Registry) -> bool {
+    fn has_identical_copies_in(&self, target: &Registry) -> bool {
         registry::IMAGES.iter().all(|(name, tag)| {
             let copy = target.manifest(&format!("team/platform/{name}"), if *tag == "v1.18.2" { "m1" } else { tag });
             copy.is_some() && copy == self.source.manifest(name, tag)

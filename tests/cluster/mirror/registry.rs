@@ -1,4 +1,4 @@
-//! The real `docker-registry`, and small images for it.
+//! Runs the real `docker-registry`, and fills it with small images.
 
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
@@ -12,7 +12,7 @@ pub const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 const DOCKER: &str = "application/vnd.docker.distribution.manifest.v2+json";
 const DOCKER_LIST: &str = "application/vnd.docker.distribution.manifest.list.v2+json";
 
-/// What a minimal install needs.
+/// The images that a minimal install needs.
 pub const IMAGES: [(&str, &str); 7] = [
     ("etcd", "3.6.6-0"),
     ("kube-apiserver", "v1.35.2"),
@@ -23,7 +23,7 @@ pub const IMAGES: [(&str, &str); 7] = [
     ("karmada-webhook", "v1.18.2"),
 ];
 
-/// One layer that all share, and a layer and a configuration for each of two platforms.
+/// All images share one layer. Each image also has a layer and a configuration for each of two platforms.
 pub const BLOBS: usize = 1 + IMAGES.len() * 4;
 
 pub struct Registry {
@@ -53,7 +53,7 @@ impl Registry {
         Self { address, folder, process }
     }
 
-    /// Read from its storage, which needs no login.
+    /// Reads a manifest directly from the registry's storage, so that no login is needed.
     pub fn manifest(&self, repository: &str, tag: &str) -> Option<String> {
         let read =
             |path: String| std::fs::read_to_string(self.folder.path().join("docker/registry/v2").join(path)).ok();
@@ -66,7 +66,8 @@ impl Registry {
         !found.unwrap().is_empty()
     }
 
-    /// Indexes of two platforms, in a layout that no serializer would reproduce. Kubernetes' are in Docker's types.
+    /// Pushes each image as an index of two platforms. The index has unusual whitespace, so serializing it again would
+    /// change its digest. The Kubernetes images use Docker's media types.
     pub fn fill(&self) {
         for (name, tag) in IMAGES {
             let base = format!("http://{}/v2/{name}", self.address);
@@ -134,7 +135,7 @@ pub fn put_manifest(base: &str, version: &str, media_type: &str, manifest: &str)
     curl(&["-XPUT", &format!("-HContent-Type: {media_type}"), &format!("{base}/manifests/{version}")], manifest);
 }
 
-/// As skopeo reads it.
+/// Reads a raw manifest with skopeo.
 pub fn raw_manifest(place: &str) -> String {
     output(
         Command::new("skopeo").args(["inspect", "--raw", "--tls-verify=false", "--creds", "tester:secret", place]),

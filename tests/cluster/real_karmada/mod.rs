@@ -1,4 +1,4 @@
-//! What the stand-in cannot show.
+//! Tests that need Karmada's real programs, because the stand-in cannot show this behaviour.
 
 #[path = "../../stand-in/flags.rs"]
 mod flags;
@@ -9,7 +9,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::e2e::backups::lose_namespace_and_restore;
-use crate::e2e::members::{borrow_host, cluster, join, joinable, unjoin};
+use crate::e2e::members::{cluster, join, joinable, lock_host, unjoin};
 use crate::e2e::{pods, policy, running, with_add_ons};
 use crate::kubectl::{Kubectl, eventually, output};
 use crate::site::Site;
@@ -18,7 +18,7 @@ fn program(release: &str, name: &str) -> Command {
     Command::new(format!("{}/{release}/{name}", std::env::var("KARMADA_BIN").unwrap()))
 }
 
-/// Starts two pods in the member `host`, in a namespace that Karmada creates there. Returns that namespace in both.
+/// Starts two pods in the member `host`, in a new namespace. Returns clients for it in Karmada and in the member.
 pub fn propagate_pods(site: &Site, karmada: &Kubectl, purpose: &str, policy: &Value) -> (Kubectl, Kubectl) {
     let namespace = format!("{}-{purpose}", site.namespace);
     karmada.run(&format!("create namespace {namespace}"));
@@ -29,8 +29,8 @@ pub fn propagate_pods(site: &Site, karmada: &Kubectl, purpose: &str, policy: &Va
     (apps, member)
 }
 
-/// The UIDs of the pods that run and are not on their way out.
-pub fn living(member: &Kubectl) -> Vec<Value> {
+/// The UIDs of the pods that are running and are not being deleted.
+pub fn running_pod_uids(member: &Kubectl) -> Vec<Value> {
     let pods = member.list("pods --field-selector status.phase=Running");
     pods.iter()
         .filter(|pod| pod["metadata"]["deletionTimestamp"].is_null())
@@ -40,17 +40,17 @@ pub fn living(member: &Kubectl) -> Vec<Value> {
 
 #[track_caller]
 fn assert_survives_an_unjoin(site: &Site, karmada: &Kubectl, member: &Kubectl) {
-    let before = living(member);
+    let before = running_pod_uids(member);
     unjoin(site, "host");
     assert!(cluster(karmada, "host").is_null() && karmada.get("namespace/karmada-es-host").is_null());
-    assert_eq!((before.len(), living(member)), (2, before));
+    assert_eq!((before.len(), running_pod_uids(member)), (2, before));
     assert_eq!(site.get(&format!("namespace/{}", member.namespace))["status"]["phase"], "Active");
 }
 
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
-fn a_pull_member_runs_pods_by_its_estimators_answer_and_keeps_them_unless_told_otherwise() {
-    let _host = borrow_host();
+fn a_pull_member_is_scheduled_by_its_estimator_and_an_unjoin_keeps_its_pods_by_default() {
+    let _host = lock_host();
     let (site, karmada) = joinable(
         "pulled",
         json!({"components": {"descheduler": {"enabled": true}, "schedulerEstimator": {"extraArgs": {"v": "4"}}}}),
@@ -63,7 +63,7 @@ fn a_pull_member_runs_pods_by_its_estimators_answer_and_keeps_them_unless_told_o
     divided["spec"]["preserveResourcesOnDeletion"] = json!(true);
     let (apps, member) = propagate_pods(&site, &karmada, "apps", &divided);
 
-    // Only an estimator knows that no node has this label.
+    // Only an estimator can tell the scheduler that no node matches this nodeSelector.
     site.expect("demo", "Ready", "Ready", "");
     apps.run("create deployment picky --image localhost:5001/pause:1 --replicas 0");
     apps.patch(
@@ -71,7 +71,7 @@ fn a_pull_member_runs_pods_by_its_estimators_answer_and_keeps_them_unless_told_o
         json!({"spec": {"replicas": 1, "template": {"spec": {"nodeSelector": {"no": "such"}}}}}),
     );
     for caller in ["scheduler", "descheduler"] {
-        eventually("it has reached the estimator", || {
+        eventually("the component has connected to the estimator", || {
             site.run(&format!("logs deployment/demo-karmada-{caller}")).contains("has been established")
         });
     }
@@ -82,18 +82,18 @@ fn a_pull_member_runs_pods_by_its_estimators_answer_and_keeps_them_unless_told_o
     });
     assert!(site.run("logs deployment/demo-estimator-host").contains("picky"));
     let agent = site.run("logs deployment/karmada-agent -n karmada-system");
-    assert_eq!(agent.lines().find(|line| line.contains("forbidden")), None, "the agent lacks a right");
+    assert_eq!(agent.lines().find(|line| line.contains("forbidden")), None, "the agent lacks a permission");
     assert_survives_an_unjoin(&site, &karmada, &member);
 
     join(&site, "host", &site, json!({"deletionPolicy": "Delete"}));
     unjoin(&site, "host");
-    eventually("the workloads are removed", || living(&member).is_empty());
+    eventually("the workloads are removed", || running_pod_uids(&member).is_empty());
 }
 
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
 fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_unjoin() {
-    let _host = borrow_host();
+    let _host = lock_host();
     let (site, karmada) = running("joined", with_add_ons());
     let mut karmadactl = program("v1.18.2", "karmadactl");
     karmadactl
@@ -122,7 +122,7 @@ fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_
         karmada.run("get --raw /apis/search.karmada.io/v1alpha1/search/cache/api/v1/nodes").contains(r#""name":"node""#)
     });
 
-    // The webhook needs its role for these two.
+    // The webhook needs its RBAC permissions to admit the next two objects.
     let quota = json!({"overall": {"cpu": "1"}});
     apps.apply(&json!({"apiVersion": "policy.karmada.io/v1alpha1", "kind": "FederatedResourceQuota", "metadata": {"name": "q"}, "spec": quota}));
     let customization = json!({"target": {"apiVersion": "example.com/v1", "kind": "Thing"}, "customizations": {}});
@@ -133,7 +133,7 @@ fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_
     for pod in pods(&site).iter().map(|pod| pod["metadata"]["name"].as_str().unwrap()) {
         let log = site.run(&format!("logs {pod}"));
         let refusal = log.lines().find(|line| line.contains("forbidden") && line.contains("system:karmada:"));
-        assert_eq!(refusal, None, "{pod} lacks a right");
+        assert_eq!(refusal, None, "{pod} lacks a permission");
     }
     assert_survives_an_unjoin(&site, &karmada, &member);
 }
@@ -144,10 +144,10 @@ fn a_members_pods_stay_while_the_install_is_lost_and_restored() {
     let mut before = None;
     lose_namespace_and_restore(|site, karmada| {
         let member = propagate_pods(site, karmada, "apps", &policy("web")).1;
-        before = Some((living(&member), member));
+        before = Some((running_pod_uids(&member), member));
     });
     let (pods, member) = before.unwrap();
-    assert_eq!((pods.len(), living(&member)), (2, pods));
+    assert_eq!((pods.len(), running_pod_uids(&member)), (2, pods));
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn the_stand_in_accepts_no_flag_that_karmada_lacks() {
             "agent",
             "scheduler-estimator",
         ] {
-            // Flags are read in order, so the program gets as far as the last one only if it knows the others.
+            // Flags are parsed in order, so the program rejects the last flag only if it accepts all the others.
             let mut real = program(release, &format!("karmada-{component}"));
             for flag in flags::accepted(release, component) {
                 real.arg(format!(

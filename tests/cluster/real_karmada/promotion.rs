@@ -1,4 +1,4 @@
-//! Promotion, whose answers come from Karmada's own interpreters.
+//! Tests of promotion. They need real Karmada, because Karmada's interpreters find the dependencies.
 
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -6,40 +6,40 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::living;
+use super::running_pod_uids;
 use crate::PROGRAM;
-use crate::e2e::members::{Remote, borrow_host, join, joinable, unjoin};
+use crate::e2e::members::{MemberCluster, join, joinable, lock_host, unjoin};
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 
-/// The exit code, and each row of the tree without its branches: `Secret pull Promoted`.
+/// Runs `promote`. Returns the exit code, the rows of the tree (such as `Secret pull Promoted`) and the whole output.
 fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
-    let ended = Command::new(PROGRAM)
+    let result = Command::new(PROGRAM)
         .args(["promote", "--timeout=3m", "-n", &site.namespace])
         .args(words.split(' '))
         .output()
         .unwrap();
-    let [tree, said] = [ended.stdout, ended.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [tree, stderr] = [result.stdout, result.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     let row = |line: &str| {
         let words: Vec<_> = line.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).split_whitespace().collect();
         format!("{} {} {}", words[0], words[1].rsplit('/').next().unwrap(), words[2])
     };
-    println!("promote {words}\n{tree}{said}");
+    println!("promote {words}\n{tree}{stderr}");
     (
-        ended.status.code().unwrap(),
+        result.status.code().unwrap(),
         tree.lines().map(row).filter(|row| !row.starts_with("Namespace")).collect(),
-        tree + &said,
+        tree + &stderr,
     )
 }
 
 #[track_caller]
 fn assert_promotes(site: &Site, words: &str, expected: &str) -> String {
-    let (code, mut rows, said) = promote(site, words);
+    let (code, mut rows, printed) = promote(site, words);
     let mut expected: Vec<_> = expected.split(", ").collect();
     rows.sort();
     expected.sort_unstable();
     assert_eq!((code, rows.iter().map(String::as_str).collect()), (0, expected));
-    said
+    printed
 }
 
 fn names(kubectl: &Kubectl, what: &str) -> Vec<String> {
@@ -48,9 +48,9 @@ fn names(kubectl: &Kubectl, what: &str) -> Vec<String> {
 
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
-fn running_workloads_are_promoted_seamlessly_past_a_catch_all_policy_and_follow_their_policy() {
-    let _host = borrow_host();
-    let [other] = Remote::start();
+fn running_workloads_are_promoted_without_a_restart_and_follow_their_policy_not_a_catch_all() {
+    let _host = lock_host();
+    let [other] = MemberCluster::start();
     let (site, karmada) = joinable("promote", json!({}));
     let namespace = format!("{}-shop", site.namespace);
     let (shop, templates, elsewhere) = (site.within(&namespace), karmada.within(&namespace), other.within(&namespace));
@@ -58,9 +58,14 @@ fn running_workloads_are_promoted_seamlessly_past_a_catch_all_policy_and_follow_
     eventually("the workloads are accepted", || shop.attempt("apply -f tests/fixtures/shop.yaml", &[], "").is_ok());
     join(&site, "host", &site, json!({}));
     join(&site, "other", &other, json!({}));
-    eventually("the pods run", || living(&shop).len() == 6);
-    let running =
-        || json!([living(&shop), shop.get("service/web")["spec"], shop.run("get pvc -o jsonpath={..volumeName}")]);
+    eventually("the pods run", || running_pod_uids(&shop).len() == 6);
+    let running = || {
+        json!([
+            running_pod_uids(&shop),
+            shop.get("service/web")["spec"],
+            shop.run("get pvc -o jsonpath={..volumeName}")
+        ])
+    };
     let before = running();
 
     let kinds = [
@@ -113,14 +118,14 @@ fn running_workloads_are_promoted_seamlessly_past_a_catch_all_policy_and_follow_
     let four = "Deployment web Promoted, ConfigMap shared Promoted, ServiceAccount web Promoted, Secret pull Promoted";
     assert_promotes(&site, &format!("{from} deployments -l tier=front --name web"), four);
 
-    // A policy in the namespace outranks every ClusterPropagationPolicy.
+    // A PropagationPolicy takes priority over every ClusterPropagationPolicy.
     let mut local = all;
     local["spec"]["resourceSelectors"] = json!([{"apiVersion": "apps/v1", "kind": "Deployment"}]);
     templates.apply(&object("policy.karmada.io/v1alpha1", "PropagationPolicy", "catch-all", local));
     karmada.run("delete clusterpropagationpolicy/catch-all");
     templates.run("create secret generic cart --from-literal password=another");
-    let (code, rows, said) = promote(&site, &format!("{from} deployment/cart --name cart"));
-    assert!(code == 4 && rows.contains(&"Secret cart Conflict".into()) && said.contains("differs in data.password"));
+    let (code, rows, printed) = promote(&site, &format!("{from} deployment/cart --name cart"));
+    assert!(code == 4 && rows.contains(&"Secret cart Conflict".into()) && printed.contains("differs in data.password"));
     assert!(templates.get("deployment/cart").is_null() && templates.secret("cart", "password") == "another");
     assert!(
         !site.get("kmp/cart")["status"].to_string().contains(&BASE64_STANDARD.encode("hunter2"))
@@ -155,18 +160,20 @@ fn running_workloads_are_promoted_seamlessly_past_a_catch_all_policy_and_follow_
     });
     assert!(elsewhere.get("deployment/web").is_null());
 
-    // The same promotion again takes nothing from the member.
+    // Repeating the promotion copies nothing from the member.
     templates.run("delete secret/cart");
     assert_eq!(promote(&site, &format!("{from} deployment/cart --name cart --no-wait")).0, 0);
     assert!(templates.get("secret/cart").is_null() && !shop.get("secret/cart").is_null());
     assert_eq!((running(), &shop.get("configmap/shared")["data"]["color"]), (before.clone(), &json!("green")));
 
-    // Backing out, as the manual has it.
+    // Undo the promotion with the steps from the manual.
     templates.run("delete propagationpolicy/catch-all");
     karmada.run(&format!("delete clusterpropagationpolicy/{}", policy.as_str().unwrap()));
     let uid = shop.get("deployment/cart")["metadata"]["uid"].take();
     templates.run("delete deployment/cart");
-    eventually("Karmada lets go", || shop.get("deployment/cart")["metadata"]["labels"]["karmada.io/managed"].is_null());
+    eventually("Karmada no longer manages the Deployment", || {
+        shop.get("deployment/cart")["metadata"]["labels"]["karmada.io/managed"].is_null()
+    });
     assert_eq!((shop.get("deployment/cart")["metadata"]["uid"].take(), running()), (uid, before));
     unjoin(&site, "host");
     site.run(&format!("delete namespace {namespace} --wait=false"));
@@ -213,7 +220,7 @@ fn start_interpreter(site: &Site, karmada: &Kubectl) {
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
 fn each_kind_of_interpreter_is_asked_and_one_that_fails_is_named() {
-    let [member] = Remote::start();
+    let [member] = MemberCluster::start();
     let (site, karmada) = joinable("interpret", json!({}));
     let kinds = [
         ("source.toolkit.fluxcd.io/v1", "GitRepository"),
@@ -237,22 +244,23 @@ fn each_kind_of_interpreter_is_asked_and_one_that_fails_is_named() {
     let flux = "GitRepository fleet Planned, CustomResourceDefinition gitrepositories.source.toolkit.fluxcd.io Planned, Secret git Planned";
     assert_promotes(&site, &format!("{from} GitRepository.v1.source.toolkit.fluxcd.io/fleet --preview"), flux);
     assert_eq!(names(&karmada, "crds"), crds);
-    let (code, _, said) = promote(&site, &format!("{from} GitRepository.v1.source.toolkit.fluxcd.io/odd --preview"));
-    assert!(code == 4 && said.contains("Karmada's own interpreter for GitRepository gave no dependencies"));
+    let (code, _, printed) = promote(&site, &format!("{from} GitRepository.v1.source.toolkit.fluxcd.io/odd --preview"));
+    assert!(code == 4 && printed.contains("Karmada's own interpreter for GitRepository gave no dependencies"));
     eventually("the CRD is gone", || names(&karmada, "crds") == crds);
     assert_promotes(
         &site,
         &format!("{from} GitRepository.v1.source.toolkit.fluxcd.io/fleet"),
         &flux.replace("Planned", "Promoted"),
     );
-    let said = assert_promotes(
+    let printed = assert_promotes(
         &site,
         &format!("{from} Plain.v1.example.com/plain"),
         "Plain plain Promoted, CustomResourceDefinition plains.example.com Promoted",
     );
-    assert!(said.contains("no interpreter for this kind"));
+    assert!(printed.contains("no interpreter for this kind"));
 
-    // A Gadget and a Widget that need each other, and more by label, in another namespace and in none.
+    // A Gadget and a Widget depend on each other. They also depend on objects selected by label, an object in another
+    // namespace, and a cluster-scoped object.
     start_interpreter(&site, &karmada);
     let script = |body: &str| {
         let lua = format!("function GetDependencies(object) {body} end");
@@ -281,9 +289,10 @@ fn each_kind_of_interpreter_is_asked_and_one_that_fails_is_named() {
         apps.apply(&object("v1", "ConfigMap", name, json!({"metadata": {"labels": {"for": "widget"}}})));
     }
     script("return object.no.such");
-    let (code, _, said) = promote(&site, &format!("{from} Gadget.v1.example.com/two"));
+    let (code, _, printed) = promote(&site, &format!("{from} Gadget.v1.example.com/two"));
     assert!(
-        code == 4 && said.contains("ResourceInterpreterCustomization gadgets gave no dependencies of Gadget apps/two")
+        code == 4
+            && printed.contains("ResourceInterpreterCustomization gadgets gave no dependencies of Gadget apps/two")
     );
     script("return object.spec.needs");
     eventually("the CRD is gone", || karmada.get("crd/gadgets.example.com").is_null());
@@ -294,8 +303,8 @@ fn each_kind_of_interpreter_is_asked_and_one_that_fails_is_named() {
 
     site.run("delete pod/interpreter");
     create(1, "three", json!({}));
-    let (code, _, said) = promote(&site, &format!("{from} Widget.v1.example.com/three"));
-    assert!(code == 4 && said.contains("the interpreter webhook hooks/widgets.example.com gave no dependencies"));
+    let (code, _, printed) = promote(&site, &format!("{from} Widget.v1.example.com/three"));
+    assert!(code == 4 && printed.contains("the interpreter webhook hooks/widgets.example.com gave no dependencies"));
     member.run("create clusterrole writer --verb update --resource pods");
     assert_promotes(&site, "-C edge clusterrole/writer", "ClusterRole writer Promoted");
 }
