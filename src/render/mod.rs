@@ -13,4 +13,6 @@ mod roles;
 mod workload;
 
 #[cfg(test)]
+mod golden;
+#[cfg(test)]
 mod tests;
