@@ -1,12 +1,13 @@
-//! A Kubernetes object as `render` hands it to `cluster`.
+//! Serialized Kubernetes objects and their IDs. `render` builds the objects, and `cluster` applies them.
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use aws_lc_rs::digest::{SHA256, digest};
+use k8s_openapi::Metadata;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use crate::kind::Kind;
 
@@ -26,24 +27,24 @@ impl Kind {
         Id { namespace: Some(namespace.to_owned()), ..self.named(name) }
     }
 
-    /// The object of this kind that has `metadata`.
+    /// Returns the ID of the object of this kind that has `metadata`.
     pub fn id(&self, metadata: &ObjectMeta) -> Id {
         Id { namespace: metadata.namespace.clone(), ..self.named(metadata.name.clone().unwrap_or_default()) }
     }
 }
 
 impl Id {
-    /// An object in the same namespace.
+    /// Returns the ID of another object in the same namespace.
     pub fn sibling(&self, kind: Kind, name: impl Into<String>) -> Self {
         Self { kind, namespace: self.namespace.clone(), name: name.into() }
     }
 
-    /// Empty for an object that has none.
+    /// The result is empty for a cluster-scoped object.
     pub fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or_default()
     }
 
-    /// As `Display` has it, but with the namespace.
+    /// Formats the ID like `Display`, but includes the namespace.
     pub fn in_full(&self) -> String {
         let slash = if self.namespace.is_some() { "/" } else { "" };
         format!("{} {}{slash}{}", self.kind.name(), self.namespace(), self.name)
@@ -56,14 +57,14 @@ impl fmt::Display for Id {
     }
 }
 
-/// Has no `Debug`, because it may be a Secret.
+/// This type does not implement `Debug`, because the object may be a Secret.
 pub struct Object {
     pub id: Id,
     pub json: Vec<u8>,
 }
 
 impl Object {
-    /// `fields` are those beside `apiVersion`, `kind` and `metadata`.
+    /// `fields` holds the top-level fields other than `apiVersion`, `kind` and `metadata`.
     pub fn new(id: Id, metadata: ObjectMeta, fields: impl Serialize) -> Self {
         #[derive(Serialize)]
         #[serde(rename_all = "camelCase")]
@@ -79,6 +80,19 @@ impl Object {
         Self { id, json: to_json(&Whole { api_version, kind, metadata, fields }) }
     }
 
+    /// Builds an object that has only metadata and a `spec`.
+    pub fn with_spec(id: Id, metadata: ObjectMeta, spec: impl Serialize) -> Self {
+        Self::new(id, metadata, BTreeMap::from([("spec", spec)]))
+    }
+
+    /// Serializes a k8s-openapi object. Its name and namespace are taken from `id`.
+    pub fn typed<K: Metadata<Ty = ObjectMeta> + Serialize>(id: Id, mut object: K) -> Self {
+        debug_assert_eq!(id.kind.name(), K::KIND);
+        let metadata = object.metadata_mut();
+        (metadata.name, metadata.namespace) = (Some(id.name.clone()), id.namespace.clone());
+        Self { id, json: to_json(&object) }
+    }
+
     pub fn value(&self) -> Value {
         serde_json::from_slice(&self.json).unwrap_or_default()
     }
@@ -92,7 +106,7 @@ pub fn text_map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, St
     pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
-/// Leaves out what is unset. In an apply, a null would claim the field.
+/// Removes null fields and null list items. In a server-side apply, a null would take ownership of the field.
 pub fn without_nulls(mut value: Value) -> Value {
     match &mut value {
         Value::Object(fields) => fields.retain(|_, field| {
@@ -108,7 +122,7 @@ pub fn without_nulls(mut value: Value) -> Value {
     value
 }
 
-/// A SHA-256, shown in hex.
+/// A SHA-256 digest. It is displayed in hex.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Digest([u8; 32]);
 
@@ -119,6 +133,11 @@ impl Digest {
 
     pub fn of(value: &impl Serialize) -> Self {
         Self::of_bytes(&to_json(value))
+    }
+
+    /// Hashes the JSON with sorted keys, so that the digest does not depend on the order of a struct's fields.
+    pub fn of_sorted(value: &impl Serialize) -> Self {
+        Self::of(&json!(value))
     }
 }
 

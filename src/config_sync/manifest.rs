@@ -1,4 +1,7 @@
-//! A release manifest, with its images moved to another registry.
+//! Reads a Config Sync release manifest and points its images at another registry.
+//!
+//! The objects stay untyped JSON, because they can have any kind and must keep the fields that the operator does not
+//! know.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,15 +22,15 @@ const MAX_JSON_BYTES: usize = 8 << 20;
 
 pub struct Manifest {
     entries: Vec<Entry>,
-    /// As it names them.
+    /// The image references as they are written in the manifest.
     pub images: Vec<String>,
-    /// Those in which pods run.
+    /// The namespaces in which pods run.
     pub namespaces: BTreeSet<String>,
-    /// The size of its objects as JSON.
+    /// The size of all objects as JSON.
     pub bytes: usize,
 }
 
-/// Kept as text: as a tree, the CRDs would take ten times the memory.
+/// One object of the manifest. It is stored as JSON text, because parsed CRDs would take ten times the memory.
 #[derive(Clone)]
 pub struct Entry {
     pub api_version: String,
@@ -45,7 +48,7 @@ impl Manifest {
         let template_bytes =
             objects.iter_mut().flat_map(templates).filter_map(|text| text.as_str().map(str::len)).sum();
         ensure_at_most(template_bytes, MAX_TEMPLATE_BYTES, "bytes of pod templates in ConfigMaps")?;
-        let (mut parts, mut bytes) = (0, 0);
+        let (mut pods_and_containers, mut bytes) = (0, 0);
         let (mut entries, mut images, mut namespaces) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (index, mut object) in objects.into_iter().enumerate() {
             object.as_object_mut().map(|fields| fields.remove("status"));
@@ -53,13 +56,13 @@ impl Manifest {
                 Entry::of(&object).ok_or(format!("its object {} has no apiVersion, kind or name", index + 1))?;
             edit_pods(&mut object, &mut |pod| {
                 images.extend(containers(pod).filter_map(|container| Some(container["image"].as_str()?.to_owned())));
-                namespaces.extend(entry.namespace.clone().filter(|_| parts < MAX_PODS_AND_CONTAINERS));
-                parts += 1 + containers(pod).count();
+                namespaces.extend(entry.namespace.clone().filter(|_| pods_and_containers < MAX_PODS_AND_CONTAINERS));
+                pods_and_containers += 1 + containers(pod).count();
             });
-            // Its templates are JSON by now, and so have the size that they will have in a member.
+            // `edit_pods` has converted the templates to JSON, so they now have the size that they have in a member.
             bytes += to_json(&object).len();
             ensure_at_most(bytes, MAX_JSON_BYTES, "bytes as JSON")?;
-            ensure_at_most(parts, MAX_PODS_AND_CONTAINERS, "pods and containers")?;
+            ensure_at_most(pods_and_containers, MAX_PODS_AND_CONTAINERS, "pods and containers")?;
             ensure_at_most(namespaces.len(), MAX_NAMESPACES, "namespaces with pods")?;
             entries.push(entry);
         }
@@ -69,15 +72,16 @@ impl Manifest {
         Ok(Self { entries, images: Vec::from_iter(images), namespaces, bytes })
     }
 
+    /// Returns the objects with each image replaced by `moved(image)`, and with `pull_secrets` added to each pod spec.
     pub fn relocated(&self, moved: impl Fn(&str) -> String, pull_secrets: &[String]) -> Vec<Entry> {
         let mut relocate = |pod: &mut Value| {
             for container in containers(pod) {
                 container["image"] = container["image"].as_str().map(&moved).into();
             }
-            let own = pod["imagePullSecrets"].as_array().cloned().unwrap_or_default();
+            let existing = pod["imagePullSecrets"].as_array().cloned().unwrap_or_default();
             let added = pull_secrets.iter().map(|name| json!({"name": name}));
             if !pull_secrets.is_empty() {
-                pod["imagePullSecrets"] = added.chain(own).collect();
+                pod["imagePullSecrets"] = added.chain(existing).collect();
             }
         };
         let mut entries = self.entries.clone();
@@ -86,18 +90,20 @@ impl Manifest {
                 edit_pods(object, &mut relocate);
             });
         }
-        // The manager mounts its template in a way that no later change reaches, so its pod must roll with it.
-        let mut maps = BTreeMap::<_, Vec<_>>::new();
+        // Config Sync's manager does not see later changes of the template that it mounts from a ConfigMap. So each
+        // Deployment gets a digest of the ConfigMaps in its namespace, and a change of them starts a rollout.
+        let mut config_map_digests = BTreeMap::<_, Vec<_>>::new();
         for map in entries.iter().filter(|entry| entry.kind == Kind::ConfigMap.name()) {
-            maps.entry(map.namespace.clone()).or_default().push(Digest::of_bytes(&map.json).to_string());
+            let digest = Digest::of_bytes(&map.json).to_string();
+            config_map_digests.entry(map.namespace.clone()).or_default().push(digest);
         }
         for entry in entries.iter_mut().filter(|entry| entry.kind == Kind::Deployment.name()) {
-            let beside = maps.get(&entry.namespace).map_or(&[][..], Vec::as_slice);
+            let digests = config_map_digests.get(&entry.namespace).map_or(&[][..], Vec::as_slice);
             entry.edit(|deployment| {
                 let metadata = deployment.pointer_mut("/spec/template/metadata").and_then(Value::as_object_mut);
                 let annotations = metadata.map(|metadata| metadata.entry("annotations").or_insert(json!({})));
                 if let Some(Value::Object(annotations)) = annotations {
-                    annotations.insert(CREDENTIALS_ANNOTATION.into(), Digest::of(&beside).to_string().into());
+                    annotations.insert(CREDENTIALS_ANNOTATION.into(), Digest::of(&digests).to_string().into());
                 }
             });
         }
@@ -129,16 +135,16 @@ impl Entry {
     }
 }
 
-/// Edits each pod spec in the object, also in a template that a ConfigMap holds as text. Returns whether there was one.
+/// Edits each pod spec in the object, including templates that a ConfigMap holds as text. Returns whether it found any.
 fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
     if object["kind"] != Kind::ConfigMap.name() {
-        return object["kind"] != Kind::Crd.name() && edit_below(object, edit);
+        return object["kind"] != Kind::Crd.name() && edit_nested_pods(object, edit);
     }
     let mut found = false;
     for text in templates(object) {
         let parsed = text.as_str().map(|text| document::values(text.as_bytes()));
         if let Some(Ok([mut template])) = parsed.and_then(Result::ok).map(<[Value; 1]>::try_from)
-            && edit_below(&mut template, edit)
+            && edit_nested_pods(&mut template, edit)
         {
             *text = format!("{template:#}\n").into();
             found = true;
@@ -147,7 +153,7 @@ fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
     found
 }
 
-/// The texts of a ConfigMap that may hold a pod spec.
+/// Returns the values of a ConfigMap that may hold a pod spec.
 fn templates(object: &mut Value) -> impl Iterator<Item = &mut Value> {
     let is_config_map = object["kind"] == Kind::ConfigMap.name();
     let data = object.get_mut("data").filter(|_| is_config_map).and_then(Value::as_object_mut);
@@ -161,13 +167,13 @@ fn ensure_at_most(count: usize, limit: usize, what: &str) -> Result<(), String> 
         .ok_or_else(|| format!("it has more than {limit} {what}; use the {FILE_NAME} of a Config Sync release"))
 }
 
-fn edit_below(value: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
+fn edit_nested_pods(value: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
     if value["containers"].is_array() {
         edit(value);
         return true;
     }
-    let below = value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut());
-    below.map(|field| edit_below(field, edit)).filter(|found| *found).count() > 0
+    let fields = value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut());
+    fields.map(|field| edit_nested_pods(field, edit)).filter(|found| *found).count() > 0
 }
 
 fn containers(pod: &mut Value) -> impl Iterator<Item = &mut Value> {
@@ -192,7 +198,7 @@ mod tests {
     }
 
     #[test]
-    fn every_image_moves_also_in_the_template_and_the_manager_rolls_with_it() {
+    fn every_image_is_relocated_and_a_changed_template_restarts_the_manager() {
         let images = Manifest::read(SAMPLE.as_bytes()).unwrap().images;
         assert_eq!(
             images,
@@ -216,7 +222,7 @@ mod tests {
     }
 
     #[test]
-    fn another_file_is_refused() {
+    fn a_file_that_is_not_a_release_manifest_is_refused() {
         for (text, expected) in
             [("<html>Not found</html>", "object 1 has no"), ("", "runs nothing"), ("a: [", "not valid YAML")]
         {
@@ -225,7 +231,7 @@ mod tests {
     }
 
     #[test]
-    fn a_manifest_that_would_multiply_in_memory_is_refused() {
+    fn a_manifest_that_would_need_too_much_memory_is_refused() {
         let object = |kind, namespace: usize, rest: &str| {
             format!("---\n{{apiVersion: v1, kind: {kind}, metadata: {{name: a, namespace: n{namespace}}}, {rest}}}\n")
         };

@@ -1,7 +1,8 @@
-//! Config Sync as data: its release manifest, the RootSync that a spec asks for, and what a RootSync's status says.
+//! Reads Config Sync's release manifest, builds a RootSync and interprets its status. This module does no I/O.
 
 mod manifest;
 pub mod root_sync;
+mod status;
 
 pub use manifest::{FILE_NAME, Manifest};
 

@@ -1,20 +1,48 @@
-//! The RootSync that a spec asks for, and how far it has come.
+//! Builds the RootSync for a member's `configSync`, and lists the Secrets that it needs.
 
 use kube::core::ObjectMeta;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::NAMESPACE;
-use crate::api::{ConfigSync, Fetch, GitAuth, NameRef, OciAuth, Reason, SyncStatus};
+pub use super::status::check_status;
+use crate::api::{ConfigSync, Fetch, GitAuth, NameRef, OciAuth, SourceFormat};
 use crate::desired::MemberNames;
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
-use crate::status::{NotReady, one_line};
 
-/// A Secret that the spec names, and the only keys of it that enter the member.
+/// A Secret that the spec names. Only its `required` and `optional` keys are copied into the member.
 pub struct Wanted<'a> {
     pub name: &'a str,
     pub field: String,
     pub required: &'static [&'static str],
     pub optional: &'static [&'static str],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RootSyncSpec<'a> {
+    source_type: &'a str,
+    source_format: SourceFormat,
+    git: Option<GitSource<'a>>,
+    oci: Option<OciSource<'a>>,
+}
+
+#[derive(Serialize)]
+struct GitSource<'a> {
+    repo: &'a str,
+    branch: Option<&'a str>,
+    revision: Option<&'a str>,
+    auth: GitAuth,
+    #[serde(flatten)]
+    fetch: Fetch,
+}
+
+#[derive(Serialize)]
+struct OciSource<'a> {
+    image: &'a str,
+    auth: OciAuth,
+    #[serde(flatten)]
+    fetch: Fetch,
 }
 
 pub fn id(spec: &ConfigSync) -> Id {
@@ -63,61 +91,33 @@ pub fn credentials(spec: &ConfigSync) -> Vec<Wanted<'_>> {
 }
 
 pub fn object(spec: &ConfigSync, cluster: &str) -> Object {
-    let source = |fetch: &Fetch, mut own: Value| {
-        let copy = |reference: &Option<NameRef>| {
-            json!(reference.as_ref().map(|to| json!({"name": MemberNames::copy_of(&to.name)})))
-        };
-        own["dir"] = fetch.dir.as_ref().map(|dir| dir.replace("{cluster}", cluster)).into();
-        own["period"] = fetch.period.clone().into();
-        own["secretRef"] = copy(&fetch.secret_ref);
-        own["caCertSecretRef"] = copy(&fetch.ca_cert_secret_ref);
-        own
+    let copy = |secret: &NameRef| NameRef { name: MemberNames::copy_of(&secret.name) };
+    // The fields of `Fetch` have the same names in a RootSync.
+    let in_member = |fetch: &Fetch| Fetch {
+        dir: fetch.dir.as_ref().map(|dir| dir.replace("{cluster}", cluster)),
+        period: fetch.period.clone(),
+        secret_ref: fetch.secret_ref.as_ref().map(copy),
+        ca_cert_secret_ref: fetch.ca_cert_secret_ref.as_ref().map(copy),
     };
-    let git = spec.git.as_ref().map(|git| {
-        let own = json!({"repo": git.repo, "branch": git.branch, "revision": git.revision, "auth": git.auth.unwrap_or_default()});
-        source(&git.fetch, own)
-    });
-    let oci = spec
-        .oci
-        .as_ref()
-        .map(|oci| source(&oci.fetch, json!({"image": oci.image, "auth": oci.auth.unwrap_or_default()})));
-    let fields = json!({"spec": {
-        "sourceType": if git.is_some() { "git" } else { "oci" },
-        "sourceFormat": spec.source_format.unwrap_or_default(),
-        "git": git,
-        "oci": oci,
-    }});
-    // What was synced outlives the RootSync, whatever the release's default.
-    let annotations = Some(text_map([("configsync.gke.io/deletion-propagation-policy", "Orphan")]));
-    Object::new(id(spec), ObjectMeta { annotations, ..ObjectMeta::default() }, without_nulls(fields))
-}
-
-/// A RootSync has no Ready condition. It is synced when the commit that it last fetched is the one that it last synced.
-pub fn check_status(root_sync: &Value) -> (SyncStatus, Option<NotReady>) {
-    let status = &root_sync["status"];
-    let conditions = status["conditions"].as_array().map_or(&[][..], Vec::as_slice);
-    let is_current = status["observedGeneration"] == root_sync["metadata"]["generation"];
-    let holding = |type_| conditions.iter().find(|one| one["type"] == type_ && one["status"] == "True");
-    let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(one_line);
-    let stalled = holding("Stalled").and_then(|stalled| text(&stalled["message"]));
-    let failed =
-        ["source", "rendering", "sync"].iter().find_map(|stage| text(&status[stage]["errors"][0]["errorMessage"]));
-    let (commit, error) = (text(&status["lastSyncedCommit"]), stalled.clone().or(failed).filter(|_| is_current));
-    let not_ready = match &error {
-        Some(error) => Some(NotReady {
-            stalled: stalled.is_some(),
-            ..NotReady::waiting(Reason::SyncFailed, format!("Config Sync: {error}"))
+    let root_sync = RootSyncSpec {
+        source_type: if spec.git.is_some() { "git" } else { "oci" },
+        source_format: spec.source_format.unwrap_or_default(),
+        git: spec.git.as_ref().map(|git| GitSource {
+            repo: &git.repo,
+            branch: git.branch.as_deref(),
+            revision: git.revision.as_deref(),
+            auth: git.auth.unwrap_or_default(),
+            fetch: in_member(&git.fetch),
         }),
-        None if is_current
-            && holding("Reconciling").is_none()
-            && commit.is_some()
-            && commit == text(&status["source"]["commit"]) =>
-        {
-            None
-        }
-        None => Some(NotReady::waiting(Reason::Syncing, "waiting for Config Sync to sync")),
+        oci: spec.oci.as_ref().map(|oci| OciSource {
+            image: &oci.image,
+            auth: oci.auth.unwrap_or_default(),
+            fetch: in_member(&oci.fetch),
+        }),
     };
-    (SyncStatus { commit, error }, not_ready)
+    // The synced objects must stay when the RootSync is deleted, whatever the default of the Config Sync release is.
+    let annotations = Some(text_map([("configsync.gke.io/deletion-propagation-policy", "Orphan")]));
+    Object::with_spec(id(spec), ObjectMeta { annotations, ..Default::default() }, without_nulls(json!(root_sync)))
 }
 
 #[cfg(test)]
@@ -125,29 +125,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_fetched_commit_without_errors_counts_as_synced() {
-        let failure = json!({"commit": "a", "errors": [{"errorMessage": "KNV2004: cannot\nfetch"}]});
-        let stalled = json!([{"type": "Stalled", "status": "True", "message": "no Secret"}]);
-        for (change, expected) in [
-            (json!({}), None),
-            (json!({"observedGeneration": 1, "source": failure}), Some((Reason::Syncing, false))),
-            (json!({"source": {"commit": "b"}}), Some((Reason::Syncing, false))),
-            (json!({"source": {}, "lastSyncedCommit": null}), Some((Reason::Syncing, false))),
-            (json!({"source": failure}), Some((Reason::SyncFailed, false))),
-            (json!({"conditions": stalled}), Some((Reason::SyncFailed, true))),
-        ] {
-            let mut status = json!({"observedGeneration": 2, "lastSyncedCommit": "a", "source": {"commit": "a"}});
-            status.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
-            let (_, not_ready) = check_status(&json!({"metadata": {"generation": 2}, "status": status}));
-            assert_eq!(not_ready.map(|not_ready| (not_ready.reason, not_ready.stalled)), expected, "{change}");
-        }
-    }
-
-    #[test]
-    fn a_git_source_names_the_copies_and_the_clusters_directory() {
-        let git = json!({"repo": "ssh://git.example/fleet", "dir": "clusters/{cluster}", "auth": "ssh", "secretRef": {"name": "key"}});
+    fn a_git_source_uses_the_copied_secret_and_the_clusters_directory() {
+        let repo = "ssh://git.example/fleet";
+        let git = json!({"repo": repo, "dir": "clusters/{cluster}", "auth": "ssh", "secretRef": {"name": "key"}});
         let spec = serde_json::from_value(json!({"manifest": {}, "git": git})).unwrap();
-        let expected = json!({"repo": "ssh://git.example/fleet", "dir": "clusters/edge1", "auth": "ssh", "secretRef": {"name": "karmada-install-key"}});
+        let expected =
+            json!({"repo": repo, "dir": "clusters/edge1", "auth": "ssh", "secretRef": {"name": "karmada-install-key"}});
         assert_eq!(
             object(&spec, "edge1").value()["spec"],
             json!({"sourceType": "git", "sourceFormat": "unstructured", "git": expected})

@@ -1,93 +1,100 @@
-//! The pods that take, check and restore a backup. They run the operator's own image.
+//! Builds the pods that take, verify and restore a backup. They run the operator's own image.
 
-use kube::core::ObjectMeta;
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, Probe, TCPSocketAction, Volume, VolumeMount};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use serde_json::json;
 
+use super::common::{secret, text, texts, with_labels};
 use super::flags::{self, ETCD_DATA};
-use super::host::{self, Host};
-use super::pod::{RunAs, security_context};
-use super::workload;
+use super::host::Host;
+use super::pod::RunAs;
+use super::pod_parts::{
+    mount, only_node_affinity, pull_secrets, pvc_volume, requests, restricted_container, secret_volume,
+};
 use crate::api::Location;
 use crate::desired::job::{self, Job};
-use crate::desired::{DesiredBackup, DesiredRestore, Store};
-use crate::object::{Digest, Id, Kind, Object, without_nulls};
+use crate::desired::{DesiredBackup, DesiredRestore};
+use crate::object::{Digest, Id, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component::Etcd;
 
-/// More revisions than any watcher can have seen since the backup, so that each lists anew.
+/// The `app.kubernetes.io/name` label of the pods of a restore.
+pub const RESTORE: &str = "karmada-restore";
+
+/// A restore raises etcd's revision above any that a watcher can have seen since the backup, so all watchers relist.
 const REVISION_BUMP: u64 = 1_000_000_000;
 
 impl Host<'_> {
-    /// All that a backup's pod needs of the install.
+    /// This Secret holds everything that a backup pod needs from the install.
     pub fn backup_secret(self, id: &Id, files: &SecretData) -> Object {
-        Object::new(id.sibling(Kind::Secret, &id.name), self.metadata("karmada-backup"), host::data(files))
+        secret(id.sibling(Kind::Secret, &id.name), self.metadata("karmada-backup"), files)
     }
 
-    /// `secret` names the Secret that [`Self::backup_secret`] has made.
+    /// `secret` is the name of the Secret from [`Self::backup_secret`].
     pub fn backup_pod(self, id: &Id, secret: &str, job: &Job, settings: &DesiredBackup, run_as: RunAs) -> Object {
         let DesiredBackup { location, image, .. } = settings;
-        let own = json!({"name": "install", "secret": {"secretName": secret, "defaultMode": 0o440}});
-        let container = self.job_container("backup", image, location, job, Some(("install", job::INSTALL_MOUNT)));
-        Object::new(
-            id.clone(),
-            self.metadata("karmada-backup"),
-            self.job_pod(location, false, run_as, own, vec![], container),
-        )
+        let container = self.job_container("backup", image, location, job, Some(mount("install", job::INSTALL_MOUNT)));
+        let spec = self.job_pod(location, false, run_as, Some(secret_volume("install", secret, None)), container);
+        Object::with_spec(id.clone(), self.metadata("karmada-backup"), spec)
     }
 
-    /// Reads the whole backup. It is ready once that is sound, and then offers the start of the file as it is stored.
+    /// This pod verifies the whole backup. Then it becomes ready and serves the start of the file, still encrypted.
     pub fn inspection_pod(self, restore: &DesiredRestore, run_as: RunAs) -> Object {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
-        let mut container = self.job_container("inspect", &restore.image, location, &Job::Inspect { file }, None);
-        container["readinessProbe"] = json!({"tcpSocket": {"port": job::PORT}, "periodSeconds": 1});
-        self.restore_object(self.job_pod(location, true, run_as, Value::Null, vec![], container))
+        let tcp_socket = Some(TCPSocketAction { port: IntOrString::Int(job::PORT.into()), host: None });
+        let container = Container {
+            readiness_probe: Some(Probe { tcp_socket, period_seconds: Some(1), ..Default::default() }),
+            ..self.job_container("inspect", &restore.image, location, &Job::Inspect { file }, None)
+        };
+        self.restore_object(self.job_pod(location, true, run_as, None, container))
     }
 
-    /// Fills the first member's volume. The data appears in one rename, at the very end.
+    /// This pod fills the volume of the first etcd member. Its last step moves the data into place with one rename.
     pub fn restore_pod(self, restore: &DesiredRestore, run_as: RunAs) -> Object {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
-        let step = |name, job| self.job_container(name, &restore.image, location, &job, Some(("data", ETCD_DATA)));
+        let step = |name, job| self.job_container(name, &restore.image, location, &job, Some(mount("data", ETCD_DATA)));
         let member = self.desired.names.etcd_member(0);
         let peer = flags::peer_url(self.desired, &member);
-        let mut etcdutl = step("etcdutl", Job::Finish);
-        (etcdutl["image"], etcdutl["command"], etcdutl["env"]) =
-            (json!(restore.etcdutl_image), json!(["etcdutl"]), Value::Null);
-        etcdutl["volumeMounts"] = json!([{"name": "data", "mountPath": ETCD_DATA}]);
-        etcdutl["args"] = json!([
-            "snapshot",
-            "restore",
-            format!("{ETCD_DATA}/{}", job::SNAPSHOT),
-            format!("--data-dir={ETCD_DATA}/{}", job::STAGING),
-            format!("--name={member}"),
-            format!("--initial-cluster={member}={peer}"),
-            format!("--initial-advertise-peer-urls={peer}"),
-            format!("--initial-cluster-token={}", flags::etcd_token(self.desired)),
-            format!("--bump-revision={REVISION_BUMP}"),
-            "--mark-compacted",
-        ]);
-        let data = json!({"name": "data", "persistentVolumeClaim": {"claimName": self.desired.names.etcd_claim(0)}});
-        self.restore_object(self.job_pod(
-            location,
-            true,
-            run_as,
-            data,
-            vec![step("fetch", Job::Fetch { file }), etcdutl],
-            step("finish", Job::Finish),
-        ))
+        let etcdutl = Container {
+            command: texts(&["etcdutl"]),
+            args: Some(vec![
+                "snapshot".into(),
+                "restore".into(),
+                format!("{ETCD_DATA}/{}", job::SNAPSHOT),
+                format!("--data-dir={ETCD_DATA}/{}", job::STAGING),
+                format!("--name={member}"),
+                format!("--initial-cluster={member}={peer}"),
+                format!("--initial-advertise-peer-urls={peer}"),
+                format!("--initial-cluster-token={}", flags::etcd_token(self.desired)),
+                format!("--bump-revision={REVISION_BUMP}"),
+                "--mark-compacted".into(),
+            ]),
+            volume_mounts: Some(vec![mount("data", ETCD_DATA)]),
+            ..self.base_container("etcdutl", &restore.etcdutl_image)
+        };
+        let data = pvc_volume("data", &self.desired.names.etcd_claim(0), None);
+        self.restore_object(PodSpec {
+            init_containers: Some(vec![step("fetch", Job::Fetch { file }), etcdutl]),
+            ..self.job_pod(location, true, run_as, Some(data), step("finish", Job::Finish))
+        })
     }
 
-    /// As the StatefulSet would make it, so that it takes this one.
+    /// Returns the PVC of the first etcd member as the StatefulSet would create it, so that the StatefulSet uses it.
     pub fn first_claim(self) -> Option<Object> {
-        let Store::Local { size, storage_class_name, .. } = &self.desired.store else { return None };
-        let metadata = ObjectMeta { labels: Some(self.labels(Etcd.name())), ..ObjectMeta::default() };
-        let spec = without_nulls(workload::claim(size, storage_class_name.as_ref()));
-        Some(Object::new(self.id(Kind::Claim, self.desired.names.etcd_claim(0)), metadata, json!({"spec": spec})))
+        let id = self.id(Kind::Claim, self.desired.names.etcd_claim(0));
+        Some(Object::with_spec(id, with_labels(self.labels(Etcd.name())), self.etcd_pvc_spec()?))
     }
 
-    /// A verdict holds for one question only, so the name changes with the question.
-    fn restore_object(self, fields: Value) -> Object {
-        let name = format!("{}-restore-{:.10}", self.desired.names.install, Digest::of(&fields).to_string());
-        Object::new(self.id(Kind::Pod, name), self.metadata(RESTORE), fields)
+    /// The name has a hash of the pod spec, so a new spec gets a new pod.
+    fn restore_object(self, spec: PodSpec) -> Object {
+        let digest = Digest::of_sorted(&json!({"spec": spec})).to_string();
+        let name = format!("{}-restore-{digest:.10}", self.desired.names.install);
+        Object::with_spec(self.id(Kind::Pod, name), self.metadata(RESTORE), spec)
+    }
+
+    fn base_container(self, name: &str, image: &str) -> Container {
+        let resources = Some(requests("50m", "64Mi"));
+        Container { resources, ..restricted_container(name, image, self.desired.pull_policy, None) }
     }
 
     fn job_container(
@@ -96,58 +103,50 @@ impl Host<'_> {
         image: &str,
         location: &Location,
         job: &Job,
-        mount: Option<(&str, &str)>,
-    ) -> Value {
+        extra_mount: Option<VolumeMount>,
+    ) -> Container {
         let store = if location.s3.is_some() { job::LOGIN_MOUNT } else { job::VOLUME_MOUNT };
+        let mounts = [mount("key", job::KEY_MOUNT), mount("store", store)].into_iter().chain(extra_mount);
         let owner = self.owner.map(|owner| owner.uid.clone()).unwrap_or_default();
-        let order = job::JobConfig { job: job.clone(), s3: location.s3.clone(), owner };
-        let mounts = [("key", job::KEY_MOUNT), ("store", store)].into_iter().chain(mount);
-        json!({
-            "name": name,
-            "image": image,
-            "imagePullPolicy": self.desired.pull_policy,
-            "args": ["job"],
-            // The kubelet would expand `$(NAME)`.
-            "env": [{"name": job::VARIABLE, "value": json!(order).to_string().replace('$', "$$")}],
-            "volumeMounts": mounts.map(|(name, path)| json!({"name": name, "mountPath": path})).collect::<Value>(),
-            "resources": {"requests": {"cpu": "50m", "memory": "64Mi"}},
-            "terminationMessagePolicy": "FallbackToLogsOnError",
-            "securityContext": {"allowPrivilegeEscalation": false, "readOnlyRootFilesystem": true, "capabilities": {"drop": ["ALL"]}},
-        })
+        let config = job::JobConfig { job: job.clone(), s3: location.s3.clone(), owner };
+        let value = Some(flags::escape_variables(&json!(config).to_string()));
+        Container {
+            args: texts(&["job"]),
+            env: Some(vec![EnvVar { name: job::VARIABLE.into(), value, value_from: None }]),
+            volume_mounts: Some(mounts.collect()),
+            ..self.base_container(name, image)
+        }
     }
 
-    /// It goes where etcd's pods may go.
+    /// The pod can run on the same nodes as etcd's pods. `read_only` applies to a backup location on a PVC.
     fn job_pod(
         self,
         location: &Location,
-        only_reads: bool,
+        read_only: bool,
         run_as: RunAs,
-        volume: Value,
-        first: Vec<Value>,
-        container: Value,
-    ) -> Value {
-        let secret = |volume, name: &str| json!({"name": volume, "secret": {"secretName": name, "defaultMode": 0o440}});
-        let on_claim = location.claim_ref.as_ref().map(|claim| json!({"name": "store", "persistentVolumeClaim": {"claimName": claim.name, "readOnly": only_reads}}));
-        let store = location.s3.as_ref().map(|s3| secret("store", &s3.secret_ref.name)).or(on_claim);
+        extra_volume: Option<Volume>,
+        container: Container,
+    ) -> PodSpec {
+        let key = secret_volume("key", &location.key_secret_ref.name, None);
+        let s3_login = location.s3.as_ref().map(|s3| secret_volume("store", &s3.secret_ref.name, None));
+        let pvc = location.claim_ref.as_ref().map(|pvc| pvc_volume("store", &pvc.name, Some(read_only)));
         let etcd = self.desired.workload(Etcd).map(|etcd| etcd.settings.pods.clone()).unwrap_or_default();
-        let spec = json!({
-            "initContainers": first,
-            "containers": [container],
-            "volumes": [secret("key", &location.key_secret_ref.name), store, volume],
-            "restartPolicy": "Never",
-            "activeDeadlineSeconds": job::DEADLINE_SECONDS,
-            "terminationGracePeriodSeconds": 1,
-            "imagePullSecrets": self.desired.pull_secrets.iter().map(|name| json!({"name": name})).collect::<Value>(),
-            "automountServiceAccountToken": false,
-            "enableServiceLinks": false,
-            "securityContext": security_context(run_as),
-            "nodeSelector": etcd.node_selector,
-            "tolerations": etcd.tolerations,
-            "affinity": etcd.affinity.and_then(|affinity| affinity.node_affinity).map(|nodes| json!({"nodeAffinity": nodes})),
-        });
-        json!({"spec": without_nulls(spec)})
+        // Empty lists and maps stay in the spec, because they are part of the hash in the name of a restore pod.
+        PodSpec {
+            init_containers: Some(vec![]),
+            containers: vec![container],
+            volumes: Some([Some(key), s3_login.or(pvc), extra_volume].into_iter().flatten().collect()),
+            restart_policy: text("Never"),
+            active_deadline_seconds: Some(job::DEADLINE_SECONDS),
+            termination_grace_period_seconds: Some(1),
+            image_pull_secrets: Some(pull_secrets(&self.desired.pull_secrets)),
+            automount_service_account_token: Some(false),
+            enable_service_links: Some(false),
+            security_context: Some(run_as.security_context()),
+            node_selector: Some(etcd.node_selector),
+            tolerations: etcd.tolerations,
+            affinity: only_node_affinity(etcd.affinity),
+            ..Default::default()
+        }
     }
 }
-
-/// The `app.kubernetes.io/name` of the pods of a restore.
-pub const RESTORE: &str = "karmada-restore";

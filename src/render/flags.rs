@@ -1,4 +1,4 @@
-//! The command line of each component.
+//! Builds the command line of each component.
 //!
 //! Every flag here exists in Karmada v1.16 to v1.18, Kubernetes 1.34 and 1.35, and etcd 3.5 and 3.6. Servers
 //! listen on the wildcard address, which Go opens for both IP families.
@@ -13,29 +13,29 @@ use crate::release::Component::{self, *};
 
 pub const ETCD_DATA: &str = "/var/lib/etcd";
 pub const ETCD_PEER_PORT: u16 = 2380;
-/// A key of etcd's Secret, and the variable that holds it.
+/// The key of etcd's identity Secret that holds `--initial-cluster-state`. The environment variable has the same name.
 pub const ETCD_STATE: &str = "CLUSTER_STATE";
 pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
 
-/// No workload controller may run: a Deployment inside Karmada is a template.
+/// The list has no workload controller, because a Deployment in Karmada is only a template.
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,bootstrapsigner,\
                                 tokencleaner,csrcleaner,csrsigning,clusterrole-aggregation";
 
 pub fn arguments(desired: &Desired, component: Component) -> Result<Vec<String>, Invalid> {
-    overlay(Flags::of(desired, component), &desired.workloads[&component])
+    merge(Flags::of(desired, component), &desired.workloads[&component])
 }
 
-/// Whether every `extraArgs` can be laid over the operator's flags.
+/// Validates the `extraArgs` of every component.
 pub fn check(desired: &Desired) -> Result<(), Invalid> {
     desired.components().try_for_each(|component| arguments(desired, component).map(drop))?;
     estimator(desired, &MemberNames::default()).and(agent(desired, &MemberNames::default(), "", None)).map(drop)
 }
 
 pub fn estimator(desired: &Desired, names: &MemberNames) -> Result<Vec<String>, Invalid> {
-    overlay(Flags::of(desired, Estimator).fixed("cluster-name", &names.cluster), &desired.estimator)
+    merge(Flags::of(desired, Estimator).fixed("cluster-name", &names.cluster), &desired.estimator)
 }
 
-/// The agent writes the two addresses to its Cluster unless they are there already, and has no right to.
+/// `server` and `proxy` must match the Cluster object. Otherwise the agent tries to update it, which RBAC forbids.
 pub fn agent(
     desired: &Desired,
     names: &MemberNames,
@@ -44,41 +44,41 @@ pub fn agent(
 ) -> Result<Vec<String>, Invalid> {
     let flags = Flags::of(desired, Agent)
         .fixed("cluster-name", &names.cluster)
-        .fixed("cluster-api-endpoint", literal(server))
-        .fixed("proxy-server-address", literal(proxy.unwrap_or_default()))
+        .fixed("cluster-api-endpoint", escape_variables(server))
+        .fixed("proxy-server-address", escape_variables(proxy.unwrap_or_default()))
         .fixed("leader-elect-resource-namespace", names.execution_space());
-    overlay(flags, &desired.agent)
+    merge(flags, &desired.agent)
 }
 
-/// The kubelet would expand `$(NAME)`.
-fn literal(text: &str) -> String {
+/// Escapes `$`, because the kubelet expands `$(NAME)` in arguments and environment variables.
+pub(super) fn escape_variables(text: &str) -> String {
     text.replace('$', "$$")
 }
 
-/// The operator's flags, with the user's `extraArgs` and `featureGates` laid over them.
-fn overlay<'a>(Flags { wired, defaults: mut all }: Flags<'a>, workload: &'a Workload) -> Result<Vec<String>, Invalid> {
+/// Merges the user's `extraArgs` and `featureGates` into the operator's flags.
+fn merge<'a>(Flags { fixed, defaults: mut all }: Flags<'a>, workload: &'a Workload) -> Result<Vec<String>, Invalid> {
     for (name, value) in &workload.settings.pods.extra_args {
         let refuse = |remedy| Err(Invalid::new(format!("{}.extraArgs.{name}", workload.field), remedy));
         // Kubernetes' programs read `_` in a flag's name as `-`.
-        if wired.contains_key(name.replace('_', "-").as_str()) {
+        if fixed.contains_key(name.replace('_', "-").as_str()) {
             return refuse("the operator sets this flag to wire the components together; remove it");
         }
-        // A unit is the habit in Kubernetes, but etcd would not start.
+        // Kubernetes users are used to units, but etcd does not start if this value has one.
         if name == "quota-backend-bytes" && value.to_lowercase().contains(['k', 'm', 'g', 't']) {
             return refuse("write the bytes without a unit, such as \"8589934592\" for 8 GiB");
         }
-        all.insert(name, literal(value));
+        all.insert(name, escape_variables(value));
     }
     let gates: Vec<_> = workload.settings.feature_gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
     all.extend((!gates.is_empty()).then(|| ("feature-gates", gates.join(","))));
-    all.extend(wired);
+    all.extend(fixed);
     Ok(all.iter().map(|(name, value)| format!("--{name}={value}")).collect())
 }
 
 #[derive(Default)]
 struct Flags<'a> {
-    /// Other objects depend on these, so users cannot override them.
-    wired: BTreeMap<&'a str, String>,
+    /// Other objects depend on these flags, so users cannot override them.
+    fixed: BTreeMap<&'a str, String>,
     defaults: BTreeMap<&'a str, String>,
 }
 
@@ -96,19 +96,19 @@ impl<'a> Flags<'a> {
                 .file("service-account-signing-key-file", "service-account.key")
                 .file("service-account-key-file", "service-account.pub")
                 .fixed("advertise-address", "$(POD_IP)")
-                // Nothing runs inside Karmada to use the endpoints, and they would tie the Service range to the
-                // pods' IP family.
+                // No pod runs in Karmada, so nothing uses the endpoints of the `kubernetes` Service. With them, the
+                // Service range would need the same IP family as the host's pods.
                 .default_to("endpoint-reconciler-type", "none")
                 .default_to("service-cluster-ip-range", "10.96.0.0/12")
                 .default_to("service-account-issuer", "https://kubernetes.default.svc.cluster.local")
                 .default_to("authorization-mode", "Node,RBAC")
                 .default_to("allow-privileged", true)
                 .default_to("enable-bootstrap-token-auth", true)
-                // They would alter templates, and hold claims that no controller here releases.
+                // These plugins would change templates, and add PVC finalizers that no controller in Karmada removes.
                 .default_to("disable-admission-plugins", "StorageObjectInUseProtection,ServiceAccount")
                 .default_to("max-requests-inflight", 1500)
                 .default_to("max-mutating-requests-inflight", 500)
-                // Serve until the Service has dropped the pod, then leave without waiting for open watches.
+                // The server keeps serving until the Service has dropped the pod. It does not wait for open watches.
                 .default_to("shutdown-delay-duration", "3s")
                 .default_to("shutdown-send-retry-after", true),
             KubeControllerManager => flags
@@ -117,7 +117,7 @@ impl<'a> Flags<'a> {
                 .fixed("authentication-skip-lookup", true)
                 .file("client-ca-file", "ca.crt")
                 .file("root-ca-file", "ca.crt")
-                // It takes no bundle here.
+                // This flag accepts only one certificate, and `ca.crt` is a bundle during a rotation.
                 .file("cluster-signing-cert-file", if desired.is_rotating { "signer.crt" } else { "ca.crt" })
                 .file("cluster-signing-key-file", "ca.key")
                 .file("service-account-private-key-file", "service-account.key")
@@ -144,15 +144,15 @@ impl<'a> Flags<'a> {
             Agent => flags
                 .file("karmada-kubeconfig", "kubeconfig")
                 .fixed("health-probe-bind-address", health_address)
-                // The operator puts the tokens into Karmada, so that the agent needs no right to Secrets.
+                // The operator puts the tokens into Karmada, so the agent needs no access to Secrets.
                 .fixed("report-secrets", "None")
-                // An unjoin counts on an agent's leaving within this time once it is locked out.
+                // An unjoin relies on the agent exiting within this deadline after it loses access to Karmada.
                 .fixed("leader-elect", true)
                 .fixed("leader-elect-renew-deadline", "10s"),
         }
     }
 
-    /// Only defaults, because an install may wire up estimators of its own through `extraArgs`.
+    /// These flags are only defaults, because users may connect their own estimators through `extraArgs`.
     fn estimator_client(self, desired: &Desired, component: Component) -> Self {
         if !desired.asks_estimators(component) {
             return self;
@@ -168,18 +168,18 @@ impl<'a> Flags<'a> {
 
     fn etcd(self, desired: &Desired) -> Self {
         let names = &desired.names;
-        let seed = desired
+        let initial = desired
             .etcd_seed
             .clone()
             .unwrap_or_else(|| InitialCluster { members: (0..desired.store.replicas()).collect(), existing: false });
-        let members = seed
+        let members = initial
             .members
             .iter()
             .map(|ordinal| names.etcd_member(*ordinal))
             .map(|pod| format!("{pod}={}", peer_url(desired, &pod)));
-        let state = desired.etcd_exists.map_or(etcd_state(seed.existing).into(), |_| format!("$({ETCD_STATE})"));
+        let state = desired.etcd_exists.map_or(etcd_state(initial.existing).into(), |_| format!("$({ETCD_STATE})"));
         self.fixed("name", "$(POD_NAME)")
-            // A folder below the mount, which etcd can make with the permissions that it wants.
+            // The data is in a subdirectory of the mount, so that etcd can create it with the permissions it wants.
             .fixed("data-dir", format!("{ETCD_DATA}/data"))
             .fixed("listen-client-urls", format!("https://0.0.0.0:{}", etcd_port()))
             .fixed("listen-peer-urls", format!("https://0.0.0.0:{ETCD_PEER_PORT}"))
@@ -219,7 +219,7 @@ impl<'a> Flags<'a> {
         }
     }
 
-    /// What all programs built on Kubernetes' API server library share.
+    /// Adds the flags that all programs built on Kubernetes' API server library share.
     fn server(self, component: Component) -> Self {
         self.fixed("secure-port", component.health().port)
             .file("tls-cert-file", "tls.crt")
@@ -233,6 +233,7 @@ impl<'a> Flags<'a> {
             .default_to("tls-min-version", "VersionTLS13")
     }
 
+    /// Adds the flags that delegate authentication and authorization to Karmada's API server.
     fn delegating(self) -> Self {
         self.file("kubeconfig", "kubeconfig")
             .file("authentication-kubeconfig", "kubeconfig")
@@ -240,10 +241,11 @@ impl<'a> Flags<'a> {
     }
 
     fn fixed(mut self, name: &'a str, value: impl ToString) -> Self {
-        self.wired.insert(name, value.to_string());
+        self.fixed.insert(name, value.to_string());
         self
     }
 
+    /// Adds a fixed flag that names a file of the identity Secret.
     fn file(self, name: &'a str, file: &str) -> Self {
         self.fixed(name, format!("{MOUNT}/{file}"))
     }
@@ -254,7 +256,7 @@ impl<'a> Flags<'a> {
     }
 }
 
-/// Those that its clients use.
+/// Returns the names of the etcd members that clients connect to.
 fn etcd_members(desired: &Desired) -> impl Iterator<Item = String> {
     (0..desired.store.replicas()).map(|ordinal| desired.names.etcd_member(ordinal))
 }
@@ -287,8 +289,11 @@ mod tests {
     use crate::desired::tests::desired;
 
     #[test]
-    fn a_users_flag_replaces_a_default_and_stays_text() {
-        let settings = json!({"extraArgs": {"max-requests-inflight": "9", "audit-log-path": "$(POD_IP) a"}, "featureGates": {"B": false, "A": true}});
+    fn a_users_flag_replaces_a_default_and_is_escaped() {
+        let settings = json!({
+            "extraArgs": {"max-requests-inflight": "9", "audit-log-path": "$(POD_IP) a"},
+            "featureGates": {"B": false, "A": true},
+        });
         let arguments = arguments(&desired(json!({"components": {"apiServer": settings}})), ApiServer).unwrap();
         let given =
             |flag: &str| arguments.iter().filter_map(|argument| argument.strip_prefix(flag)).collect::<Vec<_>>();
@@ -298,7 +303,7 @@ mod tests {
     }
 
     #[test]
-    fn a_flag_that_wires_components_cannot_be_overridden() {
+    fn a_fixed_flag_cannot_be_overridden() {
         for name in ["data-dir", "data_dir"] {
             let error = arguments(&desired(json!({"etcd": {"extraArgs": {name: "/tmp"}}})), Etcd).unwrap_err();
             assert_eq!(error.field, format!("etcd.extraArgs.{name}"));

@@ -1,12 +1,17 @@
-//! The objects beside the workloads in the host cluster: Services, Secrets and disruption budgets.
+//! Builds an install's Services, Secrets and PodDisruptionBudgets in the host cluster.
 
 use std::collections::BTreeMap;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::api::core::v1::{ServicePort, ServiceSpec};
+use k8s_openapi::api::policy::v1::PodDisruptionBudgetSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::ObjectMeta;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::common::{
+    cluster_ip_service, match_labels, non_empty, secret, service_port, text, variant_name, with_labels,
+};
 use super::flags::{ETCD_PEER_PORT, ETCD_STATE, etcd_state};
 use super::protection;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
@@ -15,12 +20,12 @@ use crate::object::{Id, Kind, Object, text_map, without_nulls};
 use crate::pki::SecretData;
 use crate::release::Component;
 
-/// On the keys Secret: the version of its layout, and the [`Record`].
+/// These annotations of the keys Secret hold the version of its format and the [`Record`].
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 pub const FORMAT: &str = "1";
 const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 
-/// The name carries the version of the format.
+/// The key in the spec Secret. Its name includes the version of the format.
 pub const SPEC_FILE: &str = "v1alpha1.json";
 
 /// Reads the record from the metadata of the keys Secret. The error says what is wrong with it.
@@ -30,6 +35,7 @@ pub fn stored_record(keys: &ObjectMeta) -> Result<Record, String> {
     record.map_err(|problem| format!("its annotation {RECORD_ANNOTATION} {problem}"))
 }
 
+/// Builds objects in the host cluster. `workload.rs`, `backup.rs` and `image_check.rs` add more methods.
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
     pub desired: &'a Desired,
@@ -37,7 +43,7 @@ pub struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// Services and disruption budgets: what depends on the plan alone.
+    /// These objects depend only on the desired state, and need no keys.
     pub fn services_and_budgets(self) -> Vec<Object> {
         self.desired
             .components()
@@ -49,84 +55,68 @@ impl Host<'_> {
     pub fn identity_secret(self, component: Component, files: &SecretData) -> Object {
         let (mut files, exists) = (files.clone(), self.desired.etcd_exists.filter(|_| component == Component::Etcd));
         files.extend(exists.map(|exists| (ETCD_STATE.into(), etcd_state(exists).into())));
-        Object::new(
-            self.id(Kind::Secret, self.desired.names.identity_secret(component)),
-            self.metadata(component.name()),
-            data(&files),
-        )
+        let id = self.id(Kind::Secret, self.desired.names.identity_secret(component));
+        secret(id, self.metadata(component.name()), &files)
     }
 
     pub fn admin_secret(self, files: &SecretData) -> Object {
-        Object::new(
-            self.id(Kind::Secret, self.desired.names.admin_secret()),
-            self.metadata("karmada-admin"),
-            data(files),
-        )
+        secret(self.id(Kind::Secret, self.desired.names.admin_secret()), self.metadata("karmada-admin"), files)
     }
 
-    /// The last spec that passed every check. It is what is kept up while a newer one is held back.
+    /// This Secret stores the last accepted spec. The operator reconciles that spec while a newer one is not accepted.
     pub fn spec_secret(self) -> Object {
         let files = SecretData::from([(SPEC_FILE.into(), without_nulls(json!(*self.desired.spec)).to_string())]);
-        Object::new(
-            self.id(Kind::Secret, self.desired.names.spec_secret()),
-            self.metadata("karmada-spec"),
-            data(&files),
-        )
+        secret(self.id(Kind::Secret, self.desired.names.spec_secret()), self.metadata("karmada-spec"), &files)
     }
 
     pub fn keys_secret(self, files: &SecretData, record: &Record) -> Object {
         let metadata = self.keys_metadata(record, &ObjectMeta::default());
-        Object::new(self.id(Kind::Secret, self.desired.names.keys_secret()), metadata, data(files))
+        secret(self.id(Kind::Secret, self.desired.names.keys_secret()), metadata, files)
     }
 
-    /// What to merge into the `live` metadata. It names no owner, so that the keys outlive the resource.
+    /// Returns the metadata to merge into `live`. It has no owner reference, so the keys outlive the KarmadaInstall.
     pub fn keys_metadata(self, record: &Record, live: &ObjectMeta) -> ObjectMeta {
         let mut annotations = protection::missing(live);
         annotations.extend(text_map([(FORMAT_ANNOTATION, FORMAT), (RECORD_ANNOTATION, &json!(record).to_string())]));
-        ObjectMeta {
-            labels: Some(self.labels("karmada-keys")),
-            annotations: Some(annotations),
-            ..ObjectMeta::default()
-        }
+        ObjectMeta { annotations: Some(annotations), ..with_labels(self.labels("karmada-keys")) }
     }
 
     pub fn service(self, component: Component) -> Option<Object> {
         let ports = component.serves()?;
+        let https = service_port("https", ports.service_port, Some(ports.pod_port));
+        let service = |ports| cluster_ip_service(self.labels(component.name()), ports);
         let mut metadata = self.metadata(component.name());
-        let mut spec = json!({
-            "type": "ClusterIP",
-            "selector": self.labels(component.name()),
-            "ports": [{"name": "https", "port": ports.service_port, "targetPort": ports.pod_port}],
-        });
-        match component {
-            Component::Etcd => {
-                spec["clusterIP"] = json!("None");
+        let spec = match component {
+            Component::Etcd => ServiceSpec {
+                cluster_ip: text("None"),
                 // Members must find each other before any of them can be ready.
-                spec["publishNotReadyAddresses"] = json!(true);
-                spec["ports"] = json!([spec["ports"][0], {"name": "peer", "port": ETCD_PEER_PORT}]);
-            }
+                publish_not_ready_addresses: Some(true),
+                ..service(vec![https, service_port("peer", ETCD_PEER_PORT, None)])
+            },
             Component::ApiServer => {
                 let expose = &self.desired.exposure.spec;
-                metadata.annotations = (!expose.annotations.is_empty()).then(|| expose.annotations.clone());
-                spec["type"] = json!(expose.service_type.unwrap_or_default());
-                spec["ports"][0]["nodePort"] = json!(expose.node_port);
+                metadata.annotations = non_empty(&expose.annotations);
+                let https = ServicePort { node_port: expose.node_port.map(i32::from), ..https };
+                ServiceSpec { type_: variant_name(expose.service_type.unwrap_or_default()), ..service(vec![https]) }
             }
-            _ => {}
-        }
-        Some(Object::new(self.component_id(Kind::Service, component), metadata, json!({"spec": without_nulls(spec)})))
+            _ => service(vec![https]),
+        };
+        Some(Object::with_spec(self.component_id(Kind::Service, component), metadata, spec))
     }
 
-    /// A budget for a single pod would only block the draining of its node.
+    /// A single replica gets no budget, because a budget would only block the draining of its node.
     fn disruption_budget(self, component: Component) -> Option<Object> {
-        let spec = json!({
-            "maxUnavailable": 1,
-            "selector": {"matchLabels": self.labels(component.name())},
-            // An unready etcd member may be the one that the quorum is waiting for.
-            "unhealthyPodEvictionPolicy": if component == Component::Etcd { "IfHealthyBudget" } else { "AlwaysAllow" },
-        });
+        // An unready etcd member may be the one that the quorum is waiting for.
+        let eviction_policy = if component == Component::Etcd { "IfHealthyBudget" } else { "AlwaysAllow" };
+        let spec = PodDisruptionBudgetSpec {
+            max_unavailable: Some(IntOrString::Int(1)),
+            min_available: None,
+            selector: Some(match_labels(self.labels(component.name()))),
+            unhealthy_pod_eviction_policy: text(eviction_policy),
+        };
         let id = self.component_id(Kind::DisruptionBudget, component);
         (self.desired.workloads[&component].replicas > 1)
-            .then(|| Object::new(id, self.metadata(component.name()), json!({"spec": spec})))
+            .then(|| Object::with_spec(id, self.metadata(component.name()), spec))
     }
 
     pub fn id(self, kind: Kind, name: impl Into<String>) -> Id {
@@ -143,11 +133,6 @@ impl Host<'_> {
 
     pub(super) fn metadata(self, name: &str) -> ObjectMeta {
         let owner_references = self.owner.map(|owner| vec![owner.clone()]);
-        ObjectMeta { labels: Some(self.labels(name)), owner_references, ..ObjectMeta::default() }
+        ObjectMeta { owner_references, ..with_labels(self.labels(name)) }
     }
-}
-
-pub(super) fn data(files: &SecretData) -> Value {
-    let encoded: BTreeMap<_, _> = files.iter().map(|(name, text)| (name, BASE64_STANDARD.encode(text))).collect();
-    json!({"data": encoded})
 }

@@ -1,12 +1,17 @@
-//! Plan and facts to objects. Nothing here does I/O or makes a key.
+//! Builds Kubernetes objects from the desired state. This module does no I/O and generates no keys.
+//!
+//! The objects are sent with server-side apply, so an empty list or map is not the same as an unset field. A change to
+//! a pod template restarts the pods of existing installs. The files in `tests/fixtures/rendered` record the output.
 
 pub mod backup;
+mod common;
 pub mod flags;
 pub mod host;
 pub mod image_check;
 pub mod karmada;
 pub mod member;
 pub mod pod;
+mod pod_parts;
 pub mod protection;
 mod rbac;
 mod roles;

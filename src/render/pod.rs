@@ -1,22 +1,29 @@
-//! The pod template of a component, wherever it runs.
+//! Builds the pod template of a component, on the host or in a member.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use k8s_openapi::api::core::v1::{
+    Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodSecurityContext, PodSpec,
+    PodTemplateSpec, Probe, SeccompProfile, SecretKeySelector, TopologySpreadConstraint, Volume, VolumeMount,
+};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::core::ObjectMeta;
 
-use super::flags::{ETCD_DATA, ETCD_PEER_PORT, EXTERNAL_ETCD_MOUNT};
+use super::common::{match_labels, non_empty, text, texts, with_labels};
+use super::flags::{ETCD_DATA, ETCD_PEER_PORT, ETCD_STATE, EXTERNAL_ETCD_MOUNT};
+use super::pod_parts::{mount, pull_secrets, requests, restricted_container, secret_volume};
 use crate::api::PullPolicy;
 use crate::desired::{ETCD_VOLUME, Workload};
 use crate::object::Digest;
 use crate::pki::MOUNT;
 use crate::release::{Component, Origin};
 
-/// On each pod template, so that the pods roll when anything that they mount changes.
+/// This pod annotation holds a digest of what the pod mounts, so that a change of those files starts a rollout.
 pub const CREDENTIALS_ANNOTATION: &str = "karmada-install.io/credentials";
 
 pub const EXTERNAL_ETCD_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 
-/// The ids under which pods run. The images name no user, so the pods have to.
+/// The user and group IDs that pods run as. The images set no user, so the pod spec must.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RunAs {
     user: u32,
@@ -24,140 +31,174 @@ pub struct RunAs {
 }
 
 impl RunAs {
-    /// The first ids of the ranges that OpenShift has given the namespace, or else the customary non-root id.
+    /// Takes the first IDs of the ranges that OpenShift has given the namespace. The default is the usual non-root ID.
     pub fn in_namespace(annotations: &BTreeMap<String, String>) -> Self {
         let first =
             |key| annotations.get(key)?.split(['/', '-', ',']).next()?.trim().parse().ok().filter(|id| *id != 0);
         let user = first("openshift.io/sa.scc.uid-range").unwrap_or(65532);
         Self { user, volume_group: first("openshift.io/sa.scc.supplemental-groups").unwrap_or(user) }
     }
+
+    pub(super) fn security_context(self) -> PodSecurityContext {
+        PodSecurityContext {
+            run_as_non_root: Some(true),
+            run_as_user: Some(self.user.into()),
+            run_as_group: Some(self.volume_group.into()),
+            fs_group: Some(self.volume_group.into()),
+            fs_group_change_policy: text("OnRootMismatch"),
+            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
+            ..Default::default()
+        }
+    }
 }
 
-pub(super) struct Pod<'a> {
+/// Everything that the pod template of a component is built from.
+pub(super) struct ComponentPod<'a> {
     pub component: Component,
     pub workload: &'a Workload,
     pub labels: BTreeMap<String, String>,
     pub arguments: Vec<String>,
     pub identity_secret: String,
-    pub etcd_secret: Option<&'a str>,
+    /// If this is `None`, the pod gets no ServiceAccount token.
+    pub service_account: Option<String>,
+    pub etcd: EtcdOptions<'a>,
     pub pull_secrets: &'a [String],
     pub pull_policy: PullPolicy,
     pub run_as: RunAs,
     pub credentials: Option<Digest>,
 }
 
-impl Pod<'_> {
-    pub fn template(&self) -> Value {
+/// The options that only etcd and its clients use.
+#[derive(Default)]
+pub(super) struct EtcdOptions<'a> {
+    /// The Secret with the client certificate for an external etcd.
+    pub client_secret: Option<&'a str>,
+    /// Whether the startup probe uses the liveness path in place of the readiness path.
+    pub starts_on_livez: bool,
+    /// Whether the pod reads [`ETCD_STATE`] from its identity Secret.
+    pub state_in_secret: bool,
+}
+
+impl ComponentPod<'_> {
+    pub fn template(&self) -> PodTemplateSpec {
+        PodTemplateSpec { metadata: Some(self.metadata()), spec: Some(self.spec()) }
+    }
+
+    pub fn metadata(&self) -> ObjectMeta {
         let settings = &self.workload.settings.pods;
         let mut labels = settings.pod_labels.clone();
         labels.extend(self.labels.clone());
         let mut annotations = settings.pod_annotations.clone();
         annotations.extend(self.credentials.map(|digest| (CREDENTIALS_ANNOTATION.into(), digest.to_string())));
-        let (volumes, mounts) = self.volumes();
-        json!({
-            "metadata": {"labels": labels, "annotations": (!annotations.is_empty()).then_some(annotations)},
-            "spec": {
-                "containers": [self.container(mounts)],
-                "volumes": volumes,
-                "imagePullSecrets": self.pull_secrets(),
-                "automountServiceAccountToken": false,
-                // etcd reads ETCD_* variables as flags, and a Service named etcd would set some.
-                "enableServiceLinks": false,
-                "securityContext": security_context(self.run_as),
-                "nodeSelector": (!settings.node_selector.is_empty()).then_some(&settings.node_selector),
-                "tolerations": settings.tolerations,
-                "affinity": settings.affinity,
-                "topologySpreadConstraints": settings.topology_spread_constraints.as_ref().map_or_else(|| self.spreading(), |own| json!(own)),
-                "priorityClassName": settings.priority_class_name,
-            },
-        })
+        ObjectMeta { annotations: non_empty(&annotations), ..with_labels(labels) }
     }
 
-    fn container(&self, mounts: Value) -> Value {
+    pub fn spec(&self) -> PodSpec {
+        let settings = self.workload.settings.pods.clone();
+        PodSpec {
+            containers: vec![self.container()],
+            volumes: Some(self.volumes()),
+            image_pull_secrets: (!self.pull_secrets.is_empty()).then(|| pull_secrets(self.pull_secrets)),
+            service_account_name: self.service_account.clone(),
+            automount_service_account_token: Some(self.service_account.is_some()),
+            // etcd reads ETCD_* variables as flags, and a Service named etcd would set some of them.
+            enable_service_links: Some(false),
+            security_context: Some(self.run_as.security_context()),
+            node_selector: non_empty(&settings.node_selector),
+            tolerations: settings.tolerations,
+            affinity: settings.affinity,
+            topology_spread_constraints: settings.topology_spread_constraints.or_else(|| Some(self.default_spread())),
+            priority_class_name: settings.priority_class_name,
+            ..Default::default()
+        }
+    }
+
+    pub fn container(&self) -> Container {
         let Self { component, workload, .. } = *self;
         let folder = if component.origin() == Origin::Karmada { "/bin/" } else { "" };
-        let (cpu, memory) = component.requests();
-        let default_resources = json!({"requests": {"cpu": cpu, "memory": memory}});
-        let from_pod =
-            |name, path| json!({"name": name, "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": path}}});
-        let port = |name, port: Option<u16>| port.map(|port| json!({"name": name, "containerPort": port}));
-        let health = component.health();
-        let probe = |path, period, failures| {
-            json!({
-                "httpGet": {"scheme": health.scheme, "port": health.port, "path": path},
-                "periodSeconds": period,
-                "timeoutSeconds": 5,
-                "failureThreshold": failures,
-            })
+        let ((cpu, memory), health) = (component.requests(), component.health());
+        // The kube-apiserver binary has this file capability, and cannot start without it.
+        let capabilities = texts(&["NET_BIND_SERVICE"]).filter(|_| component == Component::ApiServer);
+        Container {
+            command: Some(vec![format!("{folder}{}", component.program())]),
+            args: Some(self.arguments.clone()),
+            env: Some(self.env()),
+            ports: Some(self.ports()),
+            // Only the startup probe runs every second. When it passes, the kubelet probes readiness at once.
+            startup_probe: self.probe(if self.etcd.starts_on_livez { health.live } else { health.ready }, 1, 600),
+            readiness_probe: self.probe(health.ready, 3, 3),
+            liveness_probe: self.probe(health.live, 10, 6),
+            resources: workload.settings.pods.resources.clone().or_else(|| Some(requests(cpu, memory))),
+            volume_mounts: Some(self.mounts()),
+            ..restricted_container(component.name(), &workload.image, self.pull_policy, capabilities)
+        }
+    }
+
+    fn env(&self) -> Vec<EnvVar> {
+        let variable = |name: &str, source| EnvVar { name: name.into(), value: None, value_from: Some(source) };
+        let pod_field = |path: &str| EnvVarSource {
+            field_ref: Some(ObjectFieldSelector { api_version: text("v1"), field_path: path.into() }),
+            ..Default::default()
         };
-        json!({
-            "name": component.name(),
-            "image": workload.image,
-            "imagePullPolicy": self.pull_policy,
-            "command": [format!("{folder}{}", component.program())],
-            "args": self.arguments,
-            "env": [from_pod("POD_NAME", "metadata.name"), from_pod("POD_IP", "status.podIP")],
-            "ports": [
-                port("https", component.serves().map(|ports| ports.pod_port)),
-                port("peer", (component == Component::Etcd).then_some(ETCD_PEER_PORT)),
-                port("metrics", component.metrics_port()),
-            ],
-            // Asks every second only until the program is up: the kubelet probes readiness as soon as it is.
-            "startupProbe": probe(health.ready, 1, 600),
-            "readinessProbe": probe(health.ready, 3, 3),
-            "livenessProbe": probe(health.live, 10, 6),
-            "resources": workload.settings.pods.resources.as_ref().map_or(default_resources, |own| json!(own)),
-            "volumeMounts": mounts,
-            // This is how a crash's last log line reaches the status, with no right to read logs.
-            "terminationMessagePolicy": "FallbackToLogsOnError",
-            "securityContext": {
-                "allowPrivilegeEscalation": false,
-                "readOnlyRootFilesystem": true,
-                // kube-apiserver's file carries this capability, and cannot be started without it.
-                "capabilities": {"drop": ["ALL"], "add": (component == Component::ApiServer).then_some(["NET_BIND_SERVICE"])},
-            },
+        let mut env =
+            vec![variable("POD_NAME", pod_field("metadata.name")), variable("POD_IP", pod_field("status.podIP"))];
+        if self.etcd.state_in_secret {
+            let key = SecretKeySelector { name: self.identity_secret.clone(), key: ETCD_STATE.into(), optional: None };
+            env.push(variable(ETCD_STATE, EnvVarSource { secret_key_ref: Some(key), ..Default::default() }));
+        }
+        env
+    }
+
+    fn ports(&self) -> Vec<ContainerPort> {
+        let port = |name, port: Option<u16>| {
+            port.map(|port| ContainerPort { name: text(name), container_port: port.into(), ..Default::default() })
+        };
+        let ports = [
+            port("https", self.component.serves().map(|ports| ports.pod_port)),
+            port("peer", (self.component == Component::Etcd).then_some(ETCD_PEER_PORT)),
+            port("metrics", self.component.metrics_port()),
+        ];
+        ports.into_iter().flatten().collect()
+    }
+
+    fn probe(&self, path: &str, period_seconds: i32, failure_threshold: i32) -> Option<Probe> {
+        let health = self.component.health();
+        let port = IntOrString::Int(health.port.into());
+        Some(Probe {
+            http_get: Some(HTTPGetAction { scheme: text(health.scheme), port, path: text(path), ..Default::default() }),
+            period_seconds: Some(period_seconds),
+            timeout_seconds: Some(5),
+            failure_threshold: Some(failure_threshold),
+            ..Default::default()
         })
     }
 
-    fn pull_secrets(&self) -> Option<Value> {
-        (!self.pull_secrets.is_empty()).then(|| self.pull_secrets.iter().map(|name| json!({"name": name})).collect())
+    /// The list leaves out etcd's data volume, because the StatefulSet adds it.
+    fn volumes(&self) -> Vec<Volume> {
+        let mut volumes = vec![secret_volume("identity", &self.identity_secret, None)];
+        volumes.extend(self.etcd.client_secret.map(|name| secret_volume("etcd", name, Some(&EXTERNAL_ETCD_FILES))));
+        volumes
     }
 
-    fn volumes(&self) -> (Value, Value) {
-        let secret = |volume, name: &str, items: Option<Value>| json!({"name": volume, "secret": {"secretName": name, "defaultMode": 0o440, "items": items}});
-        let mut volumes = vec![secret("identity", &self.identity_secret, None)];
-        let mut mounts = vec![json!({"name": "identity", "mountPath": MOUNT, "readOnly": true})];
-        if self.component == Component::Etcd {
-            mounts.push(json!({"name": ETCD_VOLUME, "mountPath": ETCD_DATA}));
-        }
-        if let Some(name) = self.etcd_secret {
-            let items = EXTERNAL_ETCD_FILES.map(|file| json!({"key": file, "path": file}));
-            volumes.push(secret("etcd", name, Some(json!(items))));
-            mounts.push(json!({"name": "etcd", "mountPath": EXTERNAL_ETCD_MOUNT, "readOnly": true}));
-        }
-        (json!(volumes), json!(mounts))
+    fn mounts(&self) -> Vec<VolumeMount> {
+        let read_only = |volume, path| VolumeMount { read_only: Some(true), ..mount(volume, path) };
+        let mut mounts = vec![read_only("identity", MOUNT)];
+        mounts.extend((self.component == Component::Etcd).then(|| mount(ETCD_VOLUME, ETCD_DATA)));
+        mounts.extend(self.etcd.client_secret.map(|_| read_only("etcd", EXTERNAL_ETCD_MOUNT)));
+        mounts
     }
 
-    /// Also on a single pod, so that adding a replica does not restart the first.
-    fn spreading(&self) -> Value {
-        json!(["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map(|key| json!({
-            "topologyKey": key,
-            "maxSkew": 1,
-            "whenUnsatisfiable": "ScheduleAnyway",
-            "labelSelector": {"matchLabels": self.labels},
-        })))
+    /// A single replica also gets these constraints, so that adding a replica does not restart the first pod.
+    fn default_spread(&self) -> Vec<TopologySpreadConstraint> {
+        let constraint = |key: &str| TopologySpreadConstraint {
+            topology_key: key.into(),
+            max_skew: 1,
+            when_unsatisfiable: "ScheduleAnyway".into(),
+            label_selector: Some(match_labels(self.labels.clone())),
+            ..Default::default()
+        };
+        vec![constraint("kubernetes.io/hostname"), constraint("topology.kubernetes.io/zone")]
     }
-}
-
-pub(super) fn security_context(run_as: RunAs) -> Value {
-    json!({
-        "runAsNonRoot": true,
-        "runAsUser": run_as.user,
-        "runAsGroup": run_as.volume_group,
-        "fsGroup": run_as.volume_group,
-        "fsGroupChangePolicy": "OnRootMismatch",
-        "seccompProfile": {"type": "RuntimeDefault"},
-    })
 }
 
 #[cfg(test)]

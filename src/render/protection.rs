@@ -1,29 +1,29 @@
-//! The annotations that keep GitOps tools from pruning the keys Secret and etcd's claims.
+//! The annotations that keep GitOps tools from pruning the keys Secret and etcd's PVCs.
 //!
-//! Argo CD with label tracking takes these objects for its own because of their instance label. The other tools do so
-//! once someone has put them into a repository or a chart, for example to restore them.
+//! With label tracking, Argo CD treats these objects as its own because of their instance label. The other tools do the
+//! same after someone adds the objects to a repository or a chart, for example to restore them.
 
 use std::collections::BTreeMap;
 
 use kube::core::ObjectMeta;
 
-/// Argo CD reads each of these as a list with commas.
-const LISTS: [(&str, &[&str]); 2] = [
+/// Argo CD reads each of these annotations as a comma-separated list.
+const ARGO_CD_OPTIONS: [(&str, &[&str]); 2] = [
     ("argocd.argoproj.io/sync-options", &["Prune=false", "Delete=false"]),
     ("argocd.argoproj.io/compare-options", &["IgnoreExtraneous"]),
 ];
-/// For Flux, Config Sync and Helm.
-const VALUES: [(&str, &str); 3] = [
+/// These annotations are for Flux, Config Sync and Helm.
+const OTHER_TOOLS: [(&str, &str); 3] = [
     ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
     ("client.lifecycle.config.k8s.io/deletion", "detach"),
     ("helm.sh/resource-policy", "keep"),
 ];
 
-/// The annotations to write on the object. Argo CD's other options stay.
+/// Returns the annotations that must be written to the object. The values keep Argo CD's other options.
 pub fn missing(object: &ObjectMeta) -> BTreeMap<String, String> {
     let current = |key: &str| object.annotations.as_ref().and_then(|all| all.get(key)).map_or("", String::as_str);
     let mut missing = BTreeMap::new();
-    for (key, wanted) in LISTS {
+    for (key, wanted) in ARGO_CD_OPTIONS {
         let mut options = Vec::from_iter(current(key).split(',').map(str::trim).filter(|option| !option.is_empty()));
         if !wanted.iter().all(|option| options.contains(option)) {
             options.retain(|option| wanted.iter().all(|ours| ours.split('=').next() != option.split('=').next()));
@@ -31,7 +31,10 @@ pub fn missing(object: &ObjectMeta) -> BTreeMap<String, String> {
         }
     }
     missing.extend(
-        VALUES.into_iter().filter(|(key, value)| current(key) != *value).map(|(key, value)| (key.into(), value.into())),
+        OTHER_TOOLS
+            .into_iter()
+            .filter(|(key, value)| current(key) != *value)
+            .map(|(key, value)| (key.into(), value.into())),
     );
     missing
 }
@@ -43,7 +46,7 @@ mod tests {
 
     #[test]
     fn other_options_of_argo_cd_stay_and_a_protected_object_needs_no_write() {
-        let key = LISTS[0].0;
+        let key = ARGO_CD_OPTIONS[0].0;
         let with = |annotations| missing(&ObjectMeta { annotations: Some(annotations), ..ObjectMeta::default() });
         let added = with(text_map([(key, "Replace=true, Prune=confirm")]));
         assert_eq!((added.len(), added[key].as_str()), (5, "Replace=true,Prune=false,Delete=false"));

@@ -1,45 +1,55 @@
-//! The parts that roles and their bindings are made of.
+//! Short constructors for RBAC rules, roles and bindings.
 
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, PolicyRule, Role, RoleBinding, RoleRef, Subject};
 use kube::core::ObjectMeta;
-use serde_json::{Value, json};
 
+use super::common::{text, texts};
 use crate::object::{Id, Kind, Object};
 
 const GROUP: &str = "rbac.authorization.k8s.io";
 pub const READ: &[&str] = &["get", "list", "watch"];
 
-pub fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> Value {
-    json!({"apiGroups": [group], "resources": resources, "verbs": verbs})
+pub fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> PolicyRule {
+    let verbs = verbs.iter().copied().map(String::from).collect();
+    PolicyRule { api_groups: texts(&[group]), resources: texts(resources), verbs, ..Default::default() }
 }
 
-/// The rule, for one object alone.
-pub fn only(name: &str, mut rule: Value) -> Value {
-    rule["resourceNames"] = json!([name]);
-    rule
+/// Limits the rule to the object with this name.
+pub fn only(name: &str, rule: PolicyRule) -> PolicyRule {
+    PolicyRule { resource_names: texts(&[name]), ..rule }
 }
 
-pub fn everything() -> Vec<Value> {
-    vec![rule("*", &["*"], &["*"]), json!({"nonResourceURLs": ["*"], "verbs": ["get"]})]
+pub fn everything() -> Vec<PolicyRule> {
+    let urls = PolicyRule { non_resource_urls: texts(&["*"]), verbs: vec!["get".into()], ..Default::default() };
+    vec![rule("*", &["*"], &["*"]), urls]
 }
 
-pub fn user(name: &str) -> Value {
-    json!({"apiGroup": GROUP, "kind": "User", "name": name})
+pub fn user(name: &str) -> Subject {
+    Subject { api_group: text(GROUP), kind: "User".into(), namespace: None, name: name.into() }
 }
 
-pub fn account(id: &Id) -> Value {
-    json!({"kind": "ServiceAccount", "namespace": id.namespace, "name": id.name})
+pub fn service_account(id: &Id) -> Subject {
+    Subject { api_group: None, kind: "ServiceAccount".into(), namespace: id.namespace.clone(), name: id.name.clone() }
 }
 
-/// To the role of the same name.
-pub fn binding(id: Id, metadata: ObjectMeta, subject: Value) -> Object {
-    let kind = if id.namespace.is_some() { Kind::Role } else { Kind::ClusterRole };
-    let fields = json!({"roleRef": {"apiGroup": GROUP, "kind": kind.name(), "name": id.name}, "subjects": [subject]});
-    Object::new(id, metadata, fields)
+/// Returns a Role if `id` has a namespace, and otherwise a ClusterRole.
+pub fn role(id: Id, metadata: ObjectMeta, rules: Vec<PolicyRule>) -> Object {
+    match id.namespace {
+        Some(_) => Object::typed(id, Role { metadata, rules: Some(rules) }),
+        None => Object::typed(id, ClusterRole { metadata, rules: Some(rules), aggregation_rule: None }),
+    }
 }
 
-/// A role, and its binding.
-pub fn grant(role: Id, metadata: ObjectMeta, rules: Vec<Value>, subject: Value) -> [Object; 2] {
-    let kind = if role.namespace.is_some() { Kind::RoleBinding } else { Kind::ClusterRoleBinding };
-    let bound = binding(role.sibling(kind, &role.name), metadata.clone(), subject);
-    [Object::new(role, metadata, json!({"rules": rules})), bound]
+/// Returns a role, and a binding of the same name that grants the role to `subject`.
+pub fn grant(id: Id, metadata: ObjectMeta, rules: Vec<PolicyRule>, subject: Subject) -> [Object; 2] {
+    let role_ref = RoleRef { api_group: GROUP.into(), kind: id.kind.name().into(), name: id.name.clone() };
+    let (role, subjects) = (role(id.clone(), metadata.clone(), rules), Some(vec![subject]));
+    let binding_id = |kind| id.sibling(kind, &id.name);
+    let binding = match id.namespace {
+        Some(_) => Object::typed(binding_id(Kind::RoleBinding), RoleBinding { metadata, role_ref, subjects }),
+        None => {
+            Object::typed(binding_id(Kind::ClusterRoleBinding), ClusterRoleBinding { metadata, role_ref, subjects })
+        }
+    };
+    [role, binding]
 }

@@ -1,8 +1,8 @@
-//! RBAC inside Karmada: what each component may do, and the roles that Karmada's users expect.
+//! Builds the RBAC objects in Karmada's API server: the components' roles, and the roles that Karmada's users expect.
 
-use serde_json::{Value, json};
+use k8s_openapi::api::rbac::v1::PolicyRule;
 
-use super::karmada::metadata;
+use super::common::managed_metadata;
 use super::rbac::{self, READ, rule};
 use crate::desired::Desired;
 use crate::object::{Kind, Object};
@@ -12,30 +12,29 @@ use crate::release::Component::{self, *};
 const WRITE: &[&str] = &["create", "update", "patch", "delete", "deletecollection"];
 
 pub fn all(desired: &Desired) -> Vec<Object> {
-    let mut objects = vec![
-        // Members let the proxy impersonate only those who are bound to such a role, `system:masters` or not.
-        role("cluster-proxy-admin", None, vec![rule("cluster.karmada.io", &["clusters/proxy"], &["*"])]),
-        binding("cluster-proxy-admin", "system:admin"),
-        role("karmada-view", Some("view"), namespaced_kinds(READ)),
-        role("karmada-edit", Some("edit"), namespaced_kinds(WRITE)),
-    ];
+    // Members let the proxy impersonate only the users who are bound to such a role. `system:masters` is not enough.
+    let proxy = vec![rule("cluster.karmada.io", &["clusters/proxy"], &["*"])];
+    let mut objects = Vec::from(grant("cluster-proxy-admin", proxy, "system:admin"));
+    objects.push(aggregated_role("karmada-view", "view", READ));
+    objects.push(aggregated_role("karmada-edit", "edit", WRITE));
     for component in desired.components() {
         if let Some(rules) = rules(component) {
             let name = pki::user(component);
-            objects.extend([role(&name, None, rules), binding(&name, &name)]);
+            objects.extend(grant(&name, rules, &name));
         }
     }
     objects
 }
 
-fn rules(component: Component) -> Option<Vec<Value>> {
+fn rules(component: Component) -> Option<Vec<PolicyRule>> {
     let clusters = rule("cluster.karmada.io", &["clusters"], READ);
     let secrets = rule("", &["secrets"], READ);
     let token_reviews = rule("authentication.k8s.io", &["tokenreviews"], &["create"]);
     let access_reviews = rule("authorization.k8s.io", &["subjectaccessreviews"], &["create"]);
     Some(match component {
         Etcd | ApiServer | KubeControllerManager | Estimator | Agent => return None,
-        // One propagates every kind, the other proxies every kind. Unlike `system:masters`, a role can be revoked.
+        // The controller manager propagates every kind, and search proxies every kind. They get a role because a role
+        // can be revoked, and membership of `system:masters` cannot.
         ControllerManager | Search => rbac::everything(),
         AggregatedApiServer => vec![secrets, token_reviews, access_reviews],
         MetricsAdapter => vec![clusters, secrets, token_reviews, access_reviews],
@@ -56,7 +55,7 @@ fn rules(component: Component) -> Option<Vec<Value>> {
                 ],
                 &["get", "list", "watch", "update", "patch"],
             ),
-            // To find estimators.
+            // Both components find the estimators through Services.
             rule("", &["services"], &["get"]),
             rule("", &["events"], &["create", "update", "patch"]),
             rule("coordination.k8s.io", &["leases"], &["get", "create", "update"]),
@@ -64,7 +63,7 @@ fn rules(component: Component) -> Option<Vec<Value>> {
     })
 }
 
-fn namespaced_kinds(verbs: &[&str]) -> Vec<Value> {
+fn namespaced_kinds(verbs: &[&str]) -> Vec<PolicyRule> {
     vec![
         rule(
             "autoscaling.karmada.io",
@@ -91,13 +90,13 @@ fn namespaced_kinds(verbs: &[&str]) -> Vec<Value> {
     ]
 }
 
-fn role(name: &str, part_of: Option<&str>, rules: Vec<Value>) -> Object {
-    let mut metadata = metadata();
-    let aggregation = part_of.map(|role| (format!("rbac.authorization.k8s.io/aggregate-to-{role}"), "true".into()));
-    metadata.labels.get_or_insert_default().extend(aggregation);
-    Object::new(Kind::ClusterRole.named(name), metadata, json!({"rules": rules}))
+/// Returns a ClusterRole that adds Karmada's namespaced kinds to the built-in role `aggregate_to`.
+fn aggregated_role(name: &str, aggregate_to: &str, verbs: &[&str]) -> Object {
+    let (mut metadata, label) = (managed_metadata(), format!("rbac.authorization.k8s.io/aggregate-to-{aggregate_to}"));
+    metadata.labels.get_or_insert_default().insert(label, "true".into());
+    rbac::role(Kind::ClusterRole.named(name), metadata, namespaced_kinds(verbs))
 }
 
-fn binding(role: &str, user: &str) -> Object {
-    rbac::binding(Kind::ClusterRoleBinding.named(role), metadata(), rbac::user(user))
+fn grant(role: &str, rules: Vec<PolicyRule>, user: &str) -> [Object; 2] {
+    rbac::grant(Kind::ClusterRole.named(role), managed_metadata(), rules, rbac::user(user))
 }

@@ -18,7 +18,7 @@ use crate::release::crds;
 #[path = "../../tests/cluster/fields.rs"]
 mod fields;
 
-/// Everything that a spec leads to, or `None` if it is refused.
+/// Returns all output that depends on the spec, or `None` if the spec is refused.
 fn outcome(spec: Value) -> Option<String> {
     let desired = Desired::new(&install(spec)).ok()?;
     let (host, run_as) = (Host { desired: &desired, owner: None }, RunAs::in_namespace(&text_map([])));
@@ -27,7 +27,7 @@ fn outcome(spec: Value) -> Option<String> {
     let endpoint = Endpoint { server: "a".into(), ca: "a".into(), insecure: false, proxy: None, tls_server_name: None };
 
     let mut objects = host.manifests(run_as).ok()?;
-    // It holds the whole spec, so it would prove any field.
+    // The spec Secret holds the whole spec, so every field would change it.
     objects.retain(|object| object.id != host.spec_secret().id);
     objects.extend(estimator::on_host(&member, None, &SecretData::new(), run_as).ok()?);
     objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &SecretData::new(), &[], run_as).ok()?);
@@ -43,21 +43,23 @@ fn outcome(spec: Value) -> Option<String> {
         desired.ca_overlap,
         desired.rotation_request()
     ]);
-    let (objects, outside_names) =
+    let (objects, external_names) =
         (Vec::from_iter(objects.iter().map(Object::value)), desired.exposure.names(&ServiceAddresses::default()));
-    Some(json!([objects, outside_names, certificates, desired.crds, schedule, desired.release.to_string()]).to_string())
+    Some(
+        json!([objects, external_names, certificates, desired.crds, schedule, desired.release.to_string()]).to_string(),
+    )
 }
 
 #[test]
 fn every_field_changes_some_output_or_is_refused() {
-    let mut idle = Vec::new();
+    let mut without_effect = Vec::new();
     for fields::Change { field, before, after } in fields::changes(&json!(crate::api::crds()[0])) {
         let before = outcome(before);
         assert!(before.is_some(), "{field}");
-        idle.extend((outcome(after) == before).then_some(field));
+        without_effect.extend((outcome(after) == before).then_some(field));
     }
-    // These two steer the controller rather than any object; the API-server tests cover them.
-    assert_eq!(idle, ["deletionPolicy", "suspend"]);
+    // These two fields change what the controller does, not what it renders. The API server tests cover them.
+    assert_eq!(without_effect, ["deletionPolicy", "suspend"]);
 }
 
 #[test]

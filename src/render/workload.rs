@@ -1,21 +1,43 @@
-//! The Deployment or StatefulSet of a component.
+//! Builds the Deployment or StatefulSet of a component.
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
 
+use k8s_openapi::api::apps::v1::{
+    DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment, StatefulSetSpec, StatefulSetUpdateStrategy,
+};
+use k8s_openapi::api::core::v1::{
+    PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, VolumeResourceRequirements,
+};
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::Int;
+use kube::core::ObjectMeta;
+use serde::Serialize;
+
+use super::common::{match_labels, quantities, text, texts};
 use super::flags;
 use super::host::Host;
-use super::pod::{Pod, RunAs};
+use super::pod::{ComponentPod, EtcdOptions, RunAs};
+use super::pod_parts::pvc_volume;
 use crate::desired::{ETCD_VOLUME, Invalid, Store};
-use crate::object::{Digest, Id, Kind, Object, without_nulls};
+use crate::object::{Digest, Id, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component;
 
-impl Host<'_> {
+/// The field of [`StatefulSetSpec`] holds whole PVCs, which would add `apiVersion` and `kind` to each template. This
+/// type writes the templates without them.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SpecWithPvcTemplates {
+    #[serde(flatten)]
+    spec: StatefulSetSpec,
+    volume_claim_templates: Vec<PersistentVolumeClaimTemplate>,
+}
+
+impl<'a> Host<'a> {
     pub fn workload_id(self, component: Component) -> Id {
         self.component_id(if component == Component::Etcd { Kind::StatefulSet } else { Kind::Deployment }, component)
     }
 
-    /// Every object of the install on the host, without key material.
+    /// Returns the install's objects on the host, except the keys Secret. The Secrets hold no keys or certificates.
     pub fn manifests(self, run_as: RunAs) -> Result<Vec<Object>, Invalid> {
         let mut objects = vec![self.spec_secret(), self.admin_secret(&SecretData::new())];
         objects.extend(self.desired.components().map(|component| self.identity_secret(component, &SecretData::new())));
@@ -27,41 +49,20 @@ impl Host<'_> {
     }
 
     pub fn workload(self, component: Component, run_as: RunAs, credentials: Option<Digest>) -> Result<Object, Invalid> {
-        let (replicas, labels) = (self.desired.workloads[&component].replicas, json!(self.labels(component.name())));
-        let template = self.pod(component, run_as, credentials)?;
-        let spec = match &self.desired.store {
-            Store::Local { size, storage_class_name, .. } if component == Component::Etcd => json!({
-                "replicas": replicas,
-                "revisionHistoryLimit": 2,
-                "selector": {"matchLabels": labels},
-                "template": template,
-                "serviceName": self.desired.names.component(component),
-                // No member is ready without a quorum, so they cannot start one after another.
-                "podManagementPolicy": "Parallel",
-                // Kubernetes would stop a member while another is down. The operator replaces them itself.
-                "updateStrategy": {"type": "OnDelete"},
-                "volumeClaimTemplates": [{
-                    "metadata": {"name": ETCD_VOLUME},
-                    "spec": claim(size, storage_class_name.as_ref()),
-                }],
-            }),
-            _ => deployment(replicas, labels, template),
-        };
-        Ok(Object::new(
-            self.workload_id(component),
-            self.metadata(component.name()),
-            json!({"spec": without_nulls(spec)}),
-        ))
+        let (id, metadata) = (self.workload_id(component), self.metadata(component.name()));
+        let pod = self.pod(component, run_as, credentials)?;
+        Ok(match self.etcd_pvc_spec().filter(|_| component == Component::Etcd) {
+            Some(pvc) => Object::with_spec(id, metadata, self.etcd_stateful_set(&pod, pvc)),
+            None => Object::with_spec(id, metadata, deployment(&pod, pod.labels.clone())),
+        })
     }
 
-    /// Like a pod of the StatefulSet, for asking the API server whether it would take one.
+    /// Returns a pod like those of etcd's StatefulSet. A dry run of it shows whether the API server refuses them.
     pub fn etcd_pod(self, run_as: RunAs) -> Result<Object, Invalid> {
-        let mut pod = without_nulls(self.pod(Component::Etcd, run_as, None)?);
-        let claim =
-            json!({"name": ETCD_VOLUME, "persistentVolumeClaim": {"claimName": self.desired.names.etcd_claim(0)}});
-        pod["spec"]["volumes"] = json!([pod["spec"]["volumes"][0], claim]);
-        let metadata = serde_json::from_value(pod["metadata"].take()).unwrap_or_default();
-        Ok(Object::new(self.component_id(Kind::Pod, Component::Etcd), metadata, json!({"spec": pod["spec"]})))
+        let pod = self.pod(Component::Etcd, run_as, None)?;
+        let mut spec = pod.spec();
+        spec.volumes.get_or_insert_default().push(pvc_volume(ETCD_VOLUME, &self.desired.names.etcd_claim(0), None));
+        Ok(Object::with_spec(self.component_id(Kind::Pod, Component::Etcd), pod.metadata(), spec))
     }
 
     pub(super) fn pod(
@@ -69,66 +70,88 @@ impl Host<'_> {
         component: Component,
         run_as: RunAs,
         credentials: Option<Digest>,
-    ) -> Result<Value, Invalid> {
+    ) -> Result<ComponentPod<'a>, Invalid> {
         let external_etcd = self.desired.external_etcd.as_ref().filter(|_| component.stores_in_etcd());
-        let pod = Pod {
+        Ok(ComponentPod {
             component,
             workload: &self.desired.workloads[&component],
             labels: self.labels(component.name()),
             arguments: flags::arguments(self.desired, component)?,
             identity_secret: self.desired.names.identity_secret(component),
-            etcd_secret: external_etcd.map(|etcd| etcd.secret_ref.name.as_str()),
+            service_account: None,
+            etcd: EtcdOptions {
+                client_secret: external_etcd.map(|etcd| etcd.secret_ref.name.as_str()),
+                starts_on_livez: component == Component::Etcd && self.desired.etcd_starts_on_livez,
+                state_in_secret: component == Component::Etcd && self.desired.etcd_exists.is_some(),
+            },
             pull_secrets: &self.desired.pull_secrets,
             pull_policy: self.desired.pull_policy,
             run_as,
             credentials,
+        })
+    }
+
+    /// Returns `None` for an external etcd.
+    pub(super) fn etcd_pvc_spec(self) -> Option<PersistentVolumeClaimSpec> {
+        let Store::Local { size, storage_class_name, .. } = &self.desired.store else { return None };
+        Some(PersistentVolumeClaimSpec {
+            access_modes: texts(&["ReadWriteOnce"]),
+            storage_class_name: storage_class_name.clone(),
+            resources: Some(VolumeResourceRequirements { requests: quantities([("storage", size)]), limits: None }),
+            ..Default::default()
+        })
+    }
+
+    fn etcd_stateful_set(self, pod: &ComponentPod, pvc: PersistentVolumeClaimSpec) -> SpecWithPvcTemplates {
+        let spec = StatefulSetSpec {
+            replicas: Some(pod.workload.replicas),
+            revision_history_limit: Some(2),
+            selector: match_labels(pod.labels.clone()),
+            template: pod.template(),
+            service_name: Some(self.desired.names.component(Component::Etcd)),
+            // No member is ready without a quorum, so the members cannot start one after another.
+            pod_management_policy: text("Parallel"),
+            // A rolling update could stop a member while another is down. The operator replaces the pods itself.
+            update_strategy: Some(StatefulSetUpdateStrategy { type_: text("OnDelete"), rolling_update: None }),
+            ..Default::default()
         };
-        let mut template = pod.template();
-        if component == Component::Etcd && self.desired.etcd_starts_on_livez {
-            template["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"] = component.health().live.into();
-        }
-        if let Value::Array(variables) = &mut template["spec"]["containers"][0]["env"]
-            && component == Component::Etcd
-            && self.desired.etcd_exists.is_some()
-        {
-            let key = json!({"name": pod.identity_secret, "key": flags::ETCD_STATE});
-            variables.push(json!({"name": flags::ETCD_STATE, "valueFrom": {"secretKeyRef": key}}));
-        }
-        Ok(template)
+        let metadata = Some(ObjectMeta { name: text(ETCD_VOLUME), ..Default::default() });
+        let volume_claim_templates = vec![PersistentVolumeClaimTemplate { metadata, spec: pvc }];
+        SpecWithPvcTemplates { spec, volume_claim_templates }
     }
 }
 
-pub(super) fn claim(size: &str, class: Option<&String>) -> Value {
-    json!({"accessModes": ["ReadWriteOnce"], "storageClassName": class, "resources": {"requests": {"storage": size}}})
-}
-
-/// A new pod is ready before an old one goes.
-pub(super) fn deployment(replicas: i32, selector: Value, template: Value) -> Value {
-    json!({
-        "replicas": replicas,
-        "revisionHistoryLimit": 2,
-        "selector": {"matchLabels": selector},
-        "template": template,
-        "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}},
-        // Stated, so that a pause counts as drift: it would keep renewed certificates from the pods.
-        "paused": false,
-    })
+pub(super) fn deployment(pod: &ComponentPod, selector: BTreeMap<String, String>) -> DeploymentSpec {
+    // A new pod must be ready before an old one is deleted.
+    let rolling_update = Some(RollingUpdateDeployment { max_unavailable: Some(Int(0)), max_surge: Some(Int(1)) });
+    DeploymentSpec {
+        replicas: Some(pod.workload.replicas),
+        revision_history_limit: Some(2),
+        selector: match_labels(selector),
+        template: pod.template(),
+        strategy: Some(DeploymentStrategy { type_: text("RollingUpdate"), rolling_update }),
+        // The field is set so that a pause counts as drift. A paused Deployment would not get renewed certificates.
+        paused: Some(false),
+        ..Default::default()
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::desired::Record;
     use crate::desired::tests::{add_ons, desired};
     use crate::object::text_map;
 
     #[test]
-    fn a_new_etcd_starts_on_livez_and_one_that_runs_already_keeps_its_probe() {
+    fn a_new_etcd_starts_on_livez_and_an_existing_etcd_keeps_its_probe() {
         let (desired, earlier) =
             (desired(json!({})), r#"{"store":{"local":{"replicas":1,"size":"8Gi"}},"minor":"v1.18"}"#);
         for (record, path) in [(Record::new(&desired), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
             let host = Host { desired: &desired.under(&record), owner: None };
-            let pod = host.pod(Component::Etcd, RunAs::in_namespace(&text_map([])), None).unwrap();
+            let pod = json!(host.pod(Component::Etcd, RunAs::in_namespace(&text_map([])), None).unwrap().template());
             assert_eq!(pod["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"], path);
         }
     }

@@ -1,17 +1,16 @@
-//! karmada-agent: what runs in a pull member, and what it may do inside Karmada.
+//! Builds karmada-agent's objects in a pull member, and its roles in Karmada's API server.
 
-use serde_json::json;
-
-use super::{Credential, namespace, system};
+use super::{Credential, namespace, service_account, system_metadata};
 use crate::api::{MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, Invalid, MemberNames, SYSTEM_NAMESPACE, Workload};
 use crate::kubeconfig::Endpoint;
-use crate::object::{Digest, Id, Kind, Object, text_map, without_nulls};
+use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::release::Component::Agent;
-use crate::render::pod::{Pod, RunAs};
+use crate::render::common::secret;
+use crate::render::pod::{ComponentPod, EtcdOptions, RunAs};
 use crate::render::rbac::{self, READ, only, rule};
-use crate::render::{flags, host, workload};
+use crate::render::{flags, workload};
 
 pub fn deployment() -> Id {
     Kind::Deployment.within(SYSTEM_NAMESPACE, Agent.name())
@@ -31,41 +30,41 @@ pub fn in_member(
 ) -> Result<Vec<Object>, Invalid> {
     let account = Kind::ServiceAccount.within(SYSTEM_NAMESPACE, "karmada-agent-sa");
     let copies = member.pull_secret_copies();
-    let pod = Pod {
+    let pod = ComponentPod {
         component: Agent,
         workload: agent,
         labels: text_map([("app", Agent.name()), (NAME_LABEL, Agent.name()), (MANAGED_BY_LABEL, PRODUCT)]),
         arguments: flags::agent(member.install, &member.names, &endpoint.server, endpoint.proxy.as_deref())?,
         identity_secret: identity().name,
-        etcd_secret: None,
+        service_account: Some(account.name.clone()),
+        etcd: EtcdOptions::default(),
         pull_secrets: &copies,
         pull_policy: member.install.pull_policy,
         run_as,
         credentials: Some(Digest::of(files)),
     };
-    let mut template = pod.template();
-    template["spec"]["serviceAccountName"] = json!(account.name);
-    template["spec"]["automountServiceAccountToken"] = json!(true);
-    // A selector cannot change, and this is the one that `karmadactl register` gives.
-    let spec = without_nulls(workload::deployment(agent.replicas, json!({"app": Agent.name()}), template));
+    // A selector is immutable, so this one must match the one that `karmadactl register` sets.
+    let spec = workload::deployment(&pod, text_map([("app", Agent.name())]));
 
     let role = Kind::ClusterRole.named(Agent.name());
-    let mut objects = Vec::from(rbac::grant(role, system(), rbac::everything(), rbac::account(&account)));
+    let mut objects =
+        Vec::from(rbac::grant(role, system_metadata(), rbac::everything(), rbac::service_account(&account)));
     objects.extend([
         namespace(SYSTEM_NAMESPACE),
-        Object::new(account, system(), json!({})),
-        Object::new(identity(), system(), host::data(files)),
-        Object::new(deployment(), system(), json!({"spec": spec})),
+        service_account(account),
+        secret(identity(), system_metadata(), files),
+        Object::with_spec(deployment(), system_metadata(), spec),
     ]);
     objects.extend(pull_secrets.iter().map(|secret| secret.copy_into(SYSTEM_NAMESPACE)));
     Ok(objects)
 }
 
-/// Its own Works, status and leases, and nothing of any other cluster's but the Cluster objects.
+/// The agent may write its own Works, Cluster status and Leases. It may read other members' Clusters, but not their
+/// Works or Secrets.
 pub fn rights(names: &MemberNames, cluster_id: &str) -> Vec<Object> {
     const CLUSTERS: &str = "cluster.karmada.io";
     let leases = |verbs| rule("coordination.k8s.io", &["leases"], verbs);
-    let everywhere = vec![
+    let cluster_wide = vec![
         rule(CLUSTERS, &["clusters"], READ),
         only(&names.cluster, rule(CLUSTERS, &["clusters/status"], &["update", "patch"])),
         rule(
@@ -74,7 +73,7 @@ pub fn rights(names: &MemberNames, cluster_id: &str) -> Vec<Object> {
             READ,
         ),
         only(CLUSTER_NAMESPACE, rule("", &["namespaces"], &["get"])),
-        // To find interpreter webhooks.
+        // The agent finds interpreter webhooks through Services.
         rule("", &["services"], &["list", "watch"]),
         rule("", &["events"], &["create", "update", "patch"]),
     ];
@@ -86,10 +85,10 @@ pub fn rights(names: &MemberNames, cluster_id: &str) -> Vec<Object> {
     ];
     let name = |suffix| format!("system:karmada:{}:agent{suffix}", names.cluster);
     let roles = [
-        (Kind::ClusterRole.named(name("")), everywhere),
+        (Kind::ClusterRole.named(name("")), cluster_wide),
         (Kind::Role.within(CLUSTER_NAMESPACE, name("-secret")), heartbeat),
         (Kind::Role.within(&names.execution_space(), name("-work")), works),
     ];
     let user = rbac::user(&names.agent_user(cluster_id));
-    roles.into_iter().flat_map(|(role, rules)| rbac::grant(role, system(), rules, user.clone())).collect()
+    roles.into_iter().flat_map(|(role, rules)| rbac::grant(role, system_metadata(), rules, user.clone())).collect()
 }

@@ -1,17 +1,18 @@
-//! A member's scheduler-estimator on the host, and the Service by which the scheduler finds it.
+//! Builds a member's scheduler-estimator on the host, and the Service in Karmada that the scheduler finds it by.
 
+use k8s_openapi::api::core::v1::ServiceSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::core::ObjectMeta;
-use serde_json::json;
 
-use super::system;
+use super::system_metadata;
 use crate::api::MEMBER_LABEL;
 use crate::desired::{DesiredMember, ESTIMATOR_PREFIX, Invalid, MemberNames, SYSTEM_NAMESPACE};
-use crate::object::{Digest, Id, Kind, Object, without_nulls};
+use crate::object::{Digest, Id, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component::Estimator;
-use crate::render::host::{self, Host};
-use crate::render::pod::{Pod, RunAs};
+use crate::render::common::{self, cluster_ip_service, secret, service_port};
+use crate::render::host::Host;
+use crate::render::pod::{ComponentPod, EtcdOptions, RunAs};
 use crate::render::{flags, workload};
 
 pub const KINDS: [Kind; 3] = [Kind::Secret, Kind::Service, Kind::Deployment];
@@ -23,29 +24,29 @@ pub fn on_host(
     run_as: RunAs,
 ) -> Result<[Object; 3], Invalid> {
     let (install, names) = (member.install, &member.names);
-    let mut labels = Host { desired: install, owner }.labels(Estimator.name());
+    let host = Host { desired: install, owner };
+    let mut labels = host.labels(Estimator.name());
     labels.insert(MEMBER_LABEL.into(), names.member.clone());
-    let pod = Pod {
+    let pod = ComponentPod {
         component: Estimator,
         workload: &install.estimator,
         labels: labels.clone(),
         arguments: flags::estimator(install, names)?,
         identity_secret: names.estimator(),
-        etcd_secret: None,
+        service_account: None,
+        etcd: EtcdOptions::default(),
         pull_secrets: &install.pull_secrets,
         pull_policy: install.pull_policy,
         run_as,
         credentials: (!files.is_empty()).then(|| Digest::of(files)),
     };
-    let deployment = without_nulls(workload::deployment(install.estimator.replicas, json!(labels), pod.template()));
-    let service = json!({"type": "ClusterIP", "selector": labels, "ports": [{"name": "grpc", "port": port()}]});
-    let metadata = ObjectMeta { labels: Some(labels), ..Host { desired: install, owner }.metadata(Estimator.name()) };
-    let object =
-        |kind: Kind, fields| Object::new(kind.within(&names.namespace, names.estimator()), metadata.clone(), fields);
+    let service = cluster_ip_service(labels.clone(), vec![service_port("grpc", port(), None)]);
+    let metadata = ObjectMeta { labels: Some(labels.clone()), ..host.metadata(Estimator.name()) };
+    let id = |kind: Kind| kind.within(&names.namespace, names.estimator());
     Ok([
-        object(Kind::Secret, host::data(files)),
-        object(Kind::Service, json!({"spec": service})),
-        object(Kind::Deployment, json!({"spec": deployment})),
+        secret(id(Kind::Secret), metadata.clone(), files),
+        Object::with_spec(id(Kind::Service), metadata.clone(), service),
+        Object::with_spec(id(Kind::Deployment), metadata, workload::deployment(&pod, labels)),
     ])
 }
 
@@ -53,14 +54,14 @@ pub fn external_name_service_id(names: &MemberNames) -> Id {
     Kind::Service.within(SYSTEM_NAMESPACE, format!("{ESTIMATOR_PREFIX}-{}", names.cluster))
 }
 
-/// A member without an estimator gets one without a port. The scheduler then gives up at once, where it would
-/// otherwise dial for ten seconds before it schedules anything.
+/// A member without an estimator gets a Service without a port, so the scheduler gives up at once. Without the Service,
+/// the scheduler would try to connect for ten seconds before it schedules anything.
 pub fn external_name_service(member: &DesiredMember) -> Object {
-    let ports = member.estimator.map(|_| json!([{"name": "grpc", "port": port(), "targetPort": port()}]));
-    let spec = json!({"type": "ExternalName", "externalName": member.names.estimator_host(), "ports": ports});
-    Object::new(external_name_service_id(&member.names), system(), json!({"spec": without_nulls(spec)}))
+    let ports = member.estimator.map(|_| vec![service_port("grpc", port(), Some(port()))]);
+    let spec = ServiceSpec { ports, ..common::external_name_service(member.names.estimator_host()) };
+    Object::with_spec(external_name_service_id(&member.names), system_metadata(), spec)
 }
 
-fn port() -> Option<u16> {
-    Estimator.serves().map(|ports| ports.pod_port)
+fn port() -> u16 {
+    Estimator.serves().map_or(0, |ports| ports.pod_port)
 }

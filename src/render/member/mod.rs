@@ -1,4 +1,4 @@
-//! The objects of one member: in the cluster itself, inside Karmada, and on the host.
+//! Builds the objects for one member. They are in the member cluster, in Karmada's API server and on the host.
 
 pub mod access;
 pub mod agent;
@@ -6,25 +6,31 @@ pub mod estimator;
 pub mod registration;
 pub mod sourced;
 
+use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use kube::core::ObjectMeta;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::common::with_labels;
 use crate::desired::MemberNames;
-use crate::object::{Kind, Object, text_map};
+use crate::object::{Id, Kind, Object, text_map};
 
-/// Karmada marks all that belongs to a join in this way, and an agent insists on it.
-fn system() -> ObjectMeta {
-    ObjectMeta { labels: Some(text_map([("karmada.io/system", "true")])), ..ObjectMeta::default() }
+/// Karmada puts this label on every object that belongs to a join, and the agent requires it.
+fn system_metadata() -> ObjectMeta {
+    with_labels(text_map([("karmada.io/system", "true")]))
 }
 
 pub fn namespace(name: &str) -> Object {
-    Object::new(Kind::Namespace.named(name), system(), json!({}))
+    Object::typed(Kind::Namespace.named(name), Namespace { metadata: system_metadata(), ..Default::default() })
 }
 
-/// The part of a Secret on the host that a member's spec lets into the member.
+fn service_account(id: Id) -> Object {
+    Object::typed(id, ServiceAccount { metadata: system_metadata(), ..Default::default() })
+}
+
+/// The part of a Secret on the host that is copied into a member because the member's spec names the Secret.
 pub struct Credential {
     pub name: String,
-    /// Its `type` and `data`.
+    /// The `type` and `data` fields of the copy.
     pub content: Value,
 }
 

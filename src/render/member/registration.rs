@@ -1,19 +1,36 @@
-//! Inside Karmada: the Cluster, and the Secrets with which it is reached.
+//! Builds a member's Cluster object in Karmada's API server, and the Secrets that Karmada uses to reach the member.
 
+use k8s_openapi::api::core::v1::SecretReference;
 use kube::ResourceExt;
 use kube::core::{DynamicObject, ObjectMeta};
-use serde_json::json;
+use serde::Serialize;
 
-use super::system;
-use crate::api::MEMBER_LABEL;
+use super::system_metadata;
+use crate::api::{MEMBER_LABEL, SyncMode};
 use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, MemberNames};
 use crate::kubeconfig::Endpoint;
-use crate::object::{Digest, Id, Kind, Object, text_map, without_nulls};
+use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
-use crate::render::host;
+use crate::render::common::{self, non_empty};
 
-/// On the Secret, from a change of its token or of the address until Karmada's pods have been replaced.
+/// The Secret gets this annotation when the member's token or address changes. The annotation is removed after
+/// Karmada's pods have been replaced.
 pub const OUTDATED_ANNOTATION: &str = "karmada-install.io/clients-outdated";
+
+/// The fields of Karmada's Cluster spec that the operator sets.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ClusterSpec<'a> {
+    id: &'a str,
+    sync_mode: SyncMode,
+    api_endpoint: &'a str,
+    #[serde(rename = "proxyURL", skip_serializing_if = "Option::is_none")]
+    proxy_url: Option<&'a str>,
+    #[serde(rename = "insecureSkipTLSVerification", skip_serializing_if = "std::ops::Not::not")]
+    insecure_skip_tls_verification: bool,
+    secret_ref: SecretReference,
+    impersonator_secret_ref: SecretReference,
+}
 
 pub fn secret_id(names: &MemberNames) -> Id {
     Kind::Secret.within(CLUSTER_NAMESPACE, &names.cluster)
@@ -26,38 +43,34 @@ pub fn impersonator_id(names: &MemberNames) -> Id {
 pub fn secret(names: &MemberNames, endpoint: &Endpoint, token: &str, clients_outdated: bool) -> Object {
     let files = SecretData::from([("caBundle".into(), endpoint.ca.clone()), ("token".into(), token.into())]);
     let annotations = clients_outdated.then(|| text_map([(OUTDATED_ANNOTATION, "true")]));
-    Object::new(secret_id(names), ObjectMeta { annotations, ..system() }, host::data(&files))
+    common::secret(secret_id(names), ObjectMeta { annotations, ..system_metadata() }, &files)
 }
 
 pub fn impersonator(names: &MemberNames, token: &str) -> Object {
-    Object::new(impersonator_id(names), system(), host::data(&SecretData::from([("token".into(), token.into())])))
+    common::secret(impersonator_id(names), system_metadata(), &text_map([("token", token)]))
 }
 
-/// The name of the KarmadaMember that keeps this Cluster.
+/// Returns the name of the KarmadaMember that manages this Cluster.
 pub fn holder(cluster: &DynamicObject) -> Option<&String> {
     cluster.annotations().get(MEMBER_LABEL)
 }
 
 pub fn cluster(member: &DesiredMember, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> Object {
     let (names, labels) = (&member.names, &member.settings.cluster_labels);
-    let reference = |id: Id| json!({"namespace": id.namespace, "name": id.name});
-    let spec = json!({
-        "id": cluster_id,
-        "syncMode": member.settings.sync_mode,
-        "apiEndpoint": endpoint.server,
-        "proxyURL": endpoint.proxy,
-        "insecureSkipTLSVerification": (endpoint.insecure && member.agent.is_none()).then_some(true),
-        "secretRef": reference(secret_id(names)),
-        "impersonatorSecretRef": reference(impersonator_id(names)),
-    });
-    let spec = without_nulls(spec);
-    // It makes a removed field show as a difference. And any change makes the scheduler dial the estimator anew.
-    let digest = Digest::of(&(&spec, labels, estimator_is_up)).to_string();
-    let annotations = text_map([(MEMBER_LABEL, &names.member), ("karmada-install.io/applied", &digest)]);
-    let metadata = ObjectMeta {
-        labels: (!labels.is_empty()).then(|| labels.clone()),
-        annotations: Some(annotations),
-        ..ObjectMeta::default()
+    let reference = |id: Id| SecretReference { namespace: id.namespace, name: Some(id.name) };
+    let spec = ClusterSpec {
+        id: cluster_id,
+        sync_mode: member.settings.sync_mode,
+        api_endpoint: &endpoint.server,
+        proxy_url: endpoint.proxy.as_deref(),
+        insecure_skip_tls_verification: endpoint.insecure && member.agent.is_none(),
+        secret_ref: reference(secret_id(names)),
+        impersonator_secret_ref: reference(impersonator_id(names)),
     };
-    Object::new(Kind::Cluster.named(&names.cluster), metadata, json!({"spec": spec}))
+    // The digest makes a removed field show as a difference from the live Cluster. It includes the estimator's state,
+    // because any change of the Cluster makes the scheduler try to connect to the estimator again.
+    let digest = Digest::of_sorted(&(&spec, labels, estimator_is_up)).to_string();
+    let annotations = Some(text_map([(MEMBER_LABEL, &names.member), ("karmada-install.io/applied", &digest)]));
+    let metadata = ObjectMeta { labels: non_empty(labels), annotations, ..Default::default() };
+    Object::with_spec(Kind::Cluster.named(&names.cluster), metadata, spec)
 }

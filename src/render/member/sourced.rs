@@ -1,6 +1,8 @@
-//! What a source makes of a Secret: a KarmadaMember, and a copy of the kubeconfig if that is in another namespace.
+//! Builds the KarmadaMember for a Secret that a source has found. If the Secret is in another namespace, the member
+//! also gets a copy of the kubeconfig.
 
 use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
@@ -9,9 +11,11 @@ use serde_json::json;
 use crate::api::{KarmadaMemberSource, KarmadaMemberSpec, KubeconfigRef};
 use crate::desired::provider::Found;
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
+use crate::render::common::text;
 
-/// On a member: the name of its source, and the namespace and name of its provider's Secret.
+/// This label of a KarmadaMember holds the name of its source.
 pub const SOURCE_LABEL: &str = "karmada-install.io/source";
+/// This annotation of a KarmadaMember holds the namespace and name of the provider's Secret.
 pub const ORIGIN_ANNOTATION: &str = "karmada-install.io/secret";
 
 const COPY_KEY: &str = "value";
@@ -44,14 +48,14 @@ pub fn member(source: &KarmadaMemberSource, owner: Option<OwnerReference>, found
         owner_references: owner.map(|owner| vec![owner]),
         ..ObjectMeta::default()
     };
-    Object::new(id, metadata, without_nulls(json!({"spec": spec})))
+    Object::with_spec(id, metadata, without_nulls(json!(spec)))
 }
 
-/// Under a type of its own, so that no provider's rule takes it for another cluster's.
+/// The copy has its own Secret type, so that no source mistakes it for the kubeconfig of another cluster.
 pub fn copy(member: &Id, owner: OwnerReference, kubeconfig: &[u8]) -> Object {
     let metadata = ObjectMeta { owner_references: Some(vec![owner]), ..ObjectMeta::default() };
-    let fields = json!({"type": "karmada-install.io/kubeconfig", "data": {COPY_KEY: ByteString(kubeconfig.into())}});
-    Object::new(copy_id(member), metadata, fields)
+    let (type_, data) = (text("karmada-install.io/kubeconfig"), [(COPY_KEY.into(), ByteString(kubeconfig.into()))]);
+    Object::typed(copy_id(member), Secret { metadata, type_, data: Some(data.into()), ..Default::default() })
 }
 
 fn copy_id(member: &Id) -> Id {
