@@ -1,8 +1,7 @@
 //! `KarmadaBackup`, and the fields of an install that say where backups are.
 
-#![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
+#![expect(clippy::duplicated_attributes, reason = "clippy mistakes printer columns of one type for duplicates")]
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -19,40 +18,40 @@ use super::{NameRef, Summary};
     shortname = "kmb",
     category = "karmada-install",
     status = "KarmadaBackupStatus",
-    doc = "One backup of an install. Deleting this resource leaves the file.",
+    doc = "One backup of an install. Deleting this resource does not delete the backup file.",
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
     printcolumn(name = "Bytes", type_ = "integer", json_path = ".status.bytes"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message")
 )]
 #[serde(rename_all = "camelCase")]
-/// What to back up. The install's `spec.backup` says where to.
+/// Which install to back up. The install's `spec.backup` sets the destination.
 pub struct KarmadaBackupSpec {
-    /// The KarmadaInstall. It cannot change.
+    /// The KarmadaInstall to back up. It cannot change.
     #[schemars(transform = rule("self == oldSelf", "it cannot change: make another backup for the other install"))]
     pub install_ref: NameRef,
 }
 
-/// What the operator last saw.
+/// The state that the operator last observed.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KarmadaBackupStatus {
     #[serde(flatten)]
     pub summary: Summary,
 
-    /// The file, as `restoreFrom.file` takes it. It is set once the file has been read back and verified.
+    /// Path of the backup file, for use in `restoreFrom.file`. It is set once the file has been read back and verified.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
 
-    /// Its size.
+    /// Size of the file in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<i64>,
 
-    /// The Karmada release that ran.
+    /// The Karmada release that was running when the backup was taken.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
 
-    /// Why it failed. It is not tried again.
+    /// Why the backup failed. A failed backup is not retried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
 }
@@ -63,14 +62,15 @@ pub struct Backup {
     #[serde(flatten)]
     pub location: Location,
 
-    /// When to take one, as five cron fields in UTC, such as `0 3 * * *`. Unset: only on request and before an upgrade.
+    /// When to take backups, as five cron fields in UTC, such as `0 3 * * *`. Without a schedule, backups are taken
+    /// only on request and before an upgrade.
     #[schemars(length(max = 128), transform = rule(
         r"self.matches(r'^(\S+ +){4}\S+$|^@(hourly|daily|weekly|monthly)$')",
         "must be five cron fields, such as '0 3 * * *', or @hourly, @daily, @weekly or @monthly",
     ))]
     pub schedule: Option<String>,
 
-    /// Number of scheduled backups to keep. Default: 7. No other backup is ever deleted.
+    /// Number of scheduled backups to keep. Default: 7. The operator never deletes any other backup.
     #[schemars(range(min = 1, max = 1000))]
     pub keep: Option<i32>,
 }
@@ -86,7 +86,7 @@ pub struct RestoreFrom {
     #[schemars(length(max = 1024), transform = schema::file_path)]
     pub file: String,
 
-    /// An etcd image that has `etcdutl`, if the install's own does not.
+    /// An etcd image that contains `etcdutl`. Needed only if the install's etcd image does not contain it.
     #[schemars(transform = schema::image)]
     pub etcdutl_image: Option<String>,
 }
@@ -94,18 +94,18 @@ pub struct RestoreFrom {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Location {
-    /// A bucket of S3, or of a store that speaks its API.
+    /// A bucket in S3, or in an S3-compatible store.
     pub s3: Option<S3>,
 
-    /// A PersistentVolumeClaim in this namespace, in place of `s3`.
+    /// A PersistentVolumeClaim in this namespace, to use instead of `s3`.
     pub claim_ref: Option<NameRef>,
 
-    /// Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: nothing else opens a
-    /// backup.
+    /// Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: a backup cannot be
+    /// decrypted without this key.
     pub key_secret_ref: NameRef,
 
-    /// The operator's image, for the pods that do the work. Default: `REGISTRY/karmada-install` in the operator's
-    /// version.
+    /// The operator's image, which the backup and restore pods run. Default: `REGISTRY/karmada-install`, tagged with
+    /// the operator's version.
     #[schemars(transform = schema::image)]
     pub image: Option<String>,
 }
@@ -113,7 +113,7 @@ pub struct Location {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct S3 {
-    /// Address of the store, such as `https://s3.example.com`. The bucket goes into the path.
+    /// URL of the store, such as `https://s3.example.com`. Requests are path-style: the bucket is part of the path.
     #[schemars(length(max = 512), transform = rule(
         r"self.matches(r'^https?://[^\s/@?#]+/?$')",
         "must be http:// or https:// and a host, without a path, a user name or a password",
@@ -121,25 +121,23 @@ pub struct S3 {
     pub endpoint: String,
 
     /// Name of the bucket, which must exist.
-    #[schemars(length(max = 255), transform = rule("self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')", "must be a bucket's name, without a path"))]
+    #[schemars(length(max = 255), transform = rule(
+        "self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')",
+        "must be a bucket's name, without a path",
+    ))]
     pub bucket: String,
 
-    /// Default: `us-east-1`.
-    #[schemars(length(max = 64), transform = rule("self.matches('^[A-Za-z0-9_-]+$')", "must be a region's name, such as eu-west-1"))]
+    /// Region of the bucket. Default: `us-east-1`.
+    #[schemars(length(max = 64), transform = rule(
+        "self.matches('^[A-Za-z0-9_-]+$')",
+        "must be a region's name, such as eu-west-1",
+    ))]
     pub region: Option<String>,
 
-    /// Folder in the bucket below which all files are.
+    /// Folder in the bucket that holds all backup files.
     #[schemars(length(max = 512), transform = schema::file_path)]
     pub prefix: Option<String>,
 
-    /// Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and with `ca.crt` for a private CA.
+    /// Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Add `ca.crt` if the store uses a private CA.
     pub secret_ref: NameRef,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct LastBackup {
-    /// When it began.
-    pub time: Time,
-    /// The file, as `restoreFrom.file` takes it.
-    pub file: String,
 }

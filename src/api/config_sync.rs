@@ -1,4 +1,4 @@
-//! `configSync`, of a member or of a source's template.
+//! The field `configSync` of a member, or of a source's template.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use super::{FileSource, NameRef};
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = rule("has(self.git) != has(self.oci)", "set either git or oci"))]
 pub struct ConfigSync {
-    /// Where `config-sync-manifest.yaml` of a Config Sync release is.
+    /// Where to read the `config-sync-manifest.yaml` of a Config Sync release from.
     pub manifest: FileSource,
 
     /// Name of the RootSync. Default: `root-sync`.
@@ -41,7 +41,7 @@ pub enum SourceFormat {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[schemars(transform = schema::auth_has_its_secret)]
 pub struct Git {
-    /// Address of the repository.
+    /// URL of the repository.
     #[schemars(length(min = 1, max = 1024), transform = rule(
         "!self.matches('^https?://[^/]*@')",
         "must not hold a user name or password; put them in a Secret, and set auth and secretRef",
@@ -52,11 +52,11 @@ pub struct Git {
     #[schemars(length(min = 1, max = 253))]
     pub branch: Option<String>,
 
-    /// Tag or commit, in place of the branch.
+    /// Tag or commit to sync, instead of the branch.
     #[schemars(length(min = 1, max = 253))]
     pub revision: Option<String>,
 
-    /// How to log in. Default: `none`.
+    /// Authentication method. Default: `none`.
     pub auth: Option<GitAuth>,
 
     #[serde(flatten)]
@@ -77,11 +77,11 @@ pub enum GitAuth {
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[schemars(transform = schema::auth_has_its_secret)]
 pub struct Oci {
-    /// The image that holds the configuration, as the cluster's pods reach it.
+    /// The image that holds the configuration. Use an address that pods in the member cluster can reach.
     #[schemars(length(min = 1, max = 512))]
     pub image: String,
 
-    /// How to log in. Default: `none`.
+    /// Authentication method. Default: `none`.
     pub auth: Option<OciAuth>,
 
     #[serde(flatten)]
@@ -99,20 +99,20 @@ pub enum OciAuth {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Fetch {
-    /// Directory to sync. `{cluster}` stands for the cluster's name, as in `clusters/{cluster}`. Default: the top.
+    /// Directory to sync. `{cluster}` is replaced by the cluster's name, as in `clusters/{cluster}`. Default: the root.
     #[schemars(length(max = 1024), transform = rule(
         "self.matches('^([^{}]|[{]cluster[}])*$')",
         "the only placeholder is {cluster}, in single braces",
     ))]
     pub dir: Option<String>,
 
-    /// Time between two looks at the source. Config Sync's default is `15s`.
+    /// How often Config Sync polls the source. Its default is `15s`.
     #[schemars(transform = schema::duration)]
     pub period: Option<String>,
 
-    /// Secret with the keys that Config Sync wants for this `auth`. They are copied into the cluster.
+    /// Secret with the keys that Config Sync needs for this `auth`. The operator copies them into the cluster.
     pub secret_ref: Option<NameRef>,
 
-    /// Secret with the source's CA in the key `cert`. It is copied into the cluster.
+    /// Secret with the source's CA in the key `cert`. The operator copies it into the cluster.
     pub ca_cert_secret_ref: Option<NameRef>,
 }

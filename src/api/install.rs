@@ -1,6 +1,6 @@
 //! The spec of a `KarmadaInstall`.
 
-#![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
+#![expect(clippy::duplicated_attributes, reason = "clippy mistakes printer columns of one type for duplicates")]
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{self, rule};
-use super::{Backup, Components, KarmadaInstallStatus, PodSettings, RestoreFrom};
+use super::{Backup, Components, FileSource, KarmadaInstallStatus, NameRef, PodSettings, RestoreFrom};
 
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[kube(
@@ -39,23 +39,24 @@ pub struct KarmadaInstallSpec {
     #[schemars(transform = schema::tag)]
     pub tag: String,
 
-    /// The Karmada release behind `tag`, such as `v1.18.2`. Needed only when the tag does not begin with one.
+    /// The Karmada release that `tag` contains, such as `v1.18.2`. Needed only if the tag does not begin with a
+    /// release.
     #[schemars(length(max = 32), transform = rule(
         r"self.matches(r'^v?[0-9]{1,4}\.[0-9]{1,4}\.[0-9]{1,4}$')",
         "must be a Karmada release, such as v1.18.2",
     ))]
     pub version: Option<String>,
 
-    /// Host, optional port and optional path from which every image is pulled, such as
-    /// `registry.example.com:5000/platform`. Unset: each image's upstream home.
+    /// Registry to pull every image from, as `host[:port][/path]`, such as `registry.example.com:5000/platform`.
+    /// Default: each image's upstream registry.
     #[schemars(transform = schema::registry)]
     pub registry: Option<String>,
 
-    /// Where the Karmada images are below `registry`: `Flat` (the default) for `REGISTRY/karmada-webhook`,
-    /// `Upstream` for `REGISTRY/karmada/karmada-webhook`.
+    /// Path of the Karmada images in `registry`. `Flat` (the default) means `REGISTRY/karmada-webhook`. `Upstream`
+    /// means `REGISTRY/karmada/karmada-webhook`.
     pub registry_layout: Option<RegistryLayout>,
 
-    /// Pull Secrets for every pod, in this order. A missing one is a warning; only a failed pull blocks.
+    /// Pull Secrets for every pod, in this order. A missing Secret is only a warning, unless an image pull fails.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     pub image_pull_secrets: Vec<NameRef>,
@@ -66,13 +67,13 @@ pub struct KarmadaInstallSpec {
     /// Images of kube-apiserver and kube-controller-manager.
     pub kubernetes: Option<ImageSource>,
 
-    /// The store of the control plane. Default: one member on a PersistentVolumeClaim.
+    /// The etcd that stores Karmada's data. Default: one member with a PersistentVolumeClaim.
     pub etcd: Option<Etcd>,
 
-    /// Settings of single components, and the switches of the add-ons.
+    /// Settings of each component. Add-ons are enabled here too.
     pub components: Option<Components>,
 
-    /// Another source for Karmada's `crds.tar.gz` than the operator's image.
+    /// Where to read Karmada's `crds.tar.gz` from. Default: the copy in the operator's image.
     pub crds: Option<FileSource>,
 
     /// How the Karmada API server is reached from outside the cluster.
@@ -81,17 +82,17 @@ pub struct KarmadaInstallSpec {
     /// Lifetime and signer of the certificates.
     pub certificates: Option<Certificates>,
 
-    /// Where backups go, and when they are taken. With it, every upgrade begins with one.
+    /// Where backups are stored, and when they are taken. If this is set, every upgrade begins with a backup.
     pub backup: Option<Backup>,
 
-    /// The backup that a new install starts from. It never replaces data that exists.
+    /// The backup that a new install starts from. A restore never replaces existing data.
     pub restore_from: Option<RestoreFrom>,
 
-    /// What happens to volumes and keys when this resource is deleted. `Retain` (the default) keeps them, so
-    /// that the same manifest resumes the control plane. `Delete` removes them for good.
+    /// What happens to etcd's PVCs and the keys when this resource is deleted. `Retain` (the default) keeps them, so
+    /// applying the same manifest again resumes the control plane. `Delete` deletes them permanently.
     pub deletion_policy: Option<DeletionPolicy>,
 
-    /// Stops every change and repair. Status is still reported, and deletion still works.
+    /// Stops all changes and repairs. The operator still reports status, and deletion still works.
     pub suspend: Option<bool>,
 }
 
@@ -116,21 +117,13 @@ pub enum DeletionPolicy {
     Delete,
 }
 
-/// An object in the same namespace.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-pub struct NameRef {
-    /// Name of the object.
-    #[schemars(transform = schema::object_name)]
-    pub name: String,
-}
-
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct ImageSource {
-    /// Host, optional port and optional path, in place of `spec.registry`.
+    /// Registry of these images, as `host[:port][/path]`. Overrides `spec.registry`.
     #[schemars(transform = schema::registry)]
     pub registry: Option<String>,
 
-    /// Image tag. The default follows the Karmada minor, never the operator's version.
+    /// Image tag. The default depends on the Karmada minor version, not on the operator's version.
     #[schemars(transform = schema::tag)]
     pub tag: Option<String>,
 }
@@ -141,14 +134,17 @@ pub struct Etcd {
     #[serde(flatten)]
     pub source: ImageSource,
 
-    /// Number of members: 1 (the default), 3 or 5. A change adds or removes one member at a time.
-    #[schemars(transform = rule("self in [1, 3, 5]", "must be 1, 3 or 5: an even count tolerates no more failures than the odd one below it"))]
+    /// Number of members: 1 (the default), 3 or 5. The operator adds or removes one member at a time.
+    #[schemars(transform = rule(
+        "self in [1, 3, 5]",
+        "must be 1, 3 or 5: an even count tolerates no more failures than the odd one below it",
+    ))]
     pub replicas: Option<i32>,
 
-    /// The volume of each member. Once one is bound, only its size can change, and only upwards.
+    /// The PVC of each member. Once a PVC is bound, the only allowed change is a larger size.
     pub storage: Option<Storage>,
 
-    /// Use an etcd that someone else runs. No other field of `etcd` may be set with it.
+    /// Use an etcd that the operator does not run. If this is set, no other field of `etcd` may be set.
     pub external: Option<ExternalEtcd>,
 
     #[serde(flatten)]
@@ -162,7 +158,8 @@ pub struct Storage {
     #[schemars(transform = schema::storage_size)]
     pub size: Option<Quantity>,
 
-    /// StorageClass of the volume. Unset: the cluster's default. Empty: a volume that has no class.
+    /// StorageClass of the volume. Default: the cluster's default class. An empty string selects a volume with no
+    /// class.
     #[schemars(length(max = 253), transform = rule(
         "self.matches('^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$')",
         "must be a StorageClass's name: lower-case letters, digits, '-' and '.'",
@@ -180,8 +177,8 @@ pub struct ExternalEtcd {
     /// Secret with etcd's CA in `ca.crt`, and a client certificate in `tls.crt` and `tls.key`.
     pub secret_ref: NameRef,
 
-    /// Prefix of every key, so that installs can share one etcd. Default: `/registry`. It cannot change once
-    /// there is data.
+    /// Prefix of every etcd key, so that several installs can share one etcd. Default: `/registry`. It cannot change
+    /// once there is data.
     #[schemars(length(max = 128), transform = rule(
         "self.matches('^(/[A-Za-z0-9_-][A-Za-z0-9._-]*)+$')",
         "must be a path such as /karmada, with no slash at its end",
@@ -191,49 +188,16 @@ pub struct ExternalEtcd {
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(
-    transform = rule("has(self.configMapRef) != has(self.url)", "set either configMapRef or url"),
-    transform = rule("!has(self.url) || has(self.sha256)", "url needs sha256: the output of sha256sum for the file"),
-)]
-pub struct FileSource {
-    /// ConfigMap that holds the file, as `kubectl create configmap NAME --from-file FILE` makes it.
-    pub config_map_ref: Option<ConfigMapKeyRef>,
-
-    /// HTTP or HTTPS address of the file. A redirect to another host is not followed.
-    #[schemars(length(max = 2048), transform = rule(
-        r"self.matches(r'^https?://[^\s/@?#]+([/?]\S*)?$')",
-        "must be an http:// or https:// address without a user name or password",
-    ))]
-    pub url: Option<String>,
-
-    /// SHA-256 of the file, in hex. Required with `url`.
-    #[schemars(length(max = 64), transform = rule("self.matches('^[0-9a-fA-F]{64}$')", "must be 64 hex digits, as sha256sum prints them"))]
-    pub sha256: Option<String>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
-pub struct ConfigMapKeyRef {
-    /// Name of the ConfigMap.
-    #[schemars(transform = schema::object_name)]
-    pub name: String,
-
-    /// Its key. Default: the file's usual name, `crds.tar.gz` or `config-sync-manifest.yaml`.
-    #[schemars(length(min = 1, max = 253))]
-    pub key: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
 #[schemars(transform = rule(
     "!has(self.nodePort) || (has(self.serviceType) && self.serviceType != 'ClusterIP')",
     "nodePort needs serviceType NodePort or LoadBalancer",
 ))]
 pub struct Expose {
-    /// Type of the API server's Service. Default: `ClusterIP`. A load balancer's address is added to the
-    /// certificate and to the admin kubeconfig when it appears.
+    /// Type of the API server's Service. Default: `ClusterIP`. When a load balancer gets its address, the operator adds
+    /// the address to the certificate and to the admin kubeconfig.
     pub service_type: Option<ServiceType>,
 
-    /// A fixed node port. Unset: the cluster picks one.
+    /// A fixed node port. Default: the cluster picks a port.
     #[schemars(range(min = 1, max = 65535), extend("format" = "int32"))]
     pub node_port: Option<u16>,
 
@@ -247,9 +211,9 @@ pub struct Expose {
     #[schemars(length(max = 64), transform = schema::subject_names)]
     pub extra_sans: Vec<String>,
 
-    /// `host` or `host:port` at which clients outside the cluster reach the API server. It goes into the
-    /// certificate, and into the key `external` of the admin kubeconfig Secret. The port defaults to the node
-    /// port of a `NodePort` Service, and otherwise to 5443.
+    /// The `host` or `host:port` at which clients outside the cluster reach the API server. The operator adds it to the
+    /// certificate, and to the key `external` of the admin kubeconfig Secret. The default port is the node port for a
+    /// `NodePort` Service, and otherwise 5443.
     #[schemars(transform = schema::address)]
     pub external_address: Option<String>,
 }
@@ -265,12 +229,13 @@ pub enum ServiceType {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Certificates {
-    /// Lifetime of the leaf certificates, from `3m` to `87600h`. Default: `8760h`. They are renewed at two
-    /// thirds of it.
+    /// Lifetime of the leaf certificates, from `3m` to `87600h`. Default: `8760h`. A certificate is renewed after two
+    /// thirds of its lifetime.
     #[schemars(transform = schema::lifetime)]
     pub validity: Option<String>,
 
-    /// Lifetime of the CAs that the operator makes from now on. Default: `87600h`. They are rotated at two thirds of it.
+    /// Lifetime of the CAs that the operator creates from now on. Default: `87600h`. A CA is rotated after two thirds
+    /// of its lifetime.
     #[schemars(transform = schema::lifetime)]
     pub ca_validity: Option<String>,
 
@@ -278,11 +243,12 @@ pub struct Certificates {
     #[schemars(length(min = 1, max = 64))]
     pub rotate: Option<String>,
 
-    /// The least time for which each step of a rotation lasts, so that people can fetch a new kubeconfig. Default: none.
+    /// Minimum duration of each of the first two steps of a CA rotation, so that users have time to fetch a new
+    /// kubeconfig. Default: no minimum.
     #[schemars(transform = schema::duration)]
     pub overlap: Option<String>,
 
-    /// Secret with your own Karmada CA in `tls.crt` and `tls.key`. It is only read, and a change of it is a rotation. The etcd and front-proxy
-    /// CAs stay the operator's.
+    /// Secret with your own Karmada CA in `tls.crt` and `tls.key`. The operator never writes to it. Changing the CA
+    /// starts a rotation. The operator still creates the etcd and front-proxy CAs.
     pub ca_secret_ref: Option<NameRef>,
 }

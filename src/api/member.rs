@@ -1,6 +1,6 @@
 //! `KarmadaMember`.
 
-#![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
+#![expect(clippy::duplicated_attributes, reason = "clippy mistakes printer columns of one type for duplicates")]
 
 use std::collections::BTreeMap;
 
@@ -32,20 +32,24 @@ use super::{ConfigSync, DeletionPolicy, NameRef, RegistryLayout, Summary};
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = rule(
-    "has(self.clusterName) == has(oldSelf.clusterName) && (!has(self.clusterName) || self.clusterName == oldSelf.clusterName)",
+    "has(self.clusterName) == has(oldSelf.clusterName) \
+     && (!has(self.clusterName) || self.clusterName == oldSelf.clusterName)",
     "clusterName cannot change: delete the member, and create it under the new name",
 ))]
 /// Which cluster to join, and what to run in it.
 pub struct KarmadaMemberSpec {
     /// The KarmadaInstall to join. It cannot change.
-    #[schemars(transform = rule("self == oldSelf", "it cannot change: delete the member, and create it for the other install"))]
+    #[schemars(transform = rule(
+        "self == oldSelf",
+        "it cannot change: delete the member, and create it for the other install",
+    ))]
     pub install_ref: NameRef,
 
     /// Name of the Cluster inside Karmada. Default: the name of this resource. It cannot change.
     #[schemars(transform = schema::cluster_name)]
     pub cluster_name: Option<String>,
 
-    /// Secret with an administrator's kubeconfig for the cluster: an HTTPS server and inline credentials.
+    /// Secret with an administrator's kubeconfig for the cluster. It must have an HTTPS server and inline credentials.
     pub kubeconfig_secret_ref: KubeconfigRef,
 
     #[serde(flatten)]
@@ -58,7 +62,8 @@ pub struct KubeconfigRef {
     #[schemars(transform = schema::object_name)]
     pub name: String,
 
-    /// Its key. Default: the first that it has of `value`, `kubeconfig` and `config`, or else its only key.
+    /// Key of the kubeconfig in the Secret. Default: the first of `value`, `kubeconfig` and `config` that exists, or
+    /// else the Secret's only key.
     #[schemars(length(min = 1, max = 253))]
     pub key: Option<String>,
 }
@@ -66,37 +71,42 @@ pub struct KubeconfigRef {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MemberSettings {
-    /// `Push`: Karmada calls the cluster. `Pull`: karmada-agent runs in the cluster and calls Karmada. It cannot
-    /// change.
+    /// With `Push`, Karmada calls the cluster. With `Pull`, karmada-agent runs in the cluster and calls Karmada. The
+    /// mode cannot change.
     #[serde(default)]
-    #[schemars(transform = rule("self == oldSelf", "it cannot change: delete the member, and create it in the other mode"))]
+    #[schemars(transform = rule(
+        "self == oldSelf",
+        "it cannot change: delete the member, and create it in the other mode",
+    ))]
     pub sync_mode: SyncMode,
 
-    /// Labels of the Cluster, for policies to select it by.
+    /// Labels of the Cluster inside Karmada. Policies can select the cluster by them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub cluster_labels: BTreeMap<String, String>,
 
-    /// A scheduler-estimator for the cluster. It runs beside the control plane.
+    /// A scheduler-estimator for the cluster. It runs on the host cluster, with the control plane.
     pub estimator: Option<Estimator>,
 
     /// Installs Config Sync in the cluster, and starts a RootSync.
     pub config_sync: Option<ConfigSync>,
 
-    /// Host, optional port and optional path of the images that run in the cluster. Default: the install's.
+    /// Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry.
     #[schemars(transform = schema::registry)]
     pub registry: Option<String>,
 
-    /// Layout of that registry. Default: the install's.
+    /// Path of the images in that registry. Default: the install's `registryLayout`.
     pub registry_layout: Option<RegistryLayout>,
 
-    /// Pull Secrets to copy into the cluster, for the agent and Config Sync. The install's are never copied.
+    /// Pull Secrets to copy into the cluster, for the agent and Config Sync. The install's pull Secrets are never
+    /// copied.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32))]
     pub image_pull_secrets: Vec<NameRef>,
 
-    /// What an unjoin does to what Karmada put in the cluster. `Retain` (the default) leaves it running. `Delete`
-    /// removes it, and with it all that is in the namespaces that Karmada created.
+    /// What happens to the objects that Karmada created in the cluster when the cluster is unjoined. `Retain` (the
+    /// default) leaves them running. `Delete` deletes them, including everything in the namespaces that Karmada
+    /// created.
     pub deletion_policy: Option<DeletionPolicy>,
 }
 
@@ -113,14 +123,14 @@ pub struct Estimator {
     pub enabled: Option<bool>,
 }
 
-/// What the operator last saw.
+/// The state that the operator last observed.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KarmadaMemberStatus {
     #[serde(flatten)]
     pub summary: Summary,
 
-    /// The UID of the cluster's namespace `kube-system`, by which Karmada tells clusters apart.
+    /// The UID of the cluster's `kube-system` namespace. Karmada identifies the cluster by it.
     #[serde(rename = "clusterID", skip_serializing_if = "Option::is_none")]
     pub cluster_id: Option<String>,
 
@@ -128,7 +138,8 @@ pub struct KarmadaMemberStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
 
-    /// Digest of the CAs that the agent and the estimator run with. A rotation of the CAs waits for it.
+    /// Digest of the CAs that the agent and the estimator trust. Each step of a CA rotation waits until it is up to
+    /// date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trust: Option<String>,
 
@@ -139,7 +150,7 @@ pub struct KarmadaMemberStatus {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct SyncStatus {
-    /// The commit or the image digest that was last synced in full.
+    /// The last commit or image digest that was fully synced.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
 

@@ -14,7 +14,7 @@ pub struct Components {
     /// The Karmada API server: kube-apiserver.
     pub api_server: Option<ComponentSettings>,
 
-    /// Garbage collection, namespaces, tokens and certificate signing inside Karmada.
+    /// Runs garbage collection, namespace cleanup, token issuing and certificate signing inside Karmada.
     pub kube_controller_manager: Option<ComponentSettings>,
 
     /// Serves Cluster objects, and the proxy to member clusters.
@@ -30,18 +30,24 @@ pub struct Components {
     /// Karmada's admission and conversion webhooks.
     pub webhook: Option<ComponentSettings>,
 
-    /// Add-on: moves replicas that cannot be scheduled in a member.
-    #[schemars(transform = rule("!has(self.featureGates)", "karmada-descheduler has no feature gates: remove featureGates"))]
+    /// Add-on that moves replicas which a member cluster cannot schedule.
+    #[schemars(transform = rule(
+        "!has(self.featureGates)",
+        "karmada-descheduler has no feature gates: remove featureGates",
+    ))]
     pub descheduler: Option<AddOn>,
 
-    /// Add-on: search and a proxy across members.
+    /// Add-on that searches and proxies resources across member clusters.
     pub search: Option<AddOn>,
 
-    /// Add-on: the metrics APIs across members, which FederatedHPAs need.
-    #[schemars(transform = rule("!has(self.featureGates)", "karmada-metrics-adapter has no feature gates: remove featureGates"))]
+    /// Add-on that serves the metrics APIs across member clusters. FederatedHPAs need it.
+    #[schemars(transform = rule(
+        "!has(self.featureGates)",
+        "karmada-metrics-adapter has no feature gates: remove featureGates",
+    ))]
     pub metrics_adapter: Option<AddOn>,
 
-    /// The estimator of each member that enables one.
+    /// karmada-scheduler-estimator, for each member that enables it.
     pub scheduler_estimator: Option<ComponentSettings>,
 
     /// karmada-agent, in each pull member.
@@ -60,7 +66,7 @@ pub struct AddOn {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ComponentSettings {
-    /// Number of pods. Default: 1. In the control plane, more than one get a disruption budget.
+    /// Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget.
     #[schemars(range(min = 1, max = 100))]
     pub replicas: Option<i32>,
 
@@ -76,21 +82,21 @@ pub struct ComponentSettings {
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodSettings {
-    /// Full image reference, with a tag or a digest. It beats every registry and tag setting.
+    /// Full image reference, with a tag or a digest. Overrides all registry and tag settings.
     #[schemars(transform = schema::image)]
     pub image: Option<String>,
 
-    /// Requests and limits of the container, in place of the default requests.
+    /// Requests and limits of the container. They replace the default requests.
     #[schemars(transform = schema::resources)]
     pub resources: Option<ResourceRequirements>,
 
-    /// More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-    /// wire the components together (files, ports, addresses) are refused.
+    /// Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+    /// components (files, ports, addresses) are refused.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(transform = schema::extra_args)]
     pub extra_args: BTreeMap<String, String>,
 
-    /// Labels that a node must have, as in a Pod.
+    /// Node selector, as in a Pod.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub node_selector: BTreeMap<String, String>,
@@ -103,7 +109,7 @@ pub struct PodSettings {
     #[schemars(transform = schema::as_in_a_pod)]
     pub affinity: Option<Affinity>,
 
-    /// Spreading, as in a Pod. Default: across nodes and zones where possible.
+    /// Spread constraints, as in a Pod. Default: spread across nodes and zones where possible.
     #[schemars(length(max = 16), transform = schema::as_in_a_pod)]
     pub topology_spread_constraints: Option<Vec<TopologySpreadConstraint>>,
 
@@ -111,12 +117,12 @@ pub struct PodSettings {
     #[schemars(transform = schema::object_name)]
     pub priority_class_name: Option<String>,
 
-    /// More labels for the pods.
+    /// Extra labels for the pods.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(transform = schema::pod_metadata)]
     pub pod_labels: BTreeMap<String, String>,
 
-    /// More annotations for the pods.
+    /// Extra annotations for the pods.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(transform = schema::pod_metadata)]
     pub pod_annotations: BTreeMap<String, String>,

@@ -1,6 +1,6 @@
 //! `KarmadaPromotion`.
 
-#![expect(clippy::duplicated_attributes, reason = "it takes the types of two printer columns for one attribute")]
+#![expect(clippy::duplicated_attributes, reason = "clippy mistakes printer columns of one type for duplicates")]
 
 use std::collections::BTreeMap;
 
@@ -21,7 +21,7 @@ use super::{NameRef, Summary};
     shortname = "kmp",
     category = "karmada-install",
     status = "KarmadaPromotionStatus",
-    doc = "Moves workloads of a member under Karmada, once, with all that they depend on.",
+    doc = "A one-time handover of workloads in a member, and of their dependencies, to Karmada.",
     printcolumn(name = "Cluster", type_ = "string", json_path = ".spec.cluster"),
     printcolumn(name = "Phase", type_ = "string", json_path = ".status.phase"),
     printcolumn(name = "Ready", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].status"),
@@ -39,54 +39,61 @@ pub struct KarmadaPromotionSpec {
     #[schemars(transform = schema::cluster_name)]
     pub cluster: String,
 
-    /// The objects to promote. Their dependencies are found for them.
+    /// The objects to promote. The operator finds their dependencies and promotes those too.
     #[schemars(length(min = 1, max = 200))]
     pub resources: Vec<Selection>,
 
-    /// Only lists what would be promoted. It changes nothing in the member, and leaves nothing in Karmada.
+    /// Only lists what would be promoted. A preview changes nothing in the member, and leaves nothing in Karmada.
     pub preview: Option<bool>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = rule("has(self.name) != has(self.selector)", "set either name or selector; `selector: {}` takes all"))]
+#[schemars(transform = rule(
+    "has(self.name) != has(self.selector)",
+    "set either name or selector; `selector: {}` takes all",
+))]
 pub struct Selection {
-    /// Such as `apps/v1`.
+    /// API version of the objects, such as `apps/v1`.
     #[schemars(length(max = 317), transform = rule(
         "self.matches('^([a-z0-9][a-z0-9.-]*/)?v[0-9][a-z0-9]*$')",
         "must be a version with its group, such as apps/v1, or v1 alone",
     ))]
     pub api_version: String,
 
-    /// Such as `Deployment`.
-    #[schemars(length(max = 63), transform = rule("self.matches('^[A-Z][A-Za-z0-9]*$')", "must be a kind as in a manifest, such as Deployment"))]
+    /// Kind of the objects, such as `Deployment`.
+    #[schemars(length(max = 63), transform = rule(
+        "self.matches('^[A-Z][A-Za-z0-9]*$')",
+        "must be a kind as in a manifest, such as Deployment",
+    ))]
     pub kind: String,
 
-    /// Its namespace in the member. Leave it out for a kind that has none.
+    /// Namespace of the objects in the member. Leave it out for a cluster-scoped kind.
     #[schemars(transform = schema::object_name)]
     pub namespace: Option<String>,
 
-    /// One object by name.
+    /// Selects one object by name.
     #[schemars(length(min = 1, max = 253))]
     pub name: Option<String>,
 
-    /// All objects with these labels.
+    /// Selects all objects with these labels.
     pub selector: Option<LabelSelector>,
 }
 
-/// What the operator last saw.
+/// The state that the operator last observed.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KarmadaPromotionStatus {
     #[serde(flatten)]
     pub summary: Summary,
 
-    /// `Previewed`; `TakingOver` once the templates and the policy are in Karmada; `Promoted` once Karmada has applied
-    /// them all in the member. Unset before that.
+    /// `Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once
+    /// Karmada has applied them all in the member. Unset before any of these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<PromotionPhase>,
 
-    /// Name of the ClusterPropagationPolicy inside Karmada that places the objects, or would.
+    /// Name of the ClusterPropagationPolicy inside Karmada that places the objects. In a preview, the name it would
+    /// have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub policy: Option<String>,
 
@@ -94,7 +101,8 @@ pub struct KarmadaPromotionStatus {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub counts: BTreeMap<String, i32>,
 
-    /// The objects, each after the one that brought it in. Of more than 500, those that need attention are kept.
+    /// The objects. A dependency follows the object that needs it. If there are more than 500, those that need
+    /// attention are listed in preference to the others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<ObjectReport>,
 }
@@ -109,25 +117,25 @@ pub enum PromotionPhase {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectReport {
-    /// Its group and version.
+    /// API version of the object.
     pub api_version: String,
-    /// Its kind.
+    /// Kind of the object.
     pub kind: String,
-    /// Its namespace, if its kind has one.
+    /// Namespace of the object, unless it is cluster-scoped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
-    /// Its name.
+    /// Name of the object.
     pub name: String,
-    /// The entry of `spec.resources` that selects it, or the first object that needs it.
+    /// The entry of `spec.resources` that selects the object, or the first object that depends on it.
     pub included_by: String,
-    /// What became of it.
+    /// What happened to the object.
     pub outcome: ObjectOutcome,
-    /// Why, or what differs.
+    /// The reason for the outcome, or the fields that differ.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
-// Those that need attention come first.
+// The order matters: outcomes that need attention sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, strum::Display)]
 pub enum ObjectOutcome {
     Failed,

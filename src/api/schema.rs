@@ -1,22 +1,12 @@
-//! What the API server checks at admission, and the CRDs that carry it.
+//! The validation rules that the API server checks at admission.
 //!
-//! Formats are CEL rules rather than OpenAPI patterns, because a rule can name the remedy.
+//! Formats are CEL rules rather than OpenAPI patterns, because a rule's message can name the remedy.
 
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    CustomResourceConversion, CustomResourceDefinition,
-};
-use kube::CustomResourceExt;
 use schemars::Schema;
 use schemars::transform::{Transform, transform_subschemas};
 use serde_json::{Value, json};
 
-use super::{
-    INSTANCE_LABEL, KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion,
-    MANAGED_BY_LABEL, NAME_LABEL,
-};
-
-/// The longest name that leaves room for `-karmada-aggregated-apiserver` in a Service's 63 characters.
-pub const MAX_NAME: usize = 34;
+use super::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL};
 
 const DNS_LABEL: &str = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
 const PORT: &str = ":[1-9][0-9]{0,4}";
@@ -27,47 +17,8 @@ const SUPPORTED_RELEASE: &str = "^v?1[.](16|17|18)[.]";
 
 /// Karmada's own limit.
 const MAX_CLUSTER_NAME: usize = 48;
-/// The Secret and the ServiceAccount of a cluster with such a name would be another cluster's impersonator.
+/// With such a name, a cluster's Secret and ServiceAccount would clash with those of another cluster's impersonator.
 const RESERVED_CLUSTER_NAME: &str = "(^|-)impersonator$";
-
-/// The CRDs, as they are shipped.
-pub fn crds() -> Vec<CustomResourceDefinition> {
-    let install = rule(
-        format!("self.metadata.name.matches('^[a-z]([a-z0-9-]{{0,{}}}[a-z0-9])?$')", MAX_NAME - 2),
-        format!(
-            "metadata.name must begin with a letter and have at most {MAX_NAME} lower-case letters, digits and \
-             dashes, because Service names are made from it"
-        ),
-    );
-    let fits_a_label = || rule("size(self.metadata.name) <= 63", "metadata.name must have at most 63 characters");
-    let names_a_cluster = rule(
-        format!("has(self.spec.clusterName) || ({})", is_cluster_name("self.metadata.name")),
-        format!("metadata.name is also the cluster's name, so it {}; or set spec.clusterName", cluster_name_remedy()),
-    );
-    vec![
-        finish(KarmadaInstall::crd(), &[install]),
-        finish(KarmadaMember::crd(), &[fits_a_label(), names_a_cluster]),
-        finish(KarmadaMemberSource::crd(), &[fits_a_label()]),
-        finish(KarmadaPromotion::crd(), &[fits_a_label()]),
-        finish(KarmadaBackup::crd(), &[fits_a_label()]),
-    ]
-}
-
-fn finish(mut crd: CustomResourceDefinition, name_rules: &[Rule]) -> CustomResourceDefinition {
-    // What the API server would add, so that a GitOps tool sees no difference between the file and the cluster.
-    crd.spec.names.list_kind = Some(format!("{}List", crd.spec.names.kind));
-    crd.spec.conversion = Some(CustomResourceConversion { strategy: "None".into(), webhook: None });
-    let schemas =
-        crd.spec.versions.iter_mut().filter_map(|version| version.schema.as_mut()?.open_api_v3_schema.as_mut());
-    for root in schemas {
-        root.x_kubernetes_validations = serde_json::from_value(json!(name_rules)).ok();
-        // Without a status, kstatus would take a new resource for a finished one.
-        if let Some(status) = root.properties.as_mut().and_then(|fields| fields.get_mut("status")) {
-            status.default = serde_json::from_value(json!({"observedGeneration": -1})).ok();
-        }
-    }
-    crd
-}
 
 #[derive(serde::Serialize)]
 pub struct Rule {
@@ -88,7 +39,7 @@ impl Transform for Rule {
     }
 }
 
-fn text(schema: &mut Schema, max_length: usize, pattern: &str, message: &str) {
+fn string_format(schema: &mut Schema, max_length: usize, pattern: &str, message: &str) {
     schema.insert("maxLength".into(), max_length.into());
     rule(format!("self.matches(r'^({pattern})$')"), message).transform(schema);
 }
@@ -97,7 +48,7 @@ fn nested<'a>(schema: &'a mut Schema, pointer: &str) -> Option<&'a mut Schema> {
     schema.pointer_mut(pointer)?.try_into().ok()
 }
 
-fn keys(schema: &mut Schema, test: &str, message: &str) {
+fn key_rule(schema: &mut Schema, test: &str, message: &str) {
     schema.insert("maxProperties".into(), 64.into());
     rule(format!("self.all(key, {test})"), message).transform(schema);
 }
@@ -127,17 +78,22 @@ pub fn release_rules(schema: &mut Schema) {
 }
 
 pub fn tag(schema: &mut Schema) {
-    text(schema, 128, TAG, "must be an image tag: letters, digits, '_', '.' and '-', not beginning with '.' or '-'");
+    string_format(
+        schema,
+        128,
+        TAG,
+        "must be an image tag: letters, digits, '_', '.' and '-', not beginning with '.' or '-'",
+    );
 }
 
 pub fn registry(schema: &mut Schema) {
-    text(
+    string_format(
         schema,
         200,
         &format!("{}({PORT})?(/{PATH_PART})*/?", host()),
         "must be host[:port][/path] with a lower-case path, and without https:// or a tag",
     );
-    // Container runtimes read any other first part as an account on Docker Hub.
+    // Container runtimes read any other first segment as an account on Docker Hub.
     rule(
         "self.matches('^(localhost(/|$)|[^/]*[.:])')",
         "must begin with a host that has a dot or a port, or with localhost; for Docker Hub write docker.io/NAME",
@@ -147,7 +103,7 @@ pub fn registry(schema: &mut Schema) {
 
 pub fn image(schema: &mut Schema) {
     let digest = "@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})";
-    text(
+    string_format(
         schema,
         512,
         &format!("({}({PORT})?/)?{PATH_PART}(/{PATH_PART})*(:{TAG}({digest})?|{digest})", host()),
@@ -157,7 +113,7 @@ pub fn image(schema: &mut Schema) {
 
 pub fn object_name(schema: &mut Schema) {
     let label = "[a-z0-9]([a-z0-9-]*[a-z0-9])?";
-    text(
+    string_format(
         schema,
         253,
         &format!("{label}([.]{label})*"),
@@ -165,14 +121,14 @@ pub fn object_name(schema: &mut Schema) {
     );
 }
 
-fn is_cluster_name(field: &str) -> String {
+pub fn is_cluster_name(field: &str) -> String {
     let inner = MAX_CLUSTER_NAME - 2;
     format!(
         "{field}.matches('^[a-z0-9]([a-z0-9-]{{0,{inner}}}[a-z0-9])?$') && !{field}.matches('{RESERVED_CLUSTER_NAME}')"
     )
 }
 
-fn cluster_name_remedy() -> String {
+pub fn cluster_name_remedy() -> String {
     format!("must have at most {MAX_CLUSTER_NAME} lower-case letters, digits and dashes, and not end in impersonator")
 }
 
@@ -183,12 +139,22 @@ pub fn cluster_name(schema: &mut Schema) {
 
 pub fn namespace_patterns(schema: &mut Schema) {
     if let Some(pattern) = nested(schema, "/items") {
-        text(pattern, 63, "[a-z0-9-]*[a-z0-9*]", "must be a namespace, or the start of one and a *, as in cluster-*");
+        string_format(
+            pattern,
+            63,
+            "[a-z0-9-]*[a-z0-9*]",
+            "must be a namespace, or the start of one and a *, as in cluster-*",
+        );
     }
 }
 
 pub fn duration(schema: &mut Schema) {
-    text(schema, 32, "([0-9]{1,5}[hms]){1,3}", "must be a duration in hours, minutes and seconds, such as 90s or 10m");
+    string_format(
+        schema,
+        32,
+        "([0-9]{1,5}[hms]){1,3}",
+        "must be a duration in hours, minutes and seconds, such as 90s or 10m",
+    );
 }
 
 pub fn lifetime(schema: &mut Schema) {
@@ -223,7 +189,7 @@ pub fn auth_has_its_secret(schema: &mut Schema) {
 }
 
 pub fn address(schema: &mut Schema) {
-    text(
+    string_format(
         schema,
         260,
         &format!("{}({PORT})?", host()),
@@ -233,21 +199,21 @@ pub fn address(schema: &mut Schema) {
 
 pub fn etcd_endpoints(schema: &mut Schema) {
     if let Some(endpoint) = nested(schema, "/items") {
-        text(endpoint, 270, &format!("https://{}{PORT}", host()), "must be https://host:port");
+        string_format(endpoint, 270, &format!("https://{}{PORT}", host()), "must be https://host:port");
     }
 }
 
 pub fn subject_names(schema: &mut Schema) {
     if let Some(name) = nested(schema, "/items") {
         let pattern = format!("([*][.])?{}|[0-9A-Fa-f:.]+", dns_name());
-        text(name, 253, &pattern, "must be a DNS name or an IP address, without a scheme or brackets");
+        string_format(name, 253, &pattern, "must be a DNS name or an IP address, without a scheme or brackets");
     }
 }
 
 pub fn storage_size(schema: &mut Schema) {
     schema.remove("x-kubernetes-int-or-string");
     schema.insert("type".into(), "string".into());
-    text(schema, 32, "[1-9][0-9]{0,6}([.][0-9]{1,3})?[MGT]i?", "must be a size with a unit, such as 8Gi");
+    string_format(schema, 32, "[1-9][0-9]{0,6}([.][0-9]{1,3})?[MGT]i?", "must be a size with a unit, such as 8Gi");
 }
 
 pub fn external_stands_alone(schema: &mut Schema) {
@@ -262,12 +228,12 @@ pub fn external_stands_alone(schema: &mut Schema) {
 }
 
 pub fn extra_args(schema: &mut Schema) {
-    keys(schema, "key.matches('^[a-z][a-z0-9_-]*$')", "write flag names without dashes in front, as in v: \"4\"");
+    key_rule(schema, "key.matches('^[a-z][a-z0-9_-]*$')", "write flag names without dashes in front, as in v: \"4\"");
     rule("!('feature-gates' in self)", "set feature gates in featureGates").transform(schema);
 }
 
 pub fn feature_gates(schema: &mut Schema) {
-    keys(
+    key_rule(
         schema,
         "key.matches('^[A-Za-z0-9:]+$')",
         "a feature gate's name has only letters and digits, as in Failover: true",
@@ -275,24 +241,26 @@ pub fn feature_gates(schema: &mut Schema) {
 }
 
 pub fn pod_metadata(schema: &mut Schema) {
-    keys(
+    key_rule(
         schema,
         &format!(
-            "!(key in ['{NAME_LABEL}', '{INSTANCE_LABEL}', '{MANAGED_BY_LABEL}']) && !key.startsWith('karmada-install.io/')"
+            "!(key in ['{NAME_LABEL}', '{INSTANCE_LABEL}', '{MANAGED_BY_LABEL}']) \
+             && !key.startsWith('karmada-install.io/')"
         ),
-        "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: use another key",
+        "the operator sets app.kubernetes.io/name, instance and managed-by, and all of karmada-install.io/: \
+         use another key",
     );
 }
 
 pub fn resources(schema: &mut Schema) {
     as_in_a_pod(schema);
-    // Claims name entries of a pod field that users cannot set here.
+    // `claims` refers to the pod's `resourceClaims`, which users cannot set here.
     if let Some(Value::Object(fields)) = schema.get_mut("properties") {
         fields.remove("claims");
     }
 }
 
-/// Drops Kubernetes' own field docs. Repeated for every component, they would make the CRD too large for
+/// Drops Kubernetes' own field descriptions. They repeat for every component, which would make the CRD too large for
 /// `kubectl apply`.
 pub fn as_in_a_pod(schema: &mut Schema) {
     transform_subschemas(

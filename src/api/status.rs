@@ -1,4 +1,4 @@
-//! What every status has, the status of a `KarmadaInstall`, and the reasons in conditions.
+//! The status fields that all kinds share, the status of a `KarmadaInstall`, and the reasons of conditions.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
@@ -11,7 +11,7 @@ pub struct Summary {
     #[schemars(extend("default" = -1))]
     pub observed_generation: Option<i64>,
 
-    /// `Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has.
+    /// The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions that are specific to this kind.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -22,20 +22,20 @@ impl Summary {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }
 
-    /// The condition, if it is True.
+    /// Returns the condition if its status is True.
     pub fn holding(&self, type_: &str) -> Option<&Condition> {
         self.find(type_).filter(|condition| condition.status == "True")
     }
 }
 
-/// What the operator last saw.
+/// The state that the operator last observed.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KarmadaInstallStatus {
     #[serde(flatten)]
     pub summary: Summary,
 
-    /// The Karmada release that runs. It changes when a rollout has finished.
+    /// The Karmada release that is running. It changes when a rollout has finished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
 
@@ -44,19 +44,19 @@ pub struct KarmadaInstallStatus {
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub components: Vec<ComponentStatus>,
 
-    /// When the certificates end.
+    /// When the certificates expire.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificates: Option<CertificateStatus>,
 
     /// The newest backup that was verified.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub last_backup: Option<super::LastBackup>,
+    pub last_backup: Option<LastBackup>,
 
-    /// The images that match this install, for what runs per member cluster.
+    /// The images of the components that run once per member cluster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub member_images: Option<MemberImages>,
 
-    /// Digest of the last spec that was rolled out in full. It tells whether a suspended install lags its spec.
+    /// Digest of the last spec that was fully rolled out. It shows whether a suspended install is behind its spec.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rolled_out_spec: Option<String>,
 }
@@ -64,11 +64,11 @@ pub struct KarmadaInstallStatus {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ComponentStatus {
-    /// The component, as in the label `app.kubernetes.io/name`.
+    /// Name of the component, as in the label `app.kubernetes.io/name`.
     pub name: String,
-    /// The image that its pods are told to run.
+    /// The image in the component's pod template.
     pub image: String,
-    /// Number of pods wanted.
+    /// Desired number of pods.
     pub replicas: i32,
     /// Number of pods that are ready.
     pub ready_replicas: i32,
@@ -82,9 +82,9 @@ pub struct ComponentStatus {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CertificateStatus {
-    /// When the first of the CAs expires.
+    /// The earliest expiry time of any CA.
     pub ca_expiry: Time,
-    /// When the first of the leaf certificates would expire. It is renewed before that.
+    /// The earliest expiry time of any leaf certificate. The operator renews the certificate before then.
     pub leaf_expiry: Time,
 }
 
@@ -95,6 +95,14 @@ pub struct MemberImages {
     pub agent: String,
     /// Image of karmada-scheduler-estimator.
     pub scheduler_estimator: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct LastBackup {
+    /// When the backup began.
+    pub time: Time,
+    /// Path of the backup file, for use in `restoreFrom.file`.
+    pub file: String,
 }
 
 /// The reason of a condition. The names are part of the API.

@@ -1,4 +1,4 @@
-//! Keeps objects as they were rendered, and writes only when one has drifted.
+//! Applies rendered objects, and writes only when an object is missing, has changed or has drifted.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,10 +14,10 @@ use crate::object::{Digest, Id, Kind, Object};
 
 const PARALLEL_REQUESTS: usize = 6;
 
-/// Spelled out, because an opaque type would hold on to the caller's iterator, and with it to its borrows.
+/// This type is written out, because an `impl Future` would capture the caller's iterator and its borrows.
 type Parallel<F> = stream::Collect<stream::Buffered<stream::Iter<std::vec::IntoIter<F>>>, Vec<<F as Future>::Output>>;
 
-/// Runs a few requests at a time, and gives their results in order.
+/// Runs a few requests at a time, and returns their results in order.
 pub fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Parallel<F> {
     stream::iter(Vec::from_iter(requests)).buffered(PARALLEL_REQUESTS).collect()
 }
@@ -25,7 +25,7 @@ pub fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Parallel
 pub struct Applier {
     pub cluster: Cluster,
     pub owner: Owner,
-    /// Only ever saves a write: after a restart, each object is applied once more, to no effect.
+    /// This cache only avoids writes. After a restart, each object is applied once more, which changes nothing.
     applied: Mutex<BTreeMap<Id, Applied>>,
     repaired: Mutex<Vec<Id>>,
 }
@@ -41,12 +41,12 @@ impl Applier {
         Self { cluster, owner, applied: Mutex::default(), repaired: Mutex::default() }
     }
 
-    /// The objects that had drifted and were put back, since the last call.
+    /// Returns the objects whose drift was repaired since the last call.
     pub fn take_repaired(&self) -> Vec<Id> {
         std::mem::take(&mut self.repaired.lock())
     }
 
-    /// Keeps every object, even if one fails, and returns the first failure.
+    /// Applies every object, even if one fails, and returns the first failure.
     pub fn apply_all<'a, S: Send + Sync>(
         &'a self,
         objects: impl IntoIterator<Item = &'a Object>,
@@ -63,7 +63,7 @@ impl Applier {
         if view.get(id).is_some_and(|seen| is_applied(seen.drift_hash)) {
             return Ok(());
         }
-        // The view may lag, so only a live read leads to a write.
+        // The cache may be stale, so read the live object before any write.
         let live = self.read_own(id).await?;
         if live.as_ref().is_some_and(|live| is_applied(drift_hash(live)) || self.owner.yields(live)) {
             return Ok(());
@@ -84,9 +84,9 @@ impl Applier {
         })
     }
 
-    /// Finds out, without changing anything, whether the object could be kept.
+    /// Checks, without changing anything, whether the object could be applied.
     pub async fn dry_run(&self, object: &Object) -> Result<(), Error> {
-        // Another's edits can make a good object invalid, and `apply` will undo them.
+        // Skip an edited object. The edits can make a valid object fail the dry run, and `apply` will undo them.
         let edited = match self.read_own(&object.id).await {
             Err(Error::Terminating(_)) => return Ok(()),
             live => live?.is_some_and(|live| ownership::has_edits(&live, |_| true)),
@@ -107,7 +107,7 @@ impl Applier {
         Ok(())
     }
 
-    /// Deletes the object if it is ours to delete. Returns whether it was, and so may not be gone yet.
+    /// Deletes the object if the owner may prune it. Returns true in that case, and the object may then still exist.
     pub async fn delete_if_ours(&self, id: &Id) -> Result<bool, Error> {
         let live = self.cluster.metadata(id).await?.filter(|live| self.owner.may_prune(live));
         if let Some(live) = live.as_ref().filter(|live| live.deletion_timestamp.is_none()) {
@@ -117,7 +117,7 @@ impl Applier {
         Ok(live.is_some())
     }
 
-    /// The live object, unless it is someone else's or on its way out.
+    /// Reads the live object's metadata. Fails if the object is someone else's, or is being deleted.
     pub async fn read_own(&self, id: &Id) -> Result<Option<ObjectMeta>, Error> {
         match self.cluster.metadata(id).await? {
             Some(live) if !self.owner.owns(&live) => Err(Error::Foreign(id.clone())),
@@ -130,7 +130,7 @@ impl Applier {
         let Some(live) = live else { return self.cluster.apply(object, false).await };
         let live = self.take_over(&object.id, live, ownership::is_by_hand).await?;
         match self.cluster.apply(object, false).await {
-            // A field that anyone added can clash with ours, as a second handler in a probe does.
+            // A field that any manager added can conflict with ours, such as a second handler in a probe.
             Err(error) if error.is("Invalid") && ownership::has_edits(&live, |_| true) => {
                 self.take_over(&object.id, live, |_| true).await?;
                 self.cluster.apply(object, false).await

@@ -1,4 +1,4 @@
-//! Watches, and the little that is remembered of each watched object.
+//! Watches, and a cache that keeps a small summary of each watched object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
@@ -18,7 +18,7 @@ use super::{Cluster, drift_hash, limited};
 use crate::object::{Digest, Id, Kind};
 use crate::{memory, web};
 
-/// No real object has a longer name and namespace.
+/// The limit on an object's name and namespace together. No real object exceeds it.
 const MAX_NAMES: usize = 512;
 const PAGE_SIZE: u32 = 100;
 
@@ -30,10 +30,10 @@ pub struct Seen<S> {
 /// The objects of one group, as last seen.
 pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
 
-/// Objects by group `G`, each boiled down to a state `S`.
+/// Objects by group `G`, each reduced to a state `S`.
 pub struct Cache<G, S> {
     summarize: fn(&Kind, &DynamicObject) -> Option<(G, S)>,
-    /// Objects beyond this number are not remembered.
+    /// Objects beyond this number are not cached.
     capacity: usize,
     contents: Mutex<Contents<G, S>>,
 }
@@ -41,7 +41,7 @@ pub struct Cache<G, S> {
 struct Contents<G, S> {
     groups: HashMap<G, View<S>>,
     group_of: HashMap<Id, G>,
-    /// What a list under way has not shown yet.
+    /// The cached objects that a running list has not returned yet.
     unlisted: HashMap<Kind, HashSet<Id>>,
     listed: BTreeSet<Kind>,
 }
@@ -57,7 +57,7 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
         Self { summarize, capacity: usize::MAX, contents: Mutex::new(contents) }
     }
 
-    /// For a server that may invent objects without end.
+    /// Limits the number of objects, for an untrusted server that could send any number of them.
     pub fn with_capacity(self, capacity: usize) -> Self {
         Self { capacity, ..self }
     }
@@ -74,29 +74,29 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
             .any(|(group, view)| among(group) && view.values().any(|seen| test(&seen.state)))
     }
 
-    /// Until a kind has been listed, a view that lacks an object says nothing.
+    /// Until a kind has been listed, an object that is missing from a view may still exist.
     pub fn has_listed(&self, kinds: &[Kind]) -> bool {
         let contents = self.contents.lock();
         kinds.iter().all(|kind| contents.listed.contains(kind))
     }
 
-    /// Returns the groups that the event touched.
+    /// Applies a watch event to the cache, and returns the groups that it affected.
     pub fn record(&self, kind: &Kind, event: Event<DynamicObject>) -> Vec<G> {
         let id = |object: &DynamicObject| kind.id(&object.metadata);
         let mut contents = self.contents.lock();
         match event {
             Event::Apply(object) | Event::InitApply(object) => {
                 let id = id(&object);
-                let mut touched = Vec::from_iter(contents.remove(&id));
+                let mut affected = Vec::from_iter(contents.remove(&id));
                 let fits = contents.group_of.len() < self.capacity && id.name.len() + id.namespace().len() <= MAX_NAMES;
                 if let Some((group, state)) = (self.summarize)(kind, &object).filter(|_| fits) {
                     let seen = Arc::new(Seen { drift_hash: drift_hash(&object.metadata), state });
                     contents.groups.entry(group.clone()).or_default().insert(id.clone(), seen);
                     contents.group_of.insert(id, group.clone());
-                    touched.push(group);
+                    affected.push(group);
                 }
-                touched.dedup();
-                touched
+                affected.dedup();
+                affected
             }
             Event::Delete(object) => Vec::from_iter(contents.remove(&id(&object))),
             Event::Init => {
@@ -140,7 +140,7 @@ pub fn watch_metadata(cluster: &Cluster, kind: Kind, namespace: Option<&str>, la
     })
 }
 
-/// Never ends. It retries within seconds, not with the usual long back-off, because repairs wait on it.
+/// The stream never ends. It retries within seconds, without the usual long back-off, because repairs depend on it.
 fn watch<K>(
     cluster: &Cluster,
     kind: Kind,
@@ -194,19 +194,19 @@ impl<K: Resource + Clone + Debug + DeserializeOwned + Send + 'static> Watch<K> {
                 Ok(None) => return None,
                 Ok(Some(Ok(event))) => {
                     self.is_listing = matches!(event, Event::Init | Event::InitApply(_));
-                    // Every retry of a list begins with `Init`, so that is no sign of success.
+                    // Every retry of a list begins with `Init`, so `Init` does not show success.
                     if !matches!(event, Event::Init) {
                         self.failures = 0;
                     }
                     return Some(event);
                 }
                 Ok(Some(Err(error))) => web::shortened(&error.to_string()),
-                Err(silence) => {
+                Err(timeout) => {
                     self.events = None;
-                    silence.to_string()
+                    timeout.to_string()
                 }
             };
-            // One tenant's huge objects must not keep the list from ever ending.
+            // Retry with smaller pages, so that one tenant's huge objects cannot keep the list from finishing.
             if self.is_listing && [memory::EXHAUSTED, limited::TOO_LARGE].iter().any(|words| error.contains(words)) {
                 (self.events, self.page_size) = (None, self.page_size.div_ceil(4));
             }
@@ -238,7 +238,7 @@ mod tests {
     }
 
     #[test]
-    fn a_relist_drops_what_vanished_unseen_and_a_moved_object_leaves_its_old_group() {
+    fn a_relist_drops_deleted_objects_and_a_moved_object_leaves_its_old_group() {
         let cache = Cache::new(|_, object| Some((object.data.as_str()?.to_owned(), ())));
         let record = |event| cache.record(&Kind::Service, event);
         let names = |group: &str| cache.view(&group.into()).into_keys().map(|id| id.name).collect::<Vec<_>>();

@@ -1,4 +1,4 @@
-//! Single requests, each under a deadline.
+//! Single requests to an API server. Each request has a deadline.
 
 use std::time::Duration;
 
@@ -45,7 +45,8 @@ impl Error {
         matches!(self, Self::Refused { code, .. } if *code == wanted)
     }
 
-    /// Someone else wrote first. The next pass reads their version, so there is nothing to report.
+    /// Whether another writer was first. The next reconcile reads the new version, so a single conflict is not
+    /// reported.
     pub fn is_lost_race(&self) -> bool {
         self.is("Conflict") || self.is("AlreadyExists")
     }
@@ -65,7 +66,7 @@ struct WithMetadata {
     metadata: ObjectMeta,
 }
 
-/// An object of any kind. A reply that is no object, or has malformed metadata, does not parse.
+/// An object of any kind. A reply that is not an object, or has malformed metadata, fails to parse.
 #[derive(Deserialize)]
 pub struct AnyObject {
     pub metadata: ObjectMeta,
@@ -89,7 +90,7 @@ impl Cluster {
         )
     }
 
-    /// Only for kubeconfigs of the operator's own making.
+    /// Use this only for kubeconfigs that the operator generated.
     pub async fn from_kubeconfig(text: &str) -> Result<Self, Error> {
         let failed = |error| Error::unanswered("read a kubeconfig".into(), &error);
         let kubeconfig = Kubeconfig::from_yaml(text).map_err(failed)?;
@@ -101,10 +102,10 @@ impl Cluster {
         Self::new(config)
     }
 
-    /// `None` if the keys or certificates are unusable. The library's own message is dropped: it may quote them.
+    /// Returns `None` if the keys or certificates are unusable. kube's error is dropped, because it may quote them.
     pub async fn from_validated(kubeconfig: &ValidKubeconfig) -> Option<Self> {
         let config = kubeconfig.config();
-        // Where the administrator allows `exec`, making the client runs a program.
+        // If the administrator allows `exec`, creating the client runs a program, which can block.
         let made = tokio::task::spawn_blocking(|| Self::new(config));
         tokio::time::timeout(DEADLINE, made).await.ok()?.ok()?.ok()
     }
@@ -112,7 +113,7 @@ impl Cluster {
     pub fn new(mut config: kube::Config) -> Result<Self, Error> {
         config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(web::USER_AGENT)));
         config.connect_timeout = Some(DEADLINE);
-        // The deadline of the lists that watches begin with. It must outlast a quiet watch, which ends after 290 s.
+        // This also limits the first list of a watch. It must be longer than a quiet watch, which ends after 290 s.
         config.read_timeout = Some(Duration::from_secs(320));
         config.reset_reader_on_write = true;
         let client = config.try_into().map_err(|error| Error::unanswered("make a client".into(), &error))?;
@@ -123,22 +124,22 @@ impl Cluster {
         limited::client(self.client.clone())
     }
 
-    /// `None` only when the API server itself says that the object does not exist.
+    /// Returns `None` only when the API server itself says that the object does not exist.
     pub async fn get<T: DeserializeOwned>(&self, id: &Id) -> Result<Option<T>, Error> {
-        found(self.send(format!("read {id}"), at(id).get(&name(id), &GetParams::default()), DEADLINE).await)
+        optional(self.send(format!("read {id}"), url_of(id).get(&name(id), &GetParams::default()), DEADLINE).await)
     }
 
-    /// An object of any kind, as JSON. Its `metadata` has been checked, so code may write into it by index.
+    /// Reads an object of any kind as JSON. Its `metadata` is known to be valid, so indexing into it cannot panic.
     pub async fn get_json(&self, id: &Id) -> Result<Option<Value>, Error> {
         Ok(self.get::<AnyObject>(id).await?.map(Value::from))
     }
 
     pub async fn metadata(&self, id: &Id) -> Result<Option<ObjectMeta>, Error> {
-        let request = at(id).get_metadata(&name(id), &GetParams::default());
-        found(self.send(format!("read {id}"), request, DEADLINE).await.map(|object: WithMetadata| object.metadata))
+        let request = url_of(id).get_metadata(&name(id), &GetParams::default());
+        optional(self.send(format!("read {id}"), request, DEADLINE).await.map(|object: WithMetadata| object.metadata))
     }
 
-    /// An empty `namespace` stands for all, as it does in Kubernetes.
+    /// An empty `namespace` means all namespaces, as it does in Kubernetes.
     pub async fn list<T: DeserializeOwned>(&self, kind: Kind, namespace: &str, labels: &str) -> Result<Vec<T>, Error> {
         self.select(kind, namespace, ListParams::default().labels(labels)).await
     }
@@ -164,19 +165,20 @@ impl Cluster {
 
     async fn pages<T: DeserializeOwned>(
         &self,
-        place: &Id,
+        collection: &Id,
         params: ListParams,
-        request: fn(&Request, &ListParams) -> Built,
+        request: fn(&Request, &ListParams) -> BuiltRequest,
     ) -> Result<Vec<T>, Error> {
         #[derive(Deserialize)]
         struct Page<T> {
             metadata: kube::core::ListMeta,
             items: Option<Vec<T>>,
         }
-        let (action, mut params, mut all) = (format!("list {}", place.kind.plural()), params.limit(PAGE), Vec::new());
+        let (action, mut params, mut all) =
+            (format!("list {}", collection.kind.plural()), params.limit(PAGE), Vec::new());
         let mut size = 0;
         for _ in 0..MAX_PAGES {
-            let text = self.text(action.clone(), request(&at(place), &params), DEADLINE).await?;
+            let text = self.text(action.clone(), request(&url_of(collection), &params), DEADLINE).await?;
             size += text.len();
             if size > MAX_LIST {
                 break;
@@ -187,12 +189,12 @@ impl Cluster {
             if params.continue_token.is_none() {
                 return Ok(all);
             }
-            // Small pages must not add up to more than one large page may have.
+            // Check the memory after each page. Otherwise many small pages could use more than one large page may.
             memory::ensure_room_to_keep(0).map_err(|error| Error::unanswered(action.clone(), &error))?;
         }
         Err(Error::Unanswered {
             action,
-            cause: format!("there are more than {} or {} MiB", PAGE as usize * MAX_PAGES, MAX_LIST >> 20),
+            cause: format!("there are more than {} objects or {} MiB", PAGE as usize * MAX_PAGES, MAX_LIST >> 20),
         })
     }
 
@@ -201,19 +203,20 @@ impl Cluster {
         Ok(self.create_as::<WithMetadata>(object, dry_run).await?.metadata)
     }
 
-    /// Gives the object as it was stored.
+    /// Like `create`, but returns the whole object as it was stored.
     pub async fn create_as<T: DeserializeOwned>(&self, object: &Object, dry_run: bool) -> Result<T, Error> {
         let params = PostParams { field_manager: Some(PRODUCT.into()), dry_run };
-        self.send(format!("create {}", object.id), at(&object.id).create(&params, object.json.clone()), DEADLINE).await
+        self.send(format!("create {}", object.id), url_of(&object.id).create(&params, object.json.clone()), DEADLINE)
+            .await
     }
 
     pub async fn apply(&self, object: &Object, dry_run: bool) -> Result<ObjectMeta, Error> {
         let params = PatchParams { dry_run, ..PatchParams::apply(PRODUCT).force() };
-        let request = at(&object.id).patch_metadata(&name(&object.id), &params, &Patch::Apply(RawValue::NULL));
+        let request = url_of(&object.id).patch_metadata(&name(&object.id), &params, &Patch::Apply(RawValue::NULL));
         self.write("apply", &object.id, request.map(|request| request.map(|_| object.json.clone()))).await
     }
 
-    /// A merge patch that lands only on the version of the object that `seen` describes.
+    /// Sends a merge patch, which fails if the object has changed since `seen` was read.
     pub async fn patch(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
         patch["metadata"]["resourceVersion"] = seen.resource_version.clone().into();
         self.merge(id, patch, false).await
@@ -221,10 +224,10 @@ impl Cluster {
 
     pub async fn merge(&self, id: &Id, patch: Value, dry_run: bool) -> Result<ObjectMeta, Error> {
         let params = PatchParams { field_manager: Some(PRODUCT.into()), dry_run, ..PatchParams::default() };
-        self.write("update", id, at(id).patch_metadata(&name(id), &params, &Patch::Merge(patch))).await
+        self.write("update", id, url_of(id).patch_metadata(&name(id), &params, &Patch::Merge(patch))).await
     }
 
-    /// Lands only on the version of the object that `seen` describes.
+    /// Replaces the status. This fails if the object has changed since `seen` was read.
     pub async fn replace_status(
         &self,
         id: &Id,
@@ -234,15 +237,15 @@ impl Cluster {
         let metadata = ObjectMeta { resource_version: seen.resource_version.clone(), ..ObjectMeta::default() };
         let object = Object::new(id.clone(), metadata, serde_json::json!({"status": status}));
         let params = PostParams { field_manager: Some(PRODUCT.into()), ..PostParams::default() };
-        self.write("write the status of", id, at(id).replace_subresource("status", &name(id), &params, object.json))
+        self.write("write the status of", id, url_of(id).replace_subresource("status", &name(id), &params, object.json))
             .await
     }
 
-    /// A merge patch of the status, which lands only on the version of the object that `seen` describes.
+    /// Sends a merge patch of the status, which fails if the object has changed since `seen` was read.
     pub async fn patch_status(&self, id: &Id, seen: &ObjectMeta, status: Value) -> Result<ObjectMeta, Error> {
         let patch = serde_json::json!({"metadata": {"resourceVersion": seen.resource_version}, "status": status});
         let params = PatchParams { field_manager: Some(PRODUCT.into()), ..PatchParams::default() };
-        let request = at(id).patch_subresource("status", &name(id), &params, &Patch::Merge(patch));
+        let request = url_of(id).patch_subresource("status", &name(id), &params, &Patch::Merge(patch));
         self.write("write the status of", id, request).await
     }
 
@@ -254,11 +257,11 @@ impl Cluster {
         }
     }
 
-    /// Deletes only the version of the object that `seen` describes.
+    /// Deletes the object, with the UID and the resource version of `seen` as preconditions.
     pub async fn delete(&self, id: &Id, seen: &ObjectMeta) -> Result<(), Error> {
         let preconditions = Preconditions { uid: seen.uid.clone(), resource_version: seen.resource_version.clone() };
-        let request = at(id).delete(&name(id), &DeleteParams::background().preconditions(preconditions));
-        found(self.send::<IgnoredAny>(format!("delete {id}"), request, DEADLINE).await)?;
+        let request = url_of(id).delete(&name(id), &DeleteParams::background().preconditions(preconditions));
+        optional(self.send::<IgnoredAny>(format!("delete {id}"), request, DEADLINE).await)?;
         tracing::info!(object = %id, "deleted");
         Ok(())
     }
@@ -268,7 +271,7 @@ impl Cluster {
         self.text(format!("get {path}"), get(path, "*/*"), PROBE_DEADLINE).await.map(drop)
     }
 
-    async fn write(&self, verb: &str, id: &Id, request: Built) -> Result<ObjectMeta, Error> {
+    async fn write(&self, verb: &str, id: &Id, request: BuiltRequest) -> Result<ObjectMeta, Error> {
         let written: WithMetadata = self.send(format!("{verb} {id}"), request, DEADLINE).await?;
         Ok(written.metadata)
     }
@@ -276,13 +279,13 @@ impl Cluster {
     pub(super) async fn send<T: DeserializeOwned>(
         &self,
         action: String,
-        request: Built,
+        request: BuiltRequest,
         deadline: Duration,
     ) -> Result<T, Error> {
         parse(action.clone(), &self.text(action, request, deadline).await?)
     }
 
-    async fn text(&self, action: String, request: Built, deadline: Duration) -> Result<bytes::Bytes, Error> {
+    async fn text(&self, action: String, request: BuiltRequest, deadline: Duration) -> Result<bytes::Bytes, Error> {
         let answer = async {
             let (head, body) = self.client.send(limited::request(request?)?.map(Into::into)).await?.into_parts();
             let body = limited::body(body, false).collect().await?.to_bytes();
@@ -292,7 +295,7 @@ impl Cluster {
             Ok(Ok((code, body))) if code.is_success() => Ok(body),
             Ok(Ok((code, body))) => {
                 let status = serde_json::from_slice(&body).ok().filter(|status: &Status| !status.message.is_empty());
-                // Any other body is some proxy's page, and has no place in a status.
+                // Any other body is probably a proxy's error page, which does not belong in a status.
                 let (reason, message) = status.map_or((String::new(), code.to_string()), |status| {
                     (web::shortened(&status.reason), web::shortened(&status.message))
                 });
@@ -304,19 +307,19 @@ impl Cluster {
     }
 }
 
-/// Done here, because kube would log the text of an answer that it cannot parse, Secret or not.
+/// Replies are parsed here, because kube logs a reply that it cannot parse, even if the reply is a Secret.
 fn parse<T: DeserializeOwned>(action: String, text: &[u8]) -> Result<T, Error> {
     serde_json::from_slice(text)
         .map_err(|_| Error::Unanswered { action, cause: "the answer is not the object asked for".into() })
 }
 
-type Built = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+type BuiltRequest = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
-pub(super) fn get(path: &str, accept: &str) -> Built {
+pub(super) fn get(path: &str, accept: &str) -> BuiltRequest {
     http::Request::get(path).header("accept", accept).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)
 }
 
-fn at(id: &Id) -> Request {
+fn url_of(id: &Id) -> Request {
     let namespace = Some(id.namespace()).filter(|name| !name.is_empty());
     let namespace = namespace.map_or(String::new(), |name| format!("/namespaces/{}", segment(name)));
     Request::new(format!("{}{namespace}/{}", api_path(id.kind.api_version()), segment(id.kind.plural())))
@@ -333,14 +336,15 @@ fn name(id: &Id) -> String {
     segment(&id.name)
 }
 
-/// Names also come from members and from interpreter scripts, and must not reach into the rest of the URL.
+/// Escapes a path segment. Names also come from members and interpreter scripts, and must not alter the rest of the
+/// URL.
 pub(super) fn segment(text: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
     utf8_percent_encode(text, ESCAPED).to_string()
 }
 
-/// Goes by the reason, not the code: a proxy's 404 says nothing about the object.
-fn found<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
+/// Turns NotFound into `None`. It checks the reason, not the code, because a proxy's 404 says nothing about the object.
+fn optional<T>(answer: Result<T, Error>) -> Result<Option<T>, Error> {
     match answer {
         Err(error) if error.is("NotFound") => Ok(None),
         other => other.map(Some),
@@ -353,7 +357,7 @@ pub mod tests {
 
     use super::*;
 
-    /// An API server that answers every request with `reply(method, path)`. `None` says that nothing is found.
+    /// An API server that answers every request with `reply(method, path)`. If that is `None`, it answers NotFound.
     pub async fn mock(reply: impl Fn(&str, &str) -> Option<Value> + Clone + Send + Sync + 'static) -> Cluster {
         let handle = async move |method: http::Method, uri: http::Uri| match reply(method.as_str(), uri.path()) {
             Some(reply) => (http::StatusCode::OK, reply.to_string()),

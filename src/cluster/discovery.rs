@@ -1,4 +1,4 @@
-//! What an API server says that it is and serves.
+//! API discovery: the version of an API server, and the kinds that it serves.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ pub struct Served {
     pub short_names: Vec<String>,
 }
 
-/// The kinds of one cluster, asked for once for each API version.
+/// A cache of the kinds that one cluster serves. It makes one request for each API version.
 pub struct Kinds<'a> {
     cluster: &'a Cluster,
     known: BTreeMap<String, Vec<Served>>,
@@ -51,7 +51,7 @@ impl Cluster {
     pub async fn serves(&self, api_version: &str) -> Result<Vec<Served>, Error> {
         let list: Option<APIResourceList> = self.discover(&api_path(api_version)).await?;
         let resources = list.into_iter().flat_map(|list| list.resources).filter(|one| {
-            // These names are copied for every object of the kind.
+            // Limit the length of these names, because they are copied for every object of the kind.
             !one.name.contains('/') && one.name.len().max(one.kind.len()) <= 253
         });
         let served = resources.map(|one| Served {
@@ -62,7 +62,7 @@ impl Cluster {
         Ok(served.collect())
     }
 
-    /// In the group's preferred version.
+    /// Finds a resource's kind in the group's preferred version, or else in the first version that serves it.
     pub async fn preferred(&self, group: &str, plural: &str) -> Result<Option<Kind>, Error> {
         let group: Option<APIGroup> = self.discover(&format!("/apis/{}", segment(group))).await?;
         let Some(group) = group else { return Ok(None) };

@@ -1,6 +1,6 @@
 //! Leader election on a Lease.
 //!
-//! Expiry is judged by how long this process has seen the Lease unchanged, never by comparing two machines' clocks.
+//! A Lease expires when this process has seen it unchanged for long enough. Two machines' clocks are never compared.
 
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::{Cluster, Error};
 use crate::object::{Id, Object};
 
-/// A standby waits this long for a silent leader.
+/// A standby takes over when the leader has not renewed for this long.
 const DURATION: Duration = Duration::from_secs(15);
 /// A leader that cannot renew stops this long after its last renewal, well before a standby starts.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
@@ -45,9 +45,14 @@ impl Lease {
 
     async fn try_acquire(&self, unchanged: &mut (Option<String>, Instant)) -> Result<bool, Error> {
         let now = MicroTime(Timestamp::now());
-        let mut spec = json!({"holderIdentity": self.identity, "leaseDurationSeconds": DURATION.as_secs(), "acquireTime": now, "renewTime": now});
+        let mut spec = json!({
+            "holderIdentity": self.identity,
+            "leaseDurationSeconds": DURATION.as_secs(),
+            "acquireTime": now,
+            "renewTime": now,
+        });
         let Some(live) = self.cluster.get::<coordination::Lease>(&self.id).await? else {
-            // Someone may have deleted it under a leader that has yet to notice.
+            // Someone may have deleted the Lease, and the leader may not have noticed yet.
             if unchanged.0.is_some() && unchanged.1.elapsed() < DURATION {
                 return Ok(false);
             }
@@ -73,7 +78,7 @@ impl Lease {
         loop {
             sleep(RETRY).await;
             let started = Instant::now();
-            let renewal = self.change(json!({"renewTime": MicroTime(Timestamp::now())}));
+            let renewal = self.patch_spec(json!({"renewTime": MicroTime(Timestamp::now())}));
             match timeout_at(self.renewed + RENEW_DEADLINE, renewal).await {
                 Ok(Ok(true)) => self.renewed = started,
                 Ok(Err(error)) if self.renewed.elapsed() + RETRY < RENEW_DEADLINE => {
@@ -86,13 +91,13 @@ impl Lease {
 
     /// Lets a standby take over without waiting.
     pub async fn vacate(self) {
-        if !matches!(timeout(RETRY, self.change(json!({"holderIdentity": null}))).await, Ok(Ok(_))) {
-            tracing::warn!("cannot vacate the lease; it will expire");
+        if !matches!(timeout(RETRY, self.patch_spec(json!({"holderIdentity": null}))).await, Ok(Ok(_))) {
+            tracing::warn!("cannot release the lease; it will expire");
         }
     }
 
-    /// False if the Lease is no longer ours.
-    async fn change(&self, spec: serde_json::Value) -> Result<bool, Error> {
+    /// Patches the Lease's spec. Returns false if this process no longer holds the Lease.
+    async fn patch_spec(&self, spec: serde_json::Value) -> Result<bool, Error> {
         match self.cluster.get::<coordination::Lease>(&self.id).await? {
             Some(live) if holder(&live) == Some(&self.identity) => {
                 self.cluster.patch(&self.id, &live.metadata, json!({"spec": spec})).await.map(|_| true)

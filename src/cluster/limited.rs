@@ -11,13 +11,13 @@ use crate::memory::ParsedSize;
 
 /// The limit for one reply, or for one event of a watch.
 const MAX_BYTES: usize = 64 << 20;
-/// kube panics if this and the server's address together pass 64 KiB.
+/// kube panics if the path and the server's address together exceed 64 KiB.
 const MAX_PATH: usize = 32 << 10;
 pub const TOO_LARGE: &str = "the reply is larger than";
 
 pub type BoxError = Box<dyn Error + Send + Sync>;
 
-/// A client for kube's own calls, such as watches, whose replies are limited.
+/// Wraps a client so that replies to kube's own calls, such as watches, are limited too.
 pub fn client(inner: kube::Client) -> kube::Client {
     let namespace = inner.default_namespace().to_owned();
     let send = move |request: http::Request<Body>| {
@@ -32,13 +32,13 @@ pub fn client(inner: kube::Client) -> kube::Client {
     kube::Client::new(tower::service_fn(send), namespace)
 }
 
-/// A server chooses parts of the path and the query, such as names and the token for the next page.
+/// Limits the URL's length. A server chooses parts of it, such as names and the token for the next page.
 pub fn request<B>(request: http::Request<B>) -> Result<http::Request<B>, BoxError> {
     let length = request.uri().path_and_query().map_or(0, |path| path.as_str().len());
     if length > MAX_PATH { Err(format!("its URL is longer than {} KiB", MAX_PATH >> 10).into()) } else { Ok(request) }
 }
 
-/// The body fails once it is too large. With `has_events`, each line is measured by itself.
+/// Wraps a body so that it fails once it is too large. With `has_events`, the limit applies to each line.
 pub fn body(body: Body, has_events: bool) -> impl http_body_util::BodyExt<Data = Bytes, Error = BoxError> + Send {
     let (mut length, mut size) = (0, ParsedSize::default());
     StreamBody::new(BodyStream::new(body).map(move |frame| {

@@ -1,4 +1,4 @@
-//! Talking to an API server, the host's, Karmada's or a member's.
+//! Access to an API server: the host's, Karmada's or a member's.
 
 mod applier;
 mod cache;

@@ -1,4 +1,4 @@
-//! What an object's metadata tells: whose it is, and whether someone has changed it.
+//! Reads from an object's metadata who owns it, and whether someone has changed it.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry, Time};
 use kube::core::ObjectMeta;
@@ -7,21 +7,21 @@ use serde_json::{Map, Value};
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
 use crate::object::{Digest, Kind};
 
-/// Who asks whether an object is theirs.
+/// The owner that an object is checked against.
 #[derive(Clone)]
 pub enum Owner {
-    /// An install, on the host. It goes by name, so that it inherits from a deleted namesake.
+    /// An install, on the host. It is matched by name, so it inherits the objects of a deleted install of that name.
     Install(String),
     /// Inside Karmada, where there is only one install.
     Karmada,
     /// A member or a source, on the host, by kind and name.
     Resource(Kind, String),
-    /// For a cluster that a member has claimed: all under the names that it uses, whoever made it.
+    /// A member that has claimed a cluster. It owns every object with a name that it uses, whoever created the object.
     Claimant,
 }
 
 impl Owner {
-    /// Any one mark is enough, because an edit may have removed the others.
+    /// One sign of ownership is enough, because an edit may have removed the others.
     pub fn owns(&self, meta: &ObjectMeta) -> bool {
         let label = |key| meta.labels.as_ref().and_then(|labels| labels.get(key));
         let managed = label(MANAGED_BY_LABEL).is_some_and(|manager| manager == PRODUCT);
@@ -41,12 +41,12 @@ impl Owner {
         self.owns(meta) && meta.owner_references.iter().flatten().any(|owner| owner.controller == Some(true))
     }
 
-    /// Labels alone justify no deletion: people copy them onto objects of their own.
+    /// Labels alone do not allow a deletion, because people copy them onto their own objects.
     pub fn may_prune(&self, meta: &ObjectMeta) -> bool {
         self.owns(meta) && is_applied(meta) && !self.yields(meta)
     }
 
-    /// In a member, what Config Sync has taken over is left to it.
+    /// Whether Config Sync has taken over this object in a member. The operator then leaves the object alone.
     pub fn yields(&self, meta: &ObjectMeta) -> bool {
         matches!(self, Self::Claimant) && is_synced(meta)
     }
@@ -57,17 +57,18 @@ pub fn is_synced(meta: &ObjectMeta) -> bool {
     managed.is_some_and(|value| value == "enabled")
 }
 
-/// Changes when someone alters a field that the operator set, or adds one by hand, but not when the status does.
+/// A hash that changes when someone edits a field that the operator set, or adds one by hand. Status changes do not
+/// affect it.
 ///
-/// The API server moves a changed field to its new manager, so the set of our fields shrinks. That makes drift
-/// visible from metadata alone, with no need to know how the server defaults or normalises a value.
+/// The API server moves a changed field to its new manager, so the operator's field set shrinks. Drift therefore shows
+/// in the metadata, and the operator need not know how the server defaults or normalises a value.
 pub fn drift_hash(meta: &ObjectMeta) -> Digest {
     let ours = entries(meta).find(|entry| is_ours(entry)).map(|entry| &entry.fields_v1);
     Digest::of(&(&meta.uid, meta.generation, &meta.deletion_timestamp, ours, has_edits(meta, is_by_hand)))
 }
 
-/// Controllers have their reasons to add fields, and reverting those would start a fight. `rollout restart` is left
-/// alone too, since undoing it would restart the pods again.
+/// Whether a field manager is a person using kubectl. Fields that a controller adds are not reverted, because it would
+/// add them again. `rollout restart` is not reverted either, because that would restart the pods again.
 pub fn is_by_hand(manager: &str) -> bool {
     manager.starts_with("kubectl") && manager != "kubectl-rollout"
 }
@@ -76,8 +77,8 @@ pub fn has_edits(meta: &ObjectMeta, by: fn(&str) -> bool) -> bool {
     entries(meta).any(|entry| !edits(entry, by).is_empty())
 }
 
-/// The managed fields with the edits made ours, so that the next apply removes what they added. Labels and
-/// annotations stay their authors'.
+/// Returns `managedFields` with the edited fields moved to the operator, so that the next apply removes what the edits
+/// added. Labels and annotations keep their managers.
 pub fn taken_over(meta: &ObjectMeta, api_version: &str, from: fn(&str) -> bool) -> Vec<ManagedFieldsEntry> {
     let (ours, mut others): (Vec<_>, Vec<_>) = entries(meta).cloned().partition(is_ours);
     let mut fields = ours.first().and_then(|entry| entry.fields_v1.clone()).map_or(Value::Null, |fields| fields.0);
@@ -86,7 +87,7 @@ pub fn taken_over(meta: &ObjectMeta, api_version: &str, from: fn(&str) -> bool) 
         if let Some(FieldsV1(Value::Object(left))) = &mut entry.fields_v1 {
             left.retain(|key, _| !taken.contains_key(key));
         }
-        unite(&mut fields, taken);
+        merge_fields(&mut fields, taken);
     }
     others.push(ManagedFieldsEntry {
         manager: Some(PRODUCT.into()),
@@ -129,12 +130,12 @@ fn edits(entry: &ManagedFieldsEntry, by: fn(&str) -> bool) -> Map<String, Value>
     content.map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
-fn unite(fields: &mut Value, more: Map<String, Value>) {
+fn merge_fields(fields: &mut Value, more: Map<String, Value>) {
     if !fields.is_object() {
         *fields = Map::new().into();
     }
     for (key, value) in more {
-        unite(&mut fields[key], if let Value::Object(below) = value { below } else { Map::new() });
+        merge_fields(&mut fields[key], if let Value::Object(below) = value { below } else { Map::new() });
     }
 }
 
@@ -149,7 +150,8 @@ mod tests {
     }
 
     fn entry(manager: &str, fields: Value) -> Value {
-        json!({"manager": manager, "operation": if manager == PRODUCT { "Apply" } else { "Update" }, "fieldsV1": fields})
+        let operation = if manager == PRODUCT { "Apply" } else { "Update" };
+        json!({"manager": manager, "operation": operation, "fieldsV1": fields})
     }
 
     #[test]

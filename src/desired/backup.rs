@@ -10,10 +10,10 @@ use super::images::Rule;
 use crate::api::{Backup, KarmadaInstallSpec, Location, PRODUCT, RestoreFrom};
 use crate::release::{ETCD_WITHOUT_ETCDUTL, MINORS, Origin};
 
-/// On a backup that a schedule made.
+/// Marks a KarmadaBackup that the schedule created.
 pub const SCHEDULED_LABEL: &str = "karmada-install.io/scheduled";
 
-/// The operator's clock decides when a backup is due, and the API server's clock gives its creation time.
+/// The operator's clock decides when a backup is due, but the API server's clock sets its creation time.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(30);
 
 pub fn scheduled_name(install: &str, due: Timestamp) -> String {
@@ -41,12 +41,12 @@ impl DesiredBackup {
             let cron = text.parse::<Cron>().map_err(|error| error.to_string())?;
             cron.find_next_occurrence(&DateTime::<Utc>::UNIX_EPOCH, true)
                 .map(|_| cron)
-                .map_err(|_| "it never comes".to_owned())
+                .map_err(|_| "this schedule never runs".to_owned())
         };
         let schedule = backup.schedule.as_ref().map(parse).transpose();
         Ok(Self {
             location: backup.location.clone(),
-            image: own_image(spec, &backup.location, "backup")?,
+            image: operator_image(spec, &backup.location, "backup")?,
             keep: backup.keep.unwrap_or(7).try_into().unwrap_or(1),
             schedule: schedule.map_err(|cause| {
                 Invalid::new("backup.schedule", format!("{cause}; write five cron fields, such as '0 3 * * *'"))
@@ -54,8 +54,8 @@ impl DesiredBackup {
         })
     }
 
-    /// Whether the schedule of `install` made this backup. The label alone proves nothing, because it is copied with a
-    /// manifest. So the backup must also have the name of the run that was due when it was created.
+    /// Whether the schedule of `install` created this backup. The label alone proves nothing, because people copy it
+    /// with a manifest. So the backup must also have the name of the run that was due when it was created.
     pub fn is_scheduled(&self, install: &str, backup: &ObjectMeta) -> bool {
         let has_label = backup.labels.as_ref().is_some_and(|labels| labels.contains_key(SCHEDULED_LABEL));
         let Some(created) = backup.creation_timestamp.as_ref().filter(|_| has_label) else { return false };
@@ -63,7 +63,7 @@ impl DesiredBackup {
         due.into_iter().flatten().any(|due| backup.name == Some(scheduled_name(install, due)))
     }
 
-    /// The last time that the schedule has named. Of many that were missed, one is made up for.
+    /// The most recent time at which a backup was due. If several runs were missed, only the latest is taken.
     pub fn last_due(&self, now: Timestamp) -> Option<Timestamp> {
         let due = self
             .schedule
@@ -79,21 +79,21 @@ impl DesiredRestore {
         let etcd =
             images.reference(Origin::Etcd, "etcd", spec.etcd.as_ref().and_then(|etcd| etcd.pods.image.as_deref()));
         let newest = MINORS[MINORS.len() - 1].etcd_tag;
-        let usual = etcd
+        let default = etcd
             .strip_suffix(&format!(":{ETCD_WITHOUT_ETCDUTL}"))
             .map_or(etcd.clone(), |name| format!("{name}:{newest}"));
-        let etcdutl_image = from.etcdutl_image.clone().unwrap_or(usual);
-        Ok(Self { from: from.clone(), image: own_image(spec, &from.location, "restoreFrom")?, etcdutl_image })
+        let etcdutl_image = from.etcdutl_image.clone().unwrap_or(default);
+        Ok(Self { from: from.clone(), image: operator_image(spec, &from.location, "restoreFrom")?, etcdutl_image })
     }
 }
 
-fn own_image(spec: &KarmadaInstallSpec, location: &Location, field: &str) -> Result<String, Invalid> {
-    let usual = spec
+fn operator_image(spec: &KarmadaInstallSpec, location: &Location, field: &str) -> Result<String, Invalid> {
+    let default = spec
         .registry
         .as_ref()
         .map(|registry| format!("{}/{PRODUCT}:v{}", registry.trim_end_matches('/'), env!("CARGO_PKG_VERSION")));
-    let remedy = "the operator's image has no upstream home; name it here, or set spec.registry";
-    location.image.clone().or(usual).ok_or_else(|| Invalid::new(format!("{field}.image"), remedy))
+    let remedy = "the operator's image has no default registry; name the image here, or set spec.registry";
+    location.image.clone().or(default).ok_or_else(|| Invalid::new(format!("{field}.image"), remedy))
 }
 
 #[cfg(test)]
@@ -109,7 +109,7 @@ mod tests {
     }
 
     #[test]
-    fn a_schedule_is_read_in_utc_and_one_that_never_comes_is_refused() {
+    fn a_schedule_is_read_in_utc_and_one_that_never_runs_is_refused() {
         let now = "2026-03-04T02:59:59Z".parse().unwrap();
         for (schedule, due) in [
             ("0 3 * * *", "2026-03-03T03:00:00Z"),

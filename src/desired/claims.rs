@@ -1,4 +1,4 @@
-//! Decides whether a PersistentVolumeClaim with the name of an etcd member's claim belongs to the install.
+//! Decides whether a PVC that has the name of an etcd member's PVC belongs to the install.
 
 use k8s_openapi::jiff::Timestamp;
 use kube::core::ObjectMeta;
@@ -6,20 +6,20 @@ use kube::core::ObjectMeta;
 use super::Record;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, PRODUCT};
 
-/// The operator writes a claim's own UID here. A copy of the claim gets another UID, so it does not inherit the mark.
+/// The operator writes a PVC's own UID here. A copy of the PVC gets another UID, so the copy does not count as owned.
 pub const OWNED_ANNOTATION: &str = "karmada-install.io/owned-uid";
-/// A user writes the install's name here, to let a new member use the claim. The operator never deletes such a claim.
+/// A user writes the install's name here, to let a new member use the PVC. The operator never deletes such a PVC.
 pub const OFFERED_ANNOTATION: &str = "karmada-install.io/offered-to";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ownership {
     Owned,
-    /// A user has offered it, and no member has left its data on it.
+    /// A user has offered the PVC, and no member has left data on it.
     Offered,
     Foreign,
 }
 
-/// What the keys Secret tells about the claims.
+/// What the keys Secret shows about the PVCs.
 #[derive(Clone, Copy)]
 pub struct History<'a> {
     pub record: &'a Record,
@@ -32,9 +32,9 @@ impl<'a> History<'a> {
     }
 }
 
-/// The StatefulSet creates the claims, and cannot mark them. So a claim without the mark is also ours if it has the
-/// StatefulSet's labels and has held a member's data, or if it has appeared for one of the StatefulSet's pods. The
-/// operator adds no pod while someone else's claim has its name.
+/// The StatefulSet creates the PVCs, and cannot set [`OWNED_ANNOTATION`]. So a PVC without it is also owned if it has
+/// the StatefulSet's labels, and either has held a member's data or was created for one of the StatefulSet's pods. This
+/// is safe because the operator adds no pod while a foreign PVC has the name that the pod needs.
 pub fn ownership(claim: &ObjectMeta, install: &str, ordinal: i32, history: Option<History>) -> Ownership {
     let annotation = |key| claim.annotations.as_ref()?.get(key).map(String::as_str);
     let uid = claim.uid.as_deref().unwrap_or_default();
@@ -53,7 +53,7 @@ pub fn ownership(claim: &ObjectMeta, install: &str, ordinal: i32, history: Optio
     }
 }
 
-/// The labels are a hint and no proof, because people copy them.
+/// The labels do not prove ownership, because people copy them.
 pub fn has_labels(claim: &ObjectMeta, install: &str) -> bool {
     let label = |key| claim.labels.as_ref()?.get(key).map(String::as_str);
     label(MANAGED_BY_LABEL) == Some(PRODUCT) && label(INSTANCE_LABEL) == Some(install)

@@ -1,4 +1,4 @@
-//! The names and the address under which the API server is reached from outside.
+//! The names and the address at which the API server is reached from outside the cluster.
 
 use std::net::{IpAddr, Ipv6Addr};
 
@@ -33,7 +33,7 @@ impl Exposure {
         Ok(Self { spec, address })
     }
 
-    /// The outside names that the API server's certificate must carry.
+    /// The external names that the API server's certificate must include.
     pub fn names(&self, assigned: &ServiceAddresses) -> Vec<String> {
         let address = self.address.iter().map(|(host, _)| host);
         self.spec.extra_sans.iter().chain(address).chain(self.load_balancer(assigned)).cloned().collect()
@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_outside_address_comes_from_the_spec_then_from_the_service() {
+    fn the_external_address_comes_from_the_spec_then_from_the_service() {
         let assigned = ServiceAddresses { node_port: Some(31000), load_balancer: vec!["fd00::7".into()] };
         for (spec, url, names) in [
             (json!({}), None, ""),

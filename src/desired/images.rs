@@ -13,13 +13,14 @@ impl<'a> Rule<'a> {
         Self { spec, minor }
     }
 
-    /// The component's own `image`; else the registry of its project, of the install, or upstream's, in that order.
-    pub fn reference(&self, origin: Origin, program: &str, own: Option<&str>) -> String {
-        if let Some(own) = own {
-            return own.to_owned();
+    /// Returns `pinned_image` if it is set. Otherwise the registry is the first of these: the one
+    /// set for the image's project, `spec.registry`, and the upstream registry.
+    pub fn reference(&self, origin: Origin, program: &str, pinned_image: Option<&str>) -> String {
+        if let Some(pinned_image) = pinned_image {
+            return pinned_image.to_owned();
         }
         let spec = self.spec;
-        let (source, home, default_tag): (Option<&ImageSource>, _, _) = match origin {
+        let (source, upstream, default_tag): (Option<&ImageSource>, _, _) = match origin {
             Origin::Karmada => (None, "docker.io", spec.tag.as_str()),
             Origin::Kubernetes => (spec.kubernetes.as_ref(), "registry.k8s.io", self.minor.kubernetes_tag),
             Origin::Etcd => (spec.etcd.as_ref().map(|etcd| &etcd.source), "registry.k8s.io", self.minor.etcd_tag),
@@ -28,10 +29,10 @@ impl<'a> Rule<'a> {
         let tag = source.and_then(|source| source.tag.as_deref()).unwrap_or(default_tag);
         let upstream_layout = registry.is_none() || spec.registry_layout == Some(RegistryLayout::Upstream);
         let folder = if origin == Origin::Karmada && upstream_layout { "karmada/" } else { "" };
-        format!("{}/{folder}{program}:{tag}", registry.unwrap_or(home).trim_end_matches('/'))
+        format!("{}/{folder}{program}:{tag}", registry.unwrap_or(upstream).trim_end_matches('/'))
     }
 
-    /// Where an image of another project is in the registry. Its tag and digest stay.
+    /// Rewrites another project's image reference to point into `spec.registry`. The tag and digest stay the same.
     pub fn moved(&self, published: &str) -> String {
         let Some(registry) = &self.spec.registry else { return published.into() };
         let path = match (self.spec.registry_layout.unwrap_or_default(), published.split_once('/')) {
@@ -79,11 +80,13 @@ mod tests {
                 ],
             ),
             (
-                json!({"registry": "r.io", "kubernetes": {"registry": "k.io/k8s", "tag": "k1"}, "etcd": {"registry": "e.io", "tag": "e1"}}),
+                json!({"registry": "r.io", "kubernetes": {"registry": "k.io/k8s", "tag": "k1"},
+                    "etcd": {"registry": "e.io", "tag": "e1"}}),
                 ["r.io/karmada-webhook:v1.18.2", "k.io/k8s/kube-apiserver:k1", "e.io/etcd:e1"],
             ),
             (
-                json!({"registry": "r.io", "components": {"webhook": {"image": pinned}}, "etcd": {"tag": "e1", "image": "q.io/etcd:v3"}}),
+                json!({"registry": "r.io", "components": {"webhook": {"image": pinned}},
+                    "etcd": {"tag": "e1", "image": "q.io/etcd:v3"}}),
                 [&pinned, "r.io/kube-apiserver:v1.35.2", "q.io/etcd:v3"],
             ),
         ] {

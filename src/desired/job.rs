@@ -1,4 +1,4 @@
-//! What the pod of a backup or a restore is told, and where it finds things.
+//! The configuration of a backup or restore pod, and the paths that the pod uses.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,19 +12,19 @@ pub const VOLUME_MOUNT: &str = "/backups";
 pub const INSTALL_MOUNT: &str = "/etc/karmada/install";
 pub const TASK_FILE: &str = "task.json";
 pub const PORT: u16 = 8080;
-/// The kubelet ends a pod after this long.
+/// The kubelet stops the pod after this long.
 pub const DEADLINE_SECONDS: i64 = 2 * 3600;
 
-/// On etcd's volume, beside its folder `data`.
+/// A restore keeps these two on etcd's volume, next to the folder `data`.
 pub const SNAPSHOT: &str = "snapshot.db";
 pub const STAGING: &str = "restoring";
 
 #[derive(Deserialize, Serialize)]
 pub struct JobConfig {
     pub job: Job,
-    /// Unset for a volume.
+    /// `None` if the backups are on a PVC.
     pub s3: Option<S3>,
-    /// The UID of the resource that gives the order.
+    /// The UID of the resource that the pod runs for.
     pub owner: String,
 }
 

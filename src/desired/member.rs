@@ -1,4 +1,4 @@
-//! A member's spec, with its install's plan, to the names and images of what runs for it.
+//! Computes the names and images of a member's components, from its spec and its install.
 
 use super::images::Rule;
 use super::{Desired, Invalid, Workload, distinct, pods};
@@ -6,10 +6,10 @@ use crate::api::{KarmadaInstallSpec, KarmadaMember, MemberSettings, SyncMode};
 use crate::object::Digest;
 use crate::release::Component;
 
-/// Holds the tokens with which Karmada reaches a member, both there and inside Karmada.
+/// The namespace of the tokens that Karmada uses to reach a member. It exists in the member and inside Karmada.
 pub const CLUSTER_NAMESPACE: &str = "karmada-cluster";
 
-/// Shorter than Karmada's default, so that the longest cluster name still makes a Service's name.
+/// This is shorter than Karmada's default, so that the longest cluster name still gives a valid Service name.
 pub const ESTIMATOR_PREFIX: &str = "estimator";
 
 pub struct DesiredMember<'a> {
@@ -33,10 +33,11 @@ impl<'a> DesiredMember<'a> {
             ..KarmadaInstallSpec::default()
         };
         let agent = (settings.sync_mode == SyncMode::Pull).then(|| {
-            let (rule, own) = (Rule::new(&images, install.release.minor), install.agent.settings.pods.image.as_deref());
-            let image = rule.reference(Component::Agent.origin(), Component::Agent.program(), own);
-            // An upgrade holds the agents at their old tag until the control plane has the new one.
-            let image = match (own, image.rsplit_once(':'), install.agent.image.rsplit_once(':')) {
+            let (rule, pinned) =
+                (Rule::new(&images, install.release.minor), install.agent.settings.pods.image.as_deref());
+            let image = rule.reference(Component::Agent.origin(), Component::Agent.program(), pinned);
+            // During an upgrade, agents keep their old tag until the control plane has the new one.
+            let image = match (pinned, image.rsplit_once(':'), install.agent.image.rsplit_once(':')) {
                 (None, Some((name, _)), Some((_, tag))) if !install.agent.image.contains('@') => {
                     format!("{name}:{tag}")
                 }
@@ -62,13 +63,14 @@ impl<'a> DesiredMember<'a> {
         self.pull_secrets.iter().map(|name| MemberNames::copy_of(name)).collect()
     }
 
-    /// An image of Config Sync's, in the member's registry.
+    /// Rewrites a Config Sync image reference to point into the member's registry.
     pub fn moved(&self, published: &str) -> String {
         Rule::new(&self.images, self.install.release.minor).moved(published)
     }
 }
 
-/// In the member and inside Karmada, these are the names that karmadactl gives, so that its joins can be taken over.
+/// The names of a member's objects. In the member and inside Karmada they match the names that karmadactl uses, so the
+/// operator can take over a cluster that karmadactl joined.
 #[derive(Clone, Debug, Default)]
 pub struct MemberNames {
     pub member: String,
@@ -98,7 +100,8 @@ impl MemberNames {
         format!("karmada-es-{}", self.cluster)
     }
 
-    /// A certificate cannot be revoked, so the id keeps an old agent from a later cluster of the same name.
+    /// The name includes the cluster's ID, because a certificate cannot be revoked. Otherwise an old agent could act
+    /// for a later cluster of the same name.
     pub fn agent_user(&self, cluster_id: &str) -> String {
         format!("system:karmada:agent:{}:{:.8}", self.cluster, Digest::of(&cluster_id).to_string())
     }
@@ -113,7 +116,7 @@ impl MemberNames {
         format!("{}.{}.svc", self.estimator(), self.namespace)
     }
 
-    /// In the member: the copy of a Secret. The prefix keeps it clear of the member's own.
+    /// In the member: the copy of a Secret. The prefix avoids a clash with the member's own Secrets.
     pub fn copy_of(secret: &str) -> String {
         format!("karmada-install-{secret}")
     }

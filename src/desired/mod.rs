@@ -1,8 +1,9 @@
-//! Spec to `Desired`: every name, image and default, decided once.
+//! Turns a spec into `Desired`, which holds every name, image and default.
 //!
-//! The CRD's rules have already checked the formats. What is refused here is what a schema cannot tell.
+//! The CRD's rules have already checked the formats. This module validates what a schema cannot check.
 
 mod backup;
+mod changes;
 pub mod claims;
 mod expose;
 mod images;
@@ -53,11 +54,11 @@ pub struct Desired {
     pub spec: Arc<KarmadaInstallSpec>,
     pub names: Names,
     pub release: Release,
-    /// Only the components that run.
+    /// Only the components that are enabled.
     pub workloads: BTreeMap<Component, Workload>,
     pub estimator: Workload,
     pub agent: Workload,
-    /// Whether any member has an estimator. The spec does not tell, so it starts as false.
+    /// Whether any member has an estimator. The spec does not show this, so it is false until the controller sets it.
     pub has_estimators: bool,
     pub pull_secrets: Vec<String>,
     pub pull_policy: PullPolicy,
@@ -71,13 +72,14 @@ pub struct Desired {
     pub ca_secret: Option<String>,
     pub backup: Option<DesiredBackup>,
     pub restore: Option<DesiredRestore>,
-    /// What a new etcd member is told of the others. `None` until the membership has ever changed.
+    /// The member list that a new etcd member starts with. `None` if the membership has never changed.
     pub etcd_seed: Option<InitialCluster>,
-    /// Whether a member without data must join the others, rather than found a cluster. `None` where only the seed tells.
+    /// Whether an etcd member without data must join the existing cluster, rather than start a new one. If this is
+    /// `None`, `etcd_seed` decides.
     pub etcd_exists: Option<bool>,
     /// See [`Record::starts_on_livez`].
     pub etcd_starts_on_livez: bool,
-    /// Whether two generations of CAs are trusted. Only the keys tell, so it starts as false.
+    /// Whether both old and new CAs are trusted. Only the keys show this, so it is false until the controller sets it.
     pub is_rotating: bool,
 }
 
@@ -85,7 +87,7 @@ pub struct Desired {
 pub struct Workload {
     pub image: String,
     pub replicas: i32,
-    /// Where its settings are below `spec`, for messages.
+    /// The path of the component's settings under `spec`, for use in messages.
     pub field: &'static str,
     pub settings: ComponentSettings,
 }
@@ -136,7 +138,7 @@ impl Desired {
         self.workloads.keys().copied()
     }
 
-    /// Also of the two components that run for members.
+    /// Unlike `workloads`, this also covers the estimator and the agent.
     pub fn workload(&self, component: Component) -> Option<&Workload> {
         match component {
             Component::Estimator => Some(&self.estimator),
@@ -145,7 +147,7 @@ impl Desired {
         }
     }
 
-    /// What should run now, on the way from what the record says to this plan.
+    /// Returns what should run now. That differs from the spec until an upgrade or an etcd change has finished.
     pub fn under(&self, record: &Record) -> Self {
         let mut now = Self { store: record.store.clone(), etcd_seed: record.seed.clone(), ..self.clone() };
         now.etcd_exists = record.state_in_secret.then_some(record.minor.is_some());
@@ -155,8 +157,8 @@ impl Desired {
         }
         let for_members = [(&Component::Estimator, &mut now.estimator), (&Component::Agent, &mut now.agent)];
         for (component, workload) in now.workloads.iter_mut().chain(for_members) {
-            if let Some(held) = upgrade::held(record, self, *component) {
-                workload.image = held.into();
+            if let Some(current) = upgrade::held_image(record, self, *component) {
+                workload.image = current.into();
             }
         }
         now
@@ -187,7 +189,7 @@ impl Desired {
         self.has_estimators && matches!(component, Component::Scheduler | Component::Descheduler)
     }
 
-    /// The Secrets of the user's that this install reads or passes on.
+    /// The user's Secrets that this install reads, or passes to its pods.
     pub fn referenced_secrets(&self) -> Vec<String> {
         let etcd = self.external_etcd.iter().map(|etcd| &etcd.secret_ref.name);
         let restore = self.restore.iter().map(|restore| &restore.from.location.key_secret_ref.name);
@@ -216,13 +218,13 @@ fn duration(field: &str, text: Option<&str>, default: Duration) -> Result<Durati
     parsed.unwrap_or(Ok(default)).map_err(|_| Invalid::new(field, "write a duration such as 10m or 8760h"))
 }
 
-/// An apply refuses a list that names a Secret twice.
+/// Removes duplicates, because server-side apply refuses a list that names a Secret twice.
 fn distinct(secrets: &[NameRef]) -> Vec<String> {
     let mut named = BTreeSet::new();
     secrets.iter().map(|secret| secret.name.clone()).filter(|name| named.insert(name.clone())).collect()
 }
 
-/// A component's place in the spec, and its settings unless it is off.
+/// Returns the path of a component's settings in the spec, and the settings. They are `None` if it is disabled.
 fn settings(spec: &KarmadaInstallSpec, component: Component) -> (&'static str, Option<ComponentSettings>) {
     let all = spec.components.as_ref();
     let core = |settings: Option<&Option<ComponentSettings>>| Some(settings.cloned().flatten().unwrap_or_default());
@@ -255,8 +257,8 @@ fn settings(spec: &KarmadaInstallSpec, component: Component) -> (&'static str, O
 
 /// The names of an install's objects.
 ///
-/// No suffix ends another, so two installs in a namespace never want the same name. Host names stop at `.svc`
-/// and rely on the pods' DNS search path, so that the cluster domain need not be known.
+/// No suffix is the end of another suffix, so two installs in a namespace never need the same name. Host names end at
+/// `.svc` and rely on the pods' DNS search path, so the operator does not need to know the cluster domain.
 #[derive(Clone, Debug)]
 pub struct Names {
     pub install: String,
@@ -269,7 +271,7 @@ impl Names {
         Self { install: meta.name.clone().unwrap_or_default(), namespace: meta.namespace.clone().unwrap_or_default() }
     }
 
-    /// Of the workload, and of its Service and disruption budget.
+    /// The name of the component's workload, Service and PodDisruptionBudget.
     pub fn component(&self, component: Component) -> String {
         format!("{}-{}", self.install, component.name())
     }
@@ -307,7 +309,7 @@ impl Names {
         format!("{pod}.{}", self.host(Component::Etcd))
     }
 
-    /// The claim that the StatefulSet makes for a member.
+    /// The name of the PVC that the StatefulSet creates for a member.
     pub fn etcd_claim(&self, ordinal: i32) -> String {
         format!("{ETCD_VOLUME}-{}", self.etcd_member(ordinal))
     }
@@ -325,7 +327,7 @@ pub mod tests {
 
     use super::*;
 
-    /// The install `demo` in `karmada`, with `spec` laid over a minimal one.
+    /// The install `demo` in namespace `karmada`. The fields of `spec` override those of a minimal spec.
     pub fn install(spec: Value) -> KarmadaInstall {
         let mut whole = json!({"tag": "v1.18.2"});
         whole.as_object_mut().unwrap().extend(spec.as_object().unwrap().clone());
@@ -340,7 +342,8 @@ pub mod tests {
     }
 
     pub fn add_ons() -> Value {
-        json!({"components": {"descheduler": {"enabled": true}, "search": {"enabled": true}, "metricsAdapter": {"enabled": true}}})
+        let enabled = json!({"enabled": true});
+        json!({"components": {"descheduler": enabled, "search": enabled, "metricsAdapter": enabled}})
     }
 
     #[test]
@@ -352,7 +355,7 @@ pub mod tests {
     }
 
     #[test]
-    fn version_explains_a_tag_but_cannot_contradict_it() {
+    fn version_names_the_release_of_a_tag_but_cannot_contradict_the_tag() {
         assert_eq!(desired(json!({"tag": "m1", "version": "1.17.5"})).release.to_string(), "v1.17.5");
         assert_eq!(desired(json!({"tag": "2026.1.0", "version": "v1.18.0"})).release.to_string(), "v1.18.0");
         let error = Desired::new(&install(json!({"version": "v1.17.5"}))).unwrap_err();
@@ -376,7 +379,7 @@ pub mod tests {
     }
 
     #[test]
-    fn two_installs_never_want_the_same_name() {
+    fn two_installs_never_need_the_same_name() {
         let names = Names { install: String::new(), namespace: String::new() };
         let workloads: Vec<_> = Component::all().map(|c| names.component(c)).collect();
         let secrets = Component::all().map(|c| names.identity_secret(c)).chain([

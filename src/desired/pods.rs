@@ -1,7 +1,7 @@
-//! Kubernetes' rules for the parts of a pod that users set.
+//! Kubernetes' validation rules for the pod settings that users can set.
 //!
-//! The API server has the last word, in the operator's dry run. These checks work offline, and name the field of the
-//! install rather than that of a Deployment.
+//! The API server validates them again in the operator's dry run. The checks here work offline, and their messages name
+//! the field of the install rather than the field of a Deployment.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -40,26 +40,26 @@ pub fn is_dns_label(text: &str) -> bool {
     is_name(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "._".contains(c))
 }
 
-/// Unlike those of labels, their case does not matter.
+/// Annotation keys follow the rules of label keys, except that case does not matter.
 pub fn annotations(field: &str, map: &BTreeMap<String, String>) -> Checked {
     map.keys().try_for_each(|name| key(&format!("{field}.{name}"), &name.to_lowercase()))
 }
 
-fn require(holds: bool, field: &str, remedy: &str) -> Checked {
-    if holds { Ok(()) } else { Err(Invalid::new(field, remedy)) }
+fn require(is_valid: bool, field: &str, remedy: &str) -> Checked {
+    if is_valid { Ok(()) } else { Err(Invalid::new(field, remedy)) }
 }
 
 fn is_name(text: &str) -> bool {
-    let ends_well =
+    let has_valid_ends =
         text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.ends_with(|c: char| c.is_ascii_alphanumeric());
-    ends_well && text.len() <= 63 && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    has_valid_ends && text.len() <= 63 && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 fn key(field: &str, text: &str) -> Checked {
     let (prefix, name) = text.split_once('/').unwrap_or(("none", text));
-    let holds = is_name(name) && prefix.split('.').all(is_dns_label);
+    let is_valid = is_name(name) && prefix.split('.').all(is_dns_label);
     require(
-        holds,
+        is_valid,
         field,
         "a key is a name of at most 63 letters, digits, '-', '_' and '.', optionally after a lower-case domain and '/'",
     )
@@ -67,7 +67,8 @@ fn key(field: &str, text: &str) -> Checked {
 
 pub fn labels(field: &str, map: &BTreeMap<String, String>) -> Checked {
     map.keys().try_for_each(|name| key(&format!("{field}.{name}"), name))?;
-    let remedy = "a valid label value has at most 63 letters, digits, '-', '_' and '.', and begins and ends with a letter or digit";
+    let remedy = "a valid label value has at most 63 letters, digits, '-', '_' and '.', \
+                  and begins and ends with a letter or digit";
     map.iter()
         .try_for_each(|(name, value)| require(value.is_empty() || is_name(value), &format!("{field}.{name}"), remedy))
 }
@@ -129,7 +130,7 @@ fn one_of(field: &str, text: &str, allowed: &[&str]) -> Checked {
     require(text.is_empty() || allowed.contains(&text), field, &format!("must be one of {}", allowed.join(", ")))
 }
 
-/// Affinity and spreading use the same few fields at every depth.
+/// Checks affinity or spread constraints recursively. Both use the same few fields at every depth.
 fn placement(field: &str, value: &Value) -> Checked {
     let mut items = value.as_array().into_iter().flatten().enumerate();
     items.try_for_each(|(index, item)| placement(&format!("{field}[{index}]"), item))?;

@@ -1,4 +1,4 @@
-# Each is a value of provider.custom. deploy/rbac.yaml lets the operator read each readiness object.
+# Each preset is a value of provider.custom. deploy/rbac.yaml lets the operator read each readiness object.
 ClusterAPI:
   secretType: cluster.x-k8s.io/secret
   namePattern: "{cluster}-kubeconfig"
@@ -7,7 +7,7 @@ ClusterAPI:
   readiness:
     apiGroup: cluster.x-k8s.io
     resource: clusters
-    # The control plane is enough: the nodes may be waiting for what Karmada is to bring them.
+    # Wait only for the control plane. The nodes may need something that Karmada propagates before they get ready.
     conditions: [ControlPlaneInitialized, ControlPlaneAvailable, ControlPlaneReady, Available, Ready]
 Hive:
   selector:

@@ -1,4 +1,4 @@
-//! A source's spec to a decision on each Secret: whether it is a cluster's kubeconfig, and whose.
+//! Decides from a source's spec whether a Secret is a kubeconfig, and which cluster it belongs to.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -24,7 +24,7 @@ pub struct DesiredSource {
     member_name: String,
 }
 
-/// A Secret that has the provider's form.
+/// A Secret that matches the provider's settings.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
     /// The provider's name for the cluster.
@@ -56,7 +56,7 @@ impl DesiredSource {
         })
     }
 
-    /// Goes by all but the type and the keys, which metadata does not show.
+    /// Checks everything except the Secret's type and keys, which are not in the metadata.
     pub fn recognize(&self, secret: &ObjectMeta) -> Option<Found> {
         let (namespace, name) = (secret.namespace.as_deref()?, secret.name.as_deref()?);
         let labels = secret.labels.clone().unwrap_or_default();
@@ -79,7 +79,7 @@ impl DesiredSource {
 
 pub fn parse_selector(field: &str, selector: Option<&LabelSelector>) -> Result<Selector, Invalid> {
     let selector = selector.cloned().unwrap_or_default();
-    // Keys and values become part of a query, so they must be what labels can be.
+    // Keys and values become part of a URL query, so they must be valid label keys and values.
     pods::labels(&format!("{field}.matchLabels"), &selector.match_labels.clone().unwrap_or_default())?;
     for one in selector.match_expressions.iter().flatten() {
         let values = one.values.iter().flatten().cloned().chain([String::new()]);
@@ -92,7 +92,7 @@ pub fn parse_selector(field: &str, selector: Option<&LabelSelector>) -> Result<S
     })
 }
 
-/// What `object` still lacks before the cluster can be joined through the Secret `secret`.
+/// Describes what `object` must show before the cluster can be joined with the Secret `secret`. `None` if it is ready.
 pub fn awaited(readiness: &Readiness, object: &Value, secret: &str) -> Option<String> {
     let text_at = |path: &str| match path.split('.').fold(object, |value, name| &value[name]) {
         Value::String(text) => text.clone(),
@@ -110,7 +110,7 @@ pub fn awaited(readiness: &Readiness, object: &Value, secret: &str) -> Option<St
     Some(format!("names Secret {secret} in {path}"))
 }
 
-/// One namespace, or all that begin alike: `cluster-*`.
+/// One namespace, or all namespaces with a prefix, such as `cluster-*`.
 #[derive(Clone, Debug)]
 pub struct Namespaces(pub String);
 
@@ -119,14 +119,14 @@ impl Namespaces {
         (!self.0.ends_with('*')).then_some(&self.0)
     }
 
-    /// Given a pattern, whether it contains all that the pattern does.
+    /// If `namespace` is itself a pattern, this says whether `self` contains every namespace that it matches.
     fn contains(&self, namespace: &str) -> bool {
         self.0.strip_suffix('*').map_or(namespace == self.0, |start| namespace.starts_with(start))
     }
 }
 
-/// The administrator's leave to read other namespaces: `cluster-*` for all sources, `karmada=cluster-*` for those in
-/// one namespace.
+/// The administrator's permission for sources to read other namespaces. `cluster-*` applies to all sources, and
+/// `karmada=cluster-*` applies only to the sources in namespace `karmada`.
 #[derive(Clone, Debug)]
 pub struct Grant {
     to: Option<String>,
@@ -169,7 +169,10 @@ mod tests {
     #[test]
     fn each_preset_finds_its_kubeconfig_and_no_other_secret() {
         let capi = |cluster: &str| json!({"cluster.x-k8s.io/cluster-name": cluster});
-        let hive = |type_: &str| json!({"hive.openshift.io/secret-type": type_, "hive.openshift.io/cluster-deployment-name": "edge1"});
+        let hive = |type_: &str| {
+            json!({"hive.openshift.io/secret-type": type_,
+                "hive.openshift.io/cluster-deployment-name": "edge1"})
+        };
         let kamaji = |part: &str| json!({"kamaji.clastix.io/component": part, "kamaji.clastix.io/name": "edge1"});
         for (preset, name, labels, owner, expected) in [
             ("ClusterAPI", "edge1-kubeconfig", capi("edge1"), "", Some("edge1")),
@@ -211,8 +214,14 @@ mod tests {
 
     #[test]
     fn a_cluster_is_awaited_until_its_object_says_ready() {
-        let hive = |installed, secret| json!({"spec": {"installed": installed, "clusterMetadata": {"adminKubeconfigSecretRef": {"name": secret}}}});
-        let capi = |status| json!({"status": {"conditions": [{"type": "Paused", "status": "True"}, {"type": "Ready", "status": status}]}});
+        let hive = |installed, secret| {
+            json!({"spec": {"installed": installed,
+                "clusterMetadata": {"adminKubeconfigSecretRef": {"name": secret}}}})
+        };
+        let capi = |status| {
+            json!({"status": {"conditions": [{"type": "Paused", "status": "True"},
+                {"type": "Ready", "status": status}]}})
+        };
         for (preset, object, is_ready) in [
             ("Hive", hive(true, "this"), true),
             ("Hive", hive(false, "this"), false),

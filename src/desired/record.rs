@@ -1,65 +1,66 @@
-//! What the stored data was made with, how far a change of it has come, and which specs it rules out.
+//! The record of an install: what has run on its data, and how far each change has progressed.
 //!
-//! The record lives beside the keys, so that it outlasts both the resource and its status.
+//! The record is stored in the keys Secret, so it survives the loss of the resource and of its status.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Desired, Invalid, MAX_ETCD_MEMBERS, Names, upgrade};
+use super::{Desired, MAX_ETCD_MEMBERS, Names};
 use crate::api::Etcd;
 use crate::object::Digest;
 
-/// In place of a UID in [`Record::volumes`]: whichever claim the member has counts as used.
+/// A wildcard for the UID in [`Record::volumes`]: any PVC that the member has counts as used.
 const ANY_CLAIM: &str = "*";
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Record {
-    /// Its `replicas` are the members that etcd's clients use, and its `size` is that of the StatefulSet's template.
+    /// `replicas` counts the members that etcd's clients use. `size` is the size in the StatefulSet's PVC template.
     pub store: Store,
-    /// The Karmada minor that has run on the data. Until one has, a wrong tag can still be corrected.
+    /// The Karmada minor that has run on the data. While this is `None`, a wrong tag can still be corrected.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minor: Option<String>,
-    /// The other minors that have, where their tags tell.
+    /// The Kubernetes and etcd minors that have run on the data, if their tags show them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd: Option<String>,
-    /// The etcd release that has run on these volumes, such as `3.6.6`, if its tag tells.
+    /// The etcd release that has run on these volumes, such as `3.6.6`, if its tag shows it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub etcd_release: Option<String>,
-    /// By component of Karmada: the minor that an upgrade has let through. A pinned image does not show it.
+    /// For each Karmada component, the minor that the upgrade has reached. A pinned image does not show the minor.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub releases: BTreeMap<String, String>,
-    /// By component: the image that an upgrade has let through.
+    /// For each component, the image that the upgrade has reached.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, String>,
-    /// An upgrade has had its backup, and has not ended.
+    /// True from the backup before an upgrade until the upgrade ends.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub upgrading: bool,
 
-    /// The number of etcd pods, while it is not that of the members in use.
+    /// The number of etcd pods, while it differs from the number of members that clients use.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pods: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seed: Option<InitialCluster>,
-    /// etcd's members learn from their Secret whether the cluster exists, so that this can change without a restart.
-    /// Otherwise a majority with emptied volumes would found another. A single member has no use for it.
+    /// If true, etcd's members read from their Secret whether the cluster exists, so the value can change without a
+    /// restart. Otherwise a majority with emptied volumes would start a new cluster. A single member does not need
+    /// this.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub state_in_secret: bool,
-    /// etcd's startup probe asks `/livez`, which a learner passes. Without this it asks `/readyz`, so that running pods
-    /// stay as they are.
+    /// If true, etcd's startup probe uses `/livez`, which a learner passes. Otherwise it uses `/readyz`, so that the
+    /// pods of older installs do not restart.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub starts_on_livez: bool,
-    /// By ordinal: the UID of the claim that is known to hold that member's data.
+    /// For each ordinal, the UID of the PVC that is known to hold that member's data.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub volumes: BTreeMap<i32, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grown_to: Option<String>,
 
-    /// The last `certificates.rotate` that was acted on, and when a rotation last took a step.
+    /// The last value of `certificates.rotate` that was acted on, and the time of the last rotation step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rotated_for: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +69,7 @@ pub struct Record {
     pub restore: Option<Restore>,
 }
 
-/// etcd's `--initial-cluster` and its state. Only a member without data reads them.
+/// etcd's `--initial-cluster` and `--initial-cluster-state`. Only a member without data reads them.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct InitialCluster {
     pub members: Vec<i32>,
@@ -80,7 +81,7 @@ pub struct InitialCluster {
 pub struct Restore {
     pub file: String,
     pub done: bool,
-    /// Tells apart two restores of the same file. A record without it keeps the backup folder that it has.
+    /// Distinguishes two restores of the same file. A record without it keeps its current backup folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub install_uid: Option<String>,
 }
@@ -93,7 +94,7 @@ pub enum Store {
 }
 
 impl Store {
-    /// None for an external etcd.
+    /// Returns 0 for an external etcd.
     pub fn replicas(&self) -> i32 {
         if let Self::Local { replicas, .. } = self { *replicas } else { 0 }
     }
@@ -134,7 +135,7 @@ impl Record {
         }
     }
 
-    /// Tenants can edit the stored text, and the operator loops over its counts, so it checks their ranges.
+    /// Checks the ranges of all counts, because tenants can edit the stored text and the operator loops over them.
     pub fn parse(text: &str) -> Result<Self, String> {
         let record: Self = serde_json::from_str(text).map_err(|_| "is damaged")?;
         let replicas = matches!(record.store, Store::Local { .. }).then(|| record.served());
@@ -147,7 +148,8 @@ impl Record {
         Ok(record)
     }
 
-    /// Of an install that starts from a backup which had the record `backed_up`: as one member, which then grows.
+    /// The record of an install that is restored from a backup with the record `backed_up`. etcd starts with one
+    /// member, and grows after the restore.
     pub fn restored(desired: &Desired, backed_up: &Self, file: &str, install_uid: Option<String>) -> Self {
         let Self { minor, kubernetes, etcd, .. } = backed_up.clone();
         let mut record = Self {
@@ -187,29 +189,30 @@ impl Record {
         self.restore.as_ref().is_some_and(|restore| !restore.done)
     }
 
-    /// Whether Karmada has run on this install's store. From then on, the install is never new again.
+    /// Whether Karmada has run on this install's etcd. Once it has, the install never counts as new again.
     pub fn has_served(&self) -> bool {
         self.minor.is_some() && !self.is_restoring()
     }
 
-    /// Whether a member has used this claim, so that no new member can start on it.
+    /// Whether a member has used this PVC. A new member cannot start on a used PVC.
     pub fn has_used_claim(&self, ordinal: i32, uid: &str) -> bool {
         self.volumes.get(&ordinal).is_some_and(|known| known == ANY_CLAIM || known == uid)
     }
 
-    /// Whether the member's data was on another claim than this one.
+    /// Whether the member's data was on a different PVC.
     pub fn had_another_claim(&self, ordinal: i32, uid: &str) -> bool {
         self.volumes.get(&ordinal).is_some_and(|known| known != uid)
     }
 
-    /// Call this before the member is removed. After a crash, its claim must count as used if the removal has landed.
-    /// If it has not, a different UID may be the only evidence of data loss, so that must not be overwritten.
+    /// Call this before the member is removed. If the operator crashes after the removal, the PVC must count as used.
+    /// If it crashes before, a different UID may be the only evidence of data loss, so the mismatch must stay.
     pub fn note_removal(&mut self, ordinal: i32, uid: &str) {
         let noted = if self.had_another_claim(ordinal, uid) { ANY_CLAIM } else { uid };
         self.volumes.insert(ordinal, noted.into());
     }
 
-    /// An install with other keys, or one restored from this one, has another folder, and so cannot prune these backups.
+    /// An install with other keys, or one restored from this install, gets another folder and cannot prune these
+    /// backups.
     pub fn backup_folder(&self, names: &Names, keys_fingerprint: Digest) -> String {
         let restored = self.restore.as_ref().map(|restore| {
             let parts = [Some(keys_fingerprint.to_string()), Some(restore.file.clone()), restore.install_uid.clone()];
@@ -217,76 +220,9 @@ impl Record {
         });
         format!("{}/{}-{:.8}", names.namespace, names.install, restored.unwrap_or(keys_fingerprint).to_string())
     }
-
-    /// The record that holds under `desired`, or why the data rules the plan out.
-    pub fn validate_change(&self, desired: &Desired, any_volume_bound: bool) -> Result<Self, Invalid> {
-        let (from, had) = (
-            desired.restore.as_ref().map(|restore| &restore.from.file),
-            self.restore.as_ref().map(|restore| &restore.file),
-        );
-        if from != had && (from.is_some() || self.is_restoring()) {
-            let remedy = format!(
-                "this install has keys already, and a restore replaces nothing. {}; or first delete the install, its \
-                 claims and Secret {}",
-                had.map_or("Remove the field".into(), |file| format!("Name the file {file}")),
-                desired.names.keys_secret()
-            );
-            return Err(Invalid::new("restoreFrom", remedy));
-        }
-        let has_data = match self.store {
-            Store::Local { .. } => any_volume_bound || self.has_served(),
-            Store::External { .. } => self.minor.is_some(),
-        };
-        match &self.restore {
-            Some(restore) if !has_data && !restore.done => {
-                return upgrade::check(self, desired)
-                    .map(|()| Self::restored(desired, self, &restore.file, restore.install_uid.clone()));
-            }
-            _ if !has_data => {
-                return Ok(Self {
-                    rotated_for: self.rotated_for.clone(),
-                    restore: self.restore.clone(),
-                    ..Self::new(desired)
-                });
-            }
-            _ => upgrade::check(self, desired)?,
-        }
-        let refuse = |field, was: &str| {
-            Err(Invalid::new(field, format!("it cannot change once there is data; set it back to {was}")))
-        };
-        match (&self.store, &desired.store) {
-            (Store::Local { storage_class_name: class, .. }, Store::Local { storage_class_name: new, .. })
-                if class != new =>
-            {
-                refuse(
-                    "etcd.storage.storageClassName",
-                    &class.as_ref().map_or("unset".into(), |class| format!("{class:?}")),
-                )
-            }
-            (Store::Local { size, .. }, Store::Local { size: new, .. }) => {
-                let size = self.grown_to.as_ref().unwrap_or(size);
-                if bytes(new) < bytes(size) {
-                    return Err(Invalid::new(
-                        "etcd.storage.size",
-                        format!("a volume cannot shrink; set it back to {size} or more"),
-                    ));
-                }
-                Ok(Self {
-                    grown_to: (bytes(new) > bytes(size)).then(|| new.clone()).or(self.grown_to.clone()),
-                    ..self.clone()
-                })
-            }
-            (Store::External { prefix }, Store::External { prefix: new }) if prefix != new => {
-                refuse("etcd.external.prefix", prefix)
-            }
-            (Store::External { .. }, Store::External { .. }) => Ok(self.clone()),
-            (Store::Local { .. }, Store::External { .. }) => refuse("etcd.external", "unset"),
-            (Store::External { .. }, Store::Local { .. }) => refuse("etcd.external", "the etcd that holds it"),
-        }
-    }
 }
 
-/// Of a Kubernetes quantity such as `1.5Gi`.
+/// The number of bytes in a storage size such as `1.5Gi`.
 pub fn bytes(quantity: &str) -> u64 {
     let (number, unit) = quantity.split_at(quantity.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(quantity.len()));
     let power = unit
@@ -298,60 +234,18 @@ pub fn bytes(quantity: &str) -> u64 {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use serde_json::{Value, json};
 
     use super::*;
     use crate::desired::tests::desired;
 
-    fn external(prefix: &str) -> Value {
+    pub fn external(prefix: &str) -> Value {
         json!({"etcd": {"external": {"endpoints": ["https://e:2379"], "secretRef": {"name": "e"}, "prefix": prefix}}})
     }
 
-    fn ran(spec: Value) -> Record {
+    pub fn ran(spec: Value) -> Record {
         Record { minor: Some("v1.18".into()), ..Record::new(&desired(spec)) }
-    }
-
-    #[test]
-    fn data_rules_out_changes_that_would_strand_it() {
-        for (before, after, refused) in [
-            (json!({}), json!({"tag": "v1.18.0", "registry": "r.io", "etcd": {"replicas": 1}}), None),
-            (json!({}), json!({"tag": "v1.17.5"}), Some("tag")),
-            (json!({}), json!({"etcd": {"replicas": 3}}), None),
-            (json!({}), json!({"etcd": {"storage": {"size": "9G"}}}), None),
-            (json!({}), json!({"etcd": {"storage": {"size": "8G"}}}), Some("etcd.storage.size")),
-            (
-                json!({}),
-                json!({"registry": "r.io", "restoreFrom": {"file": "a", "keySecretRef": {"name": "a"}}}),
-                Some("restoreFrom"),
-            ),
-            (json!({}), json!({"etcd": {"storage": {"size": "1Gi"}}}), Some("etcd.storage.size")),
-            (json!({}), json!({"etcd": {"storage": {"storageClassName": ""}}}), Some("etcd.storage.storageClassName")),
-            (json!({}), external("/a"), Some("etcd.external")),
-            (external("/a"), json!({}), Some("etcd.external")),
-            (external("/a"), external("/b"), Some("etcd.external.prefix")),
-        ] {
-            let error = ran(before).validate_change(&desired(after.clone()), true).err();
-            assert_eq!(error.map(|error| error.field).as_deref(), refused, "{after}");
-        }
-    }
-
-    #[test]
-    fn without_data_anything_can_change() {
-        let after = desired(json!({"tag": "v1.17.5", "etcd": {"replicas": 3}}));
-        assert_eq!(Record::new(&desired(json!({}))).validate_change(&after, false), Ok(Record::new(&after)));
-        assert_eq!(Record::new(&desired(external("/a"))).validate_change(&after, false), Ok(Record::new(&after)));
-    }
-
-    #[test]
-    fn an_install_that_has_served_stays_so_when_its_volumes_are_gone() {
-        for after in [json!({"etcd": {"storage": {"size": "9Gi"}}}), json!({"etcd": {"replicas": 3}})] {
-            assert!(ran(json!({})).validate_change(&desired(after.clone()), false).unwrap().has_served(), "{after}");
-        }
-        assert_eq!(
-            ran(json!({})).validate_change(&desired(json!({"tag": "v1.17.5"})), false).unwrap_err().field,
-            "tag"
-        );
     }
 
     #[test]
@@ -397,11 +291,6 @@ mod tests {
             record.backup_folder(&desired.names, Digest::of_bytes(b"keys"))
         });
         assert_ne!(first, second);
-    }
-
-    #[test]
-    fn a_minor_that_never_ran_can_be_corrected() {
-        assert!(Record::new(&desired(json!({}))).validate_change(&desired(json!({"tag": "v1.17.5"})), true).is_ok());
     }
 
     #[test]

@@ -5,26 +5,26 @@ use super::{Desired, DesiredMember, Workload};
 use crate::api::{Etcd, ImageSource, KarmadaInstallSpec, RegistryLayout};
 use crate::release::{Component, Origin};
 
-/// Unset, each image's upstream home.
+/// Where to copy images from. By default, each image comes from its upstream registry.
 #[derive(Default)]
 pub struct Origins {
     pub registry: Option<String>,
     pub layout: Option<RegistryLayout>,
-    /// Of Karmada's images. Unset: the release, so that `m1` is filled from `v1.18.2`.
+    /// The source tag of Karmada's images. It defaults to the release, so `m1` is copied from `v1.18.2`.
     pub tag: Option<String>,
-    /// The operator's own image, which has no upstream home.
+    /// The operator's own image, which has no upstream registry.
     pub operator: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Transfer {
     pub target: String,
-    /// `None` for an image that the spec names in full by a tag: it may be the user's own build, and upstream's
-    /// must not take its place.
+    /// `None` for an image that the spec pins by tag. It may be the user's own build, so the upstream image must not
+    /// replace it.
     pub source: Option<String>,
 }
 
-/// One for each workload of `desired`, whose images the pods are rendered from.
+/// Lists a transfer for each workload of `desired`, and for the images of backups and restores.
 pub fn transfers(desired: &Desired, origins: &Origins) -> Vec<Transfer> {
     let mut all: Vec<_> =
         desired.workloads.iter().map(|(component, workload)| origins.transfer(desired, *component, workload)).collect();
@@ -47,7 +47,7 @@ pub fn transfers(desired: &Desired, origins: &Origins) -> Vec<Transfer> {
     all
 }
 
-/// `config_sync` are the images that its manifest names.
+/// `config_sync` lists the images in the Config Sync manifest.
 pub fn member_transfers(member: &DesiredMember, config_sync: &[String], origins: &Origins) -> Vec<Transfer> {
     let at_origin = origins.spec(member.install);
     let moved = config_sync.iter().map(|published| {
@@ -56,14 +56,14 @@ pub fn member_transfers(member: &DesiredMember, config_sync: &[String], origins:
         Transfer { source: Some(if target == *published { target.clone() } else { rule.moved(published) }), target }
     });
     let workloads = [(Component::Agent, member.agent.as_ref()), (Component::Estimator, member.estimator)];
-    let karmadas = workloads
+    let karmada_images = workloads
         .into_iter()
         .filter_map(|(component, workload)| Some(origins.transfer(member.install, component, workload?)));
-    karmadas.chain(moved).collect()
+    karmada_images.chain(moved).collect()
 }
 
 impl Origins {
-    /// The spec of an install that would pull straight from the source.
+    /// The spec of an install that would pull directly from the source.
     fn spec(&self, desired: &Desired) -> KarmadaInstallSpec {
         let same_tag = |source: Option<&ImageSource>| ImageSource {
             registry: None,
@@ -88,7 +88,7 @@ impl Origins {
         );
         let source = match &workload.settings.pods.image {
             None => Some(published),
-            // A digest can only ever yield the right content.
+            // Copying by digest is safe, because a digest always gives the same content.
             Some(own) => own
                 .split_once('@')
                 .zip(published.rsplit_once(':'))
@@ -98,7 +98,7 @@ impl Origins {
     }
 }
 
-/// Karmada publishes its pre-releases too, but no other suffix.
+/// Keeps a pre-release suffix and drops any other suffix, because Karmada publishes no other.
 fn published_tag(tag: &str, release: &str) -> String {
     let suffix = tag.trim_start_matches('v').strip_prefix(&release[1..]).unwrap_or_default();
     let is_pre_release = ["-alpha.", "-beta.", "-rc."]

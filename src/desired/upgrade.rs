@@ -1,10 +1,11 @@
-//! Which changes of version are allowed, and in which order new versions reach the components.
+//! Which version changes are allowed, and in which order the components are upgraded.
 
 use super::{Desired, Invalid, Record};
 use crate::release::Component::{self, *};
 use crate::release::{Origin, Release};
 
-/// Each waits until all before it are rolled out and answer. Karmada's CRDs come just before the webhook.
+/// The stages of an upgrade. A stage starts when all earlier stages are rolled out and answer requests. Karmada's CRDs
+/// are applied just before the webhook's stage.
 pub const STAGES: [&[Component]; 7] = [
     &[Etcd],
     &[ApiServer],
@@ -15,25 +16,25 @@ pub const STAGES: [&[Component]; 7] = [
     &[Estimator, Agent],
 ];
 
-/// The tag and the digest. A move to another registry is no upgrade.
+/// Returns the tag and the digest. Moving an image to another registry is not an upgrade.
 fn version(image: &str) -> &str {
     let name = image.rsplit('/').next().unwrap_or(image);
     name.find([':', '@']).map_or("", |start| &name[start + 1..])
 }
 
-/// The image that the component keeps for now, if the plan has another version.
-pub fn held<'a>(record: &'a Record, desired: &Desired, component: Component) -> Option<&'a str> {
+/// The image that the component keeps until its stage starts. `None` if it already has the desired version.
+pub fn held_image<'a>(record: &'a Record, desired: &Desired, component: Component) -> Option<&'a str> {
     let (released, wanted) = (record.images.get(component.name())?, &desired.workload(component)?.image);
     (version(released) != version(wanted)).then_some(released)
 }
 
-/// Whether the component still waits for its stage. One with a pinned image waits too when Karmada's minor changes.
+/// Whether the component still waits for its stage. When Karmada's minor changes, one with a pinned image waits too.
 pub fn is_pending(record: &Record, desired: &Desired, component: Component) -> bool {
     let has_other_minor = released_minor(record, component).is_some_and(|minor| minor != desired.release.minor.name);
-    held(record, desired, component).is_some() || (has_other_minor && desired.workload(component).is_some())
+    held_image(record, desired, component).is_some() || (has_other_minor && desired.workload(component).is_some())
 }
 
-/// The Karmada minor that has been let through to the component. Where the record does not say, it is the install's.
+/// The Karmada minor that the upgrade has reached for this component. It defaults to the install's minor.
 fn released_minor(record: &Record, component: Component) -> Option<&String> {
     let is_known = component.origin() == Origin::Karmada && record.images.contains_key(component.name());
     record.releases.get(component.name()).or(record.minor.as_ref()).filter(|_| is_known)
@@ -44,13 +45,15 @@ pub fn next_stage(record: &Record, desired: &Desired) -> Option<usize> {
     STAGES.iter().position(|stage| stage.iter().any(|component| is_pending(record, desired, *component)))
 }
 
-/// The new release's CRDs wait for the backup and the API server, and come before any of its programs.
+/// Whether the new release's CRDs must still wait. They are applied after the backup and the API server's upgrade, and
+/// before any Karmada component is upgraded.
 pub fn holds_crds(record: &Record, desired: &Desired) -> bool {
-    let is_karmadas = |stage: usize| STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada);
-    is_pending(record, desired, Webhook) && !(record.upgrading && next_stage(record, desired).is_some_and(is_karmadas))
+    let is_karmada_stage = |stage: usize| STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada);
+    is_pending(record, desired, Webhook)
+        && !(record.upgrading && next_stage(record, desired).is_some_and(is_karmada_stage))
 }
 
-/// Notes the plan's image and minor for each of these components.
+/// Records the desired image and minor for each of these components, which lets them roll out.
 pub fn release(record: &mut Record, desired: &Desired, components: impl IntoIterator<Item = Component>) {
     for component in components {
         let name = component.name();
@@ -64,24 +67,25 @@ pub fn release(record: &mut Record, desired: &Desired, components: impl IntoIter
     }
 }
 
-/// Notes what has run on the data, and from where there is therefore no way back.
+/// Records which versions have run on the data. From then on, a downgrade from them is refused.
 pub fn note(record: &mut Record, desired: &Desired, is_rolled_out: impl Fn(Component) -> bool) {
-    let (pending, free): (Vec<_>, Vec<_>) =
+    let (pending, not_pending): (Vec<_>, Vec<_>) =
         STAGES.concat().into_iter().partition(|one| is_pending(record, desired, *one));
-    let runs = |component: Component| is_rolled_out(component) && free.contains(&component);
-    // These must not follow the install's minor when that moves on below.
+    let runs = |component: Component| is_rolled_out(component) && not_pending.contains(&component);
+    // Record the minor of each pending component. Otherwise it would follow `record.minor`, which may change below.
     for component in pending {
         let minor = released_minor(record, component).cloned();
         record.releases.extend(minor.map(|minor| (component.name().into(), minor)));
     }
-    let planned = desired.release.minor.name;
+    let target = desired.release.minor.name;
     match record.minor.as_deref() {
         None if desired.components().any(|one| one.origin() == Origin::Karmada && runs(one)) => {
-            record.minor = Some(planned.into())
+            record.minor = Some(target.into())
         }
         None => return,
-        // In an upgrade, the webhook and the aggregated server write nothing that the earlier minor could not read.
-        Some(_) if runs(ControllerManager) && !pins_earlier_controllers(desired) => record.minor = Some(planned.into()),
+        // A rollback is safe until the controller manager runs: the webhook and the aggregated API server write nothing
+        // that the earlier minor cannot read.
+        Some(_) if runs(ControllerManager) && !pins_earlier_controllers(desired) => record.minor = Some(target.into()),
         Some(_) => {}
     }
     let has_run = |component| minor_of(desired, component).filter(|_| runs(component)).map(|minor| minor.to_string());
@@ -90,7 +94,7 @@ pub fn note(record: &mut Record, desired: &Desired, is_rolled_out: impl Fn(Compo
     if runs(Etcd) {
         record.etcd_release = desired_etcd(desired).map(|release| release.to_string());
     }
-    release(record, desired, free);
+    release(record, desired, not_pending);
 }
 
 /// The Karmada minor that an image's tag names.
@@ -103,41 +107,41 @@ fn pins_earlier_controllers(desired: &Desired) -> bool {
     pinned.is_some() && pinned < Minor::at_start_of(desired.release.minor.name)
 }
 
-/// Each of the three moves forwards only, and one minor at a time.
+/// Checks that Karmada, Kubernetes and etcd each move only forwards, and by at most one minor.
 pub fn check(record: &Record, desired: &Desired) -> Result<(), Invalid> {
-    let planned = Minor::at_start_of(desired.release.minor.name);
+    let target = Minor::at_start_of(desired.release.minor.name);
     let field = if pins_earlier_controllers(desired) { field(desired, ControllerManager, "tag") } else { "tag".into() };
     let recorded = |minor: &Option<String>| minor.as_deref().and_then(Minor::at_start_of);
-    check_step("Karmada", field, recorded(&record.minor), planned)?;
+    check_step("Karmada", field, recorded(&record.minor), target)?;
     let kubernetes = self::field(desired, ApiServer, "kubernetes.tag");
     check_step("Kubernetes", kubernetes, recorded(&record.kubernetes), minor_of(desired, ApiServer))?;
     check_step("etcd", self::field(desired, Etcd, "etcd.tag"), recorded(&record.etcd), minor_of(desired, Etcd))
 }
 
-/// The rules for a changed spec only. What runs already may break them, and must still be repaired.
+/// The rules that apply only to a changed spec. A running install may already break them, and must still be repaired.
 pub fn check_change(record: &Record, desired: &Desired) -> Result<(), Invalid> {
-    let planned = Minor::at_start_of(desired.release.minor.name);
+    let target = Minor::at_start_of(desired.release.minor.name);
     for component in STAGES.concat().into_iter().filter(|component| component.origin() == Origin::Karmada) {
         let (Some(workload), Some(image)) = (desired.workload(component), record.images.get(component.name())) else {
             continue;
         };
         let released = released_minor(record, component).and_then(|minor| Minor::at_start_of(minor));
-        // A stage that is stuck may go back, so only the steps forward are checked here.
-        if released < planned {
-            check_step(component.name(), "tag".into(), released, planned)?;
+        // A stuck stage may be rolled back, so only steps forward are checked here.
+        if released < target {
+            check_step(component.name(), "tag".into(), released, target)?;
         }
         let (had, wanted) = (tagged_minor(image), tagged_minor(&workload.image));
-        // During an upgrade, the controller manager's image has been let through, but may never have run.
+        // During an upgrade, the controller manager's recorded image may never have run.
         let has_run = !record.upgrading || had <= record.minor.as_deref().and_then(Minor::at_start_of);
         if had < wanted || (component == ControllerManager && has_run) {
             check_step(component.name(), field(desired, component, "tag"), had, wanted)?;
         }
     }
     match (running_etcd(record), desired_etcd(desired)) {
-        (Some(had), Some(wanted)) if had < LAST_STEP_BEFORE_3_6 && had.0 == Minor(3, 5) && wanted.0 > had.0 => {
+        (Some(had), Some(wanted)) if had < OLDEST_UPGRADABLE_TO_3_6 && had.0 == Minor(3, 5) && wanted.0 > had.0 => {
             let remedy = format!(
-                "etcd {had} has run on the data, and etcd supports an upgrade to 3.6 only from {LAST_STEP_BEFORE_3_6} \
-                 or later; first set it to such a 3.5 release, and wait for Ready"
+                "etcd {had} has run on the data, and etcd supports an upgrade to 3.6 only from \
+                 {OLDEST_UPGRADABLE_TO_3_6} or later; first set it to such a 3.5 release, and wait for Ready"
             );
             Err(Invalid::new(field(desired, Etcd, "etcd.tag"), remedy))
         }
@@ -170,20 +174,20 @@ fn field(desired: &Desired, component: Component, usual: &str) -> String {
     pinned.map_or(usual.into(), |workload| format!("{}.image", workload.field))
 }
 
-/// Earlier releases of 3.5 can bring back removed members, or turn voters into learners, in the upgrade.
-const LAST_STEP_BEFORE_3_6: EtcdRelease = EtcdRelease(Minor(3, 5), 32);
-/// These can crash at every start once a member has been promoted and removed.
+/// An upgrade from an earlier 3.5 release can bring back removed members, or turn voters into learners.
+const OLDEST_UPGRADABLE_TO_3_6: EtcdRelease = EtcdRelease(Minor(3, 5), 32);
+/// These releases can crash at every start once a member has been promoted and removed.
 const UNSAFE_TO_RESIZE: std::ops::Range<EtcdRelease> = EtcdRelease(Minor(3, 6), 0)..EtcdRelease(Minor(3, 6), 4);
 
-/// Whether the number of etcd's members may change now. It may not while a safe release is still on its way, and the
-/// error says that the plan has none.
+/// Whether the number of etcd members may change now. Returns false while an unsafe release still runs, and an error if
+/// the desired release is unsafe.
 pub fn may_resize_etcd(record: &Record, desired: &Desired) -> Result<bool, Invalid> {
     let is_unsafe = |release: &EtcdRelease| UNSAFE_TO_RESIZE.contains(release);
-    let Some(planned) = desired_etcd(desired).filter(is_unsafe) else {
+    let Some(target) = desired_etcd(desired).filter(is_unsafe) else {
         return Ok(running_etcd(record).filter(is_unsafe).is_none());
     };
     let remedy = format!(
-        "etcd {planned} can crash after its members change; set spec.{} to {} or later, or set this back to {}",
+        "etcd {target} can crash after its members change; set spec.{} to {} or later, or set this back to {}",
         field(desired, Etcd, "etcd.tag"),
         UNSAFE_TO_RESIZE.end,
         record.served()
@@ -195,7 +199,7 @@ fn desired_etcd(desired: &Desired) -> Option<EtcdRelease> {
     EtcdRelease::at_start_of(version(&desired.workload(Etcd)?.image))
 }
 
-/// Where the record has no release, the image tells, unless an upgrade has just let another minor through.
+/// If the record has no release, this uses the recorded image, unless an upgrade has just moved it to another minor.
 fn running_etcd(record: &Record) -> Option<EtcdRelease> {
     let from_image = || {
         let release = EtcdRelease::at_start_of(version(record.images.get(Etcd.name())?))?;
@@ -237,7 +241,7 @@ impl std::fmt::Display for Minor {
     }
 }
 
-/// `None` for a tag that is not of the project's own major, as a date is not.
+/// Returns `None` if the tag does not have the project's major version, for example if the tag is a date.
 fn minor_of(desired: &Desired, component: Component) -> Option<Minor> {
     Minor::at_start_of(version(&desired.workload(component)?.image))
         .filter(|minor| minor.0 == if component == Etcd { 3 } else { 1 })
@@ -257,7 +261,7 @@ mod tests {
     }
 
     #[test]
-    fn a_downgrade_or_a_skipped_minor_is_refused_with_the_path() {
+    fn a_downgrade_or_a_skipped_minor_is_refused_with_the_remedy() {
         let old = json!({"tag": "v1.16.3", "kubernetes": {"tag": "v1.33.4"}, "etcd": {"tag": "3.5.16-0"}});
         for (before, after, expected) in [
             (json!({"tag": "v1.16.3"}), json!({"tag": "v1.17.5"}), ""),
@@ -265,12 +269,14 @@ mod tests {
             (
                 json!({"tag": "v1.16.3"}),
                 json!({}),
-                "spec.tag: Karmada v1.16 has run on the data, and the spec leads to v1.18: no minor can be skipped; first set it to a v1.17",
+                "spec.tag: Karmada v1.16 has run on the data, and the spec leads to v1.18: \
+                 no minor can be skipped; first set it to a v1.17",
             ),
             (
                 json!({}),
                 json!({"tag": "v1.17.5"}),
-                "spec.tag: Karmada v1.18 has run on the data, and the spec leads to v1.17: downgrades are not supported",
+                "spec.tag: Karmada v1.18 has run on the data, and the spec leads to v1.17: \
+                 downgrades are not supported",
             ),
             (
                 old,
@@ -292,7 +298,7 @@ mod tests {
         json!({"tag": tag, "kubernetes": {"tag": "v1.34.3"}, "components": {component: {"image": image}}})
     }
 
-    /// Lets stages through, and has them roll out, until the one with `last` has.
+    /// Rolls out stage after stage, up to and including the stage of `last`.
     fn roll_out(record: &mut Record, desired: &Desired, last: Component) {
         record.upgrading = true;
         while let Some(stage) = next_stage(record, desired).filter(|_| is_pending(record, desired, last)) {
@@ -327,7 +333,7 @@ mod tests {
     }
 
     #[test]
-    fn a_pinned_webhook_does_not_let_the_crds_pass_the_backup() {
+    fn the_crds_wait_for_the_backup_even_if_the_webhook_is_pinned() {
         let spec = |tag| pinning(tag, "webhook", "r.io/patched:1");
         let mut record = ran(spec("v1.17.5"));
         assert!(holds_crds(&record, &desired(spec("v1.18.2"))));
@@ -336,7 +342,7 @@ mod tests {
     }
 
     #[test]
-    fn the_tag_of_a_pinned_image_is_held_to_the_same_rules() {
+    fn the_tag_of_a_pinned_image_follows_the_same_rules() {
         let spec = |tag, pinned| pinning(tag, "controllerManager", &format!("r.io/controllers:{pinned}"));
         let mut record = ran(spec("v1.16.3", "v1.16.3"));
         let field = "spec.components.controllerManager.image";
@@ -370,7 +376,7 @@ mod tests {
     }
 
     #[test]
-    fn versions_pass_stage_by_stage_and_the_way_back_is_open_until_the_controllers_have_them() {
+    fn an_upgrade_goes_stage_by_stage_and_can_be_rolled_back_until_the_controllers_run() {
         let pinned = |tag| json!({"tag": tag, "kubernetes": {"tag": "v1.34.3"}, "etcd": {"tag": "3.6.6-0"}});
         let (mut record, mut after, before) = (ran(pinned("v1.17.5")), pinned("v1.18.2"), desired(pinned("v1.17.5")));
         after["kubernetes"]["tag"] = json!("v1.34.4");

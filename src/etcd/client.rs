@@ -1,4 +1,5 @@
-//! etcd's JSON gateway, which needs no generated gRPC code. It writes 64-bit numbers as text and leaves out zeros.
+//! A client for etcd's JSON gateway, which needs no generated gRPC code. The gateway writes 64-bit numbers as strings,
+//! and omits fields that are zero.
 //!
 //! A tenant chooses etcd's image, so no reply is trusted to be small or well formed.
 
@@ -12,15 +13,15 @@ use serde_json::{Value, json};
 use crate::pki::SecretData;
 use crate::web;
 
-const QUICK: Duration = Duration::from_secs(2);
+const SHORT_DEADLINE: Duration = Duration::from_secs(2);
 const DEADLINE: Duration = Duration::from_secs(10);
-/// For the calls that read or write the whole database.
-const SLOW: Duration = Duration::from_mins(3);
-/// Real replies have less than 2 kB.
+/// The timeout of calls that read or write the whole database.
+const LONG_DEADLINE: Duration = Duration::from_mins(3);
+/// Real replies are under 2 kB.
 const MAX_REPLY: usize = 1 << 20;
-/// Of one message of a snapshot, which holds 32 KiB.
+/// The size limit of one snapshot message. A real message holds 32 KiB.
 const MAX_LINE: usize = 4 << 20;
-/// Karmada's namespace and its CRD of Works. Either one shows that Karmada has run on the data.
+/// The keys of Karmada's namespace and of its Work CRD. Either one shows that Karmada has run on the data.
 const KARMADA_KEYS: [&str; 2] = [
     "/registry/namespaces/karmada-system",
     "/registry/apiextensions.k8s.io/customresourcedefinitions/works.work.karmada.io",
@@ -95,7 +96,7 @@ impl Client {
 
     fn build(builder: reqwest::ClientBuilder) -> Result<Self, Error> {
         let builder = builder.no_proxy().redirect(reqwest::redirect::Policy::none());
-        Ok(Self(builder.connect_timeout(QUICK).read_timeout(SLOW).build()?))
+        Ok(Self(builder.connect_timeout(SHORT_DEADLINE).read_timeout(LONG_DEADLINE).build()?))
     }
 
     pub async fn status(&self, url: &str) -> Result<Status, Error> {
@@ -108,7 +109,7 @@ impl Client {
             db_size_in_use: Number,
             errors: Vec<String>,
         }
-        let reply: Reply = self.call(url, "maintenance/status", json!({}), QUICK).await?;
+        let reply: Reply = self.call(url, "maintenance/status", json!({}), SHORT_DEADLINE).await?;
         let has_leader = reply.leader.0 != 0;
         Ok(Status {
             is_leader: has_leader && reply.leader == reply.header.member_id,
@@ -121,10 +122,10 @@ impl Client {
     }
 
     pub async fn hash(&self, url: &str, revision: u64) -> Result<Hash, Error> {
-        self.call(url, "maintenance/hashkv", json!({"revision": revision.to_string()}), SLOW).await
+        self.call(url, "maintenance/hashkv", json!({"revision": revision.to_string()}), LONG_DEADLINE).await
     }
 
-    /// False for an etcd that has started on empty volumes.
+    /// Returns false for an etcd that has started on empty volumes.
     pub async fn holds_karmada(&self, url: &str) -> Result<bool, Error> {
         #[derive(Deserialize)]
         struct Reply {
@@ -140,19 +141,19 @@ impl Client {
         Ok(false)
     }
 
-    /// As a quorum has them now.
+    /// Lists the members with a linearizable read, so the list is current and the call needs a quorum.
     pub async fn members(&self, url: &str) -> Result<Vec<Listed>, Error> {
         #[derive(Deserialize)]
         struct List {
             members: Vec<Listed>,
         }
-        Ok(self.call::<List>(url, "cluster/member/list", json!({"linearizable": true}), QUICK).await?.members)
+        Ok(self.call::<List>(url, "cluster/member/list", json!({"linearizable": true}), SHORT_DEADLINE).await?.members)
     }
 
-    /// A member refuses while it takes a peer for down, which it can do for good after that peer's restart. So the
-    /// others are asked too.
+    /// A member refuses a change while it believes that a peer is down. After the peer restarts, the member can keep
+    /// believing that indefinitely. So the other members are asked too.
     async fn reconfigure(&self, url: &str, others: &[String], path: &str, request: Value) -> Result<(), Error> {
-        let ask = |url| self.order(url, path, request.clone());
+        let ask = |url| self.command(url, path, request.clone());
         let mut answer = ask(url).await;
         for other in others {
             if answer.as_ref().is_err_and(|error| error.0.contains("unhealthy cluster")) {
@@ -167,7 +168,7 @@ impl Client {
     }
 
     pub async fn promote(&self, url: &str, id: &str) -> Result<(), Error> {
-        self.order(url, "cluster/member/promote", json!({"ID": id})).await
+        self.command(url, "cluster/member/promote", json!({"ID": id})).await
     }
 
     pub async fn remove(&self, url: &str, others: &[String], id: &str) -> Result<(), Error> {
@@ -175,19 +176,19 @@ impl Client {
     }
 
     pub async fn move_leader(&self, leader_url: &str, id: &str) -> Result<(), Error> {
-        self.order(leader_url, "maintenance/transfer-leadership", json!({"targetID": id})).await
+        self.command(leader_url, "maintenance/transfer-leadership", json!({"targetID": id})).await
     }
 
     pub async fn compact(&self, url: &str, revision: u64) -> Result<(), Error> {
         let request = json!({"revision": revision.to_string(), "physical": true});
-        match self.call::<IgnoredAny>(url, "kv/compaction", request, SLOW).await {
+        match self.call::<IgnoredAny>(url, "kv/compaction", request, LONG_DEADLINE).await {
             Err(error) if !error.0.contains("has been compacted") => Err(error),
             _ => Ok(()),
         }
     }
 
     pub async fn defragment(&self, url: &str) -> Result<(), Error> {
-        self.call::<IgnoredAny>(url, "maintenance/defragment", json!({}), SLOW).await.map(drop)
+        self.call::<IgnoredAny>(url, "maintenance/defragment", json!({}), LONG_DEADLINE).await.map(drop)
     }
 
     pub async fn clear_space_alarms(&self, url: &str) -> Result<(), Error> {
@@ -204,10 +205,10 @@ impl Client {
         }
         let mut raised: Reply = self.call(url, "maintenance/alarm", json!({"action": "GET"}), DEADLINE).await?;
         raised.alarms.retain(|raised| raised.alarm.as_deref() == Some("NOSPACE"));
-        // Each member raises at most one. Any that are left are cleared the next time.
+        // Each member raises at most one alarm. The next call clears any that are left.
         for Alarm { member, alarm } in raised.alarms.into_iter().take(10) {
             let request = json!({"action": "DEACTIVATE", "memberID": member, "alarm": alarm});
-            self.order(url, "maintenance/alarm", request).await?;
+            self.command(url, "maintenance/alarm", request).await?;
         }
         Ok(())
     }
@@ -218,7 +219,7 @@ impl Client {
         Ok(Snapshot { response, buffer: Vec::new() })
     }
 
-    async fn order(&self, url: &str, path: &str, body: Value) -> Result<(), Error> {
+    async fn command(&self, url: &str, path: &str, body: Value) -> Result<(), Error> {
         self.call::<IgnoredAny>(url, path, body, DEADLINE).await.map(drop)
     }
 
@@ -235,25 +236,25 @@ impl Client {
         let reply = reply.map_err(|error| Error(format!("cannot read the reply to {path}: {error}")))?;
         if !code.is_success() {
             let refusal = serde_json::from_slice(&reply);
-            return Err(Error(refusal.map_or(code.to_string(), |Refusal { message }| web::shortened(&message))));
+            return Err(Error(refusal.map_or(code.to_string(), |ErrorReply { message }| web::shortened(&message))));
         }
         serde_json::from_slice(&reply).map_err(|_| Error(format!("its answer to {path} is not as expected")))
     }
 }
 
 #[derive(Deserialize)]
-struct Refusal {
+struct ErrorReply {
     message: String,
 }
 
-/// The database in pieces, and then its SHA-256.
+/// A stream of the database in chunks, followed by its SHA-256.
 pub struct Snapshot {
     response: reqwest::Response,
     buffer: Vec<u8>,
 }
 
 impl Snapshot {
-    /// A piece, and how much of the database is still to come.
+    /// Returns the next chunk, and the number of bytes of the database that remain.
     pub async fn next(&mut self) -> Result<Option<(Vec<u8>, u64)>, Error> {
         let end = loop {
             if let Some(end) = self.buffer.iter().position(|byte| *byte == b'\n') {
@@ -268,7 +269,7 @@ impl Snapshot {
         let piece = message["result"]["blob"].as_str().and_then(|blob| BASE64_STANDARD.decode(blob).ok());
         let broken = || {
             Error(format!(
-                "the snapshot broke off: {}",
+                "the snapshot was interrupted: {}",
                 message["error"]["message"].as_str().unwrap_or("no reason given")
             ))
         };
@@ -318,9 +319,9 @@ pub mod tests {
         assert!(error.contains("larger than 1 MiB"), "{error}");
     }
 
-    /// No real etcd can be brought to doubt a healthy peer at will.
+    /// This uses a mock, because a real etcd cannot be made to treat a healthy peer as down on demand.
     #[tokio::test]
-    async fn only_a_member_that_doubts_a_peer_is_passed_over() {
+    async fn the_next_member_is_asked_only_after_an_unhealthy_cluster_error() {
         let answer = async |Path((member, _)): Path<(String, String)>| match member.as_str() {
             "willing" => (StatusCode::OK, "{}"),
             "doubting" => (StatusCode::SERVICE_UNAVAILABLE, r#"{"message": "etcdserver: unhealthy cluster"}"#),

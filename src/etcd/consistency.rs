@@ -6,16 +6,16 @@ use futures::future::join_all;
 
 use super::client::{Client, Hash};
 
-/// Members are named by their ordinals.
+/// Members are identified by their ordinals.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Consistency {
     /// Every member that answered has the same data, and they are a majority.
     Agreed,
-    /// Too few members answered, or a compaction came in between.
+    /// Too few members answered, or a compaction ran during the check.
     Unknown,
     /// A majority has the same data, and these members have other data.
     Corrupt(Vec<usize>),
-    /// These members do not all have the same data, and no majority says which is right.
+    /// These members do not all have the same data, and no majority agrees on one version.
     NoMajority(Vec<usize>),
 }
 
@@ -25,7 +25,7 @@ impl Consistency {
     }
 }
 
-/// `voters` has the ordinal and the client URL of every voting member, also of those that are down.
+/// `voters` has the ordinal and the client URL of every voting member, including members that are down.
 pub async fn check(client: &Client, voters: &[(usize, String)]) -> Consistency {
     if voters.len() < 2 {
         return Consistency::Agreed;
@@ -34,12 +34,12 @@ pub async fn check(client: &Client, voters: &[(usize, String)]) -> Consistency {
     if !first.has_mismatch() {
         return first;
     }
-    // A member is replaced because of this result, so it must be seen twice.
+    // A mismatch causes a member to be replaced, so a second check must confirm it.
     let second = compare(&hashes(client, voters).await, voters.len());
     if second == first { first } else { Consistency::Unknown }
 }
 
-/// The hashes of the members that answer, all at the newest revision that each of them has.
+/// The hashes of the members that answer, all taken at the newest revision that they all have.
 async fn hashes(client: &Client, voters: &[(usize, String)]) -> Vec<(usize, Hash)> {
     let statuses = join_all(voters.iter().map(|(_, url)| client.status(url))).await;
     let healthy = || {
@@ -49,7 +49,7 @@ async fn hashes(client: &Client, voters: &[(usize, String)]) -> Vec<(usize, Hash
     };
     let Some(revision) = healthy().map(|(_, revision)| revision).min() else { return Vec::new() };
     let mut hashes = Vec::new();
-    // One member at a time, because a member commits nothing while it reads its whole database.
+    // Ask one member at a time, because a member commits nothing while it reads its whole database.
     for ((ordinal, url), _) in Vec::from_iter(healthy()) {
         hashes.extend(client.hash(url, revision).await.ok().map(|hash| (*ordinal, hash)));
     }

@@ -1,7 +1,7 @@
-//! The next step from the members that etcd has to those that are wanted.
+//! Decides the next step from etcd's current members to the desired members.
 //!
-//! It is decided from what is observed alone. One member changes at a time, each joins as a learner, and none that is
-//! healthy leaves unless all that stay are.
+//! The decision depends only on what is observed. One member changes at a time, and each joins as a learner. A healthy
+//! member is removed only if all remaining members are healthy, or if its data is corrupt.
 
 /// One ordinal of the StatefulSet.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -15,9 +15,9 @@ pub struct Member {
     pub is_learner: bool,
     pub is_healthy: bool,
     pub is_leader: bool,
-    /// From etcd 3.5.19 on, a learner's pod is not ready, and it stays so for a moment after its promotion.
+    /// From etcd 3.5.19 on, a learner's pod is not ready. It stays unready for a moment after the promotion.
     pub is_pod_ready: bool,
-    /// Its volume no longer has what it once wrote.
+    /// The member's volume no longer has the data that the member wrote.
     pub has_lost_data: bool,
     /// A majority of the members agree on data that differs from this member's.
     pub is_corrupt: bool,
@@ -27,14 +27,15 @@ pub struct Member {
 pub enum Volume {
     #[default]
     None,
-    /// The install's own claim, which no member is known to have used.
+    /// The install's own PVC, which no member is known to have used.
     Fresh,
-    /// The install's own claim, which a member has used.
+    /// The install's own PVC, which a member has used.
     Used,
-    /// Someone else's claim, which they have offered for a new member.
+    /// Someone else's PVC, which they have offered for a new member.
     Offered,
-    /// Someone else's claim.
+    /// Someone else's PVC.
     Foreign,
+    /// A PVC that is being deleted.
     Leaving,
 }
 
@@ -42,8 +43,9 @@ pub struct Layout<'a> {
     pub slots: &'a [MemberSlot],
     pub wanted: usize,
     pub pods: usize,
-    /// The members that etcd's clients are told of, and whether all their pods have been told.
+    /// The number of members that etcd's clients are configured to use.
     pub served: usize,
+    /// Whether all pods of those clients have that configuration.
     pub clients_know: bool,
 }
 
@@ -56,14 +58,16 @@ pub enum Step {
         from: usize,
         to: usize,
     },
-    /// Deletes the claim of a seat that has no member.
+    /// Deletes the PVC of a slot that has no member.
     DeleteClaim(usize),
+    /// Sets the number of pods.
     Resize(usize),
+    /// Sets the number of members that clients use.
     Serve(usize),
     AwaitMember(usize),
     AwaitVolume(usize),
     AwaitClients,
-    /// A new member needs the name of someone else's claim.
+    /// Someone else's PVC has the name that a new member needs.
     NameTaken(usize),
 }
 
@@ -76,18 +80,18 @@ pub fn next(layout: &Layout) -> Option<Step> {
     };
     let needed = members.last().map_or(0, |(top, _)| top + 1);
 
-    // Removing a member that is down never costs the quorum, and etcd adds none while one is.
-    let is_useless = |ordinal, member: Member| {
+    // Remove these first. Removing a member that is down never loses the quorum, and etcd adds none while one is down.
+    let should_remove = |ordinal, member: Member| {
         (!member.is_healthy && (member.has_lost_data || ordinal >= wanted)) || (member.is_learner && ordinal >= wanted)
     };
-    if let Some((ordinal, _)) = find(&is_useless) {
+    if let Some((ordinal, _)) = find(&should_remove) {
         return Some(Step::Remove(ordinal));
     }
-    let is_sound = |_, member: Member| member.is_healthy && !member.is_learner && !member.is_corrupt;
+    let is_good_voter = |_, member: Member| member.is_healthy && !member.is_learner && !member.is_corrupt;
     if let Some((corrupt, member)) = find(&|_, member| member.is_corrupt) {
-        // The majority that has outvoted it stays, so the quorum does too.
-        return Some(match find(&is_sound) {
-            Some((sound, _)) if member.is_leader => Step::MoveLeader { from: corrupt, to: sound },
+        // The majority with the correct data stays, so the quorum is kept.
+        return Some(match find(&is_good_voter) {
+            Some((successor, _)) if member.is_leader => Step::MoveLeader { from: corrupt, to: successor },
             Some(_) => Step::Remove(corrupt),
             None => Step::AwaitMember(corrupt),
         });
@@ -107,7 +111,7 @@ pub fn next(layout: &Layout) -> Option<Step> {
 
     let down = find(&|_, member| !member.is_healthy).map(|(ordinal, _)| Step::AwaitMember(ordinal));
     if let Some(vacant) = (0..wanted).find(|ordinal| slots[*ordinal].member.is_none()) {
-        // A new learner makes every pod outdated, and an outdated pod that is not ready gets replaced.
+        // Adding a learner changes the pod template, and an outdated pod that is not ready gets replaced.
         let unready = find(&|_, member| !member.is_pod_ready).map(|(ordinal, _)| Step::AwaitMember(ordinal));
         return down.or(Some(match slots[vacant].volume {
             Volume::Leaving => Step::AwaitVolume(vacant),
@@ -132,7 +136,7 @@ mod tests {
 
     use super::*;
 
-    /// An etcd and a StatefulSet that do as they are told.
+    /// A model of etcd and its StatefulSet, which carries out each step.
     struct Model {
         slots: [MemberSlot; 5],
         pods: usize,
@@ -286,15 +290,21 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn any_run_of_wishes_and_failures_keeps_the_quorum_and_ends_as_wished(
+        fn any_sequence_of_resizes_and_failures_keeps_the_quorum_and_ends_at_the_desired_size(
             start in 0..3usize,
-            events in prop::collection::vec((0..3usize, 0..12usize, prop::option::of((0..5usize, any::<bool>()))), 1..8),
+            events in prop::collection::vec(
+                (0..3usize, 0..12usize, prop::option::of((0..5usize, any::<bool>()))),
+                1..8,
+            ),
         ) {
             let (mut model, mut wanted) = (Model::of(start * 2 + 1), 0);
-            for (wish, steps, failure) in events {
-                wanted = wish * 2 + 1;
-                if let Some((ordinal, has_lost_data)) = failure && let Some(member) = model.slots[ordinal].member.filter(|member| member.is_healthy) {
-                    model.slots[ordinal].member = Some(Member { is_healthy: false, is_leader: false, has_lost_data, ..member });
+            for (size_index, steps, failure) in events {
+                wanted = size_index * 2 + 1;
+                if let Some((ordinal, has_lost_data)) = failure
+                    && let Some(member) = model.slots[ordinal].member.filter(|member| member.is_healthy)
+                {
+                    model.slots[ordinal].member =
+                        Some(Member { is_healthy: false, is_leader: false, has_lost_data, ..member });
                     if !model.has_quorum() {
                         model.slots[ordinal].member = Some(member);
                     }
@@ -304,7 +314,8 @@ mod tests {
             prop_assert!((0..60).any(|_| model.step(wanted).is_none()));
             prop_assert_eq!((model.voters().len(), model.pods, model.served), (wanted, wanted, wanted));
             prop_assert!(model.voters().iter().all(|member| !member.has_lost_data));
-            let is_cleared = |slot: &MemberSlot| slot.member.is_none() && matches!(slot.volume, Volume::None | Volume::Leaving);
+            let is_cleared =
+                |slot: &MemberSlot| slot.member.is_none() && matches!(slot.volume, Volume::None | Volume::Leaving);
             prop_assert!(model.slots[wanted..].iter().all(is_cleared));
         }
     }

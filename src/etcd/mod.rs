@@ -1,4 +1,4 @@
-//! The install's own etcd: its JSON gateway, and the next safe step for its members, its data and its space.
+//! The install's own etcd: a client, and the next safe step for its membership, consistency and disk space.
 
 mod client;
 pub mod consistency;

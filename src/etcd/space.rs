@@ -1,42 +1,43 @@
-//! When defragmenting pays, and how a space alarm is cleared.
+//! Decides when to defragment an etcd member, and when to clear a NOSPACE alarm.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::{Client, Error, Status};
 
-/// etcd's own, unless `quota-backend-bytes` says otherwise.
+/// etcd's quota when `quota-backend-bytes` is not set.
 pub const DEFAULT_QUOTA: u64 = 2 << 30;
-/// A member answers nobody while it defragments, so less than this is not worth it.
-const WORTHWHILE: u64 = 100 << 20;
+/// A member serves no requests while it defragments, so freeing less than this is not worth it.
+const MIN_FREED_BYTES: u64 = 100 << 20;
 const BETWEEN_DEFRAGMENTATIONS: Duration = Duration::from_mins(10);
 
 #[derive(Debug, PartialEq)]
 pub enum Step {
     Defragment(usize),
-    /// Drops all history first, which makes every watcher list anew.
+    /// Compacts all history and then defragments. The compaction makes every watcher list again.
     Reclaim(usize),
     ClearAlarm,
     /// The live data alone fills the quota.
     Full,
 }
 
-/// `members` are all of them, and healthy. `rests` says whether one has been defragmented lately.
-pub fn next(members: &[Status], quota: u64, rests: impl Fn(usize) -> bool) -> Option<Step> {
+/// `members` must be all members, and all must be healthy. `was_defragmented` says whether one was defragmented
+/// recently.
+pub fn next(members: &[Status], quota: u64, was_defragmented: impl Fn(usize) -> bool) -> Option<Step> {
     let mut order: Vec<_> = members.iter().enumerate().collect();
     order.sort_by_key(|(_, member)| member.is_leader);
     let first = |test: &dyn Fn(&Status) -> bool| {
-        order.iter().find(|(ordinal, member)| test(member) && !rests(*ordinal)).map(|(ordinal, _)| *ordinal)
+        order.iter().find(|(ordinal, member)| test(member) && !was_defragmented(*ordinal)).map(|(ordinal, _)| *ordinal)
     };
     if !members.iter().any(|member| member.is_out_of_space) {
         let free = |member: &Status| member.size.saturating_sub(member.in_use);
-        return first(&|member| free(member) >= WORTHWHILE.min(quota / 4) && free(member) >= member.in_use)
+        return first(&|member| free(member) >= MIN_FREED_BYTES.min(quota / 4) && free(member) >= member.in_use)
             .map(Step::Defragment);
     }
-    let is_tight = |member: &Status| member.size >= quota / 10 * 8;
-    Some(match first(&is_tight) {
+    let is_nearly_full = |member: &Status| member.size >= quota / 10 * 8;
+    Some(match first(&is_nearly_full) {
         Some(ordinal) => Step::Reclaim(ordinal),
-        None if members.iter().any(is_tight) => Step::Full,
+        None if members.iter().any(is_nearly_full) => Step::Full,
         None => Step::ClearAlarm,
     })
 }
@@ -50,7 +51,7 @@ impl Defragmenter {
         self.0.get(&ordinal).is_some_and(|at| at.elapsed() < BETWEEN_DEFRAGMENTATIONS)
     }
 
-    /// With `compact_to`, it first drops the history before that revision.
+    /// Defragments the member. If `compact_to` is set, it first compacts the history before that revision.
     pub async fn run(
         &mut self,
         client: &Client,
@@ -61,7 +62,7 @@ impl Defragmenter {
         if let Some(revision) = compact_to {
             client.compact(url, revision).await?;
         }
-        // Not before the compaction: a member that rests while it is still tight counts as full.
+        // Record the time only after the compaction. A member that is still nearly full after this counts as `Full`.
         self.0.insert(ordinal, Instant::now());
         client.defragment(url).await
     }
@@ -85,7 +86,7 @@ mod tests {
 
     #[test]
     fn followers_go_first_and_an_alarm_is_cleared_only_when_all_have_room() {
-        for (sizes, is_out_of_space, resting, expected) in [
+        for (sizes, is_out_of_space, defragmented, expected) in [
             ([(90, 1), (90, 1)], false, 0, None),
             ([(900, 500), (900, 500)], false, 0, None),
             ([(900, 100), (900, 100)], false, 0, Some(Step::Defragment(1))),
@@ -102,7 +103,7 @@ mod tests {
                 ..Status::default()
             });
             members[0].is_leader = true;
-            assert_eq!(next(&members, DEFAULT_QUOTA, |ordinal| ordinal < resting), expected, "{sizes:?}");
+            assert_eq!(next(&members, DEFAULT_QUOTA, |ordinal| ordinal < defragmented), expected, "{sizes:?}");
         }
     }
 }

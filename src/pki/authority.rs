@@ -1,4 +1,4 @@
-//! A certificate authority: loading it, issuing leaves, and judging the leaves that it issued.
+//! A certificate authority: loads a CA, issues leaf certificates, and checks whether a stored leaf is still usable.
 
 use std::collections::BTreeSet;
 use std::net::IpAddr;
@@ -19,7 +19,7 @@ use x509_parser::prelude::{AttributeTypeAndValue, GeneralName, X509Certificate};
 use super::{Error, SecretData};
 use crate::api::CertificateStatus;
 
-/// Seconds by which certificates start early, for nodes whose clocks lag.
+/// Certificates become valid this many seconds before they are issued, for nodes whose clocks are behind.
 const BACKDATE: i64 = 300;
 
 /// A certificate and its private key, in PEM.
@@ -36,22 +36,22 @@ impl Pair {
     }
 }
 
-/// What a leaf certificate must say.
+/// The required content of a leaf certificate.
 #[derive(Clone, Default)]
 pub struct Leaf {
     pub common_name: String,
     pub group: Option<&'static str>,
-    /// DNS names and IP addresses. A leaf that has some is a server's.
+    /// DNS names and IP addresses. A leaf that has any is a server certificate.
     pub hosts: Vec<String>,
     pub client: bool,
 }
 
 pub struct Authority {
-    /// The CA alone, without a chain: trusting its parent would let all of the parent's clients into Karmada.
+    /// The CA without its chain. Trusting its parent would let all of the parent's clients into Karmada.
     pub certificate: String,
-    /// What to trust: the certificate, and in a rotation also that of the next or the previous CA.
+    /// The certificates to trust: this CA, and during a rotation also the next or the previous CA.
     pub bundle: String,
-    /// In seconds since 1970.
+    /// The validity period, in Unix seconds.
     life: Range<i64>,
     der: CertificateDer<'static>,
     issuer: Issuer<'static, KeyPair>,
@@ -66,14 +66,14 @@ impl Authority {
         Ok(Pair { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
     }
 
-    /// Reads `<stem>.crt` and `<stem>.key`. Of a chain, it takes the certificate that belongs to the key.
+    /// Reads `<stem>.crt` and `<stem>.key`. From a chain, it takes the certificate that matches the key.
     pub fn load(files: &SecretData, stem: &str, now: Timestamp) -> Result<Self, Error> {
         let authority = Self::load_any(files, stem)?;
         let is_valid = (authority.life.start - BACKDATE..authority.life.end).contains(&now.as_second());
         is_valid.then_some(authority).ok_or_else(|| Error::OutOfDate(format!("{stem}.crt")))
     }
 
-    /// Also one that has expired, which a rotation can still replace.
+    /// Like `load`, but also accepts an expired CA, so that a rotation can still replace it.
     pub(super) fn load_any(files: &SecretData, stem: &str) -> Result<Self, Error> {
         let name = format!("{stem}.crt");
         let (der, key) = load_pair(files, stem)?;
@@ -82,7 +82,8 @@ impl Authority {
             return Err(Error::NotACa(name));
         }
         let life = x509.validity().not_before.timestamp()..x509.validity().not_after.timestamp();
-        // rcgen keeps one value per attribute, so the leaves of any other CA would name an issuer that nobody knows.
+        // rcgen keeps one value per attribute. With a repeated or grouped attribute, leaves would name the wrong
+        // issuer.
         let subject = x509.subject();
         let kinds: BTreeSet<_> = subject.iter_attributes().map(|attribute| attribute.attr_type().as_bytes()).collect();
         if subject.iter().any(|part| part.iter().count() != 1) || kinds.len() != subject.iter().count() {
@@ -126,7 +127,8 @@ impl Authority {
         Ok(Pair { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
     }
 
-    /// The stored pair, if this CA signed it, it says what `leaf` says, and a third of its life is left.
+    /// Returns the stored pair if this CA signed it, it matches `leaf` and `validity`, and more than a third of its
+    /// lifetime is left.
     pub(super) fn reusable(
         &self,
         files: &SecretData,
@@ -140,14 +142,14 @@ impl Authority {
         let issued = x509.validity().not_before.timestamp() + BACKDATE;
         let life = x509.validity().not_after.timestamp() - issued;
         let subject = x509.subject();
-        let fits = x509.issuer() == ca.subject()
+        let is_usable = x509.issuer() == ca.subject()
             && x509.verify_signature(Some(ca.public_key())).is_ok()
             && u64::try_from(life) == Ok(validity.as_secs())
             && (issued - BACKDATE..issued + life * 2 / 3).contains(&now.as_second())
             && subject.iter_common_name().filter_map(|name| name.as_str().ok()).eq([leaf.common_name.as_str()])
             && subject.iter_organization().filter_map(|name| name.as_str().ok()).eq(leaf.group)
             && hosts(&x509) == leaf.hosts.iter().map(|host| canonical(host)).collect();
-        fits.then(|| Pair { certificate: to_pem("CERTIFICATE", &der), key: key.serialize_pem() })
+        is_usable.then(|| Pair { certificate: to_pem("CERTIFICATE", &der), key: key.serialize_pem() })
     }
 }
 
@@ -159,21 +161,21 @@ fn can_be_written(attribute: &AttributeTypeAndValue) -> bool {
         && !(value.tag() == Tag::PrintableString && value.data.contains(&b'?'))
 }
 
-/// P-256 takes microseconds to make, where RSA would take seconds for a whole install.
+/// A P-256 key takes microseconds to generate. RSA keys for a whole install would take seconds.
 pub fn new_key() -> Result<KeyPair, Error> {
     Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
-/// When the first of the CAs among the files expires, and the first of the leaves.
+/// The earliest expiry time among the CAs in these files, and the earliest among the leaves.
 pub fn expiry<'a>(files: impl IntoIterator<Item = &'a SecretData>) -> Option<CertificateStatus> {
     let certificates = files.into_iter().flatten().filter(|(name, _)| name.ends_with(".crt"));
-    let ends: Vec<_> = certificates.filter_map(|(_, pem)| end(pem)).collect();
+    let ends: Vec<_> = certificates.filter_map(|(_, pem)| ca_flag_and_expiry(pem)).collect();
     let first = |of_cas| ends.iter().filter(|(is_ca, _)| *is_ca == of_cas).map(|(_, end)| *end).min().map(Into::into);
     Some(CertificateStatus { ca_expiry: first(true)?, leaf_expiry: first(false)? })
 }
 
-/// Whether the first certificate is a CA's, and when it expires.
-pub(super) fn end(pem: &str) -> Option<(bool, Timestamp)> {
+/// Returns whether the first certificate in `pem` is a CA, and when it expires.
+pub(super) fn ca_flag_and_expiry(pem: &str) -> Option<(bool, Timestamp)> {
     let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok()?;
     let x509 = parse(&der)?;
     Some((x509.is_ca(), Timestamp::from_second(x509.validity().not_after.timestamp()).ok()?))
@@ -215,7 +217,7 @@ fn params(leaf: &Leaf, validity: Duration, now: Timestamp) -> Result<Certificate
         params.distinguished_name.push(DnType::OrganizationName, group);
     }
     params.distinguished_name.push(DnType::CommonName, &leaf.common_name);
-    // The default serial is derived from the key, which is new for every certificate.
+    // No serial number is set: rcgen derives one from the key, which is new for every certificate.
     Ok(params)
 }
 
@@ -258,7 +260,7 @@ mod tests {
         Authority::load(&files, "ca", now).unwrap()
     }
 
-    /// A self-signed certificate as users make them.
+    /// A self-signed certificate, created the way users create one.
     fn from_openssl(arguments: &str) -> SecretData {
         let made = Command::new("openssl")
             .args(format!("req -x509 -nodes -keyout - {arguments}").split(' '))
@@ -281,22 +283,25 @@ mod tests {
         let mut files = SecretData::new();
         let issued = ca.issue(&leaf, 3 * DAY, now).unwrap();
         issued.clone().store("tls", &mut files);
-        let kept = |ca: &Authority, files: &SecretData, leaf: &Leaf, validity, age| {
+        let reuse = |ca: &Authority, files: &SecretData, leaf: &Leaf, validity, age| {
             ca.reusable(files, "tls", leaf, validity, now + age)
         };
 
-        let same = kept(&ca, &files, &leaf, 3 * DAY, 2 * DAY - Duration::from_secs(1)).unwrap();
+        let same = reuse(&ca, &files, &leaf, 3 * DAY, 2 * DAY - Duration::from_secs(1)).unwrap();
         assert_eq!((same.certificate, same.key), (issued.certificate, issued.key));
-        assert!(kept(&ca, &files, &leaf, 3 * DAY, 2 * DAY).is_none(), "two thirds of its life");
-        assert!(kept(&ca, &files, &leaf, 4 * DAY, DAY).is_none(), "another lifetime");
-        assert!(kept(&new_authority(now), &files, &leaf, 3 * DAY, DAY).is_none(), "another CA");
+        assert!(reuse(&ca, &files, &leaf, 3 * DAY, 2 * DAY).is_none(), "two thirds of its life");
+        assert!(reuse(&ca, &files, &leaf, 4 * DAY, DAY).is_none(), "another lifetime");
+        assert!(reuse(&new_authority(now), &files, &leaf, 3 * DAY, DAY).is_none(), "another CA");
         assert!(
-            kept(&ca, &files, &Leaf { hosts: vec!["A.io".into()], ..leaf.clone() }, 3 * DAY, DAY).is_none(),
+            reuse(&ca, &files, &Leaf { hosts: vec!["A.io".into()], ..leaf.clone() }, 3 * DAY, DAY).is_none(),
             "fewer names"
         );
-        assert!(kept(&ca, &files, &Leaf { group: Some("g"), ..leaf.clone() }, 3 * DAY, DAY).is_none(), "another group");
+        assert!(
+            reuse(&ca, &files, &Leaf { group: Some("g"), ..leaf.clone() }, 3 * DAY, DAY).is_none(),
+            "another group"
+        );
         files.insert("tls.key".into(), new_key().unwrap().serialize_pem());
-        assert!(kept(&ca, &files, &leaf, 3 * DAY, DAY).is_none(), "another key");
+        assert!(reuse(&ca, &files, &leaf, 3 * DAY, DAY).is_none(), "another key");
     }
 
     #[test]

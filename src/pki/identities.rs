@@ -1,4 +1,4 @@
-//! Who gets which certificates. Each component's files are only those that its flags name.
+//! Which certificates each component gets. A component gets only the files that its flags name.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
@@ -12,7 +12,7 @@ use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
 const MASTERS: Option<&str> = Some("system:masters");
 
-/// The name under which a component logs in to the Karmada API server.
+/// The user name with which a component authenticates to the Karmada API server.
 pub fn user(component: Component) -> String {
     match component {
         // Kubernetes has built-in roles for this name.
@@ -29,7 +29,7 @@ pub struct Signer<'a> {
 }
 
 impl Signer<'_> {
-    /// The files of a component. Leaves in `stored` that still fit are kept, so that its pods do not roll.
+    /// The files of a component. Leaves in `stored` that are still usable are kept, so that its pods do not restart.
     pub fn identity(&self, component: Component, stored: &SecretData) -> Result<SecretData, Error> {
         let Keys { karmada, front_proxy, etcd, service_account } = self.keys;
         let client = |name: &str| Leaf { common_name: name.into(), client: true, ..Leaf::default() };
@@ -40,13 +40,13 @@ impl Signer<'_> {
 
         if component == Etcd {
             add("etcd-ca.crt", &etcd.bundle);
-            // A member is also a client: of its peers, and of itself for its JSON gateway.
+            // An etcd member is also a client: it calls its peers, and its JSON gateway calls the member itself.
             leaves.push(("tls", etcd, Leaf { client: true, ..server }));
         } else if component.serves().is_some() {
             leaves.push(("tls", karmada, server));
         }
         if !matches!(component, Etcd | ApiServer) {
-            add("kubeconfig", &self.kubeconfig(&self.desired.names.url(ApiServer), component.name(), mounted()));
+            add("kubeconfig", &self.kubeconfig(&self.desired.names.url(ApiServer), component.name(), mounted_auth()));
             leaves.push(("client", karmada, client(&self::user(component))));
         }
         if component.stores_in_etcd() && self.desired.external_etcd.is_none() {
@@ -67,7 +67,7 @@ impl Signer<'_> {
         }
         if component == KubeControllerManager {
             add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
-            // It signs the certificate requests of pull members.
+            // kube-controller-manager signs the certificate requests of pull members.
             add("ca.crt", &karmada.bundle);
             add("ca.key", &karmada.key_pem());
             if self.desired.is_rotating {
@@ -85,7 +85,7 @@ impl Signer<'_> {
     pub fn admin(&self, stored: &SecretData) -> Result<SecretData, Error> {
         let leaf = Leaf { common_name: "system:admin".into(), group: MASTERS, client: true, ..Leaf::default() };
         let pair = self.leaf(&self.keys.karmada, stored, "tls", &leaf)?;
-        let kubeconfig = |server: &str| self.kubeconfig(server, "admin", inline(&pair));
+        let kubeconfig = |server: &str| self.kubeconfig(server, "admin", inline_auth(&pair));
         let mut files = SecretData::from([
             ("value".into(), kubeconfig(&self.desired.names.url(ApiServer))),
             ("ca.crt".into(), self.keys.karmada.bundle.clone()),
@@ -98,7 +98,7 @@ impl Signer<'_> {
     /// The files of a pull member's agent, which reaches Karmada at `server`.
     pub fn agent(&self, user: String, server: &str, stored: &SecretData) -> Result<SecretData, Error> {
         let leaf = Leaf { common_name: user, client: true, ..Leaf::default() };
-        let mut files = SecretData::from([("kubeconfig".into(), self.kubeconfig(server, "agent", mounted()))]);
+        let mut files = SecretData::from([("kubeconfig".into(), self.kubeconfig(server, "agent", mounted_auth()))]);
         self.leaf(&self.keys.karmada, stored, "client", &leaf)?.store("client", &mut files);
         Ok(files)
     }
@@ -113,7 +113,7 @@ impl Signer<'_> {
         Ok(files)
     }
 
-    /// For the operator and its backup pods. Nothing keeps it beyond the task that it was made for.
+    /// An etcd client certificate for the operator and its backup pods. It is used for one task and then discarded.
     pub fn etcd_client(&self) -> Result<SecretData, Error> {
         let leaf = Leaf { common_name: PRODUCT.into(), client: true, ..Leaf::default() };
         let mut files = SecretData::from([("etcd-ca.crt".into(), self.keys.etcd.bundle.clone())]);
@@ -125,27 +125,27 @@ impl Signer<'_> {
         self.desired.exposure.external_url(self.assigned, ApiServer.serves()?.service_port)
     }
 
-    /// The operator's own kubeconfig for one server. It is never stored, and lives no longer than the process, so
-    /// it needs no renewal.
+    /// The operator's own kubeconfig for one server. It is never stored and ends with the process, so it needs no
+    /// renewal.
     pub fn operator(&self, server: Component) -> Result<String, Error> {
         let leaf = Leaf { common_name: PRODUCT.into(), group: MASTERS, client: true, ..Leaf::default() };
         let pair = self.keys.karmada.issue(&leaf, CA_VALIDITY, self.now)?;
-        Ok(self.kubeconfig(&self.desired.names.url(server), PRODUCT, inline(&pair)))
+        Ok(self.kubeconfig(&self.desired.names.url(server), PRODUCT, inline_auth(&pair)))
     }
 
     fn leaf(&self, authority: &Authority, stored: &SecretData, stem: &str, leaf: &Leaf) -> Result<Pair, Error> {
-        let kept = authority.reusable(stored, stem, leaf, self.desired.validity, self.now);
-        kept.map_or_else(|| authority.issue(leaf, self.desired.validity, self.now), Ok)
+        let reused = authority.reusable(stored, stem, leaf, self.desired.validity, self.now);
+        reused.map_or_else(|| authority.issue(leaf, self.desired.validity, self.now), Ok)
     }
 
     fn hosts(&self, component: Component) -> Vec<String> {
         let names = &self.desired.names;
         let mut hosts = vec![names.host(component)];
-        // Loopback serves `kubectl port-forward`.
+        // The loopback names are for `kubectl port-forward`.
         let loopback = ["localhost", "127.0.0.1", "::1"].map(String::from);
         match component {
             Etcd => {
-                // Peers look these names up to check a caller's address; a wildcard would need reverse DNS.
+                // Peers resolve these names to check a caller's address. A wildcard name would need reverse DNS.
                 hosts.extend((0..MAX_ETCD_MEMBERS).map(|ordinal| names.etcd_host(&names.etcd_member(ordinal))));
                 hosts.extend(loopback);
             }
@@ -157,7 +157,7 @@ impl Signer<'_> {
                 hosts.extend(loopback);
                 hosts.extend(self.desired.exposure.names(self.assigned));
             }
-            // The aggregator checks the name of the Service inside Karmada, not that of its target.
+            // The aggregator checks the name of the ExternalName Service inside Karmada, not the name of its target.
             _ if !component.aggregated_apis().is_empty() => {
                 hosts.push(format!("{}.{SYSTEM_NAMESPACE}.svc", component.name()))
             }
@@ -178,16 +178,16 @@ impl Signer<'_> {
             "contexts": [{"name": cluster, "context": {"cluster": cluster, "user": user}}],
             "current-context": cluster,
         });
-        // JSON is YAML too, and its form does not shift with a library's version, which would roll every pod.
+        // JSON is valid YAML. A YAML library could change its format in a new version, which would restart every pod.
         format!("{config:#}\n")
     }
 }
 
-fn mounted() -> Value {
+fn mounted_auth() -> Value {
     json!({"client-certificate": format!("{MOUNT}/client.crt"), "client-key": format!("{MOUNT}/client.key")})
 }
 
-fn inline(pair: &Pair) -> Value {
+fn inline_auth(pair: &Pair) -> Value {
     json!({
         "client-certificate-data": BASE64_STANDARD.encode(&pair.certificate),
         "client-key-data": BASE64_STANDARD.encode(&pair.key),
@@ -213,15 +213,15 @@ mod tests {
     }
 
     #[test]
-    fn a_component_gets_exactly_the_files_that_it_is_told_about() {
+    fn a_component_gets_exactly_the_files_that_its_flags_and_kubeconfig_name() {
         let desired = desired(add_ons());
         let all = identities(&Keys::generate(CA_VALIDITY, Timestamp::now()).unwrap(), add_ons(), &[]);
         for (component, files) in desired.components().zip(all) {
-            let told = render::flags::arguments(&desired, component).unwrap().join("\"")
+            let configuration = render::flags::arguments(&desired, component).unwrap().join("\"")
                 + "\""
                 + files.get("kubeconfig").map_or("", |text| text);
             let mut named: Vec<_> =
-                told.split(&format!("{MOUNT}/")).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+                configuration.split(&format!("{MOUNT}/")).skip(1).filter_map(|rest| rest.split('"').next()).collect();
             if component == Component::Webhook {
                 named.extend(["tls.crt", "tls.key"]);
             }
@@ -232,7 +232,7 @@ mod tests {
     }
 
     #[test]
-    fn a_new_outside_name_changes_only_the_api_servers_certificate() {
+    fn a_new_external_name_changes_only_the_api_servers_certificate() {
         let keys = Keys::generate(CA_VALIDITY, Timestamp::now()).unwrap();
         let before = identities(&keys, json!({}), &[]);
         let after = identities(&keys, json!({"expose": {"extraSANs": ["k.io"]}}), &before);

@@ -1,15 +1,13 @@
-//! Replaces CAs in three steps: trust the next ones, sign with them, and stop trusting the previous ones.
+//! Replaces CAs in three steps: trust the next CAs, sign with them, and stop trusting the previous CAs.
 //!
-//! The step is read off the files of the keys Secret, and each is one write to it. The token key is never touched.
+//! The files in the keys Secret show the current step, and each step is one write to that Secret. The token signing key
+//! never changes.
 
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Authority, Error, KARMADA_CA, Keys, OTHER_CAS, SecretData, USER_CA};
-
-pub const NEXT: &str = "next-";
-pub const PREVIOUS: &str = "previous-";
+use super::{Authority, Error, KARMADA_CA, Keys, NEXT, OTHER_CAS, PREVIOUS, SecretData, USER_CA, signer};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
@@ -36,12 +34,8 @@ pub fn phase(files: &SecretData) -> Phase {
     }
 }
 
-pub(super) fn signer(files: &SecretData) -> &'static str {
-    if files.contains_key(&format!("{USER_CA}.crt")) { USER_CA } else { KARMADA_CA }
-}
-
-/// Takes the user's CA into the files without a rotation, if nothing was issued under another. `issued` is the bundle
-/// that was last handed out.
+/// Stores the user's CA without a rotation, if no other CA has issued anything. `issued` is the CA bundle that was last
+/// given to clients.
 pub fn adopt(files: &mut SecretData, user_ca: &Authority, issued: Option<&String>) {
     if signer(files) == KARMADA_CA
         && phase(files) == Phase::Settled
@@ -51,30 +45,30 @@ pub fn adopt(files: &mut SecretData, user_ca: &Authority, issued: Option<&String
     }
 }
 
-/// The first step, if a rotation is called for. It only adds trust, so it needs nobody's leave.
+/// Returns the files of the first step, if a rotation is needed. That step only adds trust, so it need not wait.
 pub fn begin(files: &SecretData, request: &RotationRequest, now: Timestamp) -> Result<Option<SecretData>, Error> {
     if phase(files) != Phase::Settled {
         return Ok(None);
     }
-    let (keys, has_own, mut next) = (Keys::load(files)?, signer(files) == USER_CA, files.clone());
-    let is_due = keys.front_proxy.is_due(now) || keys.etcd.is_due(now) || (!has_own && keys.karmada.is_due(now));
-    let mut made = if request.is_requested || is_due { OTHER_CAS.to_vec() } else { Vec::new() };
+    let (keys, has_user_ca, mut next) = (Keys::load(files)?, signer(files) == USER_CA, files.clone());
+    let is_due = keys.front_proxy.is_due(now) || keys.etcd.is_due(now) || (!has_user_ca && keys.karmada.is_due(now));
+    let mut to_generate = if request.is_requested || is_due { OTHER_CAS.to_vec() } else { Vec::new() };
     match request.user_ca {
-        Some(own) if own.certificate != keys.karmada.certificate => {
-            own.pair().store(&format!("{NEXT}{USER_CA}"), &mut next)
+        Some(user_ca) if user_ca.certificate != keys.karmada.certificate => {
+            user_ca.pair().store(&format!("{NEXT}{USER_CA}"), &mut next)
         }
-        None if has_own || !made.is_empty() => made.push(KARMADA_CA),
+        None if has_user_ca || !to_generate.is_empty() => to_generate.push(KARMADA_CA),
         _ => {}
     }
-    for stem in made {
-        // A name of its own, so that no verifier mistakes one generation for the other.
+    for stem in to_generate {
+        // Each new CA gets a unique subject, so that no verifier confuses it with the old CA.
         Authority::generate(&format!("{stem}@{}", now.as_second()), request.validity, now)?
             .store(&format!("{NEXT}{stem}"), &mut next);
     }
     Ok((next != *files).then_some(next))
 }
 
-/// The next step of a rotation under way, for when everyone has the files of this one.
+/// Returns the files of the next step. Call this only when every component has the files of the current step.
 pub fn advance(files: &SecretData) -> SecretData {
     let mut next = files.clone();
     next.retain(|name, _| !name.starts_with(NEXT) && !name.starts_with(PREVIOUS));
@@ -89,16 +83,17 @@ pub fn advance(files: &SecretData) -> SecretData {
     next
 }
 
-/// Nothing works under a CA that has expired, so there is nobody to wait for.
+/// Whether a CA has expired. Nothing works with an expired CA, so the rotation need not wait for any component.
 pub fn is_overdue(keys: &Keys, now: Timestamp) -> bool {
     [&keys.karmada, &keys.front_proxy, &keys.etcd].iter().any(|authority| authority.has_expired(now))
 }
 
-/// After an expiry the step of trust is skipped, so old and new members of etcd refuse each other and cannot take turns.
+/// Whether all etcd members must restart together. After a CA has expired, the trust step is skipped, so members with
+/// old and new certificates refuse each other.
 pub fn splits_etcd(files: &SecretData, now: Timestamp) -> bool {
     let mut previous = files.iter().filter(|(name, _)| name.starts_with(PREVIOUS));
     files.contains_key(&format!("{PREVIOUS}etcd-ca.crt"))
-        && previous.any(|(_, pem)| super::authority::end(pem).is_some_and(|(_, end)| end <= now))
+        && previous.any(|(_, pem)| super::authority::ca_flag_and_expiry(pem).is_some_and(|(_, end)| end <= now))
 }
 
 #[cfg(test)]
@@ -120,7 +115,8 @@ mod tests {
         Authority::load(&files, "tls", now).unwrap()
     }
 
-    /// Whether a TLS server with the one's files accepts a client with the other's, for each of the three CAs.
+    /// Whether a TLS server with the files `server` accepts a client with the files `client`, for each of the three
+    /// CAs.
     fn accepts(server: &SecretData, client: &SecretData, now: Timestamp) -> bool {
         let all = |files| Keys::load(files).map(|keys| [keys.karmada, keys.front_proxy, keys.etcd]).unwrap();
         all(server).iter().zip(all(client)).all(|(trusted, signer)| {
@@ -156,15 +152,18 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 24, ..crate::seeded() })]
 
         #[test]
-        fn whatever_is_asked_and_when_each_step_works_with_the_one_before(wishes in prop::collection::vec((0..3usize, any::<bool>()), 1..8)) {
+        fn each_step_is_compatible_with_the_one_before_for_any_requests(
+            requests in prop::collection::vec((0..3usize, any::<bool>()), 1..8),
+        ) {
             let mut now = Timestamp::now();
             let cas = [None, Some(users_ca(1, now)), Some(users_ca(2, now))];
             let mut files = Keys::generate(LIFE, now).unwrap();
-            let (first, last, mut was_requested) = (Keys::load(&files).unwrap(), wishes[wishes.len() - 1].0, false);
-            for (own, is_requested) in wishes.into_iter().chain([(last, false); 5]) {
+            let (first, last, mut was_requested) = (Keys::load(&files).unwrap(), requests[requests.len() - 1].0, false);
+            for (ca_index, is_requested) in requests.into_iter().chain([(last, false); 5]) {
                 now += Duration::from_secs(1);
                 was_requested |= is_requested && phase(&files) == Phase::Settled;
-                let begun = begin(&files, &RotationRequest { user_ca: cas[own].as_ref(), is_requested, validity: LIFE }, now).unwrap();
+                let request = RotationRequest { user_ca: cas[ca_index].as_ref(), is_requested, validity: LIFE };
+                let begun = begin(&files, &request, now).unwrap();
                 let next = begun.unwrap_or_else(|| advance(&files));
                 prop_assert!(accepts(&files, &next, now) && accepts(&next, &files, now));
                 files = next;
@@ -173,7 +172,8 @@ mod tests {
             prop_assert_eq!((phase(&files), keys.fingerprint()), (Phase::Settled, first.fingerprint()));
             prop_assert!([&keys.karmada, &keys.front_proxy, &keys.etcd].iter().all(|ca| ca.bundle == ca.certificate));
             prop_assert_eq!(keys.etcd.certificate != first.etcd.certificate, was_requested);
-            prop_assert_eq!(cas.iter().position(|ca| ca.as_ref().is_some_and(|ca| ca.certificate == keys.karmada.bundle)).unwrap_or(0), last);
+            let used = cas.iter().position(|ca| ca.as_ref().is_some_and(|ca| ca.certificate == keys.karmada.bundle));
+            prop_assert_eq!(used.unwrap_or(0), last);
         }
     }
 

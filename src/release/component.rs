@@ -1,8 +1,8 @@
-//! The programs of a control plane: one row each. Their flags are in `render::flags`.
+//! The components of a control plane, and their fixed properties. Their flags are in `render::flags`.
 
 use strum::IntoEnumIterator;
 
-/// In the order in which they start.
+/// The variants are in the order in which the components start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum Component {
     Etcd,
@@ -15,7 +15,7 @@ pub enum Component {
     Descheduler,
     Search,
     MetricsAdapter,
-    /// These two run once for each member that wants them.
+    /// The estimator and the agent run once for each member that needs them.
     Estimator,
     Agent,
 }
@@ -42,7 +42,7 @@ pub struct Health {
     pub ready: &'static str,
 }
 
-/// A group that a component adds to the Karmada API server.
+/// An API group that a component adds to the Karmada API server.
 pub struct AggregatedApi {
     pub group: &'static str,
     pub version: &'static str,
@@ -53,7 +53,7 @@ pub struct AggregatedApi {
 use Component::*;
 
 impl Component {
-    /// Those of the control plane itself.
+    /// The components of the control plane, without the estimator and the agent.
     pub fn all() -> impl Iterator<Item = Self> {
         Self::iter().filter(|component| !matches!(component, Estimator | Agent))
     }
@@ -104,15 +104,16 @@ impl Component {
     pub fn health(self) -> Health {
         let (scheme, port, live, ready) = match self {
             Etcd => ("HTTP", 2381, "/livez", "/readyz"),
-            // An etcd outage is no reason to restart its clients.
+            // An etcd outage must not restart etcd's clients.
             ApiServer => ("HTTPS", 5443, "/livez?exclude=etcd", "/readyz"),
             AggregatedApiServer => ("HTTPS", 8443, "/livez?exclude=etcd", "/readyz"),
-            // These two hooks read the search API through the Service, which serves only pods that are ready.
+            // Exclude two hooks that read the search API through the Service, which routes only to ready pods.
             Search => (
                 "HTTPS",
                 8443,
                 "/livez?exclude=etcd",
-                "/readyz?exclude=poststarthook/start-karmada-informers&exclude=poststarthook/start-karmada-search-controller",
+                "/readyz?exclude=poststarthook/start-karmada-informers\
+                 &exclude=poststarthook/start-karmada-search-controller",
             ),
             MetricsAdapter => ("HTTPS", 8443, "/livez", "/readyz"),
             Webhook => ("HTTPS", 8443, "/readyz/", "/readyz/"),

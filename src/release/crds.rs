@@ -11,10 +11,10 @@ use crate::document;
 use crate::memory::ParsedSize;
 use crate::object::to_json;
 
-/// Karmada's archives have about 90 kB, and unpack to about 750 kB.
+/// Karmada's archives are about 90 kB, and unpack to about 750 kB.
 pub const MAX_PACKED: usize = 4 << 20;
 const MAX_UNPACKED: u64 = 16 << 20;
-/// Karmada has about 20. Each gets a copy of the CA bundle.
+/// Karmada has about 20 CRDs. The number is limited because each CRD can get a copy of the CA bundle.
 const MAX_CRDS: usize = 200;
 
 /// No control plane works without these.
@@ -24,11 +24,11 @@ const REQUIRED: [&str; 3] =
 #[derive(Debug)]
 pub struct Crd {
     pub name: String,
-    /// Some of these matter: a group under `k8s.io` is refused without its approval annotation.
+    /// The API server refuses a CRD in a `k8s.io` group without its approval annotation, so annotations are kept.
     pub annotations: Option<BTreeMap<String, String>>,
     /// The spec without `versions` and `conversion`.
     pub spec: Map<String, Value>,
-    /// Kept as text: as a tree, the schemas would take several times the memory.
+    /// The schemas are kept as JSON text, because a parsed tree would take several times the memory.
     pub versions: Box<RawValue>,
     pub needs_conversion: bool,
 }
@@ -81,7 +81,7 @@ pub fn read(packed: &[u8]) -> Result<Vec<Crd>, Error> {
     }
 }
 
-/// Leaves out the patches, which hold placeholders, and the `._` files that macOS adds when it repacks.
+/// Excludes the patches, which contain placeholders, and the `._` files that macOS adds to an archive.
 fn is_base(path: &str) -> bool {
     let mut parts = path.rsplit('/');
     let is_yaml = |name: &str| !name.starts_with('.') && (name.ends_with(".yaml") || name.ends_with(".yml"));

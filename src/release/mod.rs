@@ -22,10 +22,10 @@ pub const MINORS: [Minor; 3] = [
     Minor { name: "v1.18", kubernetes_tag: "v1.35.2", etcd_tag: "3.6.6-0" },
 ];
 
-/// Installs of this minor that run this etcd tag by default keep it, because a change would restart etcd.
+/// A Karmada minor and its earlier default etcd tag. Installs that run this tag keep it, so that etcd does not restart.
 pub const EARLIER_ETCD_DEFAULT: (&str, &str) = ("v1.16", "3.6.0-0");
 
-/// Kubernetes built this image itself, with only `etcd` and `etcdctl`. From 3.6.5 on it publishes etcd's own.
+/// Kubernetes built this image itself, with only `etcd` and `etcdctl`. From 3.6.5 on, it publishes etcd's own image.
 pub const ETCD_WITHOUT_ETCDUTL: &str = "3.6.0-0";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +35,7 @@ pub struct Release {
 }
 
 impl Release {
-    /// The supported release with which a tag begins: `v1.18.2`, `1.18.2` and `v1.18.2-acme.1` give the same.
+    /// The supported release that a tag begins with. `v1.18.2`, `1.18.2` and `v1.18.2-acme.1` give the same release.
     pub fn at_start_of(tag: &str) -> Option<Self> {
         MINORS.iter().find_map(|minor| {
             let rest = tag.strip_prefix('v').unwrap_or(tag).strip_prefix(&minor.name[1..])?.strip_prefix('.')?;

@@ -1,9 +1,9 @@
 //! The admission webhooks that karmada-webhook serves. They are the same in every supported release.
 
 pub struct Hook {
-    /// Follows `/mutate-` or `/validate-` in the path.
+    /// The part of the path after `/mutate-` or `/validate-`.
     pub subject: &'static str,
-    /// Precedes `.karmada.io` in the hook's name.
+    /// The part of the webhook's name before `.karmada.io`.
     pub name: &'static str,
     pub group: &'static str,
     pub resource: &'static str,

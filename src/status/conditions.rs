@@ -1,4 +1,4 @@
-//! The conditions that every kind reports, as kstatus reads them.
+//! The conditions that every kind reports. They follow the kstatus conventions.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::api::{Reason, Summary};
 pub struct NotReady {
     pub reason: Reason,
     pub message: String,
-    /// A person must act.
+    /// True if a person must act.
     pub stalled: bool,
 }
 
@@ -21,7 +21,7 @@ impl NotReady {
         Self { reason, message: message.to_string(), stalled: false }
     }
 
-    /// It only says what is awaited. Anything that explains why says more.
+    /// Whether the reason only says what is being waited for. A reason that names a cause is more useful.
     pub fn is_symptom(&self) -> bool {
         use Reason::*;
         matches!(
@@ -35,7 +35,7 @@ impl NotReady {
     }
 }
 
-/// The next summary of a resource, in the making.
+/// Builds the next `Summary` of a resource.
 pub struct Conditions {
     previous: Summary,
     next: Summary,
@@ -58,14 +58,14 @@ impl Conditions {
             Err(not_ready) => (not_ready.reason, not_ready.message.as_str(), not_ready.stalled),
         };
         self.set("Ready", outcome.is_ok(), reason, message);
-        for (type_, holds) in [("Reconciling", outcome.is_err() && !stalled && !suspended), ("Stalled", stalled)] {
-            self.set(type_, holds, reason, if holds { message } else { "" });
+        for (type_, is_true) in [("Reconciling", outcome.is_err() && !stalled && !suspended), ("Stalled", stalled)] {
+            self.set(type_, is_true, reason, if is_true { message } else { "" });
         }
         self.next.conditions.rotate_right(3);
     }
 
-    pub fn set(&mut self, type_: &str, holds: bool, reason: impl ToString, message: &str) {
-        let status = if holds { "True" } else { "False" };
+    pub fn set(&mut self, type_: &str, is_true: bool, reason: impl ToString, message: &str) {
+        let status = if is_true { "True" } else { "False" };
         let unchanged = self.previous.find(type_).filter(|before| before.status == status);
         self.next.conditions.retain(|condition| condition.type_ != type_);
         self.next.conditions.push(Condition {
@@ -78,7 +78,7 @@ impl Conditions {
         });
     }
 
-    /// For what this pass may not get to see.
+    /// Keeps the previous value of a condition that this reconcile may not be able to check.
     pub fn keep(&mut self, type_: &str) {
         self.next.conditions.extend(self.previous.find(type_).cloned());
     }
@@ -88,19 +88,19 @@ impl Conditions {
     }
 }
 
-/// When to look again if no event comes. The longer a resource has been unready, the less often.
+/// The requeue delay, in case no watch event comes. It grows with the time that the resource has not been Ready.
 pub fn recheck(summary: &Summary, now: Timestamp) -> Duration {
     let longest = Duration::from_secs(30);
     let Some(ready) = summary.find("Ready").filter(|ready| ready.status != "True") else { return longest };
     let unready_for = Duration::try_from(now.duration_since(ready.last_transition_time.0)).unwrap_or_default();
-    // No event tells when a server begins to answer, or what happens in a member.
-    let paces = [
+    // No watch event shows when a server begins to answer, or what happens in a member.
+    let intervals = [
         (Reason::NotAnswering, 100),
         (Reason::Joining, 250),
         (Reason::Unreachable, 10_000),
         (Reason::AccessDenied, 10_000),
     ];
-    let pace = paces.iter().find(|(reason, _)| reason.to_string() == ready.reason);
-    let shortest = Duration::from_millis(pace.map_or(1000, |(_, milliseconds)| *milliseconds));
+    let interval = intervals.iter().find(|(reason, _)| reason.to_string() == ready.reason);
+    let shortest = Duration::from_millis(interval.map_or(1000, |(_, milliseconds)| *milliseconds));
     (unready_for / 50).clamp(shortest, longest)
 }

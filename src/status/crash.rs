@@ -1,15 +1,14 @@
 //! Reads the cause of a crash from the end of a container's log. The kubelet keeps only its last 2 kB.
 
-use super::observe::one_line;
-
 /// What the log of an etcd member says about its crash.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Crash {
-    /// It started without its data, or with that of a member which was removed.
+    /// The member started without its data, or with the data of a removed member.
     LostData,
-    /// It has no data, and was told of other members than there are. A new member starts like that too.
+    /// The member has no data, and its member list differs from the cluster's. A new member also fails like this at
+    /// first.
     CannotJoin,
-    /// It cannot read its database or its write-ahead log.
+    /// The member cannot read its database or its write-ahead log.
     DamagedFiles,
     /// Only a stack trace is left, with no sign of the cause.
     StackTrace,
@@ -20,7 +19,7 @@ const LOST_DATA: [&str; 3] = [
     "Was the raft log corrupted, truncated, or lost",
     "permanently removed from the cluster",
 ];
-/// A stack trace often pushes the message out of the log's end, so the frames of the storage library count too.
+/// A stack trace often pushes the message out of the last 2 kB, so the stack frames of the storage library count too.
 const DAMAGED_FILES: [&str; 6] = [
     "go.etcd.io/bbolt",
     "Page expected to be",
@@ -29,7 +28,7 @@ const DAMAGED_FILES: [&str; 6] = [
     "failed to unmarshal mvccpb",
     "crc mismatch",
 ];
-/// These make etcd fail in the same places, although its files are sound.
+/// These errors make etcd fail in the same code, although its files are intact.
 const OTHER_CAUSES: [&str; 4] =
     ["permission denied", "no space left", "read-only file system", "cannot allocate memory"];
 
@@ -46,7 +45,7 @@ impl Crash {
     }
 }
 
-/// The one line that says most. The last line of a Go stack trace says nothing.
+/// Returns the most useful line of the log. That is the last line, unless the log ends with a Go stack trace.
 pub fn cause(log: &str) -> String {
     if !ends_in_stack_trace(log) {
         return one_line(log.trim_end().lines().last().unwrap_or_default());
@@ -57,6 +56,12 @@ pub fn cause(log: &str) -> String {
 
 fn ends_in_stack_trace(log: &str) -> bool {
     log.trim_end().lines().last().is_some_and(|line| line.starts_with('\t') && line.contains(".go:"))
+}
+
+/// Shortens a log or a message to one line that fits in a status.
+pub fn one_line(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    line[..line.floor_char_boundary(600)].to_owned()
 }
 
 #[cfg(test)]

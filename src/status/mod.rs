@@ -1,4 +1,4 @@
-//! What a pass found, and the previous status, to the next status.
+//! Computes an install's next status from its previous status and from what a reconcile found.
 
 mod conditions;
 mod crash;
@@ -9,9 +9,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use conditions::{Conditions, NotReady, recheck};
-pub use crash::Crash;
+pub use crash::{Crash, one_line};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, ObservedState, Pod, PodProblem, Rollout, is_foreign_pod, one_line};
+pub use observe::{Detail, ObservedState, Pod, PodProblem, Rollout, is_foreign_pod};
 pub use run::Run;
 
 use crate::api::{
@@ -22,9 +22,9 @@ use crate::desired::Desired;
 use crate::object::{Digest, without_nulls};
 use crate::release::Component;
 
-/// Every pod and claim waits a moment for its turn.
+/// Every new pod and PVC is pending for a moment, so that is reported only after this long.
 pub const GRACE: SignedDuration = SignedDuration::from_secs(5);
-/// After this long, a pod's trouble is taken to need a person.
+/// A pod problem that lasts this long stalls the resource, because it probably needs a person.
 pub const STALL_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(30);
 
@@ -35,22 +35,22 @@ pub struct Health {
     pub problem: Option<PodProblem>,
 }
 
-/// What one pass over an install found.
+/// What one reconcile of an install found.
 #[derive(Default)]
 pub struct Report {
-    /// `None` if the spec could not be planned.
+    /// `None` if the spec is invalid.
     pub desired: Option<Desired>,
     pub health: BTreeMap<Component, Health>,
-    /// `None` if the pass did not get as far as reading them.
+    /// `None` if the reconcile ended before it read the pull Secrets.
     pub missing_pull_secrets: Option<Vec<String>>,
     pub certificates: Option<CertificateStatus>,
-    /// `None` if the pass did not get as far as listing the backups.
+    /// `None` if the reconcile ended before it listed the backups.
     pub last_backup: Option<Option<LastBackup>>,
-    /// Why the spec is held back. `desired` and `health` then describe the last one that was accepted.
+    /// Why the spec has not been accepted. `desired` and `health` then describe the last accepted spec.
     pub held: Option<NotReady>,
     /// Every image that fails its check, in one message.
     pub failing_images: Option<PodProblem>,
-    /// What ended the pass early.
+    /// Why the reconcile ended early.
     pub not_ready: Option<NotReady>,
 }
 
@@ -80,7 +80,7 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
     let mut status = KarmadaInstallStatus { summary: conditions.finish(), ..previous };
     status.certificates = report.certificates.clone().or(status.certificates);
     status.last_backup = report.last_backup.clone().unwrap_or(status.last_backup);
-    // A spec that was never rolled out must not be what the components show.
+    // `status.components` must not show a spec that was never rolled out.
     if let Some(desired) = report
         .desired
         .as_ref()
@@ -100,31 +100,36 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
     status
 }
 
-/// When to look at an install again. While only its pods are awaited, their events say all, so that many such installs
-/// leave the operator idle. Such a look, like one at a Ready install, is routine, and comes no sooner than `turn`.
-pub fn next_reconcile(status: &KarmadaInstallStatus, report: &Report, turn: Duration, now: Timestamp) -> Duration {
-    let usual = recheck(&status.summary, now);
-    let mut troubles = report.health.values().filter_map(|health| health.problem.as_ref());
+/// How long to wait before the next reconcile. An install that is Ready, or that only waits for its pods, is woken by
+/// watch events. So it is requeued no sooner than `routine_delay`, and many such installs leave the operator idle.
+pub fn next_reconcile(
+    status: &KarmadaInstallStatus,
+    report: &Report,
+    routine_delay: Duration,
+    now: Timestamp,
+) -> Duration {
+    let delay = recheck(&status.summary, now);
+    let mut problems = report.health.values().filter_map(|health| health.problem.as_ref());
     match status.summary.find("Ready") {
-        _ if report.not_ready.is_some() || report.held.is_some() || report.failing_images.is_some() => usual,
-        _ if troubles.any(|problem| !problem.is_news(now)) => usual.max(GRACE.unsigned_abs()),
+        _ if report.not_ready.is_some() || report.held.is_some() || report.failing_images.is_some() => delay,
+        _ if problems.any(|problem| !problem.is_news(now)) => delay.max(GRACE.unsigned_abs()),
         Some(ready) => {
             let unchanged_for = now.duration_since(ready.last_transition_time.0);
-            usual.max(unchanged_for.clamp(GRACE, GRACE * 6).unsigned_abs()).max(turn)
+            delay.max(unchanged_for.clamp(GRACE, GRACE * 6).unsigned_abs()).max(routine_delay)
         }
-        None => usual,
+        None => delay,
     }
 }
 
-/// Of what the spec says should run. Unset fields are left out, so that a field added later changes nothing.
+/// A digest of the spec without `suspend`. Unset fields are left out, so adding a field to the CRD does not change it.
 pub fn spec_digest(spec: &KarmadaInstallSpec) -> String {
     Digest::of(&without_nulls(serde_json::json!(KarmadaInstallSpec { suspend: None, ..spec.clone() }))).to_string()
 }
 
 pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
 
-/// Whether a control plane that has been serving is now part old and part new. One that needs a person or a Secret,
-/// or has been stuck for long, does not count: it could stay so for good, and a newer operator may be its cure.
+/// Whether a control plane that has been serving now runs a mix of old and new. An install that is stalled, lacks a
+/// pull Secret or has been stuck for long does not count. It could stay that way, and a newer operator may fix it.
 pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
     let steps = [Reason::Upgrading, Reason::ChangingEtcd, Reason::RotatingCA].map(|reason| reason.to_string());
     let is_rolling = status.components.iter().any(|component| !component.ready)
@@ -137,7 +142,7 @@ pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
     status.version.is_some() && is_recent && is_rolling && !lacks_secret
 }
 
-/// The most useful thing to say: what stopped the operator, then what ails a pod, then what is awaited.
+/// Picks the most useful reason: first what stopped the operator, then a pod's problem, then what is being waited for.
 fn not_ready(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<NotReady> {
     let pending: Vec<_> = report.health.iter().filter(|(_, health)| !health.rolled_out).collect();
     let rolling_out = (!pending.is_empty()).then(|| {
@@ -154,13 +159,13 @@ fn not_ready(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Optio
 }
 
 fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<NotReady> {
-    let is_news = |problem: &&PodProblem| problem.is_news(now);
-    // While a spec is held, the pods are not its pods, and their trouble is not the news.
-    let ailing = report.health.iter().filter(|_| report.held.is_none());
-    let troubles: Vec<_> = ailing
-        .filter_map(|(component, health)| Some((component.name(), health.problem.as_ref().filter(is_news)?)))
+    let is_reportable = |problem: &&PodProblem| problem.is_news(now);
+    // While a spec is not accepted, the pods belong to the previous spec, so their problems are not reported here.
+    let components = report.health.iter().filter(|_| report.held.is_none());
+    let problems: Vec<_> = components
+        .filter_map(|(component, health)| Some((component.name(), health.problem.as_ref().filter(is_reportable)?)))
         .collect();
-    let (first, message) = match (report.failing_images.as_ref().filter(is_news), troubles.as_slice()) {
+    let (first, message) = match (report.failing_images.as_ref().filter(is_reportable), problems.as_slice()) {
         (Some(images), _) if report.held.is_some() => (images, format!("nothing was changed: {}", images.message)),
         (Some(images), _) => (images, images.message.clone()),
         (None, []) => return None,
@@ -169,18 +174,19 @@ fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
             (*first, format!("{name}: {} (and {} more in status.components)", first.message, more.len()))
         }
     };
-    // A Secret that is yet to come, perhaps with the same sync, is no failure.
+    // A missing pull Secret never stalls the install. It may still arrive, for example in the same GitOps sync.
     if let Some(missing @ [_, ..]) =
         report.missing_pull_secrets.as_deref().filter(|_| first.reason == Reason::ImagePullFailed)
     {
         return Some(NotReady::waiting(first.reason, format!("{}; {message}", missing_message(missing))));
     }
-    // A new generation gets the full patience, even while the pods of the old one are still failing.
+    // A new generation gets the full `STALL_TIMEOUT`, even while the pods of the old one are still failing.
     let previous =
         install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
-    let holds = |type_| previous?.summary.holding(type_);
-    let waited = holds("Stalled").is_some()
-        || holds("Reconciling").is_some_and(|since| now.duration_since(since.last_transition_time.0) >= STALL_TIMEOUT);
+    let true_condition = |type_| previous?.summary.holding(type_);
+    let waited = true_condition("Stalled").is_some()
+        || true_condition("Reconciling")
+            .is_some_and(|since| now.duration_since(since.last_transition_time.0) >= STALL_TIMEOUT);
     Some(NotReady {
         reason: first.reason,
         message,
@@ -188,7 +194,7 @@ fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
     })
 }
 
-/// What stands in the way of one Deployment, given its state and those of its pods.
+/// Why one Deployment is not rolled out, given its state and the states of its pods.
 pub fn rollout<'a>(
     what: &str,
     states: impl IntoIterator<Item = &'a ObservedState>,
@@ -214,6 +220,7 @@ impl PodProblem {
         }
     }
 
+    /// Whether the problem should be reported. A blocked pod or an unbound PVC is reported only after [`GRACE`].
     pub fn is_news(&self, now: Timestamp) -> bool {
         !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || now.duration_since(self.since) >= GRACE
     }

@@ -1,4 +1,4 @@
-//! Boils a watched host object down to what decisions and status need.
+//! Reduces a watched host object to the facts that decisions and status need.
 
 use k8s_openapi::api::core::v1::{ContainerStatus, PodStatus};
 use k8s_openapi::jiff::Timestamp;
@@ -7,7 +7,7 @@ use kube::core::DynamicObject;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::crash::{self, Crash};
+use super::crash::{self, Crash, one_line};
 use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
 use crate::desired::claims::{OFFERED_ANNOTATION, OWNED_ANNOTATION};
 use crate::desired::{ServiceAddresses, bytes};
@@ -20,9 +20,9 @@ use crate::render::protection;
 #[derive(Clone, Debug, Default)]
 pub struct ObservedState {
     pub component: Option<Component>,
-    /// Of a part of an estimator: the install whose schedulers should call it.
+    /// For an object of an estimator: the install whose schedulers should call the estimator.
     pub estimator_of: Option<String>,
-    /// The UID of its controller.
+    /// The UID of the object's controller.
     pub owner: Option<String>,
     pub problem: Option<PodProblem>,
     pub detail: Detail,
@@ -49,11 +49,11 @@ pub struct Rollout {
     pub ready: i32,
     /// Fewer pods exist than are wanted.
     pub lacks_pods: bool,
-    /// Every pod is of the current template and ready, and no old one is left.
+    /// Every pod has the current template and is ready, and no old pod is left.
     pub complete: bool,
-    /// Of a StatefulSet: the revision that its pods should have.
+    /// For a StatefulSet: the revision that its pods should have.
     pub revision: Option<String>,
-    /// Of a StatefulSet: the image in its template.
+    /// For a StatefulSet: the image in its template.
     pub etcd_image: Option<String>,
 }
 
@@ -71,10 +71,10 @@ pub struct Pod {
 pub struct Claim {
     pub uid: String,
     pub is_bound: bool,
-    /// Its volume no longer exists.
+    /// The PVC's volume no longer exists.
     pub is_lost: bool,
     pub bytes: u64,
-    /// It has every annotation that the operator gives a claim.
+    /// The PVC has every annotation that the operator sets on a PVC.
     pub is_annotated: bool,
 }
 
@@ -135,7 +135,7 @@ fn rollout(workload: &DynamicObject) -> Rollout {
     }
 }
 
-/// A quota or an admission policy stands in the way, so there is no pod to ask.
+/// Reports a quota or an admission policy that refuses the pods. No pod exists then, so only the Deployment shows it.
 fn refused_pods(deployment: &DynamicObject) -> Option<PodProblem> {
     let conditions = deployment.data["status"]["conditions"].as_array()?;
     let failure =
@@ -190,7 +190,7 @@ fn addresses(service: &Value) -> ServiceAddresses {
 
 pub(super) fn pod(object: &DynamicObject) -> (Detail, Option<PodProblem>) {
     let status = PodStatus::deserialize(&object.data["status"]).unwrap_or_default();
-    // An evicted pod stays behind, and says nothing about its replacement.
+    // An evicted pod is not deleted, and its status says nothing about its replacement.
     if matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")) {
         return (Detail::None, None);
     }
@@ -237,7 +237,7 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<PodProblem>) {
     let problem = match exit["exitCode"].as_i64() {
         None if object.data["status"]["phase"] == "Failed" => {
             let message = format!(
-                "was turned away by its node: {}",
+                "was rejected by its node: {}",
                 one_line(object.data["status"]["message"].as_str().unwrap_or_default())
             );
             Some(PodProblem { reason: Reason::PodBlocked, message, since: created(object) })
@@ -245,9 +245,9 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<PodProblem>) {
         None => pod(object).1,
         Some(0) => None,
         Some(code) => {
-            let words = crash::cause(exit["message"].as_str().unwrap_or_default());
+            let cause = crash::cause(exit["message"].as_str().unwrap_or_default());
             let message = format!(
-                "cannot run the program in {}: exit code {code}: {words}",
+                "cannot run the program in {}: exit code {code}: {cause}",
                 object.data["spec"]["containers"][0]["image"].as_str().unwrap_or_default()
             );
             Some(PodProblem { reason: Reason::ImageUnusable, message, since: created(object) })
@@ -259,37 +259,32 @@ fn image_check(object: &DynamicObject) -> (Detail, Option<PodProblem>) {
 pub(super) fn container_problem(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
     let state = container.state.as_ref().filter(|_| !container.ready)?;
     let waiting = state.waiting.as_ref();
-    let why = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
-    let said = waiting.and_then(|waiting| waiting.message.as_deref()).unwrap_or_default();
-    if why.contains("Image") || why == "RegistryUnavailable" {
-        // While it backs off, the kubelet wraps the same cause. Unwrapped, the status stays still.
-        let cause = said.split_once("ErrImagePull: ").map_or(said, |(_, cause)| cause);
+    let reason = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
+    let message = waiting.and_then(|waiting| waiting.message.as_deref()).unwrap_or_default();
+    if reason.contains("Image") || reason == "RegistryUnavailable" {
+        // During back-off, the kubelet adds a prefix to the same cause. Remove it, so that the status does not change.
+        let cause = message.split_once("ErrImagePull: ").map_or(message, |(_, cause)| cause);
         // Each layer of the runtime repeats the image's name before the cause.
         let cause = cause.rsplit(&format!("{}\": ", container.image)).next().unwrap_or(cause);
         let cause = cause.strip_prefix(&format!("{}: ", container.image)).unwrap_or(cause);
         return Some((Reason::ImagePullFailed, format!("cannot pull {}: {}", container.image, one_line(cause))));
     }
-    if why.starts_with("CreateContainer") {
-        return Some((Reason::PodBlocked, format!("cannot start: {}", one_line(said))));
+    if reason.starts_with("CreateContainer") {
+        return Some((Reason::PodBlocked, format!("cannot start: {}", one_line(message))));
     }
-    // One restart is no loop: the program may only have been early.
-    let looping = why == "CrashLoopBackOff" || container.restart_count > i32::from(state.running.is_some());
+    // One restart is not a crash loop: the program may have started before its dependencies.
+    let looping = reason == "CrashLoopBackOff" || container.restart_count > i32::from(state.running.is_some());
     let exit = state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()).filter(|_| looping)?;
-    // A container that is unready today is not explained by a crash of last month.
+    // A crash from before the container became unready is not the cause.
     if state.running.is_some() && exit.finished_at.as_ref().is_some_and(|ended| ended.0 < unready_since) {
         return None;
     }
-    let words = crash::cause(exit.message.as_deref().or(exit.reason.as_deref()).unwrap_or_default());
-    Some((Reason::CrashLooping, format!("keeps exiting with code {}: {words}", exit.exit_code)))
+    let cause = crash::cause(exit.message.as_deref().or(exit.reason.as_deref()).unwrap_or_default());
+    Some((Reason::CrashLooping, format!("keeps exiting with code {}: {cause}", exit.exit_code)))
 }
 
 pub(super) fn created(object: &DynamicObject) -> Timestamp {
     object.creation_timestamp().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
-}
-
-pub fn one_line(text: &str) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    line[..line.floor_char_boundary(600)].to_owned()
 }
 
 #[cfg(test)]
@@ -309,7 +304,8 @@ mod tests {
         for (generation, all, updated, ready, complete) in
             [(2, 2, 2, 2, true), (1, 2, 2, 2, false), (2, 3, 2, 2, false), (2, 2, 1, 2, false), (2, 2, 2, 1, false)]
         {
-            let status = json!({"observedGeneration": generation, "replicas": all, "updatedReplicas": updated, "readyReplicas": ready});
+            let status = json!({"observedGeneration": generation, "replicas": all,
+                "updatedReplicas": updated, "readyReplicas": ready});
             let seen = state(Kind::Deployment, json!({"spec": {"replicas": 2}, "status": status})).detail;
             assert!(matches!(seen, Detail::Workload(rollout) if rollout.complete == complete), "{status}");
         }
@@ -325,7 +321,9 @@ mod tests {
             ("karmada-search", Some(("ReplicaSet", "demo-karmada-search-canary-abc")), true),
             ("image-check", Some(("KarmadaInstall", "demo")), false),
         ] {
-            let owners = controller.map(|(kind, name)| json!([{"apiVersion": "v1", "kind": kind, "name": name, "uid": "1", "controller": true}]));
+            let owners = controller.map(|(kind, name)| {
+                json!([{"apiVersion": "v1", "kind": kind, "name": name, "uid": "1", "controller": true}])
+            });
             let metadata = json!({"labels": {NAME_LABEL: name, "pod-template-hash": "abc"}, "ownerReferences": owners});
             let pod = serde_json::from_value(json!({"metadata": metadata})).unwrap();
             assert_eq!(is_foreign_pod(&pod, "demo"), is_foreign, "{controller:?}");
@@ -336,11 +334,11 @@ mod tests {
     fn a_check_that_its_node_rejects_has_failed() {
         let rejected = DynamicObject::new("x", &Kind::Pod.resource())
             .data(json!({"status": {"phase": "Failed", "message": "OutOfpods"}}));
-        assert_eq!(image_check(&rejected).1.unwrap().message, "was turned away by its node: OutOfpods");
+        assert_eq!(image_check(&rejected).1.unwrap().message, "was rejected by its node: OutOfpods");
     }
 
     #[test]
-    fn a_container_explains_itself_in_one_line() {
+    fn a_container_problem_is_described_in_one_line() {
         let waiting = |reason, message| json!({"waiting": {"reason": reason, "message": message}});
         let crash = json!({"terminated": {"exitCode": 1, "message": "starting\nError: unknown flag: --x\n\n"}});
         let killed = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}});

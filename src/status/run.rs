@@ -7,12 +7,12 @@ use serde::Deserialize;
 use super::crash;
 use super::observe::{PodProblem, container_problem, created, pod};
 
-/// Where a pod that runs once has got to.
+/// The progress of a pod that runs once.
 pub enum Run {
     Waiting(Option<PodProblem>),
-    /// At this address.
+    /// Holds the pod's IP address.
     Ready(String),
-    /// With its last container's message.
+    /// Holds the termination message of the pod's last container.
     Succeeded(String),
     Failed(String),
 }
@@ -40,11 +40,11 @@ impl Run {
     }
 }
 
-/// What the kubelet or the container said. A container that was killed has said nothing.
+/// Returns the message of the kubelet or the container. A container that was killed leaves no message.
 fn failure(from_kubelet: Option<&str>, exit: Option<&ContainerStateTerminated>) -> String {
-    let said = from_kubelet.or(exit.and_then(|exit| exit.message.as_deref())).filter(|text| !text.trim().is_empty());
-    match (said, exit) {
-        (Some(said), _) => crash::cause(said).trim_start_matches("error: ").into(),
+    let message = from_kubelet.or(exit.and_then(|exit| exit.message.as_deref())).filter(|text| !text.trim().is_empty());
+    match (message, exit) {
+        (Some(message), _) => crash::cause(message).trim_start_matches("error: ").into(),
         (None, Some(exit)) if exit.reason.as_deref() == Some("OOMKilled") => {
             "its pod ran out of memory; raise the default memory limit of the namespace, or free memory on the node"
                 .into()

@@ -26,16 +26,16 @@ fn unpullable(desired: &Desired) -> Report {
     report
 }
 
-/// Stores the next status, and returns the conditions that hold.
+/// Stores the next status, and returns the conditions that are True.
 fn step(install: &mut KarmadaInstall, report: &Report, minutes: i64) -> String {
     let status = install.status.insert(next(&install.clone(), report, at(minutes)));
-    let holding: Vec<_> =
+    let true_types: Vec<_> =
         status.summary.conditions.iter().filter(|c| c.status == "True").map(|c| c.type_.as_str()).collect();
-    holding.join(" ")
+    true_types.join(" ")
 }
 
 #[test]
-fn only_a_routine_look_waits_for_its_turn() {
+fn only_a_routine_reconcile_waits_for_the_routine_delay() {
     let (install, desired) = (install(json!({})), desired(json!({})));
     let failed = Report { not_ready: Some(NotReady::waiting(Reason::RequestFailed, "")), ..healthy(&desired) };
     let mut unbound = unpullable(&desired);
@@ -44,13 +44,14 @@ fn only_a_routine_look_waits_for_its_turn() {
         [(healthy(&desired), 30, 100), (unpullable(&desired), 5, 100), (unbound, 5, 5), (failed, 1, 1)]
     {
         let status = next(&install, &report, at(0));
-        let look = |turn| next_reconcile(&status, &report, Duration::from_secs(turn), at(0)).as_secs();
-        assert_eq!([look(0), look(100)], [alone, among_many]);
+        let requeue_after =
+            |routine_delay| next_reconcile(&status, &report, Duration::from_secs(routine_delay), at(0)).as_secs();
+        assert_eq!([requeue_after(0), requeue_after(100)], [alone, among_many]);
     }
 }
 
 #[test]
-fn a_failing_pod_stalls_after_five_minutes_and_a_new_spec_starts_afresh() {
+fn a_failing_pod_stalls_after_five_minutes_and_a_new_spec_resets_the_timeout() {
     let (mut install, desired) = (install(json!({})), desired(json!({})));
     assert_eq!(step(&mut install, &unpullable(&desired), 0), "Reconciling");
     assert_eq!(step(&mut install, &unpullable(&desired), 4), "Reconciling");
@@ -108,7 +109,9 @@ proptest! {
     #![proptest_config(crate::seeded())]
 
     #[test]
-    fn any_history_gives_exactly_one_verdict_and_then_rests(history in prop::collection::vec((0..5, 0..7i64, any::<bool>()), 1..12)) {
+    fn any_history_gives_exactly_one_true_condition_and_a_stable_status(
+        history in prop::collection::vec((0..5, 0..7i64, any::<bool>()), 1..12),
+    ) {
         let (mut install, desired) = (install(json!({})), desired(json!({})));
         let mut minutes = 0;
         for (kind, elapsed, edited) in history {
