@@ -11,6 +11,7 @@ pub mod job;
 mod member;
 mod pods;
 pub mod provider;
+mod quantity;
 mod record;
 mod sources;
 pub mod upgrade;
@@ -24,7 +25,8 @@ pub use expose::{Exposure, ServiceAddresses};
 pub use images::Rule;
 pub use member::{CLUSTER_NAMESPACE, DesiredMember, ESTIMATOR_PREFIX, MemberNames};
 pub use pods::{is_dns_label, labels as check_labels};
-pub use record::{InitialCluster, Record, Store, bytes};
+pub use quantity::bytes;
+pub use record::{InitialCluster, Record, Store};
 pub use sources::{Origins, Transfer, member_transfers, transfers};
 
 use crate::api::{

@@ -9,6 +9,7 @@ use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
 use serde_json::{Value, json};
 
 use super::Invalid;
+use super::quantity::amount;
 use crate::api::PodSettings;
 
 type Checked = Result<(), Invalid>;
@@ -95,16 +96,6 @@ fn resources(field: &str, wanted: &ResourceRequirements) -> Checked {
         }
     }
     Ok(())
-}
-
-fn amount(quantity: &str) -> Option<f64> {
-    let number = quantity.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let power = |suffixes: &[&str]| {
-        suffixes.iter().position(|suffix| *suffix == &quantity[number.len()..]).map(|index| index as i32)
-    };
-    let decimal = power(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"]).map(|index| 1000f64.powi(index - 3));
-    let binary = power(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]).map(|index| 1024f64.powi(index + 1));
-    Some(number.parse::<f64>().ok().filter(|number| *number >= 0.0)? * decimal.or(binary)?)
 }
 
 fn toleration(field: &str, toleration: &Toleration) -> Checked {

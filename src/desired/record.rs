@@ -222,17 +222,6 @@ impl Record {
     }
 }
 
-/// The number of bytes in a storage size such as `1.5Gi`.
-pub fn bytes(quantity: &str) -> u64 {
-    let (number, unit) = quantity.split_at(quantity.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(quantity.len()));
-    let power = unit
-        .chars()
-        .next()
-        .and_then(|first| "KMGTP".find(first.to_ascii_uppercase()))
-        .map_or(0, |index| index as i32 + 1);
-    (number.parse::<f64>().unwrap_or_default() * if unit.ends_with('i') { 1024f64 } else { 1000f64 }.powi(power)) as u64
-}
-
 #[cfg(test)]
 pub mod tests {
     use serde_json::{Value, json};
