@@ -45,7 +45,7 @@ impl Id {
     }
 
     /// Formats the ID like `Display`, but includes the namespace.
-    pub fn in_full(&self) -> String {
+    pub fn with_namespace(&self) -> String {
         let slash = if self.namespace.is_some() { "/" } else { "" };
         format!("{} {}{slash}{}", self.kind.name(), self.namespace(), self.name)
     }

@@ -103,7 +103,7 @@ impl Metrics {
             [Metric::ResourceReady, Metric::ResourceStalled]
         };
         for (metric, type_) in gauges.into_iter().zip(["Ready", "Stalled"]) {
-            self.set(id, metric, Some(summary.holding(type_).is_some().into()));
+            self.set(id, metric, Some(summary.true_condition(type_).is_some().into()));
         }
     }
 

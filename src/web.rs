@@ -56,7 +56,7 @@ pub async fn read(mut response: reqwest::Response, limit: usize) -> Result<Vec<u
     Ok(bytes)
 }
 
-pub async fn listen_everywhere(port: u16) -> std::io::Result<TcpListener> {
+pub async fn listen_on_all_addresses(port: u16) -> std::io::Result<TcpListener> {
     // The IPv6 wildcard accepts both IP families. The IPv4 address is the fallback for nodes without IPv6.
     TcpListener::bind(&[(Ipv6Addr::UNSPECIFIED, port).into(), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))][..])
         .await

@@ -23,7 +23,7 @@ impl Summary {
     }
 
     /// Returns the condition if its status is True.
-    pub fn holding(&self, type_: &str) -> Option<&Condition> {
+    pub fn true_condition(&self, type_: &str) -> Option<&Condition> {
         self.find(type_).filter(|condition| condition.status == "True")
     }
 }

@@ -66,7 +66,7 @@ pub fn run(config: &str) -> Result<String> {
             archive::read(Read::chain(start.as_slice(), input), &keys, Some(&mut io::sink()))?;
             // The start of the file is served encrypted, so any other client learns nothing from it.
             let routes = axum::Router::new().route("/", axum::routing::get(Bytes::from(start)));
-            runtime.block_on(async { axum::serve(crate::web::listen_everywhere(PORT).await?, routes).await })?;
+            runtime.block_on(async { axum::serve(crate::web::listen_on_all_addresses(PORT).await?, routes).await })?;
         }
         Job::Fetch { file } => fetch(ETCD_DATA.as_ref(), &config.owner, open(&file)?, &keys)?,
         Job::Finish => finish(ETCD_DATA.as_ref(), &config.owner)?,

@@ -164,7 +164,7 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
     let was_promoted =
         is_same && status.as_ref().is_some_and(|status| matches!(status.phase, Some(PromotionPhase::Promoted)));
     if is_from_this_command
-        && status.is_some_and(|status| status.summary.holding("Stalled").is_some() && status.phase.is_none())
+        && status.is_some_and(|status| status.summary.true_condition("Stalled").is_some() && status.phase.is_none())
     {
         host.delete_if(id, is_applied).await?;
         let deleted_at = Instant::now();
@@ -188,7 +188,7 @@ async fn follow(host: &Cluster, id: &Id, arguments: &Arguments) -> Result<(Karma
             .status
             .as_ref()
             .filter(|status| status.summary.observed_generation == promotion.metadata.generation);
-        let true_condition = |type_| status.and_then(|status| status.summary.holding(type_));
+        let true_condition = |type_| status.and_then(|status| status.summary.true_condition(type_));
         let is_in_karmada = status
             .is_some_and(|status| matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted)));
         let code = match () {

@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     for install in &resources.installs {
         let own_members = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
         let record = Record::new(install);
-        let desired = &Desired { has_estimators: own_members().next().is_some(), ..install.under(&record) };
+        let desired = &Desired { has_estimators: own_members().next().is_some(), ..install.at_current_step(&record) };
         let host = Host { desired, owner: None };
         objects.push(host.keys_secret(&SecretData::new(), &record));
         objects.extend(host.manifests(run_as)?);

@@ -111,7 +111,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     let metrics = Arc::new(Metrics::new());
     let listener = match arguments.listen {
         Some(address) => TcpListener::bind(address).await,
-        None => crate::web::listen_everywhere(8080).await,
+        None => crate::web::listen_on_all_addresses(8080).await,
     }
     .context("cannot listen for health checks; choose another address with --listen")?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "started");
@@ -159,7 +159,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
         () = lease.hold() => bail!("lost the lease; another replica may be leading"),
         () = work => {}
     }
-    lease.vacate().await;
+    lease.release().await;
     Ok(())
 }
 

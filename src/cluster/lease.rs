@@ -90,7 +90,7 @@ impl Lease {
     }
 
     /// Lets a standby take over without waiting.
-    pub async fn vacate(self) {
+    pub async fn release(self) {
         if !matches!(timeout(RETRY, self.patch_spec(json!({"holderIdentity": null}))).await, Ok(Ok(_))) {
             tracing::warn!("cannot release the lease; it will expire");
         }

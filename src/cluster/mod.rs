@@ -14,4 +14,4 @@ pub use cache::{Cache, Seen, View, watch_metadata, watch_objects};
 pub use client::tests::mock;
 pub use client::{AnyObject, Cluster, Error};
 pub use discovery::Kinds;
-pub use ownership::{Owner, applied_at, drift_hash, is_applied, is_created, is_synced};
+pub use ownership::{Owner, applied_at, drift_hash, is_applied, is_created, is_managed_by_config_sync};

@@ -48,11 +48,11 @@ impl Owner {
 
     /// Whether Config Sync has taken over this object in a member. The operator then leaves the object alone.
     pub fn yields(&self, meta: &ObjectMeta) -> bool {
-        matches!(self, Self::Claimant) && is_synced(meta)
+        matches!(self, Self::Claimant) && is_managed_by_config_sync(meta)
     }
 }
 
-pub fn is_synced(meta: &ObjectMeta) -> bool {
+pub fn is_managed_by_config_sync(meta: &ObjectMeta) -> bool {
     let managed = meta.annotations.as_ref().and_then(|all| all.get("configmanagement.gke.io/managed"));
     managed.is_some_and(|value| value == "enabled")
 }

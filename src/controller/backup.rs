@@ -105,7 +105,7 @@ impl<'a> Backup<'a> {
         }
         let status = &mut builder.status;
         match Run::of(&pod) {
-            Run::Waiting(Some(problem)) if problem.is_news(builder.now) => {
+            Run::Waiting(Some(problem)) if problem.is_reportable(builder.now) => {
                 return Err(problem.not_ready(&self.pod.to_string(), builder.now).into());
             }
             Run::Waiting(_) | Run::Ready(_) => return Err(waiting()),

@@ -33,8 +33,8 @@ impl ReconcileError {
 
     /// Returns the first error that names a cause. An error that only says what the operator waits for ranks last.
     pub fn first_cause(results: impl IntoIterator<Item = Result<(), Self>>) -> Result<(), Self> {
-        let is_symptom = |error: &Self| matches!(error, Self::NotReady(not_ready) if not_ready.is_symptom());
-        results.into_iter().filter_map(Result::err).min_by_key(is_symptom).map_or(Ok(()), Err)
+        let is_only_waiting = |error: &Self| matches!(error, Self::NotReady(not_ready) if not_ready.is_only_waiting());
+        results.into_iter().filter_map(Result::err).min_by_key(is_only_waiting).map_or(Ok(()), Err)
     }
 
     /// `field` is the spec field that names the Secret.

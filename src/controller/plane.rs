@@ -58,7 +58,7 @@ impl Context {
         {
             None => Ok(None),
             // The operator has only just started, and has not yet reconciled the install.
-            Some(status) if status.summary.holding("Ready").is_some() => Err(ReconcileError::Requeue),
+            Some(status) if status.summary.true_condition("Ready").is_some() => Err(ReconcileError::Requeue),
             Some(_) => {
                 Err(ReconcileError::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready")))
             }

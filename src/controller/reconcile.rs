@@ -93,9 +93,9 @@ impl<R: Reconcile> Controller for R {
         match outcome.map_err(|error| conflicts.not_ready(error)) {
             Ok(Outcome::Gone) => return Ok(Action::await_change()),
             Err(Err(delay)) => return Ok(Action::requeue(delay)),
-            Err(Ok(not_ready)) => conditions.conclude(Err(&not_ready), false),
+            Err(Ok(not_ready)) => conditions.set_outcome(Err(&not_ready), false),
             Ok(Outcome::Ready(message, after)) => {
-                conditions.conclude(Ok(&message), false);
+                conditions.set_outcome(Ok(&message), false);
                 requeue_after = after;
             }
         }
@@ -106,7 +106,9 @@ impl<R: Reconcile> Controller for R {
             context.emit_condition_events(id, &metadata, R::summary(&mut before), &summary).await;
         }
         context.metrics.set_state(id, &summary);
-        Ok(Action::requeue(requeue_after.unwrap_or(Duration::MAX).min(status::recheck(&summary, Timestamp::now()))))
+        Ok(Action::requeue(
+            requeue_after.unwrap_or(Duration::MAX).min(status::requeue_delay(&summary, Timestamp::now())),
+        ))
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Changing(watch::Sender<BTreeSet<String>>);
 
 impl Changing {
     pub fn set(&self, id: &Id, is_changing: bool) {
-        let install = id.in_full();
+        let install = id.with_namespace();
         self.0.send_if_modified(
             |installs| if is_changing { installs.insert(install) } else { installs.remove(&install) },
         );

@@ -75,9 +75,9 @@ pub struct Desired {
     pub backup: Option<DesiredBackup>,
     pub restore: Option<DesiredRestore>,
     /// The member list that a new etcd member starts with. `None` if the membership has never changed.
-    pub etcd_seed: Option<InitialCluster>,
+    pub etcd_initial_cluster: Option<InitialCluster>,
     /// Whether an etcd member without data must join the existing cluster, rather than start a new one. If this is
-    /// `None`, `etcd_seed` decides.
+    /// `None`, `etcd_initial_cluster` decides.
     pub etcd_exists: Option<bool>,
     /// See [`Record::starts_on_livez`].
     pub etcd_starts_on_livez: bool,
@@ -128,7 +128,7 @@ impl Desired {
             ca_overlap: duration("certificates.overlap", certificates.overlap.as_deref(), Duration::ZERO)?,
             backup: spec.backup.as_ref().map(|backup| DesiredBackup::new(spec, backup)).transpose()?,
             restore: spec.restore_from.as_ref().map(|from| DesiredRestore::new(spec, from, &images)).transpose()?,
-            etcd_seed: None,
+            etcd_initial_cluster: None,
             etcd_exists: None,
             etcd_starts_on_livez: true,
             is_rotating: false,
@@ -150,8 +150,8 @@ impl Desired {
     }
 
     /// Returns what should run now. That differs from the spec until an upgrade or an etcd change has finished.
-    pub fn under(&self, record: &Record) -> Self {
-        let mut now = Self { store: record.store.clone(), etcd_seed: record.seed.clone(), ..self.clone() };
+    pub fn at_current_step(&self, record: &Record) -> Self {
+        let mut now = Self { store: record.store.clone(), etcd_initial_cluster: record.seed.clone(), ..self.clone() };
         now.etcd_exists = record.state_in_secret.then_some(record.minor.is_some());
         now.etcd_starts_on_livez = record.starts_on_livez;
         if let Some(etcd) = now.workloads.get_mut(&Component::Etcd) {

@@ -293,7 +293,7 @@ pub mod tests {
             (Record::restored(&desired(three.clone()), &ran(three.clone()), "a", None), None),
             (serde_json::from_str(earlier).unwrap(), None),
         ] {
-            assert_eq!(desired(three.clone()).under(&record).etcd_exists, exists, "{record:?}");
+            assert_eq!(desired(three.clone()).at_current_step(&record).etcd_exists, exists, "{record:?}");
         }
     }
 

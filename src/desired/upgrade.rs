@@ -47,7 +47,7 @@ pub fn next_stage(record: &Record, desired: &Desired) -> Option<usize> {
 
 /// Whether the new release's CRDs must still wait. They are applied after the backup and the API server's upgrade, and
 /// before any Karmada component is upgraded.
-pub fn holds_crds(record: &Record, desired: &Desired) -> bool {
+pub fn crds_must_wait(record: &Record, desired: &Desired) -> bool {
     let is_karmada_stage = |stage: usize| STAGES[stage].iter().all(|component| component.origin() == Origin::Karmada);
     is_pending(record, desired, Webhook)
         && !(record.upgrading && next_stage(record, desired).is_some_and(is_karmada_stage))
@@ -68,7 +68,7 @@ pub fn release(record: &mut Record, desired: &Desired, components: impl IntoIter
 }
 
 /// Records which versions have run on the data. From then on, a downgrade from them is refused.
-pub fn note(record: &mut Record, desired: &Desired, is_rolled_out: impl Fn(Component) -> bool) {
+pub fn record_running(record: &mut Record, desired: &Desired, is_rolled_out: impl Fn(Component) -> bool) {
     let (pending, not_pending): (Vec<_>, Vec<_>) =
         STAGES.concat().into_iter().partition(|one| is_pending(record, desired, *one));
     let runs = |component: Component| is_rolled_out(component) && not_pending.contains(&component);
@@ -256,7 +256,7 @@ mod tests {
 
     fn ran(spec: Value) -> Record {
         let (desired, mut record) = (desired(spec.clone()), Record::new(&desired(spec)));
-        note(&mut record, &desired, |_| true);
+        record_running(&mut record, &desired, |_| true);
         record
     }
 
@@ -303,7 +303,7 @@ mod tests {
         record.upgrading = true;
         while let Some(stage) = next_stage(record, desired).filter(|_| is_pending(record, desired, last)) {
             release(record, desired, STAGES[stage].iter().copied());
-            note(record, desired, |_| true);
+            record_running(record, desired, |_| true);
         }
         record.upgrading = next_stage(record, desired).is_some();
     }
@@ -321,7 +321,7 @@ mod tests {
     fn a_pinned_controller_manager_waits_for_its_stage_like_any_other() {
         let spec = |tag| pinning(tag, "controllerManager", "r.io/patched@sha256:ab");
         let (mut record, target) = (ran(spec("v1.16.3")), desired(spec("v1.17.5")));
-        note(&mut record, &target, |_| true);
+        record_running(&mut record, &target, |_| true);
         assert_eq!((record.minor.as_deref(), &*refusal(&record, spec("v1.16.3"))), (Some("v1.16"), ""));
         assert!(refusal(&record, spec("v1.18.2")).contains("no minor can be skipped"));
 
@@ -336,9 +336,11 @@ mod tests {
     fn the_crds_wait_for_the_backup_even_if_the_webhook_is_pinned() {
         let spec = |tag| pinning(tag, "webhook", "r.io/patched:1");
         let mut record = ran(spec("v1.17.5"));
-        assert!(holds_crds(&record, &desired(spec("v1.18.2"))));
+        assert!(crds_must_wait(&record, &desired(spec("v1.18.2"))));
         record.releases.clear();
-        assert!(holds_crds(&record, &desired(spec("v1.18.2"))) && !holds_crds(&record, &desired(spec("v1.17.5"))));
+        assert!(
+            crds_must_wait(&record, &desired(spec("v1.18.2"))) && !crds_must_wait(&record, &desired(spec("v1.17.5")))
+        );
     }
 
     #[test]
@@ -381,14 +383,17 @@ mod tests {
         let (mut record, mut after, before) = (ran(pinned("v1.17.5")), pinned("v1.18.2"), desired(pinned("v1.17.5")));
         after["kubernetes"]["tag"] = json!("v1.34.4");
         let (target, mut steps) = (desired(after), Vec::new());
-        assert!(holds_crds(&record, &desired(pinned("v1.18.2"))));
+        assert!(crds_must_wait(&record, &desired(pinned("v1.18.2"))));
         record.upgrading = true;
         while let Some(stage) = next_stage(&record, &target) {
-            let held_crds = holds_crds(&record, &target);
+            let held_crds = crds_must_wait(&record, &target);
             release(&mut record, &target, STAGES[stage].iter().copied());
-            note(&mut record, &target, |_| true);
+            record_running(&mut record, &target, |_| true);
             steps.push((STAGES[stage][0], held_crds, check(&record, &before).is_ok()));
-            assert_eq!(target.under(&record).agent.image.ends_with("v1.18.2"), STAGES[stage].contains(&Agent));
+            assert_eq!(
+                target.at_current_step(&record).agent.image.ends_with("v1.18.2"),
+                STAGES[stage].contains(&Agent)
+            );
         }
         let expected = [
             (ApiServer, true, true),

@@ -46,7 +46,7 @@ pub struct Layout<'a> {
     /// The number of members that etcd's clients are configured to use.
     pub served: usize,
     /// Whether all pods of those clients have that configuration.
-    pub clients_know: bool,
+    pub clients_updated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,7 +72,7 @@ pub enum Step {
 }
 
 pub fn next(layout: &Layout) -> Option<Step> {
-    let Layout { slots, wanted, pods, served, clients_know } = *layout;
+    let Layout { slots, wanted, pods, served, clients_updated } = *layout;
     let members: Vec<_> =
         slots.iter().enumerate().filter_map(|(ordinal, slot)| Some((ordinal, slot.member?))).collect();
     let find = |test: &dyn Fn(usize, Member) -> bool| {
@@ -124,7 +124,7 @@ pub fn next(layout: &Layout) -> Option<Step> {
     }
     let (last, member) = find(&|ordinal, _| ordinal >= wanted)?;
     down.or(Some(match member.is_leader {
-        _ if !clients_know => Step::AwaitClients,
+        _ if !clients_updated => Step::AwaitClients,
         true => Step::MoveLeader { from: last, to: 0 },
         false => Step::Remove(last),
     }))
@@ -141,7 +141,7 @@ mod tests {
         slots: [MemberSlot; 5],
         pods: usize,
         served: usize,
-        clients_know: bool,
+        clients_updated: bool,
     }
 
     impl Model {
@@ -161,7 +161,7 @@ mod tests {
                 ),
                 pods: members,
                 served: members,
-                clients_know: true,
+                clients_updated: true,
             }
         }
 
@@ -174,8 +174,8 @@ mod tests {
         }
 
         fn step(&mut self, wanted: usize) -> Option<Step> {
-            let Self { pods, served, clients_know, .. } = *self;
-            let step = next(&Layout { slots: &self.slots, wanted, pods, served, clients_know })?;
+            let Self { pods, served, clients_updated, .. } = *self;
+            let step = next(&Layout { slots: &self.slots, wanted, pods, served, clients_updated })?;
             let all_are_healthy = self.voters().iter().all(|member| member.is_healthy);
             let slots = &mut self.slots;
             match step {
@@ -197,7 +197,7 @@ mod tests {
                     if member.is_corrupt {
                         assert!(!member.is_leader);
                     } else if member.is_healthy && !member.is_learner {
-                        assert!(all_are_healthy && !member.is_leader && ordinal >= served && clients_know);
+                        assert!(all_are_healthy && !member.is_leader && ordinal >= served && clients_updated);
                     } else {
                         assert!(member.has_lost_data || ordinal >= wanted);
                     }
@@ -224,8 +224,8 @@ mod tests {
                     assert!(slots[pods..].iter().all(|slot| slot.member.is_none()));
                     self.pods = pods;
                 }
-                Step::Serve(served) => (self.served, self.clients_know) = (served, false),
-                Step::AwaitClients => self.clients_know = true,
+                Step::Serve(served) => (self.served, self.clients_updated) = (served, false),
+                Step::AwaitClients => self.clients_updated = true,
                 Step::NameTaken(ordinal) => slots[ordinal].volume = Volume::Offered,
             }
             assert!(self.has_quorum(), "{step:?}");

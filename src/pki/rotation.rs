@@ -84,13 +84,13 @@ pub fn advance(files: &SecretData) -> SecretData {
 }
 
 /// Whether a CA has expired. Nothing works with an expired CA, so the rotation need not wait for any component.
-pub fn is_overdue(keys: &Keys, now: Timestamp) -> bool {
+pub fn has_expired_ca(keys: &Keys, now: Timestamp) -> bool {
     [&keys.karmada, &keys.front_proxy, &keys.etcd].iter().any(|authority| authority.has_expired(now))
 }
 
 /// Whether all etcd members must restart together. After a CA has expired, the trust step is skipped, so members with
 /// old and new certificates refuse each other.
-pub fn splits_etcd(files: &SecretData, now: Timestamp) -> bool {
+pub fn needs_full_etcd_restart(files: &SecretData, now: Timestamp) -> bool {
     let mut previous = files.iter().filter(|(name, _)| name.starts_with(PREVIOUS));
     files.contains_key(&format!("{PREVIOUS}etcd-ca.crt"))
         && previous.any(|(_, pem)| super::authority::ca_flag_and_expiry(pem).is_some_and(|(_, end)| end <= now))
@@ -186,7 +186,7 @@ mod tests {
             .unwrap();
         let (signing, late) = (advance(&trusting), start + hour * 2);
         let splits = [(&signing, start), (&signing, late), (&advance(&signing), late)]
-            .map(|(files, now)| splits_etcd(files, now));
+            .map(|(files, now)| needs_full_etcd_restart(files, now));
         assert_eq!(splits, [false, true, false]);
     }
 }

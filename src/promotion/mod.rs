@@ -74,7 +74,7 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
         name: truncated(&entry.id.name),
         included_by: match entry.included_by {
             IncludedBy::Spec(index) => format!("spec.resources[{index}]"),
-            IncludedBy::Entry { index, .. } => entries[index].id.in_full(),
+            IncludedBy::Entry { index, .. } => entries[index].id.with_namespace(),
         },
         outcome: entry.outcome,
         message: entry.message.as_deref().map(crate::status::one_line),

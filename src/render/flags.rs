@@ -169,7 +169,7 @@ impl<'a> Flags<'a> {
     fn etcd(self, desired: &Desired) -> Self {
         let names = &desired.names;
         let initial = desired
-            .etcd_seed
+            .etcd_initial_cluster
             .clone()
             .unwrap_or_else(|| InitialCluster { members: (0..desired.store.replicas()).collect(), existing: false });
         let members = initial

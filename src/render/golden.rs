@@ -113,7 +113,7 @@ fn objects_in_karmada() {
 fn secrets_and_etcd_on_the_host() {
     let (desired, owner) = (desired(json!({"etcd": {"replicas": 3}})), owner("KarmadaInstall"));
     let record = Record::new(&desired);
-    let host = Host { desired: &desired.under(&record), owner: Some(&owner) };
+    let host = Host { desired: &desired.at_current_step(&record), owner: Some(&owner) };
     let annotations = Some(text_map([("argocd.argoproj.io/sync-options", "Replace=true, Prune=confirm")]));
     let protected = host.keys_metadata(&record, &ObjectMeta { annotations, ..ObjectMeta::default() });
     let objects = [

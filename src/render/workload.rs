@@ -150,7 +150,7 @@ mod tests {
         let (desired, earlier) =
             (desired(json!({})), r#"{"store":{"local":{"replicas":1,"size":"8Gi"}},"minor":"v1.18"}"#);
         for (record, path) in [(Record::new(&desired), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
-            let host = Host { desired: &desired.under(&record), owner: None };
+            let host = Host { desired: &desired.at_current_step(&record), owner: None };
             let pod = json!(host.pod(Component::Etcd, RunAs::in_namespace(&text_map([])), None).unwrap().template());
             assert_eq!(pod["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"], path);
         }

@@ -22,7 +22,7 @@ impl NotReady {
     }
 
     /// Whether the reason only says what is being waited for. A reason that names a cause is more useful.
-    pub fn is_symptom(&self) -> bool {
+    pub fn is_only_waiting(&self) -> bool {
         use Reason::*;
         matches!(
             self.reason,
@@ -52,7 +52,7 @@ impl Conditions {
     }
 
     /// Sets `Ready`, `Reconciling` and `Stalled`, and puts them first.
-    pub fn conclude(&mut self, outcome: Result<&str, &NotReady>, suspended: bool) {
+    pub fn set_outcome(&mut self, outcome: Result<&str, &NotReady>, suspended: bool) {
         let (reason, message, stalled) = match outcome {
             Ok(message) => (Reason::Ready, message, false),
             Err(not_ready) => (not_ready.reason, not_ready.message.as_str(), not_ready.stalled),
@@ -89,7 +89,7 @@ impl Conditions {
 }
 
 /// The requeue delay, in case no watch event comes. It grows with the time that the resource has not been Ready.
-pub fn recheck(summary: &Summary, now: Timestamp) -> Duration {
+pub fn requeue_delay(summary: &Summary, now: Timestamp) -> Duration {
     let longest = Duration::from_secs(30);
     let Some(ready) = summary.find("Ready").filter(|ready| ready.status != "True") else { return longest };
     let unready_for = Duration::try_from(now.duration_since(ready.last_transition_time.0)).unwrap_or_default();

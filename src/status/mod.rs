@@ -8,7 +8,7 @@ mod run;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use conditions::{Conditions, NotReady, recheck};
+pub use conditions::{Conditions, NotReady, requeue_delay};
 pub use crash::{Crash, one_line};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 pub use observe::{Detail, ObservedState, Pod, PodProblem, Rollout, is_foreign_pod};
@@ -47,7 +47,7 @@ pub struct Report {
     /// `None` if the reconcile ended before it listed the backups.
     pub last_backup: Option<Option<LastBackup>>,
     /// Why the spec has not been accepted. `desired` and `health` then describe the last accepted spec.
-    pub held: Option<NotReady>,
+    pub pending: Option<NotReady>,
     /// Every image that fails its check, in one message.
     pub failing_images: Option<PodProblem>,
     /// Why the reconcile ended early.
@@ -66,7 +66,7 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
     };
 
     let mut conditions = Conditions::after(&previous.summary, install.metadata.generation, now);
-    conditions.conclude(not_ready.as_ref().map_or(Ok("Karmada is running"), Err), suspended);
+    conditions.set_outcome(not_ready.as_ref().map_or(Ok("Karmada is running"), Err), suspended);
     match report.missing_pull_secrets.as_deref() {
         _ if install.spec.image_pull_secrets.is_empty() => {}
         None => conditions.keep(PULL_SECRETS_FOUND),
@@ -108,11 +108,11 @@ pub fn next_reconcile(
     routine_delay: Duration,
     now: Timestamp,
 ) -> Duration {
-    let delay = recheck(&status.summary, now);
+    let delay = requeue_delay(&status.summary, now);
     let mut problems = report.health.values().filter_map(|health| health.problem.as_ref());
     match status.summary.find("Ready") {
-        _ if report.not_ready.is_some() || report.held.is_some() || report.failing_images.is_some() => delay,
-        _ if problems.any(|problem| !problem.is_news(now)) => delay.max(GRACE.unsigned_abs()),
+        _ if report.not_ready.is_some() || report.pending.is_some() || report.failing_images.is_some() => delay,
+        _ if problems.any(|problem| !problem.is_reportable(now)) => delay.max(GRACE.unsigned_abs()),
         Some(ready) => {
             let unchanged_for = now.duration_since(ready.last_transition_time.0);
             delay.max(unchanged_for.clamp(GRACE, GRACE * 6).unsigned_abs()).max(routine_delay)
@@ -136,7 +136,7 @@ pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
         || status.summary.find("Ready").is_some_and(|ready| steps.contains(&ready.reason));
     let is_recent = status
         .summary
-        .holding("Reconciling")
+        .true_condition("Reconciling")
         .is_some_and(|since| now.duration_since(since.last_transition_time.0) < LONGEST_CHANGE);
     let lacks_secret = status.summary.find(PULL_SECRETS_FOUND).is_some_and(|found| found.status == "False");
     status.version.is_some() && is_recent && is_rolling && !lacks_secret
@@ -149,24 +149,24 @@ fn not_ready(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Optio
         let names: Vec<_> = pending.iter().map(|(component, _)| component.name()).collect();
         NotReady::waiting(Reason::RollingOut, format!("waiting for {}", names.join(", ")))
     });
-    let found = report.held.clone().or(report.not_ready.clone());
+    let found = report.pending.clone().or(report.not_ready.clone());
     found
         .clone()
-        .filter(|found| !found.is_symptom())
+        .filter(|found| !found.is_only_waiting())
         .or_else(|| problem(install, report, now))
         .or(found)
         .or(rolling_out)
 }
 
 fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<NotReady> {
-    let is_reportable = |problem: &&PodProblem| problem.is_news(now);
+    let is_reportable = |problem: &&PodProblem| problem.is_reportable(now);
     // While a spec is not accepted, the pods belong to the previous spec, so their problems are not reported here.
-    let components = report.health.iter().filter(|_| report.held.is_none());
+    let components = report.health.iter().filter(|_| report.pending.is_none());
     let problems: Vec<_> = components
         .filter_map(|(component, health)| Some((component.name(), health.problem.as_ref().filter(is_reportable)?)))
         .collect();
     let (first, message) = match (report.failing_images.as_ref().filter(is_reportable), problems.as_slice()) {
-        (Some(images), _) if report.held.is_some() => (images, format!("nothing was changed: {}", images.message)),
+        (Some(images), _) if report.pending.is_some() => (images, format!("nothing was changed: {}", images.message)),
         (Some(images), _) => (images, images.message.clone()),
         (None, []) => return None,
         (None, [(name, only)]) => (*only, format!("{name}: {}", only.message)),
@@ -183,7 +183,7 @@ fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
     // A new generation gets the full `STALL_TIMEOUT`, even while the pods of the old one are still failing.
     let previous =
         install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
-    let true_condition = |type_| previous?.summary.holding(type_);
+    let true_condition = |type_| previous?.summary.true_condition(type_);
     let waited = true_condition("Stalled").is_some()
         || true_condition("Reconciling")
             .is_some_and(|since| now.duration_since(since.last_transition_time.0) >= STALL_TIMEOUT);
@@ -204,7 +204,7 @@ pub fn rollout<'a>(
     if states.iter().any(|state| matches!(&state.detail, Detail::Workload(rollout) if rollout.complete)) {
         return None;
     }
-    let problem = states.iter().filter_map(|state| state.problem.as_ref()).find(|problem| problem.is_news(now));
+    let problem = states.iter().filter_map(|state| state.problem.as_ref()).find(|problem| problem.is_reportable(now));
     Some(problem.map_or_else(
         || NotReady::waiting(Reason::RollingOut, format!("waiting for {what}")),
         |problem| problem.not_ready(what, now),
@@ -221,7 +221,7 @@ impl PodProblem {
     }
 
     /// Whether the problem should be reported. A blocked pod or an unbound PVC is reported only after [`GRACE`].
-    pub fn is_news(&self, now: Timestamp) -> bool {
+    pub fn is_reportable(&self, now: Timestamp) -> bool {
         !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || now.duration_since(self.since) >= GRACE
     }
 }

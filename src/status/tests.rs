@@ -92,11 +92,11 @@ fn a_suspended_install_is_ready_only_while_it_matches_its_spec() {
 #[test]
 fn only_a_change_to_a_serving_install_that_can_still_end_is_mid_change() {
     let (mut install, desired) = (install(json!({})), desired(json!({})));
-    let held = Report { held: Some(NotReady::waiting(Reason::CheckingImages, "")), ..healthy(&desired) };
+    let pending = Report { pending: Some(NotReady::waiting(Reason::CheckingImages, "")), ..healthy(&desired) };
     for (minutes, report, expected) in [
         (0, unpullable(&desired), false),
         (1, healthy(&desired), false),
-        (2, held, false),
+        (2, pending, false),
         (3, unpullable(&desired), true),
         (9, unpullable(&desired), false),
     ] {

@@ -49,7 +49,7 @@ impl Reconciler<'_> {
         let (good, others): (Vec<_>, Vec<_>) = all.iter().partition(|backup| file(backup).is_some());
         // A stalled backup must not block the next one.
         let is_under_way = |backup: &&KarmadaBackup| {
-            backup.status.as_ref().is_none_or(|status| status.summary.holding("Stalled").is_none())
+            backup.status.as_ref().is_none_or(|status| status.summary.true_condition("Stalled").is_none())
         };
         let (under_way, failed): (Vec<_>, Vec<_>) = others.into_iter().partition(is_under_way);
         for old in good.iter().skip(desired.keep).chain(failed.iter().skip(FAILURES_KEPT)).collect::<Vec<_>>() {
@@ -107,7 +107,7 @@ impl Reconciler<'_> {
             }
         }
         let status = backup.and_then(|backup| backup.status).unwrap_or_default();
-        match status.summary.holding("Stalled") {
+        match status.summary.true_condition("Stalled") {
             _ if status.file.is_some() => Ok(()),
             Some(stalled) => {
                 let message = format!(

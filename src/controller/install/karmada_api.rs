@@ -86,7 +86,7 @@ impl Reconciler<'_> {
 
         let view = session.cache.view(&());
         let mut objects = karmada.base_objects();
-        let due = crds.iter().filter(|_| !upgrade::holds_crds(record, &self.target));
+        let due = crds.iter().filter(|_| !upgrade::crds_must_wait(record, &self.target));
         objects.extend(due.flatten().flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
         session.applier.apply(&karmada.namespace(), &view).await.map_err(ReconcileError::in_karmada)?;
         session.applier.apply_all(&objects, &view).await.map_err(ReconcileError::in_karmada)?;

@@ -124,7 +124,7 @@ impl Reconciler<'_> {
                 Some(accepted.release.minor.name) == record.minor.as_deref() && record.restore.is_none()
             })
         {
-            upgrade::note(&mut record, &accepted, |_| true);
+            upgrade::record_running(&mut record, &accepted, |_| true);
         }
         // The claims need to be read only if the spec asks for a change that existing data would rule out.
         let mut has_data = true;

@@ -106,7 +106,7 @@ impl Controller for Installs {
             prepared.and(outcome)
         };
 
-        if report.held.is_none() {
+        if report.pending.is_none() {
             cache.crds.forget_earlier();
         }
         let on_host = cache.applier.take_repaired().into_iter().map(|id| id.to_string());

@@ -28,7 +28,7 @@ impl Reconciler<'_> {
             (etcd, self.desired.workloads.get(&Etcd), health.get_mut(&Etcd))
         {
             match &rollout.revision {
-                Some(revision) if rotation::splits_etcd(&keys_secret.files, self.now) => {
+                Some(revision) if rotation::needs_full_etcd_restart(&keys_secret.files, self.now) => {
                     due.extend(outdated_members(self.view, revision))
                 }
                 Some(revision) => {

@@ -103,7 +103,7 @@ impl Reconciler<'_> {
             _ if live.metadata.deletion_timestamp.is_some() => Err(waiting),
             Run::Ready(address) => Ok(Some(address)),
             Run::Succeeded(_) => Ok(None),
-            Run::Waiting(Some(problem)) if problem.is_news(self.now) => {
+            Run::Waiting(Some(problem)) if problem.is_reportable(self.now) => {
                 Err(problem.not_ready(&pod.id.to_string(), self.now).into())
             }
             Run::Waiting(_) => Err(waiting),

@@ -24,7 +24,9 @@ impl Reconciler<'_> {
         if let Some(files) = rotation::begin(&keys_secret.files, &request, self.now)? {
             self.take_step(keys_secret, Record { rotated_for: token, ..keys_secret.record.clone() }, files).await?;
         }
-        if rotation::phase(&keys_secret.files) == Phase::Trusting && rotation::is_overdue(&keys_secret.keys, self.now) {
+        if rotation::phase(&keys_secret.files) == Phase::Trusting
+            && rotation::has_expired_ca(&keys_secret.keys, self.now)
+        {
             self.take_step(keys_secret, keys_secret.record.clone(), rotation::advance(&keys_secret.files)).await?;
         }
         Ok(())

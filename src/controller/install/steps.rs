@@ -31,7 +31,7 @@ impl Reconciler<'_> {
         self.begin_rotation(&mut keys_secret).await?;
         self.desired = Desired {
             is_rotating: rotation::phase(&keys_secret.files) != Phase::Settled,
-            ..self.target.under(&keys_secret.record)
+            ..self.target.at_current_step(&keys_secret.record)
         };
         self.restore_data(&mut keys_secret).await?;
 
@@ -90,7 +90,7 @@ impl Reconciler<'_> {
         let Some(keys_secret) = self.find_keys_secret().await? else { return Ok(()) };
         let signer = self.signer(&keys_secret.keys);
         let observed = self.observe_karmada_api(&mut cache.karmada_api, &signer, &report.health).await;
-        let desired = self.accepted().as_ref().unwrap_or(&self.desired).under(&keys_secret.record);
+        let desired = self.accepted().as_ref().unwrap_or(&self.desired).at_current_step(&keys_secret.record);
         self.register(desired, &keys_secret, cache, observed.is_ok());
         observed
     }

@@ -21,7 +21,7 @@ impl Reconciler<'_> {
     ) -> Result<(), ReconcileError> {
         let is_rolled_out = |component: Component| health.get(&component).is_none_or(|health| health.rolled_out);
         let mut record = keys_secret.record.clone();
-        upgrade::note(&mut record, &self.target, |component| {
+        upgrade::record_running(&mut record, &self.target, |component| {
             health.contains_key(&component) && is_rolled_out(component)
         });
         let stage = upgrade::next_stage(&record, &self.target);

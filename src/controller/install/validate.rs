@@ -55,7 +55,7 @@ pub async fn run(
             }
         }
     };
-    let held = match &refusal {
+    let pending = match &refusal {
         ReconcileError::NotReady(not_ready) if !suspended => not_ready.clone(),
         ReconcileError::Conflict(message) if !suspended => NotReady::waiting(Reason::RequestFailed, message),
         _ => return Err(refusal),
@@ -68,7 +68,7 @@ pub async fn run(
         secret.owner_references().iter().any(|owner| Some(&owner.uid) == install.metadata.uid.as_ref())
     });
     let Some(spec) = accepted(&files(stored.as_ref())) else { return Err(refusal) };
-    report.held = Some(held);
+    report.pending = Some(pending);
     let mut earlier = KarmadaInstall { spec, ..install.clone() };
     // An upgrade's backup is named after the generation, and this generation's name must stay free for its own spec.
     earlier.metadata.generation = install.metadata.generation.map(|generation| generation - 1);
@@ -190,7 +190,7 @@ impl Reconciler<'_> {
         }
         flags::check(&self.desired)?;
         let mut objects =
-            Host { desired: &self.desired.under(&validated.record), ..self.host() }.manifests(self.run_as)?;
+            Host { desired: &self.desired.at_current_step(&validated.record), ..self.host() }.manifests(self.run_as)?;
         // A StatefulSet whose volumes change is deleted and created again, so a dry run on the old one would mislead.
         let keeps_store =
             validated.keys_secret.as_ref().is_none_or(|keys_secret| keys_secret.record.store == validated.record.store);

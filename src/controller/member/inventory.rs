@@ -86,8 +86,8 @@ impl<'a> Inventory<'a> {
                 let message = format!(
                     "this cluster is already joined by {}, on this host or another; delete one of the two members. If \
                      the other member is gone, delete {} in the cluster",
-                    holder.in_full(),
-                    id().in_full()
+                    holder.with_namespace(),
+                    id().with_namespace()
                 );
                 return Err(ReconcileError::stalled(Reason::AlreadyJoined, message));
             }
@@ -107,7 +107,7 @@ impl<'a> Inventory<'a> {
         };
         let contents = stored.data.unwrap_or_default().get(DATA_KEY).and_then(|text| serde_json::from_str(text).ok());
         let damaged =
-            || format!("{} in the member is damaged, or a newer operator wrote it; delete it", id().in_full());
+            || format!("{} in the member is damaged, or a newer operator wrote it; delete it", id().with_namespace());
         let contents = contents.ok_or_else(|| ReconcileError::stalled(Reason::NameTaken, damaged()))?;
         Ok(Some(Self { applier, metadata: stored.metadata, contents }))
     }

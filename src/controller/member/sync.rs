@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::inventory::{Inventory, Part};
 use super::joiner::Joiner;
 use crate::api::{Reason, SyncStatus};
-use crate::cluster::{Kinds, is_applied, is_synced};
+use crate::cluster::{Kinds, is_applied, is_managed_by_config_sync};
 use crate::config_sync::{Manifest, root_sync};
 use crate::controller::error::ReconcileError;
 use crate::controller::files::{DOWNLOAD_DEADLINE, Source};
@@ -118,7 +118,7 @@ impl Joiner<'_> {
     /// Sync would delete everything that it has synced.
     async fn ensure_not_foreign(&self, id: &Id, remedy: &str) -> Result<(), ReconcileError> {
         match self.remote.applier.cluster.metadata(id).await {
-            Ok(Some(live)) if !is_applied(&live) && !is_synced(&live) => Err(ReconcileError::stalled(
+            Ok(Some(live)) if !is_applied(&live) && !is_managed_by_config_sync(&live) => Err(ReconcileError::stalled(
                 Reason::NameTaken,
                 format!("the member already has a {id} of its own; {remedy}"),
             )),

@@ -142,7 +142,8 @@ async fn create_template(
         // This can happen after a successful dry run, which does not detect a node port that is in use.
         Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
             let refusal = template::refusal(&entry.id, &message);
-            let message = format!("{}: {refusal}. The promotion continues once that is corrected", entry.id.in_full());
+            let message =
+                format!("{}: {refusal}. The promotion continues once that is corrected", entry.id.with_namespace());
             entry.exclude(Failed, refusal);
             Err(ReconcileError::stalled(Reason::NotPromotable, message))
         }

@@ -202,7 +202,7 @@ fn ensure_promotable(entries: &[Entry]) -> Result<(), ReconcileError> {
     let cause = first.message.as_deref().unwrap_or_default();
     Err(ReconcileError::stalled(
         reason,
-        format!("nothing was promoted. {}: {cause}{more}; {remedy}", first.id.in_full()),
+        format!("nothing was promoted. {}: {cause}{more}; {remedy}", first.id.with_namespace()),
     ))
 }
 

@@ -198,7 +198,7 @@ impl<'a> Scratch<'a> {
 }
 
 fn failure(query: &DependencyQuery, cause: &str) -> ReconcileError {
-    let message = format!("{} gave no dependencies of {}: {cause}", query.interpreter, query.about.in_full());
+    let message = format!("{} gave no dependencies of {}: {cause}", query.interpreter, query.about.with_namespace());
     ReconcileError::stalled(Reason::InterpreterFailed, message)
 }
 

@@ -84,9 +84,9 @@ impl Reconciler<'_> {
             Err(error) => return Err(error),
         };
         cache.settled = None;
-        let clients_know = health.iter().all(|(component, health)| !component.stores_in_etcd() || health.rolled_out);
+        let clients_updated = health.iter().all(|(component, health)| !component.stores_in_etcd() || health.rolled_out);
         let [wanted, pods, served] = [wanted, record.etcd_pods(), record.served()].map(|count| count as usize);
-        let next = |slots: &[_]| membership::next(&Layout { slots, wanted, pods, served, clients_know });
+        let next = |slots: &[_]| membership::next(&Layout { slots, wanted, pods, served, clients_updated });
         let adds_member = matches!(next(&etcd_status.slots), Some(Step::AddLearner(_)));
         let corruption = self.compare_members(&client, &mut etcd_status, cache, adds_member).await?;
         let stepped = match next(&etcd_status.slots) {

@@ -261,7 +261,7 @@ impl Walk<'_, '_> {
                 let labels =
                     parse_selector("labelSelector", wanted.label_selector.as_ref().filter(|_| id.name.is_empty()));
                 let refused = |invalid: Invalid| {
-                    format!("a dependency of {} has a bad {}: {}", of.in_full(), invalid.field, invalid.remedy)
+                    format!("a dependency of {} has a bad {}: {}", of.with_namespace(), invalid.field, invalid.remedy)
                 };
                 let labels = labels
                     .map_err(|invalid| ReconcileError::stalled(Reason::InterpreterFailed, refused(invalid)))?
