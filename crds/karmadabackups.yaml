@@ -33,13 +33,15 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: One backup of an install. Deleting this resource leaves the file.
+        description: >-
+          One backup of an install. Deleting this resource does not delete the backup
+          file.
         properties:
           spec:
-            description: What to back up. The install's `spec.backup` says where to.
+            description: Which install to back up. The install's `spec.backup` sets the destination.
             properties:
               installRef:
-                description: The KarmadaInstall. It cannot change.
+                description: The KarmadaInstall to back up. It cannot change.
                 properties:
                   name:
                     description: Name of the object.
@@ -61,16 +63,18 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What the operator last saw.
+            description: The state that the operator last observed.
             nullable: true
             properties:
               bytes:
-                description: Its size.
+                description: Size of the file in bytes.
                 format: int64
                 nullable: true
                 type: integer
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+                description: >-
+                  The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+                  that are specific to this kind.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -121,13 +125,13 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               failure:
-                description: Why it failed. It is not tried again.
+                description: Why the backup failed. A failed backup is not retried.
                 nullable: true
                 type: string
               file:
                 description: >-
-                  The file, as `restoreFrom.file` takes it. It is set once the file has been read
-                  back and verified.
+                  Path of the backup file, for use in `restoreFrom.file`. It is set once the file
+                  has been read back and verified.
                 nullable: true
                 type: string
               observedGeneration:
@@ -139,7 +143,7 @@ spec:
                 nullable: true
                 type: integer
               version:
-                description: The Karmada release that ran.
+                description: The Karmada release that was running when the backup was taken.
                 nullable: true
                 type: string
             type: object

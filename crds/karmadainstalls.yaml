@@ -43,12 +43,12 @@ spec:
             properties:
               backup:
                 description: >-
-                  Where backups go, and when they are taken. With it, every upgrade begins with
-                  one.
+                  Where backups are stored, and when they are taken. If this is set, every
+                  upgrade begins with a backup.
                 nullable: true
                 properties:
                   claimRef:
-                    description: A PersistentVolumeClaim in this namespace, in place of `s3`.
+                    description: A PersistentVolumeClaim in this namespace, to use instead of `s3`.
                     nullable: true
                     properties:
                       name:
@@ -64,8 +64,8 @@ spec:
                     type: object
                   image:
                     description: |-
-                      The operator's image, for the pods that do the work. Default: `REGISTRY/karmada-install` in the operator's
-                      version.
+                      The operator's image, which the backup and restore pods run. Default: `REGISTRY/karmada-install`, tagged with
+                      the operator's version.
                     maxLength: 512
                     nullable: true
                     type: string
@@ -76,7 +76,7 @@ spec:
                       rule: >-
                         self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
                   keep:
-                    description: "Number of scheduled backups to keep. Default: 7. No other backup is ever deleted."
+                    description: "Number of scheduled backups to keep. Default: 7. The operator never deletes any other backup."
                     format: int32
                     maximum: 1000.0
                     minimum: 1.0
@@ -84,8 +84,8 @@ spec:
                     type: integer
                   keySecretRef:
                     description: |-
-                      Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: nothing else opens a
-                      backup.
+                      Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: a backup cannot be
+                      decrypted without this key.
                     properties:
                       name:
                         description: Name of the object.
@@ -99,7 +99,7 @@ spec:
                     - name
                     type: object
                   s3:
-                    description: A bucket of S3, or of a store that speaks its API.
+                    description: A bucket in S3, or in an S3-compatible store.
                     nullable: true
                     properties:
                       bucket:
@@ -110,9 +110,7 @@ spec:
                         - message: must be a bucket's name, without a path
                           rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
                       endpoint:
-                        description: >-
-                          Address of the store, such as `https://s3.example.com`. The bucket goes into
-                          the path.
+                        description: "URL of the store, such as `https://s3.example.com`. Requests are path-style: the bucket is part of the path."
                         maxLength: 512
                         type: string
                         x-kubernetes-validations:
@@ -121,7 +119,7 @@ spec:
                             password
                           rule: self.matches(r'^https?://[^\s/@?#]+/?$')
                       prefix:
-                        description: Folder in the bucket below which all files are.
+                        description: Folder in the bucket that holds all backup files.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -129,7 +127,7 @@ spec:
                         - message: must be a path of letters, digits, '.', '_' and '-', with no slash at either end
                           rule: self.matches('^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$')
                       region:
-                        description: "Default: `us-east-1`."
+                        description: "Region of the bucket. Default: `us-east-1`."
                         maxLength: 64
                         nullable: true
                         type: string
@@ -138,8 +136,8 @@ spec:
                           rule: self.matches('^[A-Za-z0-9_-]+$')
                       secretRef:
                         description: >-
-                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and with `ca.crt`
-                          for a private CA.
+                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Add `ca.crt` if
+                          the store uses a private CA.
                         properties:
                           name:
                             description: Name of the object.
@@ -158,7 +156,9 @@ spec:
                     - secretRef
                     type: object
                   schedule:
-                    description: "When to take one, as five cron fields in UTC, such as `0 3 * * *`. Unset: only on request and before an upgrade."
+                    description: |-
+                      When to take backups, as five cron fields in UTC, such as `0 3 * * *`. Without a schedule, backups are taken
+                      only on request and before an upgrade.
                     maxLength: 128
                     nullable: true
                     type: string
@@ -179,8 +179,8 @@ spec:
                 properties:
                   caSecretRef:
                     description: |-
-                      Secret with your own Karmada CA in `tls.crt` and `tls.key`. It is only read, and a change of it is a rotation. The etcd and front-proxy
-                      CAs stay the operator's.
+                      Secret with your own Karmada CA in `tls.crt` and `tls.key`. The operator never writes to it. Changing the CA
+                      starts a rotation. The operator still creates the etcd and front-proxy CAs.
                     nullable: true
                     properties:
                       name:
@@ -195,7 +195,9 @@ spec:
                     - name
                     type: object
                   caValidity:
-                    description: "Lifetime of the CAs that the operator makes from now on. Default: `87600h`. They are rotated at two thirds of it."
+                    description: |-
+                      Lifetime of the CAs that the operator creates from now on. Default: `87600h`. A CA is rotated after two thirds
+                      of its lifetime.
                     maxLength: 32
                     nullable: true
                     type: string
@@ -207,7 +209,9 @@ spec:
                         self.matches('^([0-9]{1,6}h)?([0-9]{1,7}m)?([0-9]{1,9}s)?$') && self != '' &&
                         duration(self) >= duration('3m') && duration(self) <= duration('87600h')
                   overlap:
-                    description: "The least time for which each step of a rotation lasts, so that people can fetch a new kubeconfig. Default: none."
+                    description: |-
+                      Minimum duration of each of the first two steps of a CA rotation, so that users have time to fetch a new
+                      kubeconfig. Default: no minimum.
                     maxLength: 32
                     nullable: true
                     type: string
@@ -222,8 +226,8 @@ spec:
                     type: string
                   validity:
                     description: |-
-                      Lifetime of the leaf certificates, from `3m` to `87600h`. Default: `8760h`. They are renewed at two
-                      thirds of it.
+                      Lifetime of the leaf certificates, from `3m` to `87600h`. Default: `8760h`. A certificate is renewed after two
+                      thirds of its lifetime.
                     maxLength: 32
                     nullable: true
                     type: string
@@ -236,7 +240,7 @@ spec:
                         duration(self) >= duration('3m') && duration(self) <= duration('87600h')
                 type: object
               components:
-                description: Settings of single components, and the switches of the add-ons.
+                description: Settings of each component. Add-ons are enabled here too.
                 nullable: true
                 properties:
                   agent:
@@ -635,8 +639,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -655,8 +659,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -669,13 +673,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -686,7 +690,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -704,14 +708,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -743,7 +747,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -1192,8 +1196,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -1212,8 +1216,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -1226,13 +1230,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -1243,7 +1247,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -1261,14 +1265,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -1300,7 +1304,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -1749,8 +1753,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -1769,8 +1773,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -1783,13 +1787,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -1800,7 +1804,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -1818,14 +1822,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -1857,7 +1861,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -2306,8 +2310,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -2326,8 +2330,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -2340,13 +2344,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -2357,7 +2361,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -2375,14 +2379,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -2414,7 +2418,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -2468,7 +2472,7 @@ spec:
                         type: array
                     type: object
                   descheduler:
-                    description: "Add-on: moves replicas that cannot be scheduled in a member."
+                    description: Add-on that moves replicas which a member cluster cannot schedule.
                     nullable: true
                     properties:
                       affinity:
@@ -2867,8 +2871,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -2887,8 +2891,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -2901,13 +2905,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -2918,7 +2922,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -2936,14 +2940,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -2975,7 +2979,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -3032,7 +3036,9 @@ spec:
                     - message: "karmada-descheduler has no feature gates: remove featureGates"
                       rule: "!has(self.featureGates)"
                   kubeControllerManager:
-                    description: Garbage collection, namespaces, tokens and certificate signing inside Karmada.
+                    description: >-
+                      Runs garbage collection, namespace cleanup, token issuing and certificate
+                      signing inside Karmada.
                     nullable: true
                     properties:
                       affinity:
@@ -3427,8 +3433,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -3447,8 +3453,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -3461,13 +3467,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -3478,7 +3484,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -3496,14 +3502,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -3535,7 +3541,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -3589,7 +3595,9 @@ spec:
                         type: array
                     type: object
                   metricsAdapter:
-                    description: "Add-on: the metrics APIs across members, which FederatedHPAs need."
+                    description: >-
+                      Add-on that serves the metrics APIs across member clusters. FederatedHPAs need
+                      it.
                     nullable: true
                     properties:
                       affinity:
@@ -3988,8 +3996,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -4008,8 +4016,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -4022,13 +4030,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -4039,7 +4047,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -4057,14 +4065,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -4096,7 +4104,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -4548,8 +4556,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -4568,8 +4576,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -4582,13 +4590,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -4599,7 +4607,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -4617,14 +4625,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -4656,7 +4664,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -4710,7 +4718,7 @@ spec:
                         type: array
                     type: object
                   schedulerEstimator:
-                    description: The estimator of each member that enables one.
+                    description: karmada-scheduler-estimator, for each member that enables it.
                     nullable: true
                     properties:
                       affinity:
@@ -5105,8 +5113,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -5125,8 +5133,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -5139,13 +5147,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -5156,7 +5164,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -5174,14 +5182,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -5213,7 +5221,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -5267,7 +5275,7 @@ spec:
                         type: array
                     type: object
                   search:
-                    description: "Add-on: search and a proxy across members."
+                    description: Add-on that searches and proxies resources across member clusters.
                     nullable: true
                     properties:
                       affinity:
@@ -5666,8 +5674,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -5686,8 +5694,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -5700,13 +5708,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -5717,7 +5725,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -5735,14 +5743,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -5774,7 +5782,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -6223,8 +6231,8 @@ spec:
                         additionalProperties:
                           type: string
                         description: |-
-                          More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                          wire the components together (files, ports, addresses) are refused.
+                          Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                          components (files, ports, addresses) are refused.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -6243,8 +6251,8 @@ spec:
                           rule: self.all(key, key.matches('^[A-Za-z0-9:]+$'))
                       image:
                         description: >-
-                          Full image reference, with a tag or a digest. It beats every registry and tag
-                          setting.
+                          Full image reference, with a tag or a digest. Overrides all registry and tag
+                          settings.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -6257,13 +6265,13 @@ spec:
                       nodeSelector:
                         additionalProperties:
                           type: string
-                        description: Labels that a node must have, as in a Pod.
+                        description: Node selector, as in a Pod.
                         maxProperties: 64
                         type: object
                       podAnnotations:
                         additionalProperties:
                           type: string
-                        description: More annotations for the pods.
+                        description: Extra annotations for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -6274,7 +6282,7 @@ spec:
                       podLabels:
                         additionalProperties:
                           type: string
-                        description: More labels for the pods.
+                        description: Extra labels for the pods.
                         maxProperties: 64
                         type: object
                         x-kubernetes-validations:
@@ -6292,14 +6300,14 @@ spec:
                           rule: >-
                             self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                       replicas:
-                        description: "Number of pods. Default: 1. In the control plane, more than one get a disruption budget."
+                        description: "Number of pods. Default: 1. A control plane component with more than one gets a PodDisruptionBudget."
                         format: int32
                         maximum: 100.0
                         minimum: 1.0
                         nullable: true
                         type: integer
                       resources:
-                        description: Requests and limits of the container, in place of the default requests.
+                        description: Requests and limits of the container. They replace the default requests.
                         nullable: true
                         properties:
                           limits:
@@ -6331,7 +6339,7 @@ spec:
                         nullable: true
                         type: array
                       topologySpreadConstraints:
-                        description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                        description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                         items:
                           properties:
                             labelSelector:
@@ -6386,17 +6394,17 @@ spec:
                     type: object
                 type: object
               crds:
-                description: Another source for Karmada's `crds.tar.gz` than the operator's image.
+                description: "Where to read Karmada's `crds.tar.gz` from. Default: the copy in the operator's image."
                 nullable: true
                 properties:
                   configMapRef:
                     description: >-
-                      ConfigMap that holds the file, as `kubectl create configmap NAME --from-file
-                      FILE` makes it.
+                      ConfigMap that holds the file. Create it with `kubectl create configmap NAME
+                      --from-file FILE`.
                     nullable: true
                     properties:
                       key:
-                        description: "Its key. Default: the file's usual name, `crds.tar.gz` or `config-sync-manifest.yaml`."
+                        description: "Key of the file in the ConfigMap. Default: `crds.tar.gz` or `config-sync-manifest.yaml`, depending on the file."
                         maxLength: 253
                         minLength: 1
                         nullable: true
@@ -6421,7 +6429,9 @@ spec:
                     - message: must be 64 hex digits, as sha256sum prints them
                       rule: self.matches('^[0-9a-fA-F]{64}$')
                   url:
-                    description: HTTP or HTTPS address of the file. A redirect to another host is not followed.
+                    description: >-
+                      HTTP or HTTPS URL of the file. The operator does not follow a redirect to
+                      another host.
                     maxLength: 2048
                     nullable: true
                     type: string
@@ -6436,8 +6446,8 @@ spec:
                   rule: "!has(self.url) || has(self.sha256)"
               deletionPolicy:
                 description: |-
-                  What happens to volumes and keys when this resource is deleted. `Retain` (the default) keeps them, so
-                  that the same manifest resumes the control plane. `Delete` removes them for good.
+                  What happens to etcd's PVCs and the keys when this resource is deleted. `Retain` (the default) keeps them, so
+                  applying the same manifest again resumes the control plane. `Delete` deletes them permanently.
                 enum:
                 - Retain
                 - Delete
@@ -6445,7 +6455,7 @@ spec:
                 nullable: true
                 type: string
               etcd:
-                description: "The store of the control plane. Default: one member on a PersistentVolumeClaim."
+                description: "The etcd that stores Karmada's data. Default: one member with a PersistentVolumeClaim."
                 nullable: true
                 properties:
                   affinity:
@@ -6837,7 +6847,9 @@ spec:
                         type: object
                     type: object
                   external:
-                    description: Use an etcd that someone else runs. No other field of `etcd` may be set with it.
+                    description: >-
+                      Use an etcd that the operator does not run. If this is set, no other field of
+                      `etcd` may be set.
                     nullable: true
                     properties:
                       endpoints:
@@ -6854,8 +6866,8 @@ spec:
                         type: array
                       prefix:
                         description: |-
-                          Prefix of every key, so that installs can share one etcd. Default: `/registry`. It cannot change once
-                          there is data.
+                          Prefix of every etcd key, so that several installs can share one etcd. Default: `/registry`. It cannot change
+                          once there is data.
                         maxLength: 128
                         nullable: true
                         type: string
@@ -6886,8 +6898,8 @@ spec:
                     additionalProperties:
                       type: string
                     description: |-
-                      More flags, by name without dashes, such as `v: "4"`. They beat the operator's defaults, but flags that
-                      wire the components together (files, ports, addresses) are refused.
+                      Extra flags, without leading dashes, such as `v: "4"`. They override the defaults. Flags that connect the
+                      components (files, ports, addresses) are refused.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
@@ -6897,8 +6909,8 @@ spec:
                       rule: "!('feature-gates' in self)"
                   image:
                     description: >-
-                      Full image reference, with a tag or a digest. It beats every registry and tag
-                      setting.
+                      Full image reference, with a tag or a digest. Overrides all registry and tag
+                      settings.
                     maxLength: 512
                     nullable: true
                     type: string
@@ -6911,13 +6923,13 @@ spec:
                   nodeSelector:
                     additionalProperties:
                       type: string
-                    description: Labels that a node must have, as in a Pod.
+                    description: Node selector, as in a Pod.
                     maxProperties: 64
                     type: object
                   podAnnotations:
                     additionalProperties:
                       type: string
-                    description: More annotations for the pods.
+                    description: Extra annotations for the pods.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
@@ -6928,7 +6940,7 @@ spec:
                   podLabels:
                     additionalProperties:
                       type: string
-                    description: More labels for the pods.
+                    description: Extra labels for the pods.
                     maxProperties: 64
                     type: object
                     x-kubernetes-validations:
@@ -6946,7 +6958,7 @@ spec:
                       rule: >-
                         self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                   registry:
-                    description: Host, optional port and optional path, in place of `spec.registry`.
+                    description: Registry of these images, as `host[:port][/path]`. Overrides `spec.registry`.
                     maxLength: 200
                     nullable: true
                     type: string
@@ -6959,7 +6971,7 @@ spec:
                         Hub write docker.io/NAME
                       rule: self.matches('^(localhost(/|$)|[^/]*[.:])')
                   replicas:
-                    description: "Number of members: 1 (the default), 3 or 5. A change adds or removes one member at a time."
+                    description: "Number of members: 1 (the default), 3 or 5. The operator adds or removes one member at a time."
                     format: int32
                     nullable: true
                     type: integer
@@ -6967,7 +6979,7 @@ spec:
                     - message: "must be 1, 3 or 5: an even count tolerates no more failures than the odd one below it"
                       rule: self in [1, 3, 5]
                   resources:
-                    description: Requests and limits of the container, in place of the default requests.
+                    description: Requests and limits of the container. They replace the default requests.
                     nullable: true
                     properties:
                       limits:
@@ -6981,8 +6993,8 @@ spec:
                     type: object
                   storage:
                     description: >-
-                      The volume of each member. Once one is bound, only its size can change, and
-                      only upwards.
+                      The PVC of each member. Once a PVC is bound, the only allowed change is a
+                      larger size.
                     nullable: true
                     properties:
                       size:
@@ -6993,7 +7005,9 @@ spec:
                         - message: must be a size with a unit, such as 8Gi
                           rule: self.matches(r'^([1-9][0-9]{0,6}([.][0-9]{1,3})?[MGT]i?)$')
                       storageClassName:
-                        description: "StorageClass of the volume. Unset: the cluster's default. Empty: a volume that has no class."
+                        description: |-
+                          StorageClass of the volume. Default: the cluster's default class. An empty string selects a volume with no
+                          class.
                         maxLength: 253
                         nullable: true
                         type: string
@@ -7002,7 +7016,9 @@ spec:
                           rule: self.matches('^([a-z0-9]([a-z0-9.-]*[a-z0-9])?)?$')
                     type: object
                   tag:
-                    description: Image tag. The default follows the Karmada minor, never the operator's version.
+                    description: >-
+                      Image tag. The default depends on the Karmada minor version, not on the
+                      operator's version.
                     maxLength: 128
                     nullable: true
                     type: string
@@ -7029,7 +7045,7 @@ spec:
                     nullable: true
                     type: array
                   topologySpreadConstraints:
-                    description: "Spreading, as in a Pod. Default: across nodes and zones where possible."
+                    description: "Spread constraints, as in a Pod. Default: spread across nodes and zones where possible."
                     items:
                       properties:
                         labelSelector:
@@ -7097,9 +7113,9 @@ spec:
                     type: object
                   externalAddress:
                     description: |-
-                      `host` or `host:port` at which clients outside the cluster reach the API server. It goes into the
-                      certificate, and into the key `external` of the admin kubeconfig Secret. The port defaults to the node
-                      port of a `NodePort` Service, and otherwise to 5443.
+                      The `host` or `host:port` at which clients outside the cluster reach the API server. The operator adds it to the
+                      certificate, and to the key `external` of the admin kubeconfig Secret. The default port is the node port for a
+                      `NodePort` Service, and otherwise 5443.
                     maxLength: 260
                     nullable: true
                     type: string
@@ -7119,7 +7135,7 @@ spec:
                     maxItems: 64
                     type: array
                   nodePort:
-                    description: "A fixed node port. Unset: the cluster picks one."
+                    description: "A fixed node port. Default: the cluster picks a port."
                     format: int32
                     maximum: 65535.0
                     minimum: 1.0
@@ -7127,8 +7143,8 @@ spec:
                     type: integer
                   serviceType:
                     description: |-
-                      Type of the API server's Service. Default: `ClusterIP`. A load balancer's address is added to the
-                      certificate and to the admin kubeconfig when it appears.
+                      Type of the API server's Service. Default: `ClusterIP`. When a load balancer gets its address, the operator adds
+                      the address to the certificate and to the admin kubeconfig.
                     enum:
                     - ClusterIP
                     - NodePort
@@ -7151,8 +7167,8 @@ spec:
                 type: string
               imagePullSecrets:
                 description: >-
-                  Pull Secrets for every pod, in this order. A missing one is a warning; only a
-                  failed pull blocks.
+                  Pull Secrets for every pod, in this order. A missing Secret is only a warning,
+                  unless an image pull fails.
                 items:
                   description: An object in the same namespace.
                   properties:
@@ -7174,7 +7190,7 @@ spec:
                 nullable: true
                 properties:
                   registry:
-                    description: Host, optional port and optional path, in place of `spec.registry`.
+                    description: Registry of these images, as `host[:port][/path]`. Overrides `spec.registry`.
                     maxLength: 200
                     nullable: true
                     type: string
@@ -7187,7 +7203,9 @@ spec:
                         Hub write docker.io/NAME
                       rule: self.matches('^(localhost(/|$)|[^/]*[.:])')
                   tag:
-                    description: Image tag. The default follows the Karmada minor, never the operator's version.
+                    description: >-
+                      Image tag. The default depends on the Karmada minor version, not on the
+                      operator's version.
                     maxLength: 128
                     nullable: true
                     type: string
@@ -7197,8 +7215,8 @@ spec:
                 type: object
               registry:
                 description: |-
-                  Host, optional port and optional path from which every image is pulled, such as
-                  `registry.example.com:5000/platform`. Unset: each image's upstream home.
+                  Registry to pull every image from, as `host[:port][/path]`, such as `registry.example.com:5000/platform`.
+                  Default: each image's upstream registry.
                 maxLength: 200
                 nullable: true
                 type: string
@@ -7212,8 +7230,8 @@ spec:
                   rule: self.matches('^(localhost(/|$)|[^/]*[.:])')
               registryLayout:
                 description: |-
-                  Where the Karmada images are below `registry`: `Flat` (the default) for `REGISTRY/karmada-webhook`,
-                  `Upstream` for `REGISTRY/karmada/karmada-webhook`.
+                  Path of the Karmada images in `registry`. `Flat` (the default) means `REGISTRY/karmada-webhook`. `Upstream`
+                  means `REGISTRY/karmada/karmada-webhook`.
                 enum:
                 - Flat
                 - Upstream
@@ -7221,11 +7239,13 @@ spec:
                 nullable: true
                 type: string
               restoreFrom:
-                description: The backup that a new install starts from. It never replaces data that exists.
+                description: >-
+                  The backup that a new install starts from. A restore never replaces existing
+                  data.
                 nullable: true
                 properties:
                   claimRef:
-                    description: A PersistentVolumeClaim in this namespace, in place of `s3`.
+                    description: A PersistentVolumeClaim in this namespace, to use instead of `s3`.
                     nullable: true
                     properties:
                       name:
@@ -7240,7 +7260,9 @@ spec:
                     - name
                     type: object
                   etcdutlImage:
-                    description: An etcd image that has `etcdutl`, if the install's own does not.
+                    description: >-
+                      An etcd image that contains `etcdutl`. Needed only if the install's etcd image
+                      does not contain it.
                     maxLength: 512
                     nullable: true
                     type: string
@@ -7261,8 +7283,8 @@ spec:
                       rule: self.matches('^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$')
                   image:
                     description: |-
-                      The operator's image, for the pods that do the work. Default: `REGISTRY/karmada-install` in the operator's
-                      version.
+                      The operator's image, which the backup and restore pods run. Default: `REGISTRY/karmada-install`, tagged with
+                      the operator's version.
                     maxLength: 512
                     nullable: true
                     type: string
@@ -7274,8 +7296,8 @@ spec:
                         self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
                   keySecretRef:
                     description: |-
-                      Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: nothing else opens a
-                      backup.
+                      Secret with an age key in `key.txt`, as `age-keygen` writes it. Keep a copy elsewhere: a backup cannot be
+                      decrypted without this key.
                     properties:
                       name:
                         description: Name of the object.
@@ -7289,7 +7311,7 @@ spec:
                     - name
                     type: object
                   s3:
-                    description: A bucket of S3, or of a store that speaks its API.
+                    description: A bucket in S3, or in an S3-compatible store.
                     nullable: true
                     properties:
                       bucket:
@@ -7300,9 +7322,7 @@ spec:
                         - message: must be a bucket's name, without a path
                           rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
                       endpoint:
-                        description: >-
-                          Address of the store, such as `https://s3.example.com`. The bucket goes into
-                          the path.
+                        description: "URL of the store, such as `https://s3.example.com`. Requests are path-style: the bucket is part of the path."
                         maxLength: 512
                         type: string
                         x-kubernetes-validations:
@@ -7311,7 +7331,7 @@ spec:
                             password
                           rule: self.matches(r'^https?://[^\s/@?#]+/?$')
                       prefix:
-                        description: Folder in the bucket below which all files are.
+                        description: Folder in the bucket that holds all backup files.
                         maxLength: 512
                         nullable: true
                         type: string
@@ -7319,7 +7339,7 @@ spec:
                         - message: must be a path of letters, digits, '.', '_' and '-', with no slash at either end
                           rule: self.matches('^[A-Za-z0-9_-][A-Za-z0-9._-]*(/[A-Za-z0-9_-][A-Za-z0-9._-]*)*$')
                       region:
-                        description: "Default: `us-east-1`."
+                        description: "Region of the bucket. Default: `us-east-1`."
                         maxLength: 64
                         nullable: true
                         type: string
@@ -7328,8 +7348,8 @@ spec:
                           rule: self.matches('^[A-Za-z0-9_-]+$')
                       secretRef:
                         description: >-
-                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and with `ca.crt`
-                          for a private CA.
+                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Add `ca.crt` if
+                          the store uses a private CA.
                         properties:
                           name:
                             description: Name of the object.
@@ -7356,8 +7376,8 @@ spec:
                   rule: has(self.s3) != has(self.claimRef)
               suspend:
                 description: >-
-                  Stops every change and repair. Status is still reported, and deletion still
-                  works.
+                  Stops all changes and repairs. The operator still reports status, and deletion
+                  still works.
                 nullable: true
                 type: boolean
               tag:
@@ -7370,9 +7390,9 @@ spec:
                 - message: "must be an image tag: letters, digits, '_', '.' and '-', not beginning with '.' or '-'"
                   rule: self.matches(r'^([A-Za-z0-9_][A-Za-z0-9_.-]{0,127})$')
               version:
-                description: >-
-                  The Karmada release behind `tag`, such as `v1.18.2`. Needed only when the tag
-                  does not begin with one.
+                description: |-
+                  The Karmada release that `tag` contains, such as `v1.18.2`. Needed only if the tag does not begin with a
+                  release.
                 maxLength: 32
                 nullable: true
                 type: string
@@ -7394,19 +7414,21 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What the operator last saw.
+            description: The state that the operator last observed.
             nullable: true
             properties:
               certificates:
-                description: When the certificates end.
+                description: When the certificates expire.
                 nullable: true
                 properties:
                   caExpiry:
-                    description: When the first of the CAs expires.
+                    description: The earliest expiry time of any CA.
                     format: date-time
                     type: string
                   leafExpiry:
-                    description: When the first of the leaf certificates would expire. It is renewed before that.
+                    description: >-
+                      The earliest expiry time of any leaf certificate. The operator renews the
+                      certificate before then.
                     format: date-time
                     type: string
                 required:
@@ -7418,14 +7440,14 @@ spec:
                 items:
                   properties:
                     image:
-                      description: The image that its pods are told to run.
+                      description: The image in the component's pod template.
                       type: string
                     message:
                       description: What is wrong, if anything.
                       nullable: true
                       type: string
                     name:
-                      description: The component, as in the label `app.kubernetes.io/name`.
+                      description: Name of the component, as in the label `app.kubernetes.io/name`.
                       type: string
                     ready:
                       description: Whether every pod is up to date and ready.
@@ -7435,7 +7457,7 @@ spec:
                       format: int32
                       type: integer
                     replicas:
-                      description: Number of pods wanted.
+                      description: Desired number of pods.
                       format: int32
                       type: integer
                   required:
@@ -7450,7 +7472,9 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+                description: >-
+                  The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+                  that are specific to this kind.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -7505,10 +7529,10 @@ spec:
                 nullable: true
                 properties:
                   file:
-                    description: The file, as `restoreFrom.file` takes it.
+                    description: Path of the backup file, for use in `restoreFrom.file`.
                     type: string
                   time:
-                    description: When it began.
+                    description: When the backup began.
                     format: date-time
                     type: string
                 required:
@@ -7516,7 +7540,7 @@ spec:
                 - time
                 type: object
               memberImages:
-                description: The images that match this install, for what runs per member cluster.
+                description: The images of the components that run once per member cluster.
                 nullable: true
                 properties:
                   agent:
@@ -7539,12 +7563,12 @@ spec:
                 type: integer
               rolledOutSpec:
                 description: >-
-                  Digest of the last spec that was rolled out in full. It tells whether a
-                  suspended install lags its spec.
+                  Digest of the last spec that was fully rolled out. It shows whether a suspended
+                  install is behind its spec.
                 nullable: true
                 type: string
               version:
-                description: The Karmada release that runs. It changes when a rollout has finished.
+                description: The Karmada release that is running. It changes when a rollout has finished.
                 nullable: true
                 type: string
             type: object

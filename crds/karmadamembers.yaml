@@ -54,7 +54,7 @@ spec:
               clusterLabels:
                 additionalProperties:
                   type: string
-                description: Labels of the Cluster, for policies to select it by.
+                description: Labels of the Cluster inside Karmada. Policies can select the cluster by them.
                 maxProperties: 64
                 type: object
               clusterName:
@@ -78,7 +78,7 @@ spec:
                     nullable: true
                     properties:
                       auth:
-                        description: "How to log in. Default: `none`."
+                        description: "Authentication method. Default: `none`."
                         enum:
                         - none
                         - ssh
@@ -95,7 +95,9 @@ spec:
                         nullable: true
                         type: string
                       caCertSecretRef:
-                        description: Secret with the source's CA in the key `cert`. It is copied into the cluster.
+                        description: >-
+                          Secret with the source's CA in the key `cert`. The operator copies it into the
+                          cluster.
                         nullable: true
                         properties:
                           name:
@@ -110,7 +112,7 @@ spec:
                         - name
                         type: object
                       dir:
-                        description: "Directory to sync. `{cluster}` stands for the cluster's name, as in `clusters/{cluster}`. Default: the top."
+                        description: "Directory to sync. `{cluster}` is replaced by the cluster's name, as in `clusters/{cluster}`. Default: the root."
                         maxLength: 1024
                         nullable: true
                         type: string
@@ -118,7 +120,7 @@ spec:
                         - message: the only placeholder is {cluster}, in single braces
                           rule: self.matches('^([^{}]|[{]cluster[}])*$')
                       period:
-                        description: Time between two looks at the source. Config Sync's default is `15s`.
+                        description: How often Config Sync polls the source. Its default is `15s`.
                         maxLength: 32
                         nullable: true
                         type: string
@@ -126,7 +128,7 @@ spec:
                         - message: must be a duration in hours, minutes and seconds, such as 90s or 10m
                           rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
                       repo:
-                        description: Address of the repository.
+                        description: URL of the repository.
                         maxLength: 1024
                         minLength: 1
                         type: string
@@ -136,15 +138,15 @@ spec:
                             secretRef
                           rule: "!self.matches('^https?://[^/]*@')"
                       revision:
-                        description: Tag or commit, in place of the branch.
+                        description: Tag or commit to sync, instead of the branch.
                         maxLength: 253
                         minLength: 1
                         nullable: true
                         type: string
                       secretRef:
                         description: >-
-                          Secret with the keys that Config Sync wants for this `auth`. They are copied
-                          into the cluster.
+                          Secret with the keys that Config Sync needs for this `auth`. The operator
+                          copies them into the cluster.
                         nullable: true
                         properties:
                           name:
@@ -165,16 +167,16 @@ spec:
                     - message: "auth and secretRef go together: set both, or neither"
                       rule: has(self.secretRef) == (has(self.auth) && self.auth != 'none')
                   manifest:
-                    description: Where `config-sync-manifest.yaml` of a Config Sync release is.
+                    description: Where to read the `config-sync-manifest.yaml` of a Config Sync release from.
                     properties:
                       configMapRef:
                         description: >-
-                          ConfigMap that holds the file, as `kubectl create configmap NAME --from-file
-                          FILE` makes it.
+                          ConfigMap that holds the file. Create it with `kubectl create configmap NAME
+                          --from-file FILE`.
                         nullable: true
                         properties:
                           key:
-                            description: "Its key. Default: the file's usual name, `crds.tar.gz` or `config-sync-manifest.yaml`."
+                            description: "Key of the file in the ConfigMap. Default: `crds.tar.gz` or `config-sync-manifest.yaml`, depending on the file."
                             maxLength: 253
                             minLength: 1
                             nullable: true
@@ -199,7 +201,9 @@ spec:
                         - message: must be 64 hex digits, as sha256sum prints them
                           rule: self.matches('^[0-9a-fA-F]{64}$')
                       url:
-                        description: HTTP or HTTPS address of the file. A redirect to another host is not followed.
+                        description: >-
+                          HTTP or HTTPS URL of the file. The operator does not follow a redirect to
+                          another host.
                         maxLength: 2048
                         nullable: true
                         type: string
@@ -225,7 +229,7 @@ spec:
                     nullable: true
                     properties:
                       auth:
-                        description: "How to log in. Default: `none`."
+                        description: "Authentication method. Default: `none`."
                         enum:
                         - none
                         - token
@@ -233,7 +237,9 @@ spec:
                         nullable: true
                         type: string
                       caCertSecretRef:
-                        description: Secret with the source's CA in the key `cert`. It is copied into the cluster.
+                        description: >-
+                          Secret with the source's CA in the key `cert`. The operator copies it into the
+                          cluster.
                         nullable: true
                         properties:
                           name:
@@ -248,7 +254,7 @@ spec:
                         - name
                         type: object
                       dir:
-                        description: "Directory to sync. `{cluster}` stands for the cluster's name, as in `clusters/{cluster}`. Default: the top."
+                        description: "Directory to sync. `{cluster}` is replaced by the cluster's name, as in `clusters/{cluster}`. Default: the root."
                         maxLength: 1024
                         nullable: true
                         type: string
@@ -256,12 +262,14 @@ spec:
                         - message: the only placeholder is {cluster}, in single braces
                           rule: self.matches('^([^{}]|[{]cluster[}])*$')
                       image:
-                        description: The image that holds the configuration, as the cluster's pods reach it.
+                        description: >-
+                          The image that holds the configuration. Use an address that pods in the member
+                          cluster can reach.
                         maxLength: 512
                         minLength: 1
                         type: string
                       period:
-                        description: Time between two looks at the source. Config Sync's default is `15s`.
+                        description: How often Config Sync polls the source. Its default is `15s`.
                         maxLength: 32
                         nullable: true
                         type: string
@@ -270,8 +278,8 @@ spec:
                           rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
                       secretRef:
                         description: >-
-                          Secret with the keys that Config Sync wants for this `auth`. They are copied
-                          into the cluster.
+                          Secret with the keys that Config Sync needs for this `auth`. The operator
+                          copies them into the cluster.
                         nullable: true
                         properties:
                           name:
@@ -307,8 +315,9 @@ spec:
                   rule: has(self.git) != has(self.oci)
               deletionPolicy:
                 description: |-
-                  What an unjoin does to what Karmada put in the cluster. `Retain` (the default) leaves it running. `Delete`
-                  removes it, and with it all that is in the namespaces that Karmada created.
+                  What happens to the objects that Karmada created in the cluster when the cluster is unjoined. `Retain` (the
+                  default) leaves them running. `Delete` deletes them, including everything in the namespaces that Karmada
+                  created.
                 enum:
                 - Retain
                 - Delete
@@ -316,7 +325,9 @@ spec:
                 nullable: true
                 type: string
               estimator:
-                description: A scheduler-estimator for the cluster. It runs beside the control plane.
+                description: >-
+                  A scheduler-estimator for the cluster. It runs on the host cluster, with the
+                  control plane.
                 nullable: true
                 properties:
                   enabled:
@@ -325,9 +336,9 @@ spec:
                     type: boolean
                 type: object
               imagePullSecrets:
-                description: >-
-                  Pull Secrets to copy into the cluster, for the agent and Config Sync. The
-                  install's are never copied.
+                description: |-
+                  Pull Secrets to copy into the cluster, for the agent and Config Sync. The install's pull Secrets are never
+                  copied.
                 items:
                   description: An object in the same namespace.
                   properties:
@@ -362,10 +373,14 @@ spec:
                 - message: "it cannot change: delete the member, and create it for the other install"
                   rule: self == oldSelf
               kubeconfigSecretRef:
-                description: "Secret with an administrator's kubeconfig for the cluster: an HTTPS server and inline credentials."
+                description: >-
+                  Secret with an administrator's kubeconfig for the cluster. It must have an
+                  HTTPS server and inline credentials.
                 properties:
                   key:
-                    description: "Its key. Default: the first that it has of `value`, `kubeconfig` and `config`, or else its only key."
+                    description: |-
+                      Key of the kubeconfig in the Secret. Default: the first of `value`, `kubeconfig` and `config` that exists, or
+                      else the Secret's only key.
                     maxLength: 253
                     minLength: 1
                     nullable: true
@@ -382,7 +397,7 @@ spec:
                 - name
                 type: object
               registry:
-                description: "Host, optional port and optional path of the images that run in the cluster. Default: the install's."
+                description: "Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry."
                 maxLength: 200
                 nullable: true
                 type: string
@@ -395,7 +410,7 @@ spec:
                     Hub write docker.io/NAME
                   rule: self.matches('^(localhost(/|$)|[^/]*[.:])')
               registryLayout:
-                description: "Layout of that registry. Default: the install's."
+                description: "Path of the images in that registry. Default: the install's `registryLayout`."
                 enum:
                 - Flat
                 - Upstream
@@ -405,8 +420,8 @@ spec:
               syncMode:
                 default: Push
                 description: |-
-                  `Push`: Karmada calls the cluster. `Pull`: karmada-agent runs in the cluster and calls Karmada. It cannot
-                  change.
+                  With `Push`, Karmada calls the cluster. With `Pull`, karmada-agent runs in the cluster and calls Karmada. The
+                  mode cannot change.
                 enum:
                 - Push
                 - Pull
@@ -426,17 +441,19 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What the operator last saw.
+            description: The state that the operator last observed.
             nullable: true
             properties:
               clusterID:
                 description: >-
-                  The UID of the cluster's namespace `kube-system`, by which Karmada tells
-                  clusters apart.
+                  The UID of the cluster's `kube-system` namespace. Karmada identifies the
+                  cluster by it.
                 nullable: true
                 type: string
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+                description: >-
+                  The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+                  that are specific to this kind.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -491,7 +508,7 @@ spec:
                 nullable: true
                 properties:
                   commit:
-                    description: The commit or the image digest that was last synced in full.
+                    description: The last commit or image digest that was fully synced.
                     nullable: true
                     type: string
                   error:
@@ -512,9 +529,9 @@ spec:
                 nullable: true
                 type: integer
               trust:
-                description: >-
-                  Digest of the CAs that the agent and the estimator run with. A rotation of the
-                  CAs waits for it.
+                description: |-
+                  Digest of the CAs that the agent and the estimator trust. Each step of a CA rotation waits until it is up to
+                  date.
                 nullable: true
                 type: string
             type: object

@@ -33,13 +33,15 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Makes a KarmadaMember for each kubeconfig Secret that a cluster provider writes.
+        description: >-
+          Creates a KarmadaMember for each kubeconfig Secret that a cluster provider
+          writes.
         properties:
           spec:
-            description: Which Secrets to look for, and what to make of them.
+            description: Which Secrets to look for, and which members to create from them.
             properties:
               copyLabels:
-                description: Keys of the Secret's labels that become labels of the Cluster.
+                description: Keys of the labels to copy from the Secret to the Cluster.
                 items:
                   maxLength: 317
                   type: string
@@ -63,7 +65,7 @@ spec:
                 - message: "it cannot change: make another source for the other install"
                   rule: self == oldSelf
               memberName:
-                description: "Name of each member and its Cluster, with `{cluster}` and `{namespace}`. Default: `{cluster}`."
+                description: "Name of each member and its Cluster. It can contain `{cluster}` and `{namespace}`. Default: `{cluster}`."
                 maxLength: 64
                 nullable: true
                 type: string
@@ -74,8 +76,8 @@ spec:
                   rule: self.matches('^([a-z0-9-]|[{](cluster|namespace)[}])+$') && self.contains('{')
               namespaces:
                 description: |-
-                  Namespaces to look in, each a name or a prefix with `*`, such as `cluster-*`. Default: this one. The
-                  operator's `--source-namespaces` must allow any other.
+                  Namespaces to search. Each is a name, or a prefix with `*`, such as `cluster-*`. Default: the source's own
+                  namespace. Any other namespace must be allowed by the operator's `--source-namespaces`.
                 items:
                   maxLength: 63
                   type: string
@@ -88,21 +90,21 @@ spec:
                 description: How the provider's kubeconfig Secrets are recognised.
                 properties:
                   custom:
-                    description: Any other provider.
+                    description: Settings for any other provider.
                     nullable: true
                     properties:
                       clusterNameLabel:
                         description: >-
-                          Label of the Secret that holds the cluster's name. With `namePattern`, the two
-                          must agree.
+                          The Secret's label that holds the cluster's name. If `namePattern` is also set,
+                          both must give the same name.
                         maxLength: 317
                         minLength: 1
                         nullable: true
                         type: string
                       keys:
-                        description: >-
-                          Keys that may hold the kubeconfig. The first that a Secret has is taken; a
-                          Secret with none is passed over.
+                        description: |-
+                          Keys that may hold the kubeconfig. The first key that a Secret has is used. A Secret with none of them is
+                          skipped.
                         items:
                           maxLength: 253
                           minLength: 1
@@ -112,8 +114,8 @@ spec:
                         type: array
                       namePattern:
                         description: >-
-                          The whole name of a Secret, with `{cluster}` for the cluster's name, such as
-                          `{cluster}-kubeconfig`.
+                          The full name of a Secret, with `{cluster}` in place of the cluster's name,
+                          such as `{cluster}-kubeconfig`.
                         maxLength: 253
                         nullable: true
                         type: string
@@ -127,15 +129,15 @@ spec:
                         nullable: true
                         type: string
                       readiness:
-                        description: >-
-                          An object, named as the cluster and beside the Secret, that says when the
-                          cluster can be joined.
+                        description: |-
+                          The object that shows when the cluster is ready to join. It has the cluster's name, and is in the Secret's
+                          namespace.
                         nullable: true
                         properties:
                           apiGroup:
-                            description: >-
-                              Its API group, as in the RBAC rule that lets the operator `get` it. The
-                              preferred version is read.
+                            description: |-
+                              API group of the object, as in the RBAC rule that lets the operator `get` it. The operator reads the group's
+                              preferred version.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -143,7 +145,7 @@ spec:
                               rule: >-
                                 self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                           conditions:
-                            description: Types of conditions. One of them must be True.
+                            description: Condition types. At least one of these conditions must be True.
                             items:
                               maxLength: 317
                               type: string
@@ -151,16 +153,16 @@ spec:
                             minItems: 1
                             type: array
                           field:
-                            description: A field that must have a value.
+                            description: A field of the object that must have a given value.
                             nullable: true
                             properties:
                               path:
-                                description: Names joined by dots, such as `status.ready`.
+                                description: Path of the field, with dots between the names, such as `status.ready`.
                                 maxLength: 253
                                 minLength: 1
                                 type: string
                               value:
-                                description: The value as text, such as `"true"`.
+                                description: The required value as a string, such as `"true"`.
                                 maxLength: 253
                                 type: string
                             required:
@@ -168,7 +170,7 @@ spec:
                             - value
                             type: object
                           resource:
-                            description: Its resource, as in that rule, such as `clusters`.
+                            description: Resource of the object, as in that RBAC rule, such as `clusters`.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -177,8 +179,8 @@ spec:
                                 self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                           secretNamePath:
                             description: >-
-                              Path of a field that names the Secret in use, for a provider that leaves older
-                              ones behind.
+                              Path of the object's field that names the current Secret. Set it if the
+                              provider leaves old Secrets behind.
                             maxLength: 253
                             minLength: 1
                             nullable: true
@@ -199,7 +201,7 @@ spec:
                         - message: must be a Secret's type, such as Opaque
                           rule: self.matches('^[A-Za-z0-9./_-]+$')
                       selector:
-                        description: Labels of the Secrets.
+                        description: Label selector that the Secrets must match.
                         nullable: true
                         properties:
                           matchExpressions:
@@ -249,7 +251,7 @@ spec:
                     - message: "say where the cluster's name comes from: set namePattern or clusterNameLabel"
                       rule: has(self.namePattern) || has(self.clusterNameLabel)
                   preset:
-                    description: A provider that the operator knows.
+                    description: A provider that the operator has built-in settings for.
                     enum:
                     - ClusterAPI
                     - Hive
@@ -265,7 +267,7 @@ spec:
                 - message: set either preset or custom
                   rule: has(self.preset) != has(self.custom)
               removeAfter:
-                description: "How long a Secret must stay away before its member is deleted, which unjoins the cluster. Default: `10m`."
+                description: "How long a Secret must be missing before its member is deleted, which unjoins the cluster. Default: `10m`."
                 maxLength: 32
                 nullable: true
                 type: string
@@ -273,7 +275,7 @@ spec:
                 - message: must be a duration in hours, minutes and seconds, such as 90s or 10m
                   rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
               selector:
-                description: Takes only the Secrets that also have these labels.
+                description: Only Secrets that also match this selector are used.
                 nullable: true
                 properties:
                   matchExpressions:
@@ -323,7 +325,7 @@ spec:
                   clusterLabels:
                     additionalProperties:
                       type: string
-                    description: Labels of the Cluster, for policies to select it by.
+                    description: Labels of the Cluster inside Karmada. Policies can select the cluster by them.
                     maxProperties: 64
                     type: object
                   configSync:
@@ -335,7 +337,7 @@ spec:
                         nullable: true
                         properties:
                           auth:
-                            description: "How to log in. Default: `none`."
+                            description: "Authentication method. Default: `none`."
                             enum:
                             - none
                             - ssh
@@ -352,7 +354,9 @@ spec:
                             nullable: true
                             type: string
                           caCertSecretRef:
-                            description: Secret with the source's CA in the key `cert`. It is copied into the cluster.
+                            description: >-
+                              Secret with the source's CA in the key `cert`. The operator copies it into the
+                              cluster.
                             nullable: true
                             properties:
                               name:
@@ -367,7 +371,7 @@ spec:
                             - name
                             type: object
                           dir:
-                            description: "Directory to sync. `{cluster}` stands for the cluster's name, as in `clusters/{cluster}`. Default: the top."
+                            description: "Directory to sync. `{cluster}` is replaced by the cluster's name, as in `clusters/{cluster}`. Default: the root."
                             maxLength: 1024
                             nullable: true
                             type: string
@@ -375,7 +379,7 @@ spec:
                             - message: the only placeholder is {cluster}, in single braces
                               rule: self.matches('^([^{}]|[{]cluster[}])*$')
                           period:
-                            description: Time between two looks at the source. Config Sync's default is `15s`.
+                            description: How often Config Sync polls the source. Its default is `15s`.
                             maxLength: 32
                             nullable: true
                             type: string
@@ -383,7 +387,7 @@ spec:
                             - message: must be a duration in hours, minutes and seconds, such as 90s or 10m
                               rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
                           repo:
-                            description: Address of the repository.
+                            description: URL of the repository.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -393,15 +397,15 @@ spec:
                                 secretRef
                               rule: "!self.matches('^https?://[^/]*@')"
                           revision:
-                            description: Tag or commit, in place of the branch.
+                            description: Tag or commit to sync, instead of the branch.
                             maxLength: 253
                             minLength: 1
                             nullable: true
                             type: string
                           secretRef:
                             description: >-
-                              Secret with the keys that Config Sync wants for this `auth`. They are copied
-                              into the cluster.
+                              Secret with the keys that Config Sync needs for this `auth`. The operator
+                              copies them into the cluster.
                             nullable: true
                             properties:
                               name:
@@ -422,16 +426,16 @@ spec:
                         - message: "auth and secretRef go together: set both, or neither"
                           rule: has(self.secretRef) == (has(self.auth) && self.auth != 'none')
                       manifest:
-                        description: Where `config-sync-manifest.yaml` of a Config Sync release is.
+                        description: Where to read the `config-sync-manifest.yaml` of a Config Sync release from.
                         properties:
                           configMapRef:
                             description: >-
-                              ConfigMap that holds the file, as `kubectl create configmap NAME --from-file
-                              FILE` makes it.
+                              ConfigMap that holds the file. Create it with `kubectl create configmap NAME
+                              --from-file FILE`.
                             nullable: true
                             properties:
                               key:
-                                description: "Its key. Default: the file's usual name, `crds.tar.gz` or `config-sync-manifest.yaml`."
+                                description: "Key of the file in the ConfigMap. Default: `crds.tar.gz` or `config-sync-manifest.yaml`, depending on the file."
                                 maxLength: 253
                                 minLength: 1
                                 nullable: true
@@ -456,7 +460,9 @@ spec:
                             - message: must be 64 hex digits, as sha256sum prints them
                               rule: self.matches('^[0-9a-fA-F]{64}$')
                           url:
-                            description: HTTP or HTTPS address of the file. A redirect to another host is not followed.
+                            description: >-
+                              HTTP or HTTPS URL of the file. The operator does not follow a redirect to
+                              another host.
                             maxLength: 2048
                             nullable: true
                             type: string
@@ -482,7 +488,7 @@ spec:
                         nullable: true
                         properties:
                           auth:
-                            description: "How to log in. Default: `none`."
+                            description: "Authentication method. Default: `none`."
                             enum:
                             - none
                             - token
@@ -490,7 +496,9 @@ spec:
                             nullable: true
                             type: string
                           caCertSecretRef:
-                            description: Secret with the source's CA in the key `cert`. It is copied into the cluster.
+                            description: >-
+                              Secret with the source's CA in the key `cert`. The operator copies it into the
+                              cluster.
                             nullable: true
                             properties:
                               name:
@@ -505,7 +513,7 @@ spec:
                             - name
                             type: object
                           dir:
-                            description: "Directory to sync. `{cluster}` stands for the cluster's name, as in `clusters/{cluster}`. Default: the top."
+                            description: "Directory to sync. `{cluster}` is replaced by the cluster's name, as in `clusters/{cluster}`. Default: the root."
                             maxLength: 1024
                             nullable: true
                             type: string
@@ -513,12 +521,14 @@ spec:
                             - message: the only placeholder is {cluster}, in single braces
                               rule: self.matches('^([^{}]|[{]cluster[}])*$')
                           image:
-                            description: The image that holds the configuration, as the cluster's pods reach it.
+                            description: >-
+                              The image that holds the configuration. Use an address that pods in the member
+                              cluster can reach.
                             maxLength: 512
                             minLength: 1
                             type: string
                           period:
-                            description: Time between two looks at the source. Config Sync's default is `15s`.
+                            description: How often Config Sync polls the source. Its default is `15s`.
                             maxLength: 32
                             nullable: true
                             type: string
@@ -527,8 +537,8 @@ spec:
                               rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
                           secretRef:
                             description: >-
-                              Secret with the keys that Config Sync wants for this `auth`. They are copied
-                              into the cluster.
+                              Secret with the keys that Config Sync needs for this `auth`. The operator
+                              copies them into the cluster.
                             nullable: true
                             properties:
                               name:
@@ -564,8 +574,9 @@ spec:
                       rule: has(self.git) != has(self.oci)
                   deletionPolicy:
                     description: |-
-                      What an unjoin does to what Karmada put in the cluster. `Retain` (the default) leaves it running. `Delete`
-                      removes it, and with it all that is in the namespaces that Karmada created.
+                      What happens to the objects that Karmada created in the cluster when the cluster is unjoined. `Retain` (the
+                      default) leaves them running. `Delete` deletes them, including everything in the namespaces that Karmada
+                      created.
                     enum:
                     - Retain
                     - Delete
@@ -573,7 +584,9 @@ spec:
                     nullable: true
                     type: string
                   estimator:
-                    description: A scheduler-estimator for the cluster. It runs beside the control plane.
+                    description: >-
+                      A scheduler-estimator for the cluster. It runs on the host cluster, with the
+                      control plane.
                     nullable: true
                     properties:
                       enabled:
@@ -582,9 +595,9 @@ spec:
                         type: boolean
                     type: object
                   imagePullSecrets:
-                    description: >-
-                      Pull Secrets to copy into the cluster, for the agent and Config Sync. The
-                      install's are never copied.
+                    description: |-
+                      Pull Secrets to copy into the cluster, for the agent and Config Sync. The install's pull Secrets are never
+                      copied.
                     items:
                       description: An object in the same namespace.
                       properties:
@@ -602,7 +615,7 @@ spec:
                     maxItems: 32
                     type: array
                   registry:
-                    description: "Host, optional port and optional path of the images that run in the cluster. Default: the install's."
+                    description: "Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry."
                     maxLength: 200
                     nullable: true
                     type: string
@@ -615,7 +628,7 @@ spec:
                         Hub write docker.io/NAME
                       rule: self.matches('^(localhost(/|$)|[^/]*[.:])')
                   registryLayout:
-                    description: "Layout of that registry. Default: the install's."
+                    description: "Path of the images in that registry. Default: the install's `registryLayout`."
                     enum:
                     - Flat
                     - Upstream
@@ -625,8 +638,8 @@ spec:
                   syncMode:
                     default: Push
                     description: |-
-                      `Push`: Karmada calls the cluster. `Pull`: karmada-agent runs in the cluster and calls Karmada. It cannot
-                      change.
+                      With `Push`, Karmada calls the cluster. With `Pull`, karmada-agent runs in the cluster and calls Karmada. The
+                      mode cannot change.
                     enum:
                     - Push
                     - Pull
@@ -642,11 +655,13 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What the operator last saw.
+            description: The state that the operator last observed.
             nullable: true
             properties:
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+                description: >-
+                  The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+                  that are specific to this kind.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -697,19 +712,21 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               members:
-                description: Number of KarmadaMembers that this source keeps.
+                description: Number of KarmadaMembers that this source manages.
                 format: int32
                 nullable: true
                 type: integer
               notes:
-                description: "Clusters that wait, that have lost their Secret, or that cannot become members: at most 50."
+                description: >-
+                  Clusters that are not ready to join, have lost their Secret, or cannot become
+                  members. At most 50 are listed.
                 items:
                   properties:
                     message:
-                      description: What is the matter.
+                      description: What is wrong, or what the operator is waiting for.
                       type: string
                     name:
-                      description: The name that its member has, or would have.
+                      description: The name that the cluster's KarmadaMember has, or would have.
                       type: string
                   required:
                   - message

@@ -36,7 +36,9 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Moves workloads of a member under Karmada, once, with all that they depend on.
+        description: >-
+          A one-time handover of workloads in a member, and of their dependencies, to
+          Karmada.
         properties:
           spec:
             description: What to promote, and from where.
@@ -71,36 +73,38 @@ spec:
                   rule: self == oldSelf
               preview:
                 description: >-
-                  Only lists what would be promoted. It changes nothing in the member, and leaves
-                  nothing in Karmada.
+                  Only lists what would be promoted. A preview changes nothing in the member, and
+                  leaves nothing in Karmada.
                 nullable: true
                 type: boolean
               resources:
-                description: The objects to promote. Their dependencies are found for them.
+                description: >-
+                  The objects to promote. The operator finds their dependencies and promotes
+                  those too.
                 items:
                   properties:
                     apiVersion:
-                      description: Such as `apps/v1`.
+                      description: API version of the objects, such as `apps/v1`.
                       maxLength: 317
                       type: string
                       x-kubernetes-validations:
                       - message: must be a version with its group, such as apps/v1, or v1 alone
                         rule: self.matches('^([a-z0-9][a-z0-9.-]*/)?v[0-9][a-z0-9]*$')
                     kind:
-                      description: Such as `Deployment`.
+                      description: Kind of the objects, such as `Deployment`.
                       maxLength: 63
                       type: string
                       x-kubernetes-validations:
                       - message: must be a kind as in a manifest, such as Deployment
                         rule: self.matches('^[A-Z][A-Za-z0-9]*$')
                     name:
-                      description: One object by name.
+                      description: Selects one object by name.
                       maxLength: 253
                       minLength: 1
                       nullable: true
                       type: string
                     namespace:
-                      description: Its namespace in the member. Leave it out for a kind that has none.
+                      description: Namespace of the objects in the member. Leave it out for a cluster-scoped kind.
                       maxLength: 253
                       nullable: true
                       type: string
@@ -109,7 +113,7 @@ spec:
                         rule: >-
                           self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
                     selector:
-                      description: All objects with these labels.
+                      description: Selects all objects with these labels.
                       nullable: true
                       properties:
                         matchExpressions:
@@ -170,11 +174,13 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: What the operator last saw.
+            description: The state that the operator last observed.
             nullable: true
             properties:
               conditions:
-                description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+                description: >-
+                  The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+                  that are specific to this kind.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -231,35 +237,35 @@ spec:
                 description: Number of objects with each outcome.
                 type: object
               objects:
-                description: >-
-                  The objects, each after the one that brought it in. Of more than 500, those
-                  that need attention are kept.
+                description: |-
+                  The objects. A dependency follows the object that needs it. If there are more than 500, those that need
+                  attention are listed in preference to the others.
                 items:
                   properties:
                     apiVersion:
-                      description: Its group and version.
+                      description: API version of the object.
                       type: string
                     includedBy:
                       description: >-
-                        The entry of `spec.resources` that selects it, or the first object that needs
-                        it.
+                        The entry of `spec.resources` that selects the object, or the first object that
+                        depends on it.
                       type: string
                     kind:
-                      description: Its kind.
+                      description: Kind of the object.
                       type: string
                     message:
-                      description: Why, or what differs.
+                      description: The reason for the outcome, or the fields that differ.
                       nullable: true
                       type: string
                     name:
-                      description: Its name.
+                      description: Name of the object.
                       type: string
                     namespace:
-                      description: Its namespace, if its kind has one.
+                      description: Namespace of the object, unless it is cluster-scoped.
                       nullable: true
                       type: string
                     outcome:
-                      description: What became of it.
+                      description: What happened to the object.
                       enum:
                       - Failed
                       - Conflict
@@ -287,8 +293,8 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  `Previewed`; `TakingOver` once the templates and the policy are in Karmada; `Promoted` once Karmada has applied
-                  them all in the member. Unset before that.
+                  `Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once
+                  Karmada has applied them all in the member. Unset before any of these.
                 enum:
                 - Previewed
                 - TakingOver
@@ -297,9 +303,9 @@ spec:
                 nullable: true
                 type: string
               policy:
-                description: >-
-                  Name of the ClusterPropagationPolicy inside Karmada that places the objects, or
-                  would.
+                description: |-
+                  Name of the ClusterPropagationPolicy inside Karmada that places the objects. In a preview, the name it would
+                  have.
                 nullable: true
                 type: string
             type: object

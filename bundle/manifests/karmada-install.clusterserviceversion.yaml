@@ -115,7 +115,9 @@ metadata:
 spec:
   customresourcedefinitions:
     owned:
-    - description: One backup of an install. Deleting this resource leaves the file.
+    - description: >-
+        One backup of an install. Deleting this resource does not delete the backup
+        file.
       displayName: Karmada Backup
       kind: KarmadaBackup
       name: karmadabackups.karmada-install.io
@@ -124,24 +126,26 @@ spec:
         name: ""
         version: v1
       specDescriptors:
-      - description: The KarmadaInstall. It cannot change.
+      - description: The KarmadaInstall to back up. It cannot change.
         displayName: Install Ref
         path: installRef
       statusDescriptors:
-      - description: Its size.
+      - description: Size of the file in bytes.
         displayName: Bytes
         path: bytes
-      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+      - description: >-
+          The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+          that are specific to this kind.
         displayName: Conditions
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
-      - description: Why it failed. It is not tried again.
+      - description: Why the backup failed. A failed backup is not retried.
         displayName: Failure
         path: failure
       - description: >-
-          The file, as `restoreFrom.file` takes it. It is set once the file has been read
-          back and verified.
+          Path of the backup file, for use in `restoreFrom.file`. It is set once the file
+          has been read back and verified.
         displayName: File
         path: file
       - description: >-
@@ -149,7 +153,7 @@ spec:
           the resource.
         displayName: Observed Generation
         path: observedGeneration
-      - description: The Karmada release that ran.
+      - description: The Karmada release that was running when the backup was taken.
         displayName: Version
         path: version
       version: v1alpha1
@@ -178,26 +182,26 @@ spec:
         version: v1
       specDescriptors:
       - description: >-
-          Where backups go, and when they are taken. With it, every upgrade begins with
-          one.
+          Where backups are stored, and when they are taken. If this is set, every
+          upgrade begins with a backup.
         displayName: Backup
         path: backup
       - description: Lifetime and signer of the certificates.
         displayName: Certificates
         path: certificates
-      - description: Settings of single components, and the switches of the add-ons.
+      - description: Settings of each component. Add-ons are enabled here too.
         displayName: Components
         path: components
-      - description: Another source for Karmada's `crds.tar.gz` than the operator's image.
+      - description: "Where to read Karmada's `crds.tar.gz` from. Default: the copy in the operator's image."
         displayName: Crds
         path: crds
       - description: >-
-          What happens to volumes and keys when this resource is deleted. `Retain` (the
-          default) keeps them, so that the same manifest resumes the control plane. `Delete`
-          removes them for good.
+          What happens to etcd's PVCs and the keys when this resource is deleted.
+          `Retain` (the default) keeps them, so applying the same manifest again resumes the
+          control plane. `Delete` deletes them permanently.
         displayName: Deletion Policy
         path: deletionPolicy
-      - description: "The store of the control plane. Default: one member on a PersistentVolumeClaim."
+      - description: "The etcd that stores Karmada's data. Default: one member with a PersistentVolumeClaim."
         displayName: Etcd
         path: etcd
       - description: How the Karmada API server is reached from outside the cluster.
@@ -207,25 +211,29 @@ spec:
         displayName: Image Pull Policy
         path: imagePullPolicy
       - description: >-
-          Pull Secrets for every pod, in this order. A missing one is a warning; only a
-          failed pull blocks.
+          Pull Secrets for every pod, in this order. A missing Secret is only a warning,
+          unless an image pull fails.
         displayName: Image Pull Secrets
         path: imagePullSecrets
       - description: Images of kube-apiserver and kube-controller-manager.
         displayName: Kubernetes
         path: kubernetes
-      - description: "Host, optional port and optional path from which every image is pulled, such as `registry.example.com:5000/platform`. Unset: each image's upstream home."
+      - description: "Registry to pull every image from, as `host[:port][/path]`, such as `registry.example.com:5000/platform`. Default: each image's upstream registry."
         displayName: Registry
         path: registry
-      - description: "Where the Karmada images are below `registry`: `Flat` (the default) for `REGISTRY/karmada-webhook`, `Upstream` for `REGISTRY/karmada/karmada-webhook`."
+      - description: >-
+          Path of the Karmada images in `registry`. `Flat` (the default) means
+          `REGISTRY/karmada-webhook`. `Upstream` means `REGISTRY/karmada/karmada-webhook`.
         displayName: Registry Layout
         path: registryLayout
-      - description: The backup that a new install starts from. It never replaces data that exists.
+      - description: >-
+          The backup that a new install starts from. A restore never replaces existing
+          data.
         displayName: Restore From
         path: restoreFrom
       - description: >-
-          Stops every change and repair. Status is still reported, and deletion still
-          works.
+          Stops all changes and repairs. The operator still reports status, and deletion
+          still works.
         displayName: Suspend
         path: suspend
         x-descriptors:
@@ -236,18 +244,20 @@ spec:
         displayName: Tag
         path: tag
       - description: >-
-          The Karmada release behind `tag`, such as `v1.18.2`. Needed only when the tag
-          does not begin with one.
+          The Karmada release that `tag` contains, such as `v1.18.2`. Needed only if the
+          tag does not begin with a release.
         displayName: Version
         path: version
       statusDescriptors:
-      - description: When the certificates end.
+      - description: When the certificates expire.
         displayName: Certificates
         path: certificates
       - description: The state of each component.
         displayName: Components
         path: components
-      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+      - description: >-
+          The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+          that are specific to this kind.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -255,7 +265,7 @@ spec:
       - description: The newest backup that was verified.
         displayName: Last Backup
         path: lastBackup
-      - description: The images that match this install, for what runs per member cluster.
+      - description: The images of the components that run once per member cluster.
         displayName: Member Images
         path: memberImages
       - description: >-
@@ -264,11 +274,11 @@ spec:
         displayName: Observed Generation
         path: observedGeneration
       - description: >-
-          Digest of the last spec that was rolled out in full. It tells whether a
-          suspended install lags its spec.
+          Digest of the last spec that was fully rolled out. It shows whether a suspended
+          install is behind its spec.
         displayName: Rolled Out Spec
         path: rolledOutSpec
-      - description: The Karmada release that runs. It changes when a rollout has finished.
+      - description: The Karmada release that is running. It changes when a rollout has finished.
         displayName: Version
         path: version
       version: v1alpha1
@@ -287,7 +297,7 @@ spec:
         name: ""
         version: v1
       specDescriptors:
-      - description: Labels of the Cluster, for policies to select it by.
+      - description: Labels of the Cluster inside Karmada. Policies can select the cluster by them.
         displayName: Cluster Labels
         path: clusterLabels
       - description: "Name of the Cluster inside Karmada. Default: the name of this resource. It cannot change."
@@ -297,41 +307,49 @@ spec:
         displayName: Config Sync
         path: configSync
       - description: >-
-          What an unjoin does to what Karmada put in the cluster. `Retain` (the default)
-          leaves it running. `Delete` removes it, and with it all that is in the namespaces
-          that Karmada created.
+          What happens to the objects that Karmada created in the cluster when the
+          cluster is unjoined. `Retain` (the default) leaves them running. `Delete` deletes them,
+          including everything in the namespaces that Karmada created.
         displayName: Deletion Policy
         path: deletionPolicy
-      - description: A scheduler-estimator for the cluster. It runs beside the control plane.
+      - description: >-
+          A scheduler-estimator for the cluster. It runs on the host cluster, with the
+          control plane.
         displayName: Estimator
         path: estimator
       - description: >-
           Pull Secrets to copy into the cluster, for the agent and Config Sync. The
-          install's are never copied.
+          install's pull Secrets are never copied.
         displayName: Image Pull Secrets
         path: imagePullSecrets
       - description: The KarmadaInstall to join. It cannot change.
         displayName: Install Ref
         path: installRef
-      - description: "Secret with an administrator's kubeconfig for the cluster: an HTTPS server and inline credentials."
+      - description: >-
+          Secret with an administrator's kubeconfig for the cluster. It must have an
+          HTTPS server and inline credentials.
         displayName: Kubeconfig Secret Ref
         path: kubeconfigSecretRef
-      - description: "Host, optional port and optional path of the images that run in the cluster. Default: the install's."
+      - description: "Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry."
         displayName: Registry
         path: registry
-      - description: "Layout of that registry. Default: the install's."
+      - description: "Path of the images in that registry. Default: the install's `registryLayout`."
         displayName: Registry Layout
         path: registryLayout
-      - description: "`Push`: Karmada calls the cluster. `Pull`: karmada-agent runs in the cluster and calls Karmada. It cannot change."
+      - description: >-
+          With `Push`, Karmada calls the cluster. With `Pull`, karmada-agent runs in the
+          cluster and calls Karmada. The mode cannot change.
         displayName: Sync Mode
         path: syncMode
       statusDescriptors:
       - description: >-
-          The UID of the cluster's namespace `kube-system`, by which Karmada tells
-          clusters apart.
+          The UID of the cluster's `kube-system` namespace. Karmada identifies the
+          cluster by it.
         displayName: Cluster I D
         path: clusterID
-      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+      - description: >-
+          The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+          that are specific to this kind.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -348,12 +366,14 @@ spec:
         displayName: Observed Generation
         path: observedGeneration
       - description: >-
-          Digest of the CAs that the agent and the estimator run with. A rotation of the
-          CAs waits for it.
+          Digest of the CAs that the agent and the estimator trust. Each step of a CA
+          rotation waits until it is up to date.
         displayName: Trust
         path: trust
       version: v1alpha1
-    - description: Makes a KarmadaMember for each kubeconfig Secret that a cluster provider writes.
+    - description: >-
+        Creates a KarmadaMember for each kubeconfig Secret that a cluster provider
+        writes.
       displayName: Karmada Member Source
       kind: KarmadaMemberSource
       name: karmadamembersources.karmada-install.io
@@ -362,40 +382,44 @@ spec:
         name: ""
         version: v1
       specDescriptors:
-      - description: Keys of the Secret's labels that become labels of the Cluster.
+      - description: Keys of the labels to copy from the Secret to the Cluster.
         displayName: Copy Labels
         path: copyLabels
       - description: The KarmadaInstall that the clusters join. It cannot change.
         displayName: Install Ref
         path: installRef
-      - description: "Name of each member and its Cluster, with `{cluster}` and `{namespace}`. Default: `{cluster}`."
+      - description: "Name of each member and its Cluster. It can contain `{cluster}` and `{namespace}`. Default: `{cluster}`."
         displayName: Member Name
         path: memberName
-      - description: "Namespaces to look in, each a name or a prefix with `*`, such as `cluster-*`. Default: this one. The operator's `--source-namespaces` must allow any other."
+      - description: "Namespaces to search. Each is a name, or a prefix with `*`, such as `cluster-*`. Default: the source's own namespace. Any other namespace must be allowed by the operator's `--source-namespaces`."
         displayName: Namespaces
         path: namespaces
       - description: How the provider's kubeconfig Secrets are recognised.
         displayName: Provider
         path: provider
-      - description: "How long a Secret must stay away before its member is deleted, which unjoins the cluster. Default: `10m`."
+      - description: "How long a Secret must be missing before its member is deleted, which unjoins the cluster. Default: `10m`."
         displayName: Remove After
         path: removeAfter
-      - description: Takes only the Secrets that also have these labels.
+      - description: Only Secrets that also match this selector are used.
         displayName: Selector
         path: selector
       - description: The settings of every member.
         displayName: Template
         path: template
       statusDescriptors:
-      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+      - description: >-
+          The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+          that are specific to this kind.
         displayName: Conditions
         path: conditions
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.conditions
-      - description: Number of KarmadaMembers that this source keeps.
+      - description: Number of KarmadaMembers that this source manages.
         displayName: Members
         path: members
-      - description: "Clusters that wait, that have lost their Secret, or that cannot become members: at most 50."
+      - description: >-
+          Clusters that are not ready to join, have lost their Secret, or cannot become
+          members. At most 50 are listed.
         displayName: Notes
         path: notes
       - description: >-
@@ -404,7 +428,9 @@ spec:
         displayName: Observed Generation
         path: observedGeneration
       version: v1alpha1
-    - description: Moves workloads of a member under Karmada, once, with all that they depend on.
+    - description: >-
+        A one-time handover of workloads in a member, and of their dependencies, to
+        Karmada.
       displayName: Karmada Promotion
       kind: KarmadaPromotion
       name: karmadapromotions.karmada-install.io
@@ -420,17 +446,21 @@ spec:
         displayName: Install Ref
         path: installRef
       - description: >-
-          Only lists what would be promoted. It changes nothing in the member, and leaves
-          nothing in Karmada.
+          Only lists what would be promoted. A preview changes nothing in the member, and
+          leaves nothing in Karmada.
         displayName: Preview
         path: preview
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:booleanSwitch
-      - description: The objects to promote. Their dependencies are found for them.
+      - description: >-
+          The objects to promote. The operator finds their dependencies and promotes
+          those too.
         displayName: Resources
         path: resources
       statusDescriptors:
-      - description: "`Ready`, `Reconciling` and `Stalled` as kstatus reads them, and those that only this kind has."
+      - description: >-
+          The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
+          that are specific to this kind.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -439,8 +469,8 @@ spec:
         displayName: Counts
         path: counts
       - description: >-
-          The objects, each after the one that brought it in. Of more than 500, those
-          that need attention are kept.
+          The objects. A dependency follows the object that needs it. If there are more
+          than 500, those that need attention are listed in preference to the others.
         displayName: Objects
         path: objects
       - description: >-
@@ -448,12 +478,12 @@ spec:
           the resource.
         displayName: Observed Generation
         path: observedGeneration
-      - description: "`Previewed`; `TakingOver` once the templates and the policy are in Karmada; `Promoted` once Karmada has applied them all in the member. Unset before that."
+      - description: "`Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once Karmada has applied them all in the member. Unset before any of these."
         displayName: Phase
         path: phase
       - description: >-
-          Name of the ClusterPropagationPolicy inside Karmada that places the objects, or
-          would.
+          Name of the ClusterPropagationPolicy inside Karmada that places the objects. In
+          a preview, the name it would have.
         displayName: Policy
         path: policy
       version: v1alpha1
