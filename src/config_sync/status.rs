@@ -57,14 +57,14 @@ pub fn check_status(root_sync: &Value) -> (SyncStatus, Option<NotReady>) {
     let error = stalled.clone().or_else(|| status.first_error()).filter(|_| is_current);
     let commit = non_empty_line(&status.last_synced_commit);
     let fetched = status.source.as_ref().and_then(|source| non_empty_line(&source.commit));
-    let is_managed_by_config_sync =
+    let is_synced =
         is_current && status.true_condition("Reconciling").is_none() && commit.is_some() && commit == fetched;
     let not_ready = match &error {
         Some(error) => Some(NotReady {
             stalled: stalled.is_some(),
             ..NotReady::waiting(Reason::SyncFailed, format!("Config Sync: {error}"))
         }),
-        None if is_managed_by_config_sync => None,
+        None if is_synced => None,
         None => Some(NotReady::waiting(Reason::Syncing, "waiting for Config Sync to sync")),
     };
     (SyncStatus { commit, error }, not_ready)

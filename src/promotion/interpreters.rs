@@ -36,6 +36,11 @@ pub struct Registered {
 impl Registered {
     /// Checks the types of interpreter in the same order as Karmada does.
     pub fn interpreter(&self, kind: &Kind) -> Interpreter {
+        // A query needs a temporary copy under the real name. Karmada would create that namespace in every member, and
+        // deleting the copy would delete everything in it.
+        if *kind == Kind::Namespace {
+            return Interpreter::None;
+        }
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
         let scripts = self.customizations.iter().filter(|one| {
             let (target, script) =
@@ -151,6 +156,15 @@ mod tests {
         ] {
             assert_eq!(registered.interpreter(&[api_version, kind, ""].map(String::from).into()), expected);
         }
+    }
+
+    #[test]
+    fn a_namespace_is_not_queried_even_if_a_webhook_covers_every_kind() {
+        let rules = json!([{"operations": ["*"], "apiGroups": ["*"], "apiVersions": ["*"], "kinds": ["*"]}]);
+        let webhooks = vec![json!({"webhooks": [{"rules": rules}]})];
+        let registered = Registered { customizations: Vec::new(), webhooks };
+        assert_ne!(registered.interpreter(&Kind::Secret), Interpreter::None);
+        assert_eq!(registered.interpreter(&Kind::Namespace), Interpreter::None);
     }
 
     #[test]

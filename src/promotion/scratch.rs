@@ -30,10 +30,6 @@ pub fn copy(id: &Id, template: &Value, scratch: &ObjectMeta, promotion: &str) ->
     let (mut copy, namespace) = (template.clone(), id.namespace.as_ref().and(scratch.name.clone()));
     copy["metadata"]["labels"][SCRATCH_LABEL] = promotion.into();
     copy["metadata"]["labels"][CLAIMED_BY] = PRODUCT.into();
-    // Karmada would create the namespace in every member, and delete it there together with the copy.
-    if id.kind == Kind::Namespace {
-        copy["metadata"]["labels"][SKIP_AUTO_PROPAGATION] = "true".into();
-    }
     match &namespace {
         Some(namespace) => copy["metadata"]["namespace"] = json!(namespace),
         None => {
@@ -91,15 +87,4 @@ pub fn crd(in_member: &Value, version: &str, promotion: &str) -> Object {
     let annotations = in_member["metadata"]["annotations"][APPROVAL].as_str().map(|url| text_map([(APPROVAL, url)]));
     let id = Kind::Crd.named(in_member["metadata"]["name"].as_str().unwrap_or_default());
     Object::new(id, ObjectMeta { annotations, ..metadata(promotion) }, json!({"spec": spec}))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_copy_of_a_namespace_is_not_propagated() {
-        let copy = copy(&Kind::Namespace.named("shop"), &json!({}), &ObjectMeta::default(), "uid");
-        assert_eq!(copy.value()["metadata"]["labels"][SKIP_AUTO_PROPAGATION], "true");
-    }
 }

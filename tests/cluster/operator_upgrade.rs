@@ -102,13 +102,13 @@ fn replace_while_idle(promote: impl FnOnce(&Site, &MemberCluster)) {
 }
 
 #[test]
-#[ignore = "takes minutes: `make test TIERS=long`"]
+#[ignore = "takes minutes: `make test TIERS=upgrade`"]
 fn at_rest_no_pod_restarts_and_the_old_backup_restores() {
     replace_while_idle(|_, _| {});
 }
 
 #[test]
-#[ignore = "needs real Karmada: set KARMADA_BIN, and `make test TIERS=long`"]
+#[ignore = "needs real Karmada: set KARMADA_BIN, and run `make test TIERS=upgrade`"]
 fn with_a_promotion_no_pod_restarts_and_the_old_backup_restores() {
     replace_while_idle(|site, member| {
         member.run("create deployment web --image none");
@@ -134,7 +134,7 @@ fn replace_during(purpose: &str, spec: Value, change: Value, (reason, step): (&s
 }
 
 #[test]
-#[ignore = "takes minutes: `make test TIERS=long`"]
+#[ignore = "takes minutes: `make test TIERS=upgrade`"]
 fn an_upgrade_of_karmada_is_finished() {
     let step = ("Upgrading", "rolling out the new version of karmada-webhook");
     replace_during("mid-upgrade", json!({"tag": "v1.17.5"}), json!({"tag": "v1.18.2"}), step, |site| {
@@ -144,7 +144,7 @@ fn an_upgrade_of_karmada_is_finished() {
 }
 
 #[test]
-#[ignore = "takes minutes: `make test TIERS=long`"]
+#[ignore = "takes minutes: `make test TIERS=upgrade`"]
 fn a_rotation_of_the_cas_is_finished() {
     let change = json!({"certificates": {"rotate": "now"}});
     replace_during("mid-rotation", json!({}), change, ("RotatingCA", "the new CAs sign"), |site| {
@@ -154,7 +154,7 @@ fn a_rotation_of_the_cas_is_finished() {
 }
 
 #[test]
-#[ignore = "takes minutes: `make test TIERS=long`"]
+#[ignore = "takes minutes: `make test TIERS=upgrade`"]
 fn a_scale_up_of_etcd_is_finished() {
     let step = ("ChangingEtcd", "added demo-etcd-1 as a learner");
     replace_during("mid-growth", json!({}), json!({"etcd": {"replicas": 3}}), step, |site| scale(site, 3));

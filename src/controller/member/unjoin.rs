@@ -84,12 +84,12 @@ fn retry_or_give_up(
     now: Timestamp,
 ) -> Result<Option<String>, ReconcileError> {
     *failing_since = cleanup.is_err().then(|| failing_since.unwrap_or(now));
-    let has_expired_ca = failing_since.is_some_and(|since| now.duration_since(since) >= UNJOIN_TIMEOUT);
+    let is_overdue = failing_since.is_some_and(|since| now.duration_since(since) >= UNJOIN_TIMEOUT);
     // Give up at once only on a cluster that was never reached. One failed request does not prove that.
-    let gives_up = |reason| has_expired_ca || (!was_joined && reason != Reason::RequestFailed);
+    let gives_up = |reason| is_overdue || (!was_joined && reason != Reason::RequestFailed);
     match cleanup {
         Err(ReconcileError::NotReady(not_ready)) if gives_up(not_ready.reason) => Ok(Some(not_ready.message)),
-        Err(ReconcileError::Conflict(_)) if has_expired_ca => Ok(Some("it refuses every write as a conflict".into())),
+        Err(ReconcileError::Conflict(_)) if is_overdue => Ok(Some("it refuses every write as a conflict".into())),
         other => other.map(|()| None),
     }
 }

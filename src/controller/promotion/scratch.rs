@@ -228,8 +228,8 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
     Ok(is_gone)
 }
 
-/// Deletes a copied CRD, unless that could delete a user's object with it. Returns whether it was deleted.
-pub async fn delete_or_adopt(api: &Cluster, crd: &DynamicObject) -> Result<bool, cluster::Error> {
+/// Deletes a copied CRD, unless that could delete a user's object with it.
+async fn delete_or_adopt(api: &Cluster, crd: &DynamicObject) -> Result<(), cluster::Error> {
     let (id, spec) = (Kind::Crd.id(&crd.metadata), &crd.data["spec"]);
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let mut conditions = crd.data["status"]["conditions"].as_array().into_iter().flatten();
@@ -247,12 +247,7 @@ pub async fn delete_or_adopt(api: &Cluster, crd: &DynamicObject) -> Result<bool,
             api.list_metadata(kind, "", ListParams::default()).await?.iter().all(|object| scratch_of(object).is_some())
         }
     };
-    if is_unused {
-        api.delete(&id, &crd.metadata).await?
-    } else {
-        adopt(api, &id).await?
-    }
-    Ok(is_unused)
+    if is_unused { api.delete(&id, &crd.metadata).await } else { adopt(api, &id).await }
 }
 
 /// Removes the scratch label from a copied CRD, so that the cleanup keeps the CRD.

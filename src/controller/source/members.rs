@@ -116,7 +116,7 @@ impl Members<'_> {
             // A cluster that was recreated under the same name gets a new member.
             let stalled = member.status.as_ref().and_then(|status| status.summary.true_condition("Stalled"));
             let replaced = stalled.filter(|stalled| stalled.reason == Reason::ClusterChanged.to_string());
-            if replaced.is_some_and(|since| self.has_expired_ca(since.last_transition_time.0)) {
+            if replaced.is_some_and(|since| self.is_overdue(since.last_transition_time.0)) {
                 return self.delete(member).await;
             }
             if member.annotations().contains_key(MISSING_ANNOTATION) {
@@ -139,7 +139,7 @@ impl Members<'_> {
     async fn delete_when_overdue(&self, member: &KarmadaMember) -> Result<Note, ReconcileError> {
         let since = member.annotations().get(MISSING_ANNOTATION).and_then(|time| time.parse::<Timestamp>().ok());
         match since {
-            Some(since) if self.has_expired_ca(since) => self.delete(member).await?,
+            Some(since) if self.is_overdue(since) => self.delete(member).await?,
             Some(_) => {}
             None => self.set_missing_since(member, json!(self.now.strftime("%FT%TZ").to_string())).await?,
         }
@@ -158,7 +158,7 @@ impl Members<'_> {
         Ok(self.context.host.delete(&Kind::Member.id(&member.metadata), &member.metadata).await?)
     }
 
-    fn has_expired_ca(&self, since: Timestamp) -> bool {
+    fn is_overdue(&self, since: Timestamp) -> bool {
         std::time::Duration::try_from(self.now.duration_since(since))
             .is_ok_and(|waited| waited >= self.desired.remove_after)
     }

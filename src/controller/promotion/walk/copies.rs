@@ -1,14 +1,13 @@
 //! Creates temporary copies of templates in Karmada. They are used for dependency queries, and they show whether
 //! Karmada's API server would change a template.
 
-use kube::core::DynamicObject;
 use serde_json::Value;
 
 use super::state::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster::{self, AnyObject, Cluster, in_parallel};
 use crate::controller::error::ReconcileError;
-use crate::controller::promotion::scratch::{delete_or_adopt, scratch_of};
+use crate::controller::promotion::scratch::scratch_of;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::Interpreter;
 use crate::promotion::{Entry, template};
@@ -71,14 +70,11 @@ pub async fn read_template(api: &Cluster, id: &Id) -> Result<Option<Value>, clus
     if scratch_of(&found.metadata).is_none() {
         return Ok(Some(found.into()));
     }
+    // Deleting a CRD deletes all its objects, so only the final cleanup does that, after a check for users' objects.
     if id.kind != Kind::Crd {
-        return api.delete_if(id, |live| scratch_of(live).is_some()).await.map(|()| None);
+        api.delete_if(id, |live| scratch_of(live).is_some()).await?;
     }
-    // Deleting a CRD deletes all its objects, so a copy that users have begun to use stays.
-    match api.get::<DynamicObject>(id).await?.filter(|live| scratch_of(&live.metadata).is_some()) {
-        Some(crd) if delete_or_adopt(api, &crd).await? => Ok(None),
-        _ => api.get_json(id).await,
-    }
+    Ok(None)
 }
 
 #[cfg(test)]
@@ -93,7 +89,6 @@ mod tests {
         let objects = json!([{"metadata": {"name": "users"}}]);
         let (api, writes) = with_copied_crd(json!([{"name": "v1", "served": true}]), Some(objects)).await;
         let template = read_template(&api, &Kind::Crd.named("as.x.io")).await.unwrap();
-        assert_eq!(*writes.lock(), ["PATCH"]);
-        assert!(template.is_some());
+        assert_eq!((template, writes.lock().len()), (None, 0));
     }
 }
