@@ -30,7 +30,7 @@ pub enum Error {
     Refused { action: String, code: u16, reason: String, message: String },
     #[error("cannot {action}: {cause}")]
     Unanswered { action: String, cause: String },
-    #[error("{0} already exists and is someone else's; remove or rename it, or give this resource another name")]
+    #[error("{0} already exists and is someone else's; find out who owns it, and remove it only if nobody needs it")]
     Foreign(Id),
     #[error("{0} is still being deleted")]
     Terminating(Id),

@@ -11,10 +11,9 @@ impl Record {
         );
         if wanted_file != recorded_file && (wanted_file.is_some() || self.is_restoring()) {
             let remedy = format!(
-                "this install already has keys, and a restore replaces nothing. {}; or first delete the install, its \
-                 PVCs and Secret {}",
-                recorded_file.map_or("Remove the field".into(), |file| format!("Name the file {file}")),
-                desired.names.keys_secret()
+                "this install already has keys, and a restore replaces nothing. {}, or restore the backup into an \
+                 install with another name",
+                recorded_file.map_or("Remove the field".into(), |file| format!("Name the file {file}"))
             );
             return Err(Invalid::new("restoreFrom", remedy));
         }

@@ -65,7 +65,7 @@ fn merge<'a>(Flags { fixed, defaults: mut all }: Flags<'a>, workload: &'a Worklo
         }
         // Kubernetes users are used to units, but etcd does not start if this value has one.
         if name == "quota-backend-bytes" && value.to_lowercase().contains(['k', 'm', 'g', 't']) {
-            return refuse("write the bytes without a unit, such as \"8589934592\" for 8 GiB");
+            return refuse("write the bytes without a unit, such as \"4294967296\" for 4 GiB");
         }
         all.insert(name, escape_variables(value));
     }

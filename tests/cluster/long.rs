@@ -127,7 +127,7 @@ fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have
 
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
-fn a_suspended_install_keeps_its_pods_and_an_unjoin_detects_a_join_missing_from_the_status() {
+fn a_suspended_install_keeps_its_pods() {
     let [member] = MemberCluster::start();
     let (site, karmada) = joinable("held", json!({}));
     join(&site, "edge", &member, json!({}));
@@ -145,7 +145,14 @@ fn a_suspended_install_keeps_its_pods_and_an_unjoin_detects_a_join_missing_from_
     site.change("demo", json!({"suspend": null}));
     eventually("the controllers are restarted", || !controllers().contains(&before[0]));
     ready(&site, "demo");
+}
 
+#[test]
+#[ignore = "takes minutes: `make test TIERS=long`"]
+fn an_unjoin_detects_a_join_that_is_missing_from_the_status() {
+    let [member] = MemberCluster::start();
+    let (site, _) = joinable("unrecorded", json!({}));
+    join(&site, "edge", &member, json!({}));
     let mut unreachable: Value = serde_json::from_str(&member.flattened()).unwrap();
     unreachable["clusters"][0]["cluster"]["server"] = json!(format!("https://{}:1", std::env::var("NODE_IP").unwrap()));
     create_member(&site, "edge", &unreachable.to_string(), json!({}));

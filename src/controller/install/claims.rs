@@ -126,8 +126,8 @@ impl Reconciler<'_> {
 
     pub fn data_lost(&self, what: &str) -> ReconcileError {
         let message = format!(
-            "{what}, but this install had data. Bring back its volume or its etcd. To restore a backup or to start empty \
-             instead, first delete the install, its claims and Secret {}",
+            "{what}, but this install had data. Bring back its volume or its etcd, and keep Secret {} and every PVC \
+             until then. Or restore a backup into an install with another name; see docs/etcd.md",
             self.desired.names.keys_secret()
         );
         ReconcileError::stalled(Reason::DataLost, message)
@@ -147,8 +147,9 @@ impl Reconciler<'_> {
 
     pub fn claim_name_taken(&self, ordinal: i32) -> ReconcileError {
         let message = format!(
-            "a new etcd member needs the name of {}, which this install did not create. Delete that claim. Or, if no \
-             member has used it yet, let the member have it with the annotation {OFFERED_ANNOTATION}={}",
+            "a new etcd member needs the name of {}, which this install did not create. If the PVC is empty and meant \
+             for this member, annotate it with {OFFERED_ANNOTATION}={}. Otherwise find out who owns it, and delete it \
+             only if nobody needs its data",
             self.etcd_claim(ordinal),
             self.id.name
         );

@@ -107,7 +107,8 @@ impl Reconciler<'_> {
             let name = self.desired.names.etcd_member(ordinal);
             let remedy = if has_quorum {
                 format!(
-                    "The other members have the data. To replace this one, delete {} and then Pod {name}",
+                    "The other members have the data. To replace this one, delete {} and then Pod {name}. The PVC \
+                     stays until the pod is gone, so use --wait=false",
                     self.etcd_claim(ordinal)
                 )
             } else {
