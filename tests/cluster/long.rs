@@ -136,7 +136,7 @@ fn a_suspended_install_keeps_its_pods() {
     let controllers = || site.versions("pods -l app.kubernetes.io/name=karmada-controller-manager");
     let before = controllers();
     // A new token needs a restart of Karmada's controllers. The operator first waits until they are two minutes old.
-    member.run("delete secret/karmada-edge -n karmada-cluster");
+    member.run("delete serviceaccount/karmada-edge -n karmada-cluster");
     eventually("the restart is due", || {
         karmada.get("secret/edge -n karmada-cluster").to_string().contains("clients-outdated")
     });
