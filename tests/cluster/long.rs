@@ -158,7 +158,8 @@ fn an_unjoin_detects_a_join_that_is_missing_from_the_status() {
     create_member(&site, "edge", &unreachable.to_string(), json!({}));
     site.expect("kmm/edge", "Reconciling", "Unreachable", "");
     // Simulate a crash after the join but before its status was written.
-    site.patch("kmm/edge --subresource status", json!({"status": {"clusterId": null}}));
+    site.patch("kmm/edge --subresource status", json!({"status": {"clusterID": null}}));
+    assert!(!site.get("kmm/edge")["status"].to_string().contains("clusterID"));
     unjoin(&site, "edge");
     assert_eq!(event_messages(&site, "LeftBehind", "Karmada's accounts stay in the cluster").len(), 1);
 }
