@@ -120,7 +120,7 @@ pub fn earlier_kubernetes() -> Value {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test`"]
+#[ignore = "needs the testbed: `make test TIERS=e2e-full`"]
 fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
     let (site, _) = running("members", json!({"etcd": {"extraArgs": {"quota-backend-bytes": "25000000"}}}));
     let writer = Writer::start(&site);
