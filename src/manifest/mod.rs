@@ -5,9 +5,10 @@ mod admission;
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::Resource;
 use kube::core::ObjectMeta;
+use serde_json::Value;
 
+use self::admission::{FieldError, admit};
 use crate::api::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
 use crate::desired::provider::DesiredSource;
 use crate::desired::{Desired, Invalid, MemberNames, check_labels};
@@ -39,7 +40,7 @@ impl Resources {
         let mut problems = Vec::new();
         for object in document::objects(bytes).map_err(|problem| vec![problem])? {
             if let Some(kind) = intended_kind(&object) {
-                let errors = self.validate(kind, &object, namespace).err().unwrap_or_default();
+                let errors = self.add(&kind, object.value(), namespace).err().unwrap_or_default();
                 problems.extend(errors.iter().map(|(path, message)| object.problem(path, message)));
             } else if object.text("kind") == Some(Kind::ConfigMap.name()) {
                 self.add_config_map(&object.value(), namespace);
@@ -49,22 +50,13 @@ impl Resources {
         if problems.is_empty() { Ok(()) } else { Err(problems) }
     }
 
-    fn validate(&mut self, kind: Kind, object: &Node, namespace: &str) -> Result<(), Vec<admission::FieldError>> {
-        fn parse<R: Resource + serde::de::DeserializeOwned>(
-            kind: &Kind,
-            object: &Node,
-            namespace: &str,
-        ) -> Result<R, Vec<admission::FieldError>> {
-            let mut resource: R = admission::validate(kind, object.value())?;
-            resource.meta_mut().namespace.get_or_insert_with(|| namespace.into());
-            Ok(resource)
-        }
+    fn add(&mut self, kind: &Kind, object: Value, namespace: &str) -> Result<(), Vec<FieldError>> {
         let result = match kind {
-            Kind::Member => self.add_member(parse(&kind, object, namespace)?),
-            Kind::Source => self.add_source(parse(&kind, object, namespace)?),
-            Kind::Promotion => parse::<KarmadaPromotion>(&kind, object, namespace).map(|_| Ok(()))?,
-            Kind::Backup => parse::<KarmadaBackup>(&kind, object, namespace).map(|_| Ok(()))?,
-            _ => self.add_install(&parse(&kind, object, namespace)?),
+            Kind::Member => self.add_member(admit(kind, object, namespace)?),
+            Kind::Source => self.add_source(admit(kind, object, namespace)?),
+            Kind::Promotion => return admit::<KarmadaPromotion>(kind, object, namespace).map(drop),
+            Kind::Backup => return admit::<KarmadaBackup>(kind, object, namespace).map(drop),
+            _ => self.add_install(&admit(kind, object, namespace)?),
         };
         result.map_err(|invalid| vec![(format!("spec.{}", invalid.field), invalid.remedy)])
     }
@@ -95,15 +87,12 @@ impl Resources {
         Ok(())
     }
 
-    fn add_config_map(&mut self, object: &serde_json::Value, namespace: &str) {
+    fn add_config_map(&mut self, object: &Value, namespace: &str) {
         let mut metadata: ObjectMeta = serde_json::from_value(object["metadata"].clone()).unwrap_or_default();
         metadata.namespace.get_or_insert_with(|| namespace.into());
         let texts = |field| {
-            object[field]
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter_map(|(key, text)| Some((key.clone(), text.as_str()?)))
+            let entries = object[field].as_object().into_iter().flatten();
+            entries.filter_map(|(key, text)| Some((key.clone(), text.as_str()?)))
         };
         let binary = texts("binaryData").filter_map(|(key, text)| Some((key, BASE64_STANDARD.decode(text).ok()?)));
         let files = texts("data").map(|(key, text)| (key, text.into())).chain(binary);
