@@ -171,6 +171,7 @@ where
     stream::unfold(watch, next).boxed()
 }
 
+/// Retries a watch. kube's `backoff` cannot do this, because it counts the `Init` of a failing list as a success.
 struct Watch<K> {
     api: Api<K>,
     kind: Kind,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use k8s_openapi::apimachinery::pkg::version::Info;
 use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -45,7 +46,7 @@ impl Cluster {
     pub async fn version(&self) -> Result<String, Error> {
         let request = get("/version", "application/json");
         let answer: serde_json::Value = self.send("get /version".into(), request, PROBE_DEADLINE * 2).await?;
-        Ok(answer["gitVersion"].as_str().unwrap_or_default().chars().take(64).collect())
+        Ok(Info::deserialize(answer).unwrap_or_default().git_version.chars().take(64).collect())
     }
 
     pub async fn serves(&self, api_version: &str) -> Result<Vec<Served>, Error> {
@@ -82,7 +83,10 @@ impl Cluster {
         }
     }
 
-    /// Each `group/version` that clients find through discovery now.
+    /// Returns each `group/version` that clients find through discovery now.
+    ///
+    /// kube's types for this reply refuse `"verbs": null`. The API server sends that for a resource that has only
+    /// subresources, as the resources of custom metrics do.
     pub async fn discovered(&self) -> Result<Vec<String>, Error> {
         #[derive(Deserialize)]
         struct Groups {
@@ -106,5 +110,23 @@ impl Cluster {
             versions.map(move |version| format!("{name}/{}", version.version))
         };
         Ok(groups.items.into_iter().flat_map(current).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::cluster::mock;
+
+    #[tokio::test]
+    async fn discovery_accepts_a_resource_without_verbs_and_omits_stale_versions() {
+        let versions = json!([
+            {"version": "v1beta2", "freshness": "Current", "resources": [{"resource": "pods", "verbs": null}]},
+            {"version": "v1beta1", "freshness": "Stale"},
+        ]);
+        let groups = json!({"items": [{"metadata": {"name": "custom.metrics.k8s.io"}, "versions": versions}]});
+        let cluster = mock(move |_, _| Some(groups.clone())).await;
+        assert_eq!(cluster.discovered().await.unwrap(), ["custom.metrics.k8s.io/v1beta2"]);
     }
 }

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use k8s_openapi::api::coordination::v1 as coordination;
+use k8s_openapi::api::coordination::v1::{self as coordination, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::ObjectMeta;
@@ -31,10 +31,10 @@ impl Lease {
     /// Returns once this process is the leader.
     pub async fn acquire(cluster: Cluster, id: Id, identity: String) -> Self {
         let mut lease = Self { cluster, id, identity, renewed: Instant::now() };
-        let mut unchanged = (None, Instant::now());
+        let mut last_change = LastChange { version: None, at: Instant::now() };
         loop {
             lease.renewed = Instant::now();
-            match timeout(RETRY * 2, lease.try_acquire(&mut unchanged)).await {
+            match timeout(RETRY * 2, lease.try_acquire(&mut last_change)).await {
                 Ok(Ok(true)) => return lease,
                 Ok(Err(error)) => tracing::warn!(%error, "cannot take the lease"),
                 Ok(Ok(false)) | Err(_) => {}
@@ -43,34 +43,27 @@ impl Lease {
         }
     }
 
-    async fn try_acquire(&self, unchanged: &mut (Option<String>, Instant)) -> Result<bool, Error> {
-        let now = MicroTime(Timestamp::now());
-        let mut spec = json!({
-            "holderIdentity": self.identity,
-            "leaseDurationSeconds": DURATION.as_secs(),
-            "acquireTime": now,
-            "renewTime": now,
-        });
-        let Some(live) = self.cluster.get::<coordination::Lease>(&self.id).await? else {
-            // Someone may have deleted the Lease, and the leader may not have noticed yet.
-            if unchanged.0.is_some() && unchanged.1.elapsed() < DURATION {
-                return Ok(false);
-            }
-            return self
-                .cluster
-                .create(&Object::new(self.id.clone(), ObjectMeta::default(), json!({"spec": spec})), false)
-                .await
-                .map(|_| true);
+    async fn try_acquire(&self, last_change: &mut LastChange) -> Result<bool, Error> {
+        let now = Some(MicroTime(Timestamp::now()));
+        let mut spec = LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(DURATION.as_secs() as i32),
+            acquire_time: now.clone(),
+            renew_time: now,
+            ..LeaseSpec::default()
         };
-        if unchanged.0 != live.metadata.resource_version {
-            *unchanged = (live.metadata.resource_version.clone(), Instant::now());
-        }
-        if holder(&live).is_some_and(|holder| holder != self.identity) && unchanged.1.elapsed() < DURATION {
+        let live = self.cluster.get::<coordination::Lease>(&self.id).await?;
+        if !last_change.may_take(live.as_ref(), &self.identity, Instant::now()) {
             return Ok(false);
         }
-        spec["leaseTransitions"] =
-            json!(live.spec.and_then(|spec| spec.lease_transitions).unwrap_or(0).saturating_add(1));
-        self.cluster.patch(&self.id, &live.metadata, json!({"spec": spec})).await.map(|_| true)
+        if let Some(live) = live {
+            let transitions = live.spec.and_then(|spec| spec.lease_transitions).unwrap_or(0);
+            spec.lease_transitions = Some(transitions.saturating_add(1));
+            self.cluster.patch(&self.id, &live.metadata, json!({"spec": spec})).await?;
+        } else {
+            self.cluster.create(&Object::with_spec(self.id.clone(), ObjectMeta::default(), spec), false).await?;
+        }
+        Ok(true)
     }
 
     /// Returns once this process is no longer the leader.
@@ -107,6 +100,56 @@ impl Lease {
     }
 }
 
+/// The newest version of the Lease that this process has seen, and when it first saw that version.
+struct LastChange {
+    version: Option<String>,
+    at: Instant,
+}
+
+impl LastChange {
+    /// Records the version of `live`, and decides whether `identity` may take the Lease.
+    fn may_take(&mut self, live: Option<&coordination::Lease>, identity: &str, now: Instant) -> bool {
+        if let Some(live) = live.filter(|live| live.metadata.resource_version != self.version) {
+            *self = Self { version: live.metadata.resource_version.clone(), at: now };
+        }
+        let has_other_leader = match live {
+            Some(live) => holder(live).is_some_and(|holder| holder != identity),
+            // Someone may have deleted the Lease, and the leader may not have noticed yet.
+            None => self.version.is_some(),
+        };
+        !has_other_leader || now - self.at >= DURATION
+    }
+}
+
 fn holder(lease: &coordination::Lease) -> Option<&str> {
     lease.spec.as_ref()?.holder_identity.as_deref().filter(|holder| !holder.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lease_is_taken_only_if_it_is_free_or_has_stayed_unchanged() {
+        // Each row has the version that was seen, the seconds since then, and the live version and holder.
+        for (seen, seconds, live, expected) in [
+            (None, 0, None, true),
+            (Some("1"), 14, None, false),
+            (Some("1"), 15, None, true),
+            (None, 99, Some(("1", "other")), false),
+            (Some("1"), 14, Some(("1", "other")), false),
+            (Some("1"), 15, Some(("1", "other")), true),
+            (Some("1"), 99, Some(("2", "other")), false),
+            (None, 0, Some(("1", "")), true),
+            (None, 0, Some(("1", "me")), true),
+        ] {
+            let lease = live.map(|(version, holder)| {
+                let lease = json!({"metadata": {"resourceVersion": version}, "spec": {"holderIdentity": holder}});
+                serde_json::from_value(lease).unwrap()
+            });
+            let mut last_change = LastChange { version: seen.map(Into::into), at: Instant::now() };
+            let now = last_change.at + Duration::from_secs(seconds);
+            assert_eq!(last_change.may_take(lease.as_ref(), "me", now), expected, "{seen:?} {seconds} {live:?}");
+        }
+    }
 }

@@ -247,6 +247,19 @@ struct ErrorReply {
     message: String,
 }
 
+/// One line of the snapshot stream. It has either a chunk or an error.
+#[derive(Default, Deserialize)]
+struct SnapshotMessage {
+    result: Option<SnapshotChunk>,
+    error: Option<ErrorReply>,
+}
+
+#[derive(Deserialize)]
+struct SnapshotChunk {
+    blob: String,
+    remaining_bytes: Option<Number>,
+}
+
 /// A stream of the database in chunks, followed by its SHA-256.
 pub struct Snapshot {
     response: reqwest::Response,
@@ -265,18 +278,15 @@ impl Snapshot {
                 None => return Ok(None),
             }
         };
-        let message: Value = serde_json::from_slice(self.buffer.drain(..=end).as_slice()).unwrap_or_default();
-        let piece = message["result"]["blob"].as_str().and_then(|blob| BASE64_STANDARD.decode(blob).ok());
-        let broken = || {
-            Error(format!(
-                "the snapshot was interrupted: {}",
-                message["error"]["message"].as_str().unwrap_or("no reason given")
-            ))
-        };
-        Ok(Some((
-            piece.ok_or_else(broken)?,
-            Number::deserialize(&message["result"]["remaining_bytes"]).unwrap_or_default().0,
-        )))
+        let SnapshotMessage { result, error } =
+            serde_json::from_slice(self.buffer.drain(..=end).as_slice()).unwrap_or_default();
+        if let Some(chunk) = result
+            && let Ok(bytes) = BASE64_STANDARD.decode(chunk.blob)
+        {
+            return Ok(Some((bytes, chunk.remaining_bytes.unwrap_or_default().0)));
+        }
+        let cause = error.map_or("no reason given".into(), |error| error.message);
+        Err(Error(format!("the snapshot was interrupted: {cause}")))
     }
 }
 
@@ -337,6 +347,23 @@ pub mod tests {
             let [first, others @ ..] = members.map(|member| format!("{url}/{member}"));
             assert_eq!(client.add_learner(&first, &others, "https://new").await.is_ok(), is_done, "{members:?}");
             assert_eq!(client.remove(&first, &others, "1").await.is_ok(), is_done, "{members:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn a_line_of_a_snapshot_is_a_chunk_or_an_error() {
+        for (line, expected) in [
+            (r#"{"result": {"header": {}, "remaining_bytes": "7", "blob": "YQ=="}}"#, Ok(7)),
+            (r#"{"result": {"blob": "YQ=="}}"#, Ok(0)),
+            (r#"{"error": {"code": 14, "message": "stopped"}}"#, Err("stopped")),
+            (r#"{"result": {"blob": "?"}}"#, Err("no reason given")),
+            ("<html>", Err("no reason given")),
+        ] {
+            let routes = axum::Router::new().route("/v3/maintenance/snapshot", post(format!("{line}\n")));
+            let (client, url) = mock(routes).await;
+            let chunk = client.snapshot(&url).await.unwrap().next().await.map_err(|error| error.0);
+            let expected = expected.map_err(|cause| format!("the snapshot was interrupted: {cause}"));
+            assert_eq!(chunk, expected.map(|remaining| Some((b"a".to_vec(), remaining))), "{line}");
         }
     }
 }
