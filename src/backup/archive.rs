@@ -172,11 +172,9 @@ fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write
         let text = io::read_to_string(entry)?;
         if name == DESCRIPTION {
             let value: serde_json::Value = serde_json::from_str(&text)?;
-            ensure!(
-                value["format"] == FORMAT,
-                "it has format {}, which only a newer operator can read",
-                value["format"].as_u64().unwrap_or_default()
-            );
+            // The format is checked first, because another format may have other fields.
+            let format = value["format"].as_u64().unwrap_or_default();
+            ensure!(format == u64::from(FORMAT), "it has format {format}, which only a newer operator can read");
             description = Some(serde_json::from_value(value)?);
         }
         keys.extend(name.strip_prefix("keys/").map(|file| (file.to_owned(), text)));

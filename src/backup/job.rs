@@ -2,28 +2,32 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read};
+use std::iter;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use bytes::{Buf, Bytes};
+use aws_lc_rs::digest::{Context as Hasher, SHA256};
+use bytes::Bytes;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
 use super::archive::{self, CHECKSUM_SIZE, Head, KEY_FILE, Keyring, MAX_HEAD};
 use super::names;
-use super::store::Store;
+use super::store::{Store, reader};
 use crate::desired::job::{
     DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, PORT, SNAPSHOT, STAGING, TASK_FILE,
     VOLUME_MOUNT,
 };
 use crate::etcd;
 use crate::etcd::consistency::{self, Consistency};
+use crate::object::Digest;
 use crate::pki::SecretData;
 use crate::render::flags::ETCD_DATA;
 
 /// This file on etcd's volume holds the UID of the install whose restore wrote the data.
 const RESTORED_BY: &str = "restored";
+const VERSION_MISMATCH: &str = "this image's version differs from the operator's version";
 
 /// The secret part of a job's configuration. The pod reads it from a mounted Secret.
 #[derive(Deserialize, Serialize)]
@@ -47,8 +51,7 @@ pub struct Taken {
 
 /// Runs the job, and returns the pod's termination message.
 pub fn run(config: &str) -> Result<String> {
-    let config: JobConfig =
-        serde_json::from_str(config).context("this image's version differs from the operator's version")?;
+    let config: JobConfig = serde_json::from_str(config).context(VERSION_MISMATCH)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let keys = fs::read_to_string(Path::new(KEY_MOUNT).join(KEY_FILE))?;
     let keys = Keyring::parse(&keys).map_err(|cause| anyhow!("{KEY_FILE}: {cause}"))?;
@@ -56,7 +59,7 @@ pub fn run(config: &str) -> Result<String> {
         Some(s3) => Store::in_bucket(&runtime, s3, LOGIN_MOUNT.as_ref())?,
         None => Store::on_volume(&runtime, VOLUME_MOUNT.as_ref())?,
     };
-    let open = |file: &str| store.read(file).with_context(|| format!("cannot read {file}"));
+    let open = |file: &str| store.read(file).map(reader).with_context(|| format!("cannot read {file}"));
     match config.job {
         Job::Take => return Ok(serde_json::to_string(&take(&runtime, &store, &keys, &read_task()?)?)?),
         Job::Clean => clean(&store, &read_task()?.file)?,
@@ -76,11 +79,11 @@ pub fn run(config: &str) -> Result<String> {
 
 fn read_task() -> Result<Task> {
     let task = serde_json::from_slice(&fs::read(Path::new(INSTALL_MOUNT).join(TASK_FILE))?);
-    task.ok().context("this image's version differs from the operator's version")
+    task.ok().context(VERSION_MISMATCH)
 }
 
 fn take(runtime: &Runtime, store: &Store, keys: &Keyring, task: &Task) -> Result<Taken> {
-    let (file, (folder, name)) = (&task.file, names::split(&task.file));
+    let (file, folder) = (&task.file, names::split(&task.file).0);
     let is_verified = store.list(folder).context("cannot list the backups")?.contains(&names::checksum_file(file));
     // The login may lack the permission to list uploads. The backup must still be taken.
     remove_partial_uploads(store, file).unwrap_or_else(|error| eprintln!("partial uploads may remain: {error:#}"));
@@ -88,18 +91,12 @@ fn take(runtime: &Runtime, store: &Store, keys: &Keyring, task: &Task) -> Result
     let (leader, consistency) = runtime.block_on(checked_leader(&client, &task.endpoints))?;
     // An earlier pod may have written and verified the file already. A good backup is never overwritten.
     if !is_verified {
-        let mut snapshot = runtime.block_on(client.snapshot(leader))?;
-        let (first, rest) = runtime.block_on(snapshot.next())?.context("etcd sent no snapshot")?;
-        let size = rest.saturating_add(first.len() as u64 + CHECKSUM_SIZE);
-        let snapshot = SnapshotReader { snapshot, chunk: first.into(), runtime };
+        let (snapshot, size) = snapshot_reader(runtime, runtime.block_on(client.snapshot(leader))?)?;
         store
             .write(file, |output| archive::write(output, keys, &task.head, snapshot, size).map(drop))
             .with_context(|| format!("cannot write {file}"))?;
     }
-    let mut stored = store.read(file)?;
-    archive::read(&mut stored, keys, Some(&mut io::sink())).context("the stored backup failed verification")?;
-    let (digest, bytes) = stored.digest_and_size();
-    store.put(&names::checksum_file(file), format!("{digest}  {name}\n"))?;
+    let bytes = verify(store, keys, file)?;
 
     let prune = || {
         ensure!(consistency == Consistency::Agreed, "the data of etcd's members could not be compared");
@@ -108,6 +105,30 @@ fn take(runtime: &Runtime, store: &Store, keys: &Keyring, task: &Task) -> Result
             .try_for_each(|old| store.delete(&names::checksum_file(old)).and_then(|()| store.delete(old)))
     };
     Ok(Taken { file: file.clone(), bytes, unpruned: prune().err().map(|error| format!("{error:#}")) })
+}
+
+/// Returns a blocking reader of etcd's snapshot, and the snapshot's size.
+fn snapshot_reader(runtime: &Runtime, mut snapshot: etcd::Snapshot) -> Result<(impl Read, u64)> {
+    let (first, remaining) = runtime.block_on(snapshot.next())?.context("etcd sent no snapshot")?;
+    let size = remaining.saturating_add(first.len() as u64 + CHECKSUM_SIZE);
+    let rest = iter::repeat_with(move || {
+        let next = runtime.block_on(snapshot.next()).map_err(io::Error::other)?;
+        Ok(next.ok_or_else(|| io::Error::other("etcd's snapshot ended early"))?.0.into())
+    });
+    Ok((reader(iter::once(Ok(first.into())).chain(rest)), size))
+}
+
+/// Reads the stored backup to its end, and then writes its checksum file. Returns the size of the backup.
+fn verify(store: &Store, keys: &Keyring, file: &str) -> Result<u64> {
+    let (mut hasher, mut size) = (Hasher::new(&SHA256), 0);
+    let chunks = store.read(file)?.inspect(|chunk| {
+        let bytes = chunk.as_deref().unwrap_or_default();
+        hasher.update(bytes);
+        size += bytes.len() as u64;
+    });
+    archive::read(reader(chunks), keys, Some(&mut io::sink())).context("the stored backup failed verification")?;
+    store.put(&names::checksum_file(file), format!("{}  {}\n", Digest::from(hasher.finish()), names::split(file).1))?;
+    Ok(size)
 }
 
 /// Removes what the failed backup `file` has left. A verified file is a good backup, so it is kept.
@@ -147,23 +168,6 @@ async fn find_leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Resu
         tokio::time::sleep(std::time::Duration::from_millis(300)).await;
     }
     Err(cause)
-}
-
-/// Gives blocking reads of etcd's snapshot stream.
-struct SnapshotReader<'a> {
-    snapshot: etcd::Snapshot,
-    chunk: Bytes,
-    runtime: &'a Runtime,
-}
-
-impl Read for SnapshotReader<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.is_empty() {
-            let next = self.runtime.block_on(self.snapshot.next()).map_err(io::Error::other)?;
-            self.chunk = next.ok_or_else(|| io::Error::other("etcd's snapshot ended early"))?.0.into();
-        }
-        (&mut self.chunk).reader().read(buffer)
-    }
 }
 
 fn fetch(volume: &Path, owner: &str, backup: impl Read, keys: &Keyring) -> Result<()> {
@@ -232,5 +236,21 @@ mod tests {
         let keys = Keyring::parse(include_str!("../../tests/fixtures/backup-format-1.key.txt")).unwrap();
         assert!(fetch(volume.path(), "later", io::empty(), &keys).unwrap_err().to_string().contains("left alone"));
         assert_eq!(fs::read_dir(volume.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn only_a_whole_backup_gets_a_checksum_file() {
+        let backup = include_bytes!("../../tests/fixtures/backup-format-1.tar.age");
+        let keys = Keyring::parse(include_str!("../../tests/fixtures/backup-format-1.key.txt")).unwrap();
+        let volume = tempfile::TempDir::new().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let store = Store::on_volume(&runtime, volume.path()).unwrap();
+        fs::write(volume.path().join("whole"), backup).unwrap();
+        fs::write(volume.path().join("short"), &backup[..backup.len() - 1]).unwrap();
+
+        assert_eq!(verify(&store, &keys, "whole").unwrap(), backup.len() as u64);
+        let checksum = fs::read_to_string(volume.path().join("whole.sha256")).unwrap();
+        assert_eq!(checksum, format!("{}  whole\n", Digest::of_bytes(backup)));
+        assert!(verify(&store, &keys, "short").is_err() && !volume.path().join("short.sha256").exists());
     }
 }

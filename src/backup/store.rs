@@ -5,9 +5,8 @@ use std::path::Path as LocalPath;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use bytes::{Buf, Bytes};
-use futures::stream::{BoxStream, StreamExt, TryStreamExt};
+use futures::stream::{StreamExt, TryStreamExt};
 use k8s_openapi::jiff::Timestamp;
 use object_store::aws::{AmazonS3Builder, AwsCredential};
 use object_store::client::{HttpClient, HttpConnector};
@@ -19,7 +18,6 @@ use tokio::runtime::Runtime;
 use super::partial::{Backend, Bucket};
 use super::redact::redact;
 use crate::api::S3;
-use crate::object::Digest;
 use crate::web;
 
 /// The names of the credentials in the Secret that `s3.secretRef` names.
@@ -62,12 +60,9 @@ impl<'a> Store<'a> {
             "{} has spaces or other characters that are not valid in an access key",
             LOGIN_FILES[0]
         );
-        let roots = std::fs::read(login.join("ca.crt"))
-            .ok()
-            .map(|pem| reqwest::Certificate::from_pem_bundle(&pem))
-            .transpose()?;
-        let client =
-            web::client().tls_certs_merge(roots.unwrap_or_default()).redirect(reqwest::redirect::Policy::none());
+        let ca_file = std::fs::read(login.join("ca.crt"));
+        let roots = ca_file.map_or(Ok(Vec::new()), |pem| reqwest::Certificate::from_pem_bundle(&pem))?;
+        let client = web::client().tls_certs_merge(roots).redirect(reqwest::redirect::Policy::none());
         let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5)).build()?;
         let (endpoint, region) = (s3.endpoint.trim_end_matches('/'), s3.region.as_deref().unwrap_or("us-east-1"));
         let bucket = AmazonS3Builder::new()
@@ -110,9 +105,10 @@ impl<'a> Store<'a> {
         Ok(self.runtime.block_on(self.objects.put(&Path::parse(file)?, text.into())).map(drop).map_err(redact)?)
     }
 
-    pub fn read(&self, file: &str) -> Result<Download<'a>> {
-        let chunks = self.runtime.block_on(self.objects.get(&Path::parse(file)?)).map_err(redact)?.into_stream();
-        Ok(Download { chunks, chunk: Bytes::new(), runtime: self.runtime, hasher: Hasher::new(&SHA256), size: 0 })
+    pub fn read(&self, file: &str) -> Result<impl Iterator<Item = io::Result<Bytes>> + use<'a>> {
+        let runtime = self.runtime;
+        let mut chunks = runtime.block_on(self.objects.get(&Path::parse(file)?)).map_err(redact)?.into_stream();
+        Ok(std::iter::from_fn(move || runtime.block_on(chunks.next())).fuse().map(|chunk| chunk.map_err(redact)))
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
@@ -155,32 +151,34 @@ impl Write for Upload<'_> {
     }
 }
 
-pub struct Download<'a> {
-    chunks: BoxStream<'static, object_store::Result<Bytes>>,
-    chunk: Bytes,
-    runtime: &'a Runtime,
-    hasher: Hasher,
-    size: u64,
+/// Reads a sequence of chunks as one file.
+pub fn reader(chunks: impl Iterator<Item = io::Result<Bytes>>) -> impl Read {
+    ChunkReader { chunks, chunk: Bytes::new() }
 }
 
-impl Download<'_> {
-    /// The digest and size of the bytes that have been downloaded so far.
-    pub fn digest_and_size(self) -> (Digest, u64) {
-        (self.hasher.finish().into(), self.size)
+struct ChunkReader<I> {
+    chunks: I,
+    chunk: Bytes,
+}
+
+impl<I: Iterator<Item = io::Result<Bytes>>> Read for ChunkReader<I> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.is_empty() {
+            let Some(chunk) = self.chunks.next() else { return Ok(0) };
+            self.chunk = chunk?;
+        }
+        (&mut self.chunk).reader().read(buffer)
     }
 }
 
-impl Read for Download<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.chunk.is_empty() {
-            let Some(chunk) = self.runtime.block_on(self.chunks.next()) else {
-                self.chunks = futures::stream::empty().boxed();
-                return Ok(0);
-            };
-            self.chunk = chunk.map_err(redact)?;
-            self.hasher.update(&self.chunk);
-            self.size += self.chunk.len() as u64;
-        }
-        (&mut self.chunk).reader().read(buffer)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_chunk_does_not_end_the_file_and_an_error_does() {
+        let chunks = || ["a", "", "bc"].into_iter().map(|text| Ok(Bytes::from(text)));
+        assert_eq!(io::read_to_string(reader(chunks())).unwrap(), "abc");
+        assert!(io::read_to_string(reader(chunks().chain([Err(io::Error::other("broken"))]))).is_err());
     }
 }
