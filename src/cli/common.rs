@@ -7,6 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 
+use crate::object::without_nulls;
+
 /// These exit codes mean that the command ran, but the result is not ready. 1 is a failure, and 2 is a usage error.
 pub const EXIT_NOT_READY: u8 = 3;
 pub const EXIT_STALLED: u8 = 4;
@@ -21,6 +23,11 @@ impl Format {
     /// Formats `value` as one document of a multi-document YAML stream.
     pub fn document(value: &impl serde::Serialize) -> Result<String> {
         Ok(format!("---\n{}", Self::Yaml.write(value)?))
+    }
+
+    /// Formats a resource without its unset fields.
+    pub fn resource(self, resource: &impl serde::Serialize) -> Result<String> {
+        self.write(&without_nulls(serde_json::to_value(resource)?))
     }
 
     pub fn write(self, value: &impl serde::Serialize) -> Result<String> {

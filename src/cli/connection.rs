@@ -78,11 +78,7 @@ impl Flags {
             read => read.map_err(redact).context("cannot read the kubeconfig")?,
         };
         let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        Ok(Cluster::new(
-            kube::Config::from_custom_kubeconfig(kubeconfig, &options)
-                .await
-                .map_err(redact)
-                .context("cannot use the kubeconfig")?,
-        )?)
+        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
+        Ok(Cluster::new(config.map_err(redact).context("cannot use the kubeconfig")?)?)
     }
 }

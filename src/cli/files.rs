@@ -33,26 +33,17 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
     };
     let mut bytes = Vec::new();
-    input
-        .take(MAX_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .with_context(|| format!("cannot read {}", path.display()))?;
+    let read = input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.with_context(|| format!("cannot read {}", path.display()))?;
     Ok(bytes)
 }
 
 pub fn desired_member<'a>(resources: &'a Resources, member: &'a Member) -> Result<DesiredMember<'a>> {
-    let names = &member.names;
-    let install = resources
-        .installs
-        .iter()
-        .find(|desired| (&desired.names.namespace, &desired.names.install) == (&names.namespace, &names.install));
-    let absent = || {
-        format!(
-            "{} refers to KarmadaInstall {}/{}, which the input lacks; add it with -f",
-            member.id, names.namespace, names.install
-        )
-    };
-    Ok(DesiredMember::new(names.clone(), &member.settings, install.with_context(absent)?)?)
+    let Member { id, names, settings } = member;
+    let (namespace, name) = (&names.namespace, &names.install);
+    let install = resources.installs.iter().find(|one| one.names.namespace == *namespace && one.names.install == *name);
+    let absent = || format!("{id} refers to KarmadaInstall {namespace}/{name}, which the input lacks; add it with -f");
+    Ok(DesiredMember::new(names.clone(), settings, install.with_context(absent)?)?)
 }
 
 /// As with kubectl, a folder stands for the manifests directly in it.

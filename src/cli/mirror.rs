@@ -73,14 +73,12 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         .then(|| arguments.sources.transfers(&files::read(&arguments.filename, "default")?))
         .transpose()?;
     let progress = progress::display();
-    let connection =
-        registry::Connection { plain_http: arguments.plain_http.clone(), ca_files: arguments.ca_file.clone() };
-    let registries = Registries::new(connection, progress.clone())?;
+    let registries = Registries::new(arguments.plain_http, &arguments.ca_file, progress.clone())?;
 
     let mut jobs = match (&arguments.load, &wanted) {
         (_, Some(wanted)) if arguments.check => {
-            return check(&registries, wanted.iter().map(|transfer| parse(&transfer.target)).collect::<Result<_>>()?)
-                .await;
+            let targets = wanted.iter().map(|transfer| parse(&transfer.target)).collect::<Result<_>>()?;
+            return check(&registries, targets).await;
         }
         (Some(path), _) => from_archive(path, wanted.as_deref()).await?,
         (None, _) => from_registries(&registries, wanted.as_deref().unwrap_or_default(), &arguments.platform).await?,
@@ -104,21 +102,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     };
     for job in &jobs {
-        job.image.original_digest.iter().for_each(|old| {
-            print_stderr(&format!(
-                "note: --platform changed the index digest of {}; at the source it is {old}",
-                job.target
-            ))
-        });
+        if let (target, Some(old)) = (&job.target, &job.image.original_digest) {
+            print_stderr(&format!("note: --platform changed the index digest of {target}; at the source it is {old}"));
+        }
     }
     print(table(&jobs.iter().map(|job| [job.target.to_string(), job.image.digest().into()]).collect::<Vec<_>>()))?;
     let destination = arguments.save.map_or("in their registry".into(), |path| format!("in {}", path.display()));
-    print_stderr(&format!(
-        "{} images are {destination}; {} blobs ({}) had to be copied",
-        jobs.len(),
-        copied.blobs,
-        DecimalBytes(copied.bytes)
-    ));
+    let (blobs, size) = (copied.blobs, DecimalBytes(copied.bytes));
+    print_stderr(&format!("{} images are {destination}; {blobs} blobs ({size}) had to be copied", jobs.len()));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -144,7 +135,7 @@ async fn from_registries(
             Err(error) => Err(error.into()),
         }
     };
-    Ok(collect_results(join_all(wanted.iter().map(read)).await)?.into_iter().flatten().collect())
+    collect_results(join_all(wanted.iter().map(read)).await)
 }
 
 async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Job>> {
@@ -165,13 +156,12 @@ async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Jo
             None => Err(anyhow!("{} has no image for {target}; save it again from this manifest", path.display())),
         }
     };
-    Ok(collect_results(wanted.iter().map(find).collect())?.into_iter().flatten().collect())
+    collect_results(wanted.iter().map(find).collect())
 }
 
 async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<ExitCode> {
     let check_image = async |image| Ok(copy::check(registries, image).await?.map(|cause| [image.to_string(), cause]));
-    let missing: Vec<_> =
-        collect_results(join_all(images.iter().map(check_image)).await)?.into_iter().flatten().collect();
+    let missing = collect_results(join_all(images.iter().map(check_image)).await)?;
     print(table(&missing))?;
     print_stderr(&format!("{} of {} images are in their registry", images.len() - missing.len(), images.len()));
     Ok(if missing.is_empty() { ExitCode::SUCCESS } else { EXIT_NOT_READY.into() })
@@ -198,11 +188,11 @@ fn parse(reference: &str) -> Result<Reference> {
     reference.parse().map_err(anyhow::Error::msg)
 }
 
-/// Returns all values, or one error that lists every distinct error.
-fn collect_results<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+/// Returns the values that are present, or one error that lists every distinct error.
+fn collect_results<T>(results: Vec<Result<Option<T>>>) -> Result<Vec<T>> {
     let errors: BTreeSet<_> = results.iter().filter_map(|result| Some(result.as_ref().err()?.to_string())).collect();
     ensure!(errors.is_empty(), "{}", Vec::from_iter(errors).join("\nerror: "));
-    Ok(results.into_iter().flatten().collect())
+    Ok(results.into_iter().flatten().flatten().collect())
 }
 
 #[cfg(test)]

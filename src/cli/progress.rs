@@ -24,12 +24,8 @@ pub fn display() -> Progress {
         Event::Finished { blob, image } => {
             bars.lock().remove(&blob.digest).iter().for_each(ProgressBar::finish_and_clear);
             if screen.is_hidden() {
-                print_stderr(&format!(
-                    "copied {:.19} of {} ({})",
-                    blob.digest,
-                    image.short_name(),
-                    DecimalBytes(blob.size)
-                ));
+                let size = DecimalBytes(blob.size);
+                print_stderr(&format!("copied {:.19} of {} ({size})", blob.digest, image.short_name()));
             }
         }
         Event::Note(note) => screen.suspend(|| print_stderr(&note)),

@@ -11,7 +11,8 @@ use serde_json::json;
 use super::common::{EXIT_NOT_READY, EXIT_STALLED, Format, parse_duration, print, print_stderr, table};
 use super::connection::Flags;
 use crate::api::{
-    KarmadaPromotion, KarmadaPromotionSpec, NameRef, ObjectOutcome, ObjectReport, PromotionPhase, Selection,
+    KarmadaPromotion, KarmadaPromotionSpec, KarmadaPromotionStatus, NameRef, ObjectOutcome, ObjectReport,
+    PromotionPhase, Selection,
 };
 use crate::cluster::{Cluster, is_applied};
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
@@ -96,25 +97,16 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         resources.push(selection(&host, &arguments, text).await?);
     }
     let (install_ref, preview) = (NameRef { name: install.name.clone() }, arguments.preview.then_some(true));
-    let spec = without_nulls(json!(KarmadaPromotionSpec {
-        install_ref,
-        cluster: arguments.cluster.clone(),
-        resources,
-        preview
-    }));
+    let spec = KarmadaPromotionSpec { install_ref, cluster: arguments.cluster.clone(), resources, preview };
+    let spec = without_nulls(json!(spec));
     // The name depends on the spec, so a repeated command finds the same promotion. A preview always gets a new name.
-    let id = install.sibling(
-        Kind::Promotion,
-        match &arguments.name {
-            _ if arguments.preview => format!("preview-{:08x}", fastrand::u32(..)),
-            Some(name) => name.clone(),
-            None => format!(
-                "{:.48}-{:.6}",
-                arguments.from_namespace.as_ref().unwrap_or(&arguments.cluster),
-                Digest::of(&spec).to_string()
-            ),
-        },
-    );
+    let prefix = arguments.from_namespace.as_ref().unwrap_or(&arguments.cluster);
+    let name = match &arguments.name {
+        _ if arguments.preview => format!("preview-{:08x}", fastrand::u32(..)),
+        Some(name) => name.clone(),
+        None => format!("{prefix:.48}-{:.6}", Digest::of(&spec).to_string()),
+    };
+    let id = install.sibling(Kind::Promotion, name);
     let was_promoted = apply(&host, &id, spec).await?;
 
     let followed = tokio::select! {
@@ -126,11 +118,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let (promotion, code) = followed?;
     let status = promotion.status.clone().unwrap_or_default();
-    print(
-        arguments
-            .output
-            .map_or_else(|| Ok(tree(&status.objects)), |format| format.write(&without_nulls(json!(promotion))))?,
-    )?;
+    print(arguments.output.map_or_else(|| Ok(tree(&status.objects)), |format| format.resource(&promotion))?)?;
     let left_out = status.counts.values().sum::<i32>() - status.objects.len() as i32;
     if left_out > 0 {
         print_stderr(&format!("{left_out} more objects are not listed"));
@@ -158,14 +146,10 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
 /// one that stalled before it promoted anything is recreated, so that its old status is not reported.
 async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool> {
     let earlier = host.get::<KarmadaPromotion>(id).await?;
+    let status = earlier.as_ref().and_then(|earlier| earlier.status.clone()).unwrap_or_default();
     let is_same = earlier.as_ref().is_some_and(|earlier| without_nulls(json!(earlier.spec)) == spec);
-    let is_from_this_command = earlier.as_ref().is_some_and(|earlier| is_applied(&earlier.metadata));
-    let status = earlier.and_then(|earlier| earlier.status);
-    let was_promoted =
-        is_same && status.as_ref().is_some_and(|status| matches!(status.phase, Some(PromotionPhase::Promoted)));
-    if is_from_this_command
-        && status.is_some_and(|status| status.summary.true_condition("Stalled").is_some() && status.phase.is_none())
-    {
+    let is_from_this_command = earlier.is_some_and(|earlier| is_applied(&earlier.metadata));
+    if is_from_this_command && status.summary.true_condition("Stalled").is_some() && status.phase.is_none() {
         host.delete_if(id, is_applied).await?;
         let deleted_at = Instant::now();
         while host.metadata(id).await?.is_some() {
@@ -176,34 +160,38 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
     }
-    host.apply(&Object::new(id.clone(), ObjectMeta::default(), json!({"spec": spec})), false).await?;
-    Ok(was_promoted)
+    host.apply(&Object::with_spec(id.clone(), ObjectMeta::default(), spec), false).await?;
+    Ok(is_same && status.phase == Some(PromotionPhase::Promoted))
 }
 
 async fn follow(host: &Cluster, id: &Id, arguments: &Arguments) -> Result<(KarmadaPromotion, u8)> {
     let (started, mut last_reason) = (Instant::now(), String::new());
     loop {
         let promotion: KarmadaPromotion = host.get(id).await?.with_context(|| format!("{id} was deleted"))?;
-        let status = promotion
-            .status
-            .as_ref()
-            .filter(|status| status.summary.observed_generation == promotion.metadata.generation);
-        let true_condition = |type_| status.and_then(|status| status.summary.true_condition(type_));
-        let is_in_karmada = status
-            .is_some_and(|status| matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted)));
-        let code = match () {
-            () if true_condition("Ready").is_some() || (arguments.no_wait && is_in_karmada) => Some(0),
-            () if true_condition("Stalled").is_some() => Some(EXIT_STALLED),
-            () => (started.elapsed() > arguments.timeout).then_some(EXIT_NOT_READY),
-        };
-        if let Some(code) = code {
+        let generation = promotion.metadata.generation;
+        let status = promotion.status.clone().filter(|status| status.summary.observed_generation == generation);
+        let status = status.unwrap_or_default();
+        if let Some(code) = exit_code(&status, arguments.no_wait, started.elapsed() > arguments.timeout) {
             return Ok((promotion, code));
         }
-        if let Some(waiting) = true_condition("Reconciling").filter(|waiting| waiting.reason != last_reason) {
+        let waiting = status.summary.true_condition("Reconciling");
+        if let Some(waiting) = waiting.filter(|waiting| waiting.reason != last_reason) {
             print_stderr(&waiting.message);
             last_reason.clone_from(&waiting.reason);
         }
         tokio::time::sleep((started.elapsed() / 20).clamp(Duration::from_millis(100), Duration::from_secs(1))).await;
+    }
+}
+
+/// Returns `None` while the command must keep waiting.
+fn exit_code(status: &KarmadaPromotionStatus, no_wait: bool, has_timed_out: bool) -> Option<u8> {
+    let is_in_karmada = matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted));
+    if status.summary.true_condition("Ready").is_some() || (no_wait && is_in_karmada) {
+        Some(0)
+    } else if status.summary.true_condition("Stalled").is_some() {
+        Some(EXIT_STALLED)
+    } else {
+        has_timed_out.then_some(EXIT_NOT_READY)
     }
 }
 
@@ -223,13 +211,8 @@ async fn selection(host: &Cluster, arguments: &Arguments, text: &str) -> Result<
     );
     let match_labels = (!arguments.selector.is_empty()).then(|| arguments.selector.iter().cloned().collect());
     let selector = name.is_none().then_some(LabelSelector { match_labels, match_expressions: None });
-    Ok(Selection {
-        api_version,
-        kind,
-        namespace: arguments.from_namespace.clone().filter(|_| namespaced),
-        name,
-        selector,
-    })
+    let namespace = arguments.from_namespace.clone().filter(|_| namespaced);
+    Ok(Selection { api_version, kind, namespace, name, selector })
 }
 
 async fn common_kind(host: &Cluster, type_: &str) -> Result<(String, String, bool)> {
@@ -255,22 +238,15 @@ fn tree(objects: &[ObjectReport]) -> String {
         format!("{} {namespace}{}", object.kind, object.name)
     };
     let titles: Vec<_> = objects.iter().map(title).collect();
-    let parents: Vec<_> = objects
-        .iter()
-        .enumerate()
-        .map(|(index, object)| titles[..index].iter().position(|title| *title == object.included_by))
-        .collect();
+    let parent_of = |index: usize| titles[..index].iter().position(|title| *title == objects[index].included_by);
+    let parents: Vec<_> = (0..objects.len()).map(parent_of).collect();
     let children_of =
         |parent: Option<usize>| (0..objects.len()).rev().filter(|index| parents[*index] == parent).collect::<Vec<_>>();
     let (mut rows, mut stack) =
         (Vec::new(), Vec::from_iter(children_of(None).into_iter().map(|index| (index, String::new(), String::new()))));
     while let Some((index, branch, indent)) = stack.pop() {
-        let object = &objects[index];
-        rows.push([
-            format!("{branch}{}", titles[index]),
-            object.outcome.to_string(),
-            object.message.clone().unwrap_or_default(),
-        ]);
+        let ObjectReport { outcome, message, .. } = &objects[index];
+        rows.push([format!("{branch}{}", titles[index]), outcome.to_string(), message.clone().unwrap_or_default()]);
         for (from_last, child) in children_of(Some(index)).into_iter().enumerate() {
             let (branch, more) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
             stack.push((child, format!("{indent}{branch}"), format!("{indent}{more}")));
@@ -302,5 +278,22 @@ mod tests {
         let expected = "Job a/b           Planned\n├─ Account a/b    Planned\n│  └─ Secret a/b  Planned\n\
                         └─ Map a/b        Planned\nPod a/b           Planned\n";
         assert_eq!(tree(&objects), expected);
+    }
+
+    #[test]
+    fn the_command_waits_until_the_promotion_is_done_or_stalled_or_the_time_is_up() {
+        for (condition, phase, no_wait, has_timed_out, expected) in [
+            ("Reconciling", None, true, false, None),
+            ("Reconciling", None, false, true, Some(EXIT_NOT_READY)),
+            ("Reconciling", Some("TakingOver"), false, false, None),
+            ("Reconciling", Some("TakingOver"), true, false, Some(0)),
+            ("Ready", Some("Promoted"), false, true, Some(0)),
+            ("Stalled", None, true, true, Some(EXIT_STALLED)),
+            ("Stalled", Some("TakingOver"), true, false, Some(0)),
+        ] {
+            let condition = json!({"type": condition, "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            let status = serde_json::from_value(json!({"phase": phase, "conditions": [condition]})).unwrap();
+            assert_eq!(exit_code(&status, no_wait, has_timed_out), expected, "{condition} {phase:?}");
+        }
     }
 }

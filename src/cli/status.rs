@@ -13,7 +13,8 @@ use kube::ResourceExt;
 use super::common::{EXIT_NOT_READY, EXIT_STALLED, Format, parse_duration, print, print_stderr, table};
 use super::connection::Connection;
 use crate::api::KarmadaInstall;
-use crate::cluster::{self, Cluster, watch_metadata};
+use crate::cluster::Error::{Refused, Unanswered};
+use crate::cluster::{Cluster, watch_metadata};
 use crate::object::{Id, Kind};
 use crate::status::PULL_SECRETS_FOUND;
 
@@ -42,19 +43,16 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let (cluster, id) = arguments.connection.open().await?;
     let mut install = read(&cluster, &id).await?;
-    if arguments.watch
-        && tokio::time::timeout(arguments.timeout, follow(&cluster, &id, &mut install))
-            .await
-            .ok()
-            .transpose()?
-            .is_none()
-    {
-        print_stderr(&format!("still not Ready after {:?}", arguments.timeout));
+    if arguments.watch {
+        match tokio::time::timeout(arguments.timeout, follow(&cluster, &id, &mut install)).await {
+            Ok(followed) => followed?,
+            Err(_) => print_stderr(&format!("still not Ready after {:?}", arguments.timeout)),
+        }
     }
-    print(arguments.output.map_or_else(
-        || Ok(summary(&install, Timestamp::now())),
-        |format| format.write(&crate::object::without_nulls(serde_json::json!(install))),
-    )?)?;
+    match arguments.output {
+        Some(format) => print(format.resource(&install)?)?,
+        None => print(summary(&install, Timestamp::now()))?,
+    };
     Ok(exit_code(&install).unwrap_or(EXIT_NOT_READY).into())
 }
 
@@ -79,11 +77,7 @@ async fn follow(cluster: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Res
         // The timeout makes this loop poll, for users who may read an install but not watch it.
         let _ = tokio::time::timeout(Duration::from_secs(5), changes.next()).await;
         match read(cluster, id).await {
-            Err(error)
-                if matches!(
-                    error.downcast_ref(),
-                    Some(cluster::Error::Unanswered { .. } | cluster::Error::Refused { code: 500.., .. })
-                ) => {}
+            Err(error) if matches!(error.downcast_ref(), Some(Unanswered { .. } | Refused { code: 500.., .. })) => {}
             fresh => *install = fresh?,
         }
     }
@@ -132,11 +126,8 @@ fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
         ("Install", format!("{}/{}", install.namespace().unwrap_or_default(), install.name_any())),
         ("State", headline(install)),
     ];
-    fields.extend(
-        condition(install, PULL_SECRETS_FOUND)
-            .filter(|found| found.status != "True")
-            .map(|found| ("Warning", found.message.clone())),
-    );
+    let missing_secrets = condition(install, PULL_SECRETS_FOUND).filter(|found| found.status != "True");
+    fields.extend(missing_secrets.map(|missing| ("Warning", missing.message.clone())));
     fields.extend(condition(install, "Suspended").map(|suspended| ("Suspended", suspended.message.clone())));
     fields.extend(status.version.map(|version| ("Version", version)));
     fields.extend(status.certificates.iter().flat_map(|expiry| {
@@ -148,12 +139,10 @@ fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
     if !status.components.is_empty() {
         let mut rows = vec![["COMPONENT", "PODS", "STATE", "IMAGE"].map(String::from)];
         rows.extend(status.components.iter().map(|row| {
-            let state = if row.ready {
-                "Ready"
-            } else if row.message.is_some() {
-                "Failing"
-            } else {
-                "Waiting"
+            let state = match (row.ready, &row.message) {
+                (true, _) => "Ready",
+                (false, Some(_)) => "Failing",
+                (false, None) => "Waiting",
             };
             [row.name.clone(), format!("{}/{}", row.ready_replicas, row.replicas), state.into(), row.image.clone()]
         }));

@@ -169,10 +169,8 @@ impl Archive {
     }
 
     pub fn extent(&self, name: &str) -> Result<Extent, Error> {
-        self.files
-            .get(name)
-            .copied()
-            .ok_or_else(|| refused(format!("it lacks {name}, so it is truncated or was altered")))
+        let extent = self.files.get(name).copied();
+        extent.ok_or_else(|| refused(format!("it lacks {name}, so it is truncated or was altered")))
     }
 }
 

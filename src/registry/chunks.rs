@@ -16,9 +16,7 @@ pub fn verified(chunks: Chunks, blob: Blob) -> Chunks {
     let next = async |state: Option<(Chunks, Context, u64, String)>| {
         let Some((mut chunks, mut hash, left, digest)) = state else { return Ok(None) };
         let chunk = match chunks.try_next().await? {
-            None if left > 0 => {
-                return Err(Error::Transient { message: format!("{digest} ended {left} bytes early"), wait: None });
-            }
+            None if left > 0 => return Err(Error::transient(format!("{digest} ended {left} bytes early"))),
             chunk => chunk.unwrap_or_default(),
         };
         hash.update(&chunk);

@@ -25,12 +25,7 @@ pub const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_ATTEMPTS: u32 = 7;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
 
-/// The settings for connections to registries. Proxy settings come from the environment.
-pub struct Connection {
-    pub plain_http: Vec<String>,
-    pub ca_files: Vec<PathBuf>,
-}
-
+/// What the clients of all registries share. Proxy settings come from the environment.
 pub struct Registries {
     http: reqwest::Client,
     plain_http: Vec<String>,
@@ -41,26 +36,19 @@ pub struct Registries {
 }
 
 impl Registries {
-    pub fn new(connection: Connection, progress: Progress) -> Result<Arc<Self>, Error> {
+    pub fn new(plain_http: Vec<String>, ca_files: &[PathBuf], progress: Progress) -> Result<Arc<Self>, Error> {
         let mut builder = web::client().connect_timeout(Duration::from_secs(20));
-        for path in connection.ca_files {
-            let pem = std::fs::read_to_string(&path).map_err(Error::file(&path))?;
-            let certificates = Certificate::from_pem_bundle(pem.replace('\u{feff}', "").as_bytes())
-                .ok()
-                .filter(|found| !found.is_empty());
-            builder = builder.tls_certs_merge(
-                certificates.ok_or_else(|| Error::Refused(format!("{} holds no PEM certificate", path.display())))?,
-            );
+        for path in ca_files {
+            let pem = std::fs::read_to_string(path).map_err(Error::file(path))?.replace('\u{feff}', "");
+            let certificates = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
+            if certificates.is_empty() {
+                return Err(Error::Refused(format!("{} holds no PEM certificate", path.display())));
+            }
+            builder = builder.tls_certs_merge(certificates);
         }
         let http =
             builder.build().map_err(|error| Error::Refused(format!("cannot set up TLS: {}", web::cause(&error))))?;
-        Ok(Arc::new(Self {
-            http,
-            plain_http: connection.plain_http,
-            logins: Logins::default(),
-            reached_hosts: Mutex::default(),
-            progress,
-        }))
+        Ok(Arc::new(Self { http, plain_http, logins: Logins::default(), reached_hosts: Mutex::default(), progress }))
     }
 }
 
@@ -129,15 +117,14 @@ impl Client {
                 }
                 auth_headers.get(&key).cloned()
             };
-            let retry = retry
-                .ok_or_else(|| Error::Transient { message: "a token expired during an upload".into(), wait: None })?;
+            let retry = retry.ok_or_else(|| Error::transient("a token expired during an upload"))?;
             response = self.execute(retry, auth).await?;
         }
         self.check_status(response).await
     }
 
     pub fn timeout_error(&self) -> Error {
-        Error::Transient { message: format!("{} has stopped answering", self.image.host), wait: None }
+        Error::transient(format!("{} has stopped answering", self.image.host))
     }
 
     /// Reads the next chunk of a response body.
@@ -153,11 +140,8 @@ impl Client {
         while let Some(chunk) = self.chunk(&mut response).await? {
             body.extend_from_slice(&chunk);
             if body.len() as u64 > limit {
-                return Err(Error::Refused(format!(
-                    "{} sent an answer of more than {} KiB",
-                    self.image.host,
-                    limit >> 10
-                )));
+                let host = &self.image.host;
+                return Err(Error::Refused(format!("{host} sent an answer of more than {} KiB", limit >> 10)));
             }
         }
         Ok(body.into())
@@ -175,30 +159,13 @@ impl Client {
     }
 
     async fn check_status(&self, response: Response) -> Result<Response, Error> {
-        let (status, Reference { host, repository, .. }) = (response.status(), &self.image);
+        let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let wait = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| value.to_str().ok()?.parse().ok())
-            .map(Duration::from_secs);
-        let body: Value =
-            serde_json::from_slice(&self.body(response, 64 << 10).await.unwrap_or_default()).unwrap_or_default();
-        let detail = body["errors"][0]["message"]
-            .as_str()
-            .map(|text| format!(" ({})", text[..text.floor_char_boundary(300)].replace(char::is_control, " ")));
-        let message = format!("{host} answers {status}{} for {repository}", detail.unwrap_or_default());
-        Err(match status.as_u16() {
-            404 => Error::Missing(format!("{host}/{repository}")),
-            401 | 403 => Error::Denied(format!(
-                "{message}; if the name is right, the login is missing or wrong: \
-                 run `docker login {host}` or `podman login {host}`"
-            )),
-            408 | 429 | 500 | 502.. => Error::Transient { message, wait },
-            _ => Error::Refused(message),
-        })
+        let seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let body = self.body(response, 64 << 10).await.unwrap_or_default();
+        Err(status_error(&self.image, status, seconds.map(Duration::from_secs), &body))
     }
 
     async fn log_in(&self, unauthorized: &Response, also_reading: Option<&str>) -> Result<HeaderValue, Error> {
@@ -211,22 +178,15 @@ impl Client {
         let auth = match (bearer, login.as_deref()) {
             (Some(challenge), _) => {
                 let parameter = |name: &str| {
-                    challenge
-                        .params
-                        .iter()
-                        .find(|(key, _)| key.eq_ignore_ascii_case(name))
-                        .map(|(_, value)| value.to_unescaped())
+                    let found = challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
+                    found.map(|(_, value)| value.to_unescaped())
                 };
                 format!("Bearer {}", self.token(parameter("realm"), parameter("service"), &login, also_reading).await?)
             }
             (None, Some(UsernamePassword(user, password))) => {
                 format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
             }
-            (None, _) => {
-                return Err(Error::Refused(format!(
-                    "{host} requires a login; run `docker login {host}` or `podman login {host}`"
-                )));
-            }
+            (None, _) => return Err(Error::Refused(format!("{host} requires a login; {}", login_remedy(host)))),
         };
         let mut auth = HeaderValue::try_from(auth)
             .map_err(|_| Error::Refused(format!("{host} gave a token that is not valid in a header")))?;
@@ -247,28 +207,22 @@ impl Client {
             .filter(|realm| realm.scheme() == "https" || realm.scheme() == self.base.scheme());
         let realm =
             realm.ok_or_else(|| Error::Refused(format!("{host} names no token service, or one without TLS")))?;
-        let scopes: Vec<_> = [self.scope.clone()]
-            .into_iter()
-            .chain(also_reading.map(|other| format!("repository:{other}:pull")))
-            .collect();
+        let mut scopes = vec![self.scope.clone()];
+        scopes.extend(also_reading.map(|other| format!("repository:{other}:pull")));
         let mut fields = Vec::from_iter(service.map(|service| ("service", service)));
         let http = &self.registries.http;
         let request = if let Some(IdentityToken(token)) = login.as_deref() {
-            let grant = [
-                ("grant_type", "refresh_token"),
-                ("refresh_token", token),
-                ("client_id", PRODUCT),
-                ("scope", &scopes.join(" ")),
-            ];
+            let scope = &scopes.join(" ");
+            let grant =
+                [("grant_type", "refresh_token"), ("refresh_token", token), ("client_id", PRODUCT), ("scope", scope)];
             fields.extend(grant.map(|(name, value)| (name, value.to_owned())));
             http.post(realm).form(&fields)
         } else {
             fields.extend(scopes.into_iter().map(|scope| ("scope", scope)));
+            let request = http.get(realm).query(&fields);
             match login.as_deref() {
-                Some(UsernamePassword(user, password)) => {
-                    http.get(realm).query(&fields).basic_auth(user, Some(password))
-                }
-                _ => http.get(realm).query(&fields),
+                Some(UsernamePassword(user, password)) => request.basic_auth(user, Some(password)),
+                _ => request,
             }
         };
         let response = match self.check_status(self.execute(request, None).await?).await {
@@ -294,9 +248,56 @@ impl Client {
                 Error::Refused(format!("{host} does not use TLS; to allow that, add --plain-http {host}"))
             }
             () if self.registries.reached_hosts.lock().contains(host) || !error.is_connect() => {
-                Error::Transient { message, wait: None }
+                Error::transient(message)
             }
             () => Error::Refused(message),
+        }
+    }
+}
+
+/// Decides what an answer other than 2xx means. `wait` is the delay in its `Retry-After` header.
+fn status_error(image: &Reference, status: StatusCode, wait: Option<Duration>, body: &[u8]) -> Error {
+    let Reference { host, repository, .. } = image;
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let one_line = |text: &str| format!(" ({})", text[..text.floor_char_boundary(300)].replace(char::is_control, " "));
+    let detail = body["errors"][0]["message"].as_str().map(one_line).unwrap_or_default();
+    let message = format!("{host} answers {status}{detail} for {repository}");
+    match status.as_u16() {
+        404 => Error::Missing(format!("{host}/{repository}")),
+        401 | 403 => Error::Denied(format!(
+            "{message}; if the name is right, the login is missing or wrong: {}",
+            login_remedy(host)
+        )),
+        408 | 429 | 500 | 502.. => Error::Transient { message, wait },
+        _ => Error::Refused(message),
+    }
+}
+
+fn login_remedy(host: &str) -> String {
+    format!("run `docker login {host}` or `podman login {host}`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_status_code_decides_whether_a_request_is_retried() {
+        for (code, body, expected) in [
+            (400, r#"{"errors": [{"message": "a\nb"}]}"#, r#"Refused("r.io answers 400 Bad Request (a b) for app")"#),
+            (400, "<html>", r#"Refused("r.io answers 400 Bad Request for app")"#),
+            (401, "", "Denied"),
+            (403, "", "Denied"),
+            (404, "", r#"Missing("r.io/app")"#),
+            (408, "", "Transient"),
+            (429, "", "Transient"),
+            (500, "", "Transient"),
+            (501, "", "Refused"),
+            (503, "", "Transient"),
+        ] {
+            let (image, status) = ("r.io/app:1".parse().unwrap(), StatusCode::from_u16(code).unwrap());
+            let error = format!("{:?}", status_error(&image, status, None, body.as_bytes()));
+            assert!(error.starts_with(expected), "{error}");
         }
     }
 }

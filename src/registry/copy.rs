@@ -27,6 +27,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// The tag to push, or the image's digest if the target has no tag.
+    fn version(&self) -> &str {
+        self.target.tag.as_deref().unwrap_or(self.image.digest())
+    }
+
     /// Streams the blob's content, checks its digest, and reports progress.
     pub(super) async fn open(&self, blob: &Blob, progress: &Progress) -> Result<Chunks, Error> {
         let chunks = self.source.open(blob).await?;
@@ -63,19 +68,16 @@ pub async fn push(
         .iter()
         .map(|job| Ok((job, Repository::new(registries, &job.target, true)?)))
         .collect::<Result<Vec<_>, Error>>()?;
-    let current = try_join_all(
-        targets.iter().map(|(job, target)| target.digest(job.target.tag.as_deref().unwrap_or(job.image.digest()))),
-    )
-    .await?;
-    let differing = jobs
-        .iter()
-        .zip(&current)
-        .filter(|(job, current)| current.as_ref().is_some_and(|digest| digest != job.image.digest()));
-    let differing: Vec<_> = differing.map(|(job, _)| format!("\n  {}", job.target)).collect();
+    let current = try_join_all(targets.iter().map(|(job, target)| target.digest(job.version()))).await?;
+    let mut differing = String::new();
+    for (job, current) in jobs.iter().zip(&current) {
+        if current.as_ref().is_some_and(|digest| digest != job.image.digest()) {
+            differing += &format!("\n  {}", job.target);
+        }
+    }
     if !overwrite && !differing.is_empty() {
         return Err(Error::Refused(format!(
-            "these tags exist with other content; add --overwrite to replace them:{}",
-            differing.concat()
+            "these tags exist with other content; add --overwrite to replace them:{differing}"
         )));
     }
 
@@ -102,7 +104,7 @@ pub async fn push(
         if current.as_deref() == Some(job.image.digest()) {
             return Ok(());
         }
-        target.put_manifest(job.target.tag.as_deref().unwrap_or(job.image.digest()), &job.image.root).await
+        target.put_manifest(job.version(), &job.image.root).await
     };
     stream::iter(targets.iter().zip(&current).map(finish)).buffer_unordered(parallel).try_collect::<()>().await?;
     Ok(copied)

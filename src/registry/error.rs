@@ -26,6 +26,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(super) fn transient(message: impl Into<String>) -> Self {
+        Self::Transient { message: message.into(), wait: None }
+    }
+
     pub(super) fn file(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::File { path: path.into(), cause }
     }

@@ -111,16 +111,13 @@ impl Manifest {
 
     /// Returns the index with only `platforms` and their attestations, or `None` if there is nothing to remove.
     pub fn filter_platforms(&self, platforms: &[Platform]) -> Result<Option<Self>, Error> {
+        // The index stays untyped, because its other fields must be written back unchanged.
         let mut index: Value = serde_json::from_slice(&self.bytes).unwrap_or_default();
         let Some(entries) = index.get_mut("manifests").and_then(Value::as_array_mut).filter(|_| !platforms.is_empty())
         else {
             return Ok(None);
         };
-        if let Some(absent) =
-            platforms.iter().find(|platform| !entries.iter().any(|entry| platform.matches(&entry["platform"])))
-        {
-            return Err(absent.missing_error());
-        }
+        ensure_present(platforms, &Vec::from_iter(entries.iter().map(|entry| &entry["platform"])))?;
         let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(&entry["platform"]));
         let kept: Vec<_> = entries.iter().filter(wanted).map(|entry| entry["digest"].clone()).collect();
         entries.retain(|entry| {
@@ -134,12 +131,16 @@ impl Manifest {
 #[derive(Clone, Debug)]
 pub struct Platform(Vec<String>);
 
-impl Platform {
-    pub(super) fn missing_error(&self) -> Error {
-        Error::Unusable(format!("it has no image for {}", self.0.join("/")))
+/// Fails unless each of the `wanted` platforms matches one of those that an image states.
+pub fn ensure_present(wanted: &[Platform], stated: &[&Value]) -> Result<(), Error> {
+    match wanted.iter().find(|platform| !stated.iter().any(|stated| platform.matches(stated))) {
+        Some(absent) => Err(Error::Unusable(format!("it has no image for {}", absent.0.join("/")))),
+        None => Ok(()),
     }
+}
 
-    pub(super) fn matches(&self, platform: &Value) -> bool {
+impl Platform {
+    fn matches(&self, platform: &Value) -> bool {
         let stated = ["os", "architecture", "variant"].map(|field| platform[field].as_str());
         // Most indexes omit the variant of arm64, which is always v8.
         self.0.iter().zip(stated).all(|(wanted, stated)| stated.unwrap_or("v8") == wanted)

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::env::var_os;
+use std::io::ErrorKind::{NotFound, PermissionDenied};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,11 +30,7 @@ impl Logins {
         for path in files() {
             let text = match std::fs::read_to_string(&path) {
                 // After `su`, the environment can still name root's Podman folder, which other users cannot read.
-                Err(error)
-                    if matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::PermissionDenied) =>
-                {
-                    continue;
-                }
+                Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => continue,
                 text => text.map_err(Error::file(&path))?.trim_start_matches('\u{feff}').trim().to_owned(),
             };
             let cache_key = (path, key(&text, host, repository));
@@ -79,19 +76,12 @@ async fn look_up(file: String, key: String) -> Result<Login, String> {
     std::thread::spawn(move || {
         sender.send(docker_credential::get_credential_from_reader(file.as_bytes(), &key)).is_ok()
     });
-    match tokio::time::timeout(HELPER_TIMEOUT, answer)
-        .await
-        .ok()
-        .and_then(Result::ok)
-        .ok_or("its credential helper does not answer")?
-    {
+    let answer = tokio::time::timeout(HELPER_TIMEOUT, answer).await.ok().and_then(Result::ok);
+    let is_not_found = |output: String| output.contains("credentials not found");
+    match answer.ok_or("its credential helper does not answer")? {
         Ok(login) => Ok(Some(Arc::new(login))),
         Err(Failure::NoCredentialConfigured) => Ok(None),
-        Err(Failure::HelperFailure { stdout, stderr, .. })
-            if (stdout.clone() + &stderr).contains("credentials not found") =>
-        {
-            Ok(None)
-        }
+        Err(Failure::HelperFailure { stdout, stderr, .. }) if is_not_found(stdout.clone() + &stderr) => Ok(None),
         // The helper's output is left out, because it may contain a secret.
         Err(Failure::HelperFailure { helper, .. }) => Err(format!("{helper} failed; log in again")),
         Err(Failure::HelperCommunicationError) => {

@@ -14,7 +14,7 @@ mod repository;
 mod save;
 mod source;
 
-pub use client::{Connection, Registries};
+pub use client::Registries;
 pub use error::Error;
 pub use image::Platform;
 pub use load::load;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use futures::stream::{self, StreamExt};
+use futures::stream::{self, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Body, Method, RequestBuilder, StatusCode, Url};
@@ -28,7 +28,7 @@ impl Repository {
         let get = async || {
             let request =
                 self.request(Method::GET, &format!("manifests/{version}"))?.header(ACCEPT, MANIFEST_TYPES.join(", "));
-            let response = self.client.send(request, None).await.map_err(|error| self.add_version(version, error))?;
+            let response = self.client.send(request, None).await.map_err(|error| add_version(version, error))?;
             self.client.body(response, MAX_MANIFEST).await
         };
         with_retries(&self.client.registries.progress, get).await
@@ -41,10 +41,8 @@ impl Repository {
 
     pub(super) async fn put_manifest(&self, version: &str, manifest: &Manifest) -> Result<(), Error> {
         let put = async || {
-            let request = self
-                .request(Method::PUT, &format!("manifests/{version}"))?
-                .header(CONTENT_TYPE, &manifest.blob.media_type);
-            self.client.send(request.body(manifest.bytes.clone()), None).await
+            let request = self.request(Method::PUT, &format!("manifests/{version}"))?.body(manifest.bytes.clone());
+            self.client.send(request.header(CONTENT_TYPE, &manifest.blob.media_type), None).await
         };
         let response = with_retries(&self.client.registries.progress, put).await?;
         match response.headers().get("docker-content-digest") {
@@ -65,7 +63,7 @@ impl Repository {
     /// A download is not retried here, because the caller restarts the whole transfer.
     pub(super) async fn download(self: &Arc<Self>, blob: &Blob) -> Result<Chunks, Error> {
         let response = self.client.send(self.request(Method::GET, &format!("blobs/{}", blob.digest))?, None).await;
-        let start = (self.clone(), response.map_err(|error| self.add_version(&blob.digest, error))?);
+        let start = (self.clone(), response.map_err(|error| add_version(&blob.digest, error))?);
         let next = async |(this, mut response): (Arc<Self>, _)| {
             Ok(this.client.chunk(&mut response).await?.map(|chunk| (chunk, (this, response))))
         };
@@ -97,17 +95,12 @@ impl Repository {
 
     pub(super) async fn upload(&self, location: Url, blob: &Blob, chunks: Chunks) -> Result<(), Error> {
         // An error of the source is saved here, because reqwest would report it as its own error.
-        let shared = Arc::new((Notify::new(), Mutex::new(None)));
-        let body = chunks.map({
-            let shared = shared.clone();
-            move |chunk| {
-                shared.0.notify_one();
-                chunk
-                    .map_err(|error| *shared.1.lock() = Some(error))
-                    .map_err(|()| std::io::Error::other("the source failed"))
-            }
+        let (progressed, source_failure) = (Arc::new(Notify::new()), Arc::new(Mutex::new(None)));
+        let (notifier, failure) = (progressed.clone(), source_failure.clone());
+        let body = chunks.inspect(move |_| notifier.notify_one()).map_err(move |error| {
+            *failure.lock() = Some(error);
+            std::io::Error::other("the source failed")
         });
-        let (progressed, source_failure) = &*shared;
         let request = self
             .client
             .request(Method::PUT, location)
@@ -121,9 +114,7 @@ impl Repository {
         };
         match (source_failure.lock().take(), sent) {
             (Some(failure), _) => Err(failure),
-            (None, Err(Error::Missing(repository))) => {
-                Err(Error::Transient { message: format!("{repository} has lost an upload"), wait: None })
-            }
+            (None, Err(Error::Missing(name))) => Err(Error::transient(format!("{name} has lost an upload"))),
             (None, sent) => sent,
         }
     }
@@ -132,14 +123,14 @@ impl Repository {
         let url = self.client.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))?;
         Ok(self.client.request(method, url))
     }
+}
 
-    fn add_version(&self, version: &str, error: Error) -> Error {
-        match error {
-            Error::Missing(repository) => {
-                Error::Missing(format!("{repository}{}{version}", if version.contains(':') { '@' } else { ':' }))
-            }
-            other => other,
-        }
+/// Adds the tag or digest to an error that says only that the repository is missing.
+fn add_version(version: &str, error: Error) -> Error {
+    let separator = if version.contains(':') { '@' } else { ':' };
+    match error {
+        Error::Missing(repository) => Error::Missing(format!("{repository}{separator}{version}")),
+        other => other,
     }
 }
 

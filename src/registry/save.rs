@@ -29,32 +29,23 @@ const BLOCK: u64 = 512;
 /// Writes to `<path>.partial`, and renames that file to `path` when it is complete.
 pub async fn save(path: &Path, jobs: &[Job], parallel: usize, progress: &Progress) -> Result<Copied, Error> {
     let partial = path.with_added_extension("partial");
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(&partial)
-        .map_err(Error::file(&partial))?;
+    let file = File::options().read(true).write(true).create(true).truncate(false).open(&partial);
+    let file = file.map_err(Error::file(&partial))?;
     if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
         return Err(Error::Refused(format!("another run is writing {}", partial.display())));
     }
     let length_before = file.metadata().map_err(Error::file(&partial))?.len();
     let mut tar = Layout { tar_file: TarFile { path: partial, file: Arc::new(file) }, end: 0 };
 
-    let blobs: BTreeMap<_, _> = jobs
-        .iter()
-        .flat_map(|job| job.image.blobs().map(move |blob| ((Reverse(blob.size), &blob.digest), (job, blob))))
-        .collect();
-    let manifests: BTreeMap<_, _> = jobs
-        .iter()
-        .flat_map(|job| job.image.manifests())
-        .map(|manifest| (&manifest.blob.digest, &manifest.bytes))
-        .collect();
-    let extents = blobs
-        .into_values()
-        .map(|(job, blob)| Ok((job, blob, tar.reserve(&blob_path(&blob.digest), blob.size)?)))
-        .collect::<Result<Vec<_>, Error>>()?;
+    let (mut blobs, mut manifests) = (BTreeMap::new(), BTreeMap::new());
+    for job in jobs {
+        blobs.extend(job.image.blobs().map(|blob| ((Reverse(blob.size), &blob.digest), (job, blob))));
+        manifests.extend(job.image.manifests().map(|manifest| (&manifest.blob.digest, &manifest.bytes)));
+    }
+    let mut extents = Vec::new();
+    for (job, blob) in blobs.into_values() {
+        extents.push((job, blob, tar.reserve(&blob_path(&blob.digest), blob.size)?));
+    }
     manifests.into_iter().try_for_each(|(digest, bytes)| tar.add(&blob_path(digest), bytes))?;
     tar.add("oci-layout", br#"{"imageLayoutVersion":"1.0.0"}"#)?;
     // The index comes last, so that no reader accepts a truncated file as a valid layout.

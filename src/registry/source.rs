@@ -9,7 +9,7 @@ use futures::future::try_join_all;
 use super::archive::Archive;
 use super::chunks::{Chunks, verified};
 use super::error::Error;
-use super::image::{Blob, Image, MAX_MANIFEST, Manifest, Platform, is_digest};
+use super::image::{Blob, Image, MAX_MANIFEST, Manifest, Platform, ensure_present, is_digest};
 use super::repository::Repository;
 
 /// Real indexes are one level deep, and have a few dozen entries.
@@ -35,17 +35,10 @@ impl Source {
             root.contents.first().filter(|config| !platforms.is_empty() && config.size <= MAX_MANIFEST)
         {
             let chunks: Vec<_> = self.open(config).await?.try_collect().await?;
-            let platform_in_config = serde_json::from_slice(&chunks.concat()).unwrap_or_default();
-            if let Some(absent) = platforms.iter().find(|platform| !platform.matches(&platform_in_config)) {
-                return Err(absent.missing_error());
-            }
+            ensure_present(platforms, &[&serde_json::from_slice(&chunks.concat()).unwrap_or_default()])?;
         }
-        let mut descendants = Vec::new();
-        let mut level = root.children.clone();
-        for depth in 0.. {
-            if level.is_empty() {
-                break;
-            }
+        let (mut descendants, mut level, mut depth) = (Vec::new(), root.children.clone(), 0);
+        while !level.is_empty() {
             if depth == MAX_DEPTH || descendants.len() + level.len() > MAX_MANIFESTS {
                 return Err(Error::Unusable(format!(
                     "its index has more than {MAX_MANIFESTS} manifests or {MAX_DEPTH} levels"
@@ -54,6 +47,7 @@ impl Source {
             let manifests = try_join_all(level.iter().map(|child| self.manifest(&child.digest))).await?;
             level = manifests.iter().flat_map(|manifest| manifest.children.clone()).collect();
             descendants.extend(manifests);
+            depth += 1;
         }
         descendants.reverse();
         let mut seen = HashSet::new();
@@ -75,9 +69,8 @@ impl Source {
             Self::Archive(archive) => archive.manifest(version)?,
         })?;
         if is_digest(version) && manifest.blob.digest != version {
-            Err(Error::Altered(version.into()))
-        } else {
-            Ok(manifest)
+            return Err(Error::Altered(version.into()));
         }
+        Ok(manifest)
     }
 }
