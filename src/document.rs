@@ -67,9 +67,11 @@ fn read(bytes: &[u8], budget: Option<Budget>) -> Result<Vec<Node>, Problem> {
 
 /// Replaces a `List` or a bare JSON array by its items.
 fn unpack(node: Node) -> Vec<Node> {
-    match node.into_items() {
-        Ok(items) => items.into_iter().flat_map(unpack).collect(),
-        Err(object) => vec![object],
+    let is_list_kind = node.text("kind").is_some_and(|kind| kind.ends_with("List"));
+    match node.content {
+        Content::List(items) => items.into_iter().flat_map(unpack).collect(),
+        Content::Map(mut fields) if is_list_kind => fields.remove("items").map(unpack).unwrap_or_default(),
+        _ => vec![node],
     }
 }
 
@@ -116,16 +118,6 @@ impl Node {
         match &fields.get(key)?.content {
             Content::Scalar(value) => value.as_str(),
             _ => None,
-        }
-    }
-
-    /// The items of a list, or of a Kubernetes `List`.
-    fn into_items(self) -> Result<Vec<Node>, Node> {
-        let is_list_kind = self.text("kind").is_some_and(|kind| kind.ends_with("List"));
-        match self.content {
-            Content::List(items) => Ok(items),
-            Content::Map(mut fields) if is_list_kind => Ok(Vec::from_iter(fields.remove("items"))),
-            _ => Err(self),
         }
     }
 

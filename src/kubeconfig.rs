@@ -1,6 +1,7 @@
 //! Validates an untrusted kubeconfig. A client gets only the fields that this module copies out of the file.
 //!
-//! Error messages identify an entry by its index, and never quote the file.
+//! Error messages identify an entry by its index, and never quote the file. The file stays untyped JSON, because a
+//! typed parse would also fail on entries that are never used.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::AuthInfo;
@@ -121,13 +122,9 @@ fn endpoint(cluster: &Value) -> Result<(Endpoint, http::Uri), (&'static str, &'s
         .ok_or(("server", "must be https://host[:port][/path], of at most 2 KiB"))?;
     let proxy =
         text(cluster, "proxy-url").map(|_| address("proxy-url").ok_or(("proxy-url", "must be a URL"))).transpose()?;
-    let ca = text(cluster, "certificate-authority-data").map(|encoded| {
-        let pem =
-            String::from_utf8(BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?).ok()?;
-        (!certificates(&pem).is_empty()).then_some(pem)
-    });
-    let ca =
-        ca.map(|pem| pem.ok_or(("certificate-authority-data", "must be PEM certificates in base64"))).transpose()?;
+    let ca = text(cluster, "certificate-authority-data")
+        .map(|encoded| decode_ca(encoded).ok_or(("certificate-authority-data", "must be PEM certificates in base64")))
+        .transpose()?;
     let url_text = |url: &http::Uri| url.to_string().trim_end_matches('/').to_owned();
     let endpoint = Endpoint {
         server: url_text(&url),
@@ -137,6 +134,11 @@ fn endpoint(cluster: &Value) -> Result<(Endpoint, http::Uri), (&'static str, &'s
         tls_server_name: text(cluster, "tls-server-name").map(Into::into),
     };
     Ok((endpoint, url))
+}
+
+fn decode_ca(encoded: &str) -> Option<String> {
+    let pem = String::from_utf8(BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?).ok()?;
+    (!certificates(&pem).is_empty()).then_some(pem)
 }
 
 fn credentials(user: &Value) -> Result<AuthInfo, &'static str> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::NAMESPACE;
 use crate::document;
-use crate::object::{Digest, Kind, Object, to_json};
+use crate::object::{Digest, Id, Kind, Object, to_json};
 use crate::render::pod::CREDENTIALS_ANNOTATION;
 
 pub const FILE_NAME: &str = "config-sync-manifest.yaml";
@@ -86,9 +86,7 @@ impl Manifest {
         };
         let mut entries = self.entries.clone();
         for entry in entries.iter_mut().filter(|entry| entry.kind != Kind::Crd.name()) {
-            entry.edit(|object| {
-                edit_pods(object, &mut relocate);
-            });
+            entry.edit(|object| edit_pods(object, &mut relocate));
         }
         // Config Sync's manager does not see later changes of the template that it mounts from a ConfigMap. So each
         // Deployment gets a digest of the ConfigMaps in its namespace, and a change of them starts a rollout.
@@ -131,26 +129,23 @@ impl Entry {
 
     pub fn into_object(self, kind: &Kind, namespaced: bool) -> Object {
         let namespace = namespaced.then(|| self.namespace.unwrap_or_else(|| "default".into()));
-        Object { id: crate::object::Id { namespace, ..kind.named(self.name) }, json: self.json }
+        Object { id: Id { namespace, ..kind.named(self.name) }, json: self.json }
     }
 }
 
-/// Edits each pod spec in the object, including templates that a ConfigMap holds as text. Returns whether it found any.
-fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
-    if object["kind"] != Kind::ConfigMap.name() {
-        return object["kind"] != Kind::Crd.name() && edit_nested_pods(object, edit);
+/// Edits each pod spec in the object, including the templates that a ConfigMap holds as text.
+fn edit_pods(object: &mut Value, edit: &mut impl FnMut(&mut Value)) {
+    if object["kind"] != Kind::ConfigMap.name() && object["kind"] != Kind::Crd.name() {
+        edit_nested_pods(object, edit);
     }
-    let mut found = false;
     for text in templates(object) {
-        let parsed = text.as_str().map(|text| document::values(text.as_bytes()));
-        if let Some(Ok([mut template])) = parsed.and_then(Result::ok).map(<[Value; 1]>::try_from)
-            && edit_nested_pods(&mut template, edit)
+        if let Some(Ok(mut documents)) = text.as_str().map(|text| document::values(text.as_bytes()))
+            && let [template] = documents.as_mut_slice()
+            && edit_nested_pods(template, edit)
         {
             *text = format!("{template:#}\n").into();
-            found = true;
         }
     }
-    found
 }
 
 /// Returns the values of a ConfigMap that may hold a pod spec.
@@ -167,6 +162,7 @@ fn ensure_at_most(count: usize, limit: usize, what: &str) -> Result<(), String> 
         .ok_or_else(|| format!("it has more than {limit} {what}; use the {FILE_NAME} of a Config Sync release"))
 }
 
+/// Returns whether `value` holds any pod spec.
 fn edit_nested_pods(value: &mut Value, edit: &mut impl FnMut(&mut Value)) -> bool {
     if value["containers"].is_array() {
         edit(value);
@@ -177,11 +173,8 @@ fn edit_nested_pods(value: &mut Value, edit: &mut impl FnMut(&mut Value)) -> boo
 }
 
 fn containers(pod: &mut Value) -> impl Iterator<Item = &mut Value> {
-    let lists = pod
-        .as_object_mut()
-        .into_iter()
-        .flatten()
-        .filter(|(name, _)| ["containers", "initContainers"].contains(&name.as_str()));
+    let fields = pod.as_object_mut().into_iter().flatten();
+    let lists = fields.filter(|(name, _)| ["containers", "initContainers"].contains(&name.as_str()));
     lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter(|container| container["image"].is_string())
 }
 

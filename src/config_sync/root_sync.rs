@@ -14,9 +14,11 @@ use crate::object::{Id, Kind, Object, text_map, without_nulls};
 pub struct Wanted<'a> {
     pub name: &'a str,
     pub field: String,
-    pub required: &'static [&'static str],
-    pub optional: &'static [&'static str],
+    pub required: Keys,
+    pub optional: Keys,
 }
+
+type Keys = &'static [&'static str];
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -50,29 +52,9 @@ pub fn id(spec: &ConfigSync) -> Id {
 }
 
 pub fn credentials(spec: &ConfigSync) -> Vec<Wanted<'_>> {
-    let (type_, fetch, (required, optional)): (_, _, (&[_], &[_])) = match (&spec.git, &spec.oci) {
-        (Some(git), _) => (
-            "git",
-            &git.fetch,
-            match git.auth.unwrap_or_default() {
-                GitAuth::None => (&[], &[]),
-                GitAuth::Ssh => (&["ssh"], &["known_hosts"]),
-                GitAuth::Token => (&["username", "token"], &["https_proxy"]),
-                GitAuth::Cookiefile => (&["cookie_file"], &["https_proxy"]),
-                GitAuth::Githubapp => (
-                    &["github-app-private-key", "github-app-installation-id"],
-                    &["github-app-application-id", "github-app-client-id", "github-app-base-url"],
-                ),
-            },
-        ),
-        (None, Some(oci)) => (
-            "oci",
-            &oci.fetch,
-            match oci.auth.unwrap_or_default() {
-                OciAuth::None => (&[], &[]),
-                OciAuth::Token => (&["username", "password"], &[]),
-            },
-        ),
+    let (type_, fetch, (required, optional)) = match (&spec.git, &spec.oci) {
+        (Some(git), _) => ("git", &git.fetch, git_keys(git.auth.unwrap_or_default())),
+        (None, Some(oci)) => ("oci", &oci.fetch, oci_keys(oci.auth.unwrap_or_default())),
         (None, None) => return Vec::new(),
     };
     let named = [
@@ -80,14 +62,31 @@ pub fn credentials(spec: &ConfigSync) -> Vec<Wanted<'_>> {
         (&fetch.ca_cert_secret_ref, "caCertSecretRef", &["cert"], &[]),
     ];
     let wanted = named.into_iter().filter_map(|(reference, field, required, optional)| {
-        Some(Wanted {
-            name: &reference.as_ref()?.name,
-            field: format!("configSync.{type_}.{field}"),
-            required,
-            optional,
-        })
+        let field = format!("configSync.{type_}.{field}");
+        Some(Wanted { name: &reference.as_ref()?.name, field, required, optional })
     });
     wanted.collect()
+}
+
+/// Returns the required and the optional keys of the Secret.
+fn git_keys(auth: GitAuth) -> (Keys, Keys) {
+    match auth {
+        GitAuth::None => (&[], &[]),
+        GitAuth::Ssh => (&["ssh"], &["known_hosts"]),
+        GitAuth::Token => (&["username", "token"], &["https_proxy"]),
+        GitAuth::Cookiefile => (&["cookie_file"], &["https_proxy"]),
+        GitAuth::Githubapp => (
+            &["github-app-private-key", "github-app-installation-id"],
+            &["github-app-application-id", "github-app-client-id", "github-app-base-url"],
+        ),
+    }
+}
+
+fn oci_keys(auth: OciAuth) -> (Keys, Keys) {
+    match auth {
+        OciAuth::None => (&[], &[]),
+        OciAuth::Token => (&["username", "password"], &[]),
+    }
 }
 
 pub fn object(spec: &ConfigSync, cluster: &str) -> Object {

@@ -143,14 +143,13 @@ impl FromStr for Grant {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (to, pattern) =
-            text.trim().split_once('=').map_or((None, text.trim()), |(to, pattern)| (Some(to), pattern));
+        let text = text.trim();
+        let (to, pattern) = text.split_once('=').map_or((None, text), |(to, pattern)| (Some(to), pattern));
         let sample = pattern.strip_suffix('*').map_or(pattern.into(), |start| format!("{start}a"));
-        (text.trim().is_empty() || (is_dns_label(&sample) && to.is_none_or(is_dns_label)))
-            .then(|| Self { to: to.map(Into::into), namespaces: Namespaces(pattern.into()) })
-            .ok_or(
-                "write a namespace, a prefix such as cluster-*, or karmada=cluster-* for the sources in karmada alone",
-            )
+        if text.is_empty() || (is_dns_label(&sample) && to.is_none_or(is_dns_label)) {
+            return Ok(Self { to: to.map(Into::into), namespaces: Namespaces(pattern.into()) });
+        }
+        Err("write a namespace, a prefix such as cluster-*, or karmada=cluster-* for the sources in karmada alone")
     }
 }
 

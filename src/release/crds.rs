@@ -108,14 +108,11 @@ impl TryFrom<Value> for Crd {
         };
         spec.remove("conversion");
         // The name becomes part of a URL.
-        let is_name =
-            |name: &&str| name.contains('.') && name.chars().all(|c| c.is_ascii_alphanumeric() || ".-".contains(c));
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".-".contains(c);
+        let is_name = |name: &&str| name.contains('.') && name.chars().all(is_allowed);
+        let name = document["metadata"]["name"].as_str().filter(is_name).ok_or("it has no valid metadata.name")?;
         Ok(Self {
-            name: document["metadata"]["name"]
-                .as_str()
-                .filter(is_name)
-                .ok_or("it has no valid metadata.name")?
-                .to_owned(),
+            name: name.into(),
             annotations: serde_json::from_value(document["metadata"]["annotations"].clone())
                 .map_err(|error| format!("metadata.annotations: {error}"))?,
             spec,
