@@ -1,9 +1,11 @@
 //! Finds which of Karmada's interpreters knows the dependencies of a kind, and parses the interpreter's answer.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::karmada::{Customization, CustomizationSpec, WebhookConfiguration, WebhookRule};
 use crate::object::{Id, Kind};
 
 /// The Kubernetes kinds for which every supported Karmada release has a built-in interpreter.
@@ -29,8 +31,8 @@ pub enum Interpreter {
 
 /// The interpreters that users have registered in Karmada.
 pub struct Registered {
-    pub customizations: Vec<Value>,
-    pub webhooks: Vec<Value>,
+    pub customizations: Vec<Customization>,
+    pub webhooks: Vec<WebhookConfiguration>,
 }
 
 impl Registered {
@@ -41,30 +43,16 @@ impl Registered {
         if *kind == Kind::Namespace {
             return Interpreter::None;
         }
-        let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or_default().to_owned();
-        let scripts = self.customizations.iter().filter(|one| {
-            let (target, script) =
-                (&one["spec"]["target"], &one["spec"]["customizations"]["dependencyInterpretation"]["luaScript"]);
-            target["apiVersion"] == kind.api_version()
-                && target["kind"] == kind.name()
-                && script.as_str().is_some_and(|text| !text.is_empty())
-        });
-        let scripts: Vec<_> = scripts.map(name).collect();
+        let name = |metadata: &ObjectMeta| metadata.name.clone().unwrap_or_default();
+        let scripts = self.customizations.iter().filter(|one| script_covers(&one.spec, kind));
+        let scripts: Vec<_> = scripts.map(|one| name(&one.metadata)).collect();
         if !scripts.is_empty() {
             return Interpreter::Known(format!("{} {}", Kind::Customization.name(), scripts.join(" or ")));
         }
-        let wanted = [
-            ("operations", "InterpretDependency"),
-            ("apiGroups", kind.group()),
-            ("apiVersions", kind.version()),
-            ("kinds", kind.name()),
-        ];
-        let covers = |rule: &Value| {
-            wanted.iter().all(|(field, value)| items(&rule[field]).any(|item| item == "*" || item == value))
-        };
         let hooks = self.webhooks.iter().flat_map(|configuration| {
-            let hooks = items(&configuration["webhooks"]).filter(|hook| items(&hook["rules"]).any(covers));
-            hooks.map(move |hook| format!("{}/{}", name(configuration), hook["name"].as_str().unwrap_or_default()))
+            let hooks = configuration.webhooks.iter().flatten();
+            let hooks = hooks.filter(|hook| hook.rules.iter().flatten().any(|rule| rule_covers(rule, kind)));
+            hooks.map(move |hook| format!("{}/{}", name(&configuration.metadata), hook.name))
         });
         match hooks.min() {
             Some(hook) => Interpreter::Known(format!("the interpreter webhook {hook}")),
@@ -80,12 +68,21 @@ impl Registered {
     }
 }
 
-pub fn built_in_name(kind: &Kind) -> String {
-    format!("Karmada's own interpreter for {}", kind.name())
+fn script_covers(CustomizationSpec { target, customizations }: &CustomizationSpec, kind: &Kind) -> bool {
+    (target.api_version.as_deref(), target.kind.as_deref()) == (Some(kind.api_version()), Some(kind.name()))
+        && customizations.dependency_interpretation.as_ref().is_some_and(|script| !script.lua_script.is_empty())
 }
 
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
+fn rule_covers(rule: &WebhookRule, kind: &Kind) -> bool {
+    let has = |list: &Option<Vec<String>>, wanted: &str| list.iter().flatten().any(|one| one == "*" || one == wanted);
+    has(&rule.operations, "InterpretDependency")
+        && has(&rule.api_groups, kind.group())
+        && has(&rule.api_versions, kind.version())
+        && has(&rule.kinds, kind.name())
+}
+
+pub fn built_in_name(kind: &Kind) -> String {
+    format!("Karmada's own interpreter for {}", kind.name())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -108,7 +105,8 @@ pub fn parse_answer(annotation: &str, scratch: &str, original: &str) -> Option<V
 /// Returns the Secrets of a ServiceAccount. The ServiceAccount needs them, but Karmada's interpreters do not name them.
 pub fn undeclared(id: &Id, template: &Value) -> Vec<Dependency> {
     let secrets = ["imagePullSecrets", "secrets"].into_iter().filter(|_| id.kind == Kind::ServiceAccount);
-    let names = secrets.flat_map(|list| items(&template[list])).filter_map(|secret| secret["name"].as_str());
+    let names =
+        secrets.filter_map(|list| template[list].as_array()).flatten().filter_map(|secret| secret["name"].as_str());
     let secret = |name: &str| Dependency {
         api_version: "v1".into(),
         kind: "Secret".into(),
@@ -123,6 +121,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::promotion::tests::parsed;
 
     #[test]
     fn the_interpreter_is_the_first_that_has_a_rule_for_dependencies() {
@@ -130,7 +129,7 @@ mod tests {
             let spec = json!({
                 "target": {"apiVersion": "a.io/v1", "kind": kind}, "customizations": {operation: {"luaScript": "x"}},
             });
-            json!({"metadata": {"name": name}, "spec": spec})
+            parsed(json!({"metadata": {"name": name}, "spec": spec}))
         };
         let rule = |operation, group| {
             json!([{
@@ -143,7 +142,7 @@ mod tests {
                 customization("lua", "A", "dependencyInterpretation"),
                 customization("other", "B", "retention"),
             ],
-            webhooks: vec![json!({"metadata": {"name": "hooks"}, "webhooks": hooks})],
+            webhooks: vec![parsed(json!({"metadata": {"name": "hooks"}, "webhooks": hooks}))],
         };
         let known = |text: &str| Interpreter::Known(text.into());
         for (api_version, kind, expected) in [
@@ -161,7 +160,7 @@ mod tests {
     #[test]
     fn a_namespace_is_not_queried_even_if_a_webhook_covers_every_kind() {
         let rules = json!([{"operations": ["*"], "apiGroups": ["*"], "apiVersions": ["*"], "kinds": ["*"]}]);
-        let webhooks = vec![json!({"webhooks": [{"rules": rules}]})];
+        let webhooks = vec![parsed(json!({"metadata": {}, "webhooks": [{"rules": rules}]}))];
         let registered = Registered { customizations: Vec::new(), webhooks };
         assert_ne!(registered.interpreter(&Kind::Secret), Interpreter::None);
         assert_eq!(registered.interpreter(&Kind::Namespace), Interpreter::None);

@@ -1,8 +1,11 @@
 //! The parts of a promotion that need no I/O: templates, the policy, the choice of interpreter, and the report.
 
+pub mod existing;
 pub mod interpreters;
+pub mod karmada;
 pub mod policy;
 pub mod scratch;
+pub mod takeover;
 pub mod template;
 
 use std::collections::BTreeMap;
@@ -10,7 +13,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::api::{ObjectOutcome, ObjectReport};
-use crate::object::Id;
+use crate::object::{Id, Kind};
 
 const MAX_REPORTED: usize = 500;
 
@@ -23,6 +26,8 @@ pub struct Entry {
     /// The template that Karmada has or would get. Null if the object was not read from the member.
     pub template: Value,
     pub placement: Placement,
+    /// If Karmada has applied the object in the member, the UID of its template.
+    pub applied_from: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +40,7 @@ pub enum IncludedBy {
 }
 
 /// Which policy places an object's template.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Placement {
     /// This promotion's policy.
     Ours,
@@ -45,6 +50,11 @@ pub enum Placement {
 }
 
 impl Entry {
+    pub fn new(id: Id, included_by: IncludedBy) -> Self {
+        let (outcome, placement) = (ObjectOutcome::Planned, Placement::Ours);
+        Self { id, included_by, outcome, message: None, template: Value::Null, placement, applied_from: None }
+    }
+
     /// Sets the outcome and the message, and leaves the object out of the promotion's policy.
     pub fn exclude(&mut self, outcome: ObjectOutcome, message: impl Into<String>) {
         (self.outcome, self.message, self.placement) = (outcome, Some(message.into()), Placement::None);
@@ -56,6 +66,24 @@ impl Entry {
             IncludedBy::Entry { index, .. } => Some(index),
         }
     }
+}
+
+/// Returns the entries that need a template, in batches. Namespaces come first, and then the deepest dependencies. This
+/// way, the bindings of a workload's dependencies exist before its own.
+pub fn creation_order(entries: &mut [Entry]) -> Vec<Vec<&mut Entry>> {
+    let (mut depths, mut batches) = (Vec::<usize>::new(), BTreeMap::<_, Vec<_>>::new());
+    for entry in entries {
+        let depth = match entry.parent() {
+            _ if entry.id.kind == Kind::Namespace => usize::MAX,
+            Some(parent) => depths[parent].saturating_add(1),
+            None => 0,
+        };
+        depths.push(depth);
+        if entry.outcome == ObjectOutcome::Planned {
+            batches.entry(depth).or_default().push(entry);
+        }
+    }
+    batches.into_values().rev().collect()
 }
 
 /// Returns the count of each outcome, and a limited list of objects. Objects that need attention have priority.
@@ -90,10 +118,40 @@ pub fn tally(counts: &BTreeMap<String, i32>) -> String {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::object::Kind;
 
     pub fn entry(id: Id, included_by: IncludedBy, placement: Placement) -> Entry {
-        Entry { id, included_by, outcome: ObjectOutcome::Promoted, message: None, template: Value::Null, placement }
+        Entry { outcome: ObjectOutcome::Promoted, placement, ..Entry::new(id, included_by) }
+    }
+
+    pub fn parsed<T: serde::de::DeserializeOwned>(value: Value) -> T {
+        serde_json::from_value(value).unwrap()
+    }
+
+    #[test]
+    fn namespaces_are_created_first_and_then_the_deepest_dependencies() {
+        let selected = |kind: Kind, name: &str| Entry::new(kind.named(name), IncludedBy::Spec(0));
+        let below =
+            |index, kind: Kind, name: &str| Entry::new(kind.named(name), IncludedBy::Entry { index, declared: true });
+        let reused = |entry| Entry { outcome: ObjectOutcome::Reused, ..entry };
+        let web = || selected(Kind::Pod, "web");
+        let account = || below(0, Kind::ServiceAccount, "account");
+        for (mut entries, expected) in [
+            (vec![web(), selected(Kind::Pod, "db")], "web db"),
+            (vec![web(), selected(Kind::Namespace, "shop")], "shop, web"),
+            (vec![web(), account(), below(0, Kind::Secret, "key")], "account key, web"),
+            (
+                vec![web(), below(0, Kind::Namespace, "shop"), account(), below(2, Kind::Secret, "pull")],
+                "shop, pull, account, web",
+            ),
+            (
+                vec![web(), reused(account()), below(0, Kind::Secret, "key"), below(1, Kind::Secret, "pull")],
+                "pull, key, web",
+            ),
+            (vec![reused(web())], ""),
+        ] {
+            let names = |batch: Vec<&mut Entry>| Vec::from_iter(batch.iter().map(|one| &*one.id.name)).join(" ");
+            assert_eq!(Vec::from_iter(creation_order(&mut entries).into_iter().map(names)).join(", "), expected);
+        }
     }
 
     #[test]

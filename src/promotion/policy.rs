@@ -1,12 +1,13 @@
-//! Renders a promotion's policy and its templates, and reads the state of their bindings.
+//! Renders a promotion's policy and its templates, and decides which bindings must follow others.
 
 use std::collections::HashSet;
 
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+use super::karmada::{BindingSnapshot, BindingSpec, ResourceSelector, TargetCluster};
 use super::{Entry, IncludedBy, Placement};
 use crate::api::KarmadaPromotion;
 use crate::object::{Digest, Id, Kind, Object, text_map, to_json, without_nulls};
@@ -31,19 +32,19 @@ pub fn name(promotion: &KarmadaPromotion) -> String {
 }
 
 /// Returns the name of the policy that has claimed the template, and whether it is a ClusterPropagationPolicy.
-pub fn claimant(template: &Value) -> Option<(&str, bool)> {
-    let name = |key| template["metadata"]["annotations"][key].as_str();
+pub fn claimant(template: &ObjectMeta) -> Option<(&str, bool)> {
+    let name = |key: &str| template.annotations.as_ref()?.get(key).map(String::as_str);
     name(NAMESPACED_NAME_ANNOTATION).map(|name| (name, false)).or(name(NAME_ANNOTATION).map(|name| (name, true)))
 }
 
-pub fn selector(id: &Id) -> Value {
-    without_nulls(json!({
-        "apiVersion": id.kind.api_version(), "kind": id.kind.name(), "namespace": id.namespace, "name": id.name,
-    }))
+pub fn selector(id: &Id) -> ResourceSelector {
+    let (api_version, kind) = (id.kind.api_version().into(), id.kind.name().into());
+    let Id { namespace, name, .. } = id.clone();
+    ResourceSelector { api_version, kind, namespace, name: Some(name), unknown: Map::new() }
 }
 
 /// The policy selects every object by name, because Karmada propagates neither indirect dependencies nor the namespace.
-pub fn object(name: &str, cluster: &str, selectors: &[Value], followers: &[Follower]) -> Object {
+pub fn object(name: &str, cluster: &str, selectors: &[ResourceSelector], followers: &[Follower]) -> Object {
     let spec = json!({
         "resourceSelectors": selectors,
         "placement": {"clusterAffinity": {"clusterNames": [cluster]}},
@@ -103,40 +104,25 @@ pub fn followers(entries: &[Entry]) -> Vec<Follower> {
 ///
 /// Other workloads may need the object too. So a cluster is removed from the list only if Karmada preserves the object
 /// in that cluster.
-pub fn required_by(follower: &Value, leader: &Id, clusters: &[Value]) -> Option<Vec<Value>> {
-    let mut all = follower["spec"]["requiredBy"].as_array().cloned().unwrap_or_default();
-    let is_leader =
-        |one: &mut Value| one["name"] == leader.name && one["namespace"].as_str() == leader.namespace.as_deref();
-    let before =
-        all.extract_if(.., is_leader).last().and_then(|one| one["clusters"].as_array().cloned()).unwrap_or_default();
-    let names = HashSet::<_>::from_iter(clusters.iter().map(|cluster| &cluster["name"]));
-    let stays = |one: &&Value| follower["spec"]["preserveResourcesOnDeletion"] != true && !names.contains(&one["name"]);
-    let wanted: Vec<_> = clusters.iter().chain(before.iter().filter(stays)).cloned().collect();
+pub fn required_by(follower: BindingSpec, leader: &Id, clusters: &[TargetCluster]) -> Option<Vec<BindingSnapshot>> {
+    let mut all = follower.required_by.unwrap_or_default();
+    let is_leader = |one: &mut BindingSnapshot| one.name == leader.name && one.namespace == leader.namespace;
+    let before = all.extract_if(.., is_leader).last().and_then(|one| one.clusters).unwrap_or_default();
+    let names = HashSet::<_>::from_iter(clusters.iter().map(|cluster| &cluster.name));
+    let is_preserved = follower.preserve_resources_on_deletion == Some(true);
+    let kept = before.iter().filter(|cluster| !is_preserved && !names.contains(&cluster.name));
+    let wanted: Vec<_> = clusters.iter().chain(kept).cloned().collect();
     (wanted != before).then(|| {
-        all.push(without_nulls(json!({"namespace": leader.namespace, "name": leader.name, "clusters": wanted})));
+        let Id { namespace, name, .. } = leader.clone();
+        all.push(BindingSnapshot { namespace, name, clusters: Some(wanted), unknown: Map::new() });
         all
     })
-}
-
-/// Succeeds if Karmada has applied the binding's template in `cluster`. The error holds Karmada's reason, if any.
-pub fn check_applied(binding: &Value, cluster: &str) -> Result<(), Option<String>> {
-    let status = &binding["status"];
-    let find = |list: &str, field: &str, value: &str| status[list].as_array()?.iter().find(|one| one[field] == value);
-    let in_cluster = find("aggregatedStatus", "clusterName", cluster);
-    if in_cluster.is_some_and(|in_cluster| in_cluster["applied"] == true) {
-        return Ok(());
-    }
-    let unscheduled = find("conditions", "type", "Scheduled").filter(|scheduled| scheduled["status"] == "False");
-    let reason = in_cluster
-        .and_then(|in_cluster| in_cluster["appliedMessage"].as_str())
-        .or(unscheduled.and_then(|found| found["message"].as_str()));
-    Err(reason.map(Into::into))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::promotion::tests::entry;
+    use crate::promotion::tests::{entry, parsed};
 
     #[test]
     fn only_dependencies_that_karmada_does_not_propagate_become_followers() {
@@ -160,15 +146,17 @@ mod tests {
     #[test]
     fn a_follower_gets_its_leaders_clusters_once_and_leaves_one_only_if_it_is_preserved_there() {
         let (leader, first, second) =
-            (Kind::Binding.within("a", "web"), [json!({"name": "edge1"})], [json!({"name": "edge2"})]);
-        let with = |required_by: &[Value], preserved| {
-            let spec = json!({"requiredBy": required_by, "preserveResourcesOnDeletion": preserved});
-            json!({"spec": spec})
+            (Kind::Binding.within("a", "web"), json!({"name": "edge1"}), json!({"name": "edge2"}));
+        let update = |before: &Value, preserved, cluster: &Value| {
+            let follower = parsed(json!({"requiredBy": before, "preserveResourcesOnDeletion": preserved}));
+            json!(required_by(follower, &leader, &[parsed(cluster.clone())]))
         };
-        let both = required_by(&with(&[json!({"namespace": "a", "name": "other"})], false), &leader, &first).unwrap();
-        assert_eq!((both.len(), required_by(&with(&both, false), &leader, &first)), (2, None));
-        let moved = |preserved| required_by(&with(&both, preserved), &leader, &second).unwrap()[1]["clusters"].take();
-        assert_eq!((moved(true), moved(false)), (json!(second), json!([second[0], first[0]])));
+        let other = json!({"namespace": "a", "name": "other", "future": 1});
+        let both = update(&json!([other]), false, &first);
+        assert_eq!(both, json!([other, {"namespace": "a", "name": "web", "clusters": [first]}]));
+        assert_eq!(update(&both, false, &first), Value::Null);
+        let moved = |preserved| update(&both, preserved, &second)[1]["clusters"].take();
+        assert_eq!((moved(true), moved(false)), (json!([second]), json!([second, first])));
     }
 
     #[test]

@@ -1,8 +1,11 @@
 //! The temporary objects that a promotion creates to query Karmada. They are not meant to reach any member.
 
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as apiextensions;
 use kube::core::ObjectMeta;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::karmada::Resource;
 use super::policy::SKIP_AUTO_PROPAGATION;
 use crate::api::PRODUCT;
 use crate::object::{Id, Kind, Object, text_map, to_json};
@@ -87,4 +90,74 @@ pub fn crd(in_member: &Value, version: &str, promotion: &str) -> Object {
     let annotations = in_member["metadata"]["annotations"][APPROVAL].as_str().map(|url| text_map([(APPROVAL, url)]));
     let id = Kind::Crd.named(in_member["metadata"]["name"].as_str().unwrap_or_default());
     Object::new(id, ObjectMeta { annotations, ..metadata(promotion) }, json!({"spec": spec}))
+}
+
+/// A CRD without its schemas, which can take megabytes.
+pub type Crd = Resource<CrdSpec, apiextensions::CustomResourceDefinitionStatus>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CrdSpec {
+    group: String,
+    names: apiextensions::CustomResourceDefinitionNames,
+    versions: Option<Vec<CrdVersion>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct CrdVersion {
+    name: String,
+    served: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum CrdCleanup {
+    Delete,
+    /// Delete the CRD if every object of this kind is temporary. Otherwise adopt it.
+    DeleteIfUnused(Kind),
+    Adopt,
+}
+
+/// Decides what happens to a copied CRD. Deleting a CRD deletes its objects, and users may have created some.
+pub fn crd_cleanup(Crd { spec, status, .. }: &Crd) -> CrdCleanup {
+    let mut conditions = status.iter().flat_map(|status| status.conditions.iter().flatten());
+    // The API server stores no object before the CRD is established.
+    if !conditions.any(|condition| condition.type_ == "Established" && condition.status == "True") {
+        return CrdCleanup::Delete;
+    }
+    // Without a served version, nothing can show whether objects are stored.
+    let Some(version) = spec.versions.iter().flatten().find(|version| version.served) else { return CrdCleanup::Adopt };
+    let api_version = format!("{}/{}", spec.group, version.name);
+    CrdCleanup::DeleteIfUnused([api_version, spec.names.kind.clone(), spec.names.plural.clone()].into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::promotion::tests::parsed;
+
+    #[test]
+    fn a_copied_crd_is_deleted_without_a_list_only_if_it_is_not_established() {
+        let condition = |name, status| json!({"conditions": [{"type": name, "status": status}]});
+        let if_unused = |version: &str| CrdCleanup::DeleteIfUnused([version, "A", "as"].map(String::from).into());
+        for (status, served, expected) in [
+            (Value::Null, [true, true], CrdCleanup::Delete),
+            // The API server returns this status for a new CRD.
+            (
+                json!({"conditions": null, "acceptedNames": {"kind": "", "plural": ""}}),
+                [true, true],
+                CrdCleanup::Delete,
+            ),
+            (condition("NamesAccepted", "True"), [true, true], CrdCleanup::Delete),
+            (condition("Established", "False"), [false, false], CrdCleanup::Delete),
+            (condition("Established", "True"), [true, true], if_unused("x.io/v1")),
+            (condition("Established", "True"), [false, true], if_unused("x.io/v2")),
+            (condition("Established", "True"), [false, false], CrdCleanup::Adopt),
+        ] {
+            let versions = json!([{"name": "v1", "served": served[0]}, {"name": "v2", "served": served[1]}]);
+            let spec = json!({"group": "x.io", "names": {"kind": "A", "plural": "as"}, "versions": versions});
+            let crd = parsed(json!({"metadata": {}, "spec": spec, "status": status}));
+            assert_eq!(crd_cleanup(&crd), expected, "{status} {served:?}");
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Converts a member's object to a resource template, and compares two templates.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use kube::core::ObjectMeta;
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::scratch::SCRATCH_LABEL;
@@ -31,31 +33,41 @@ const JOB_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
 const MAX_PATH: usize = 256;
 
+/// An object of any kind, as an API server returns it. It does not implement `Debug`, because it may be a Secret.
+#[derive(Deserialize)]
+pub struct LiveObject {
+    pub metadata: ObjectMeta,
+    #[serde(flatten)]
+    fields: Value,
+}
+
 /// Returns the reason if the object must not be promoted.
-pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
-    let metadata = &object["metadata"];
-    let mut owners = metadata["ownerReferences"].as_array().into_iter().flatten();
-    if let Some(owner) = owners.find(|owner| owner["controller"] == true) {
-        let [kind, name] = ["kind", "name"].map(|field| owner[field].as_str().unwrap_or_default());
-        return Some(format!("{kind} {name} owns it, and creates it in each cluster where the owner runs"));
+pub fn reason_to_skip(id: &Id, LiveObject { metadata, fields }: &LiveObject) -> Option<String> {
+    if let Some(owner) = metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true)) {
+        return Some(format!(
+            "{} {} owns it, and creates it in each cluster where the owner runs",
+            owner.kind, owner.name
+        ));
     }
+    let has =
+        |keys: &Option<BTreeMap<String, String>>, key: &str| keys.as_ref().is_some_and(|all| all.contains_key(key));
     let namespace = if id.kind == Kind::Namespace { &id.name } else { id.namespace() };
     let is_made_by_every_cluster = match (id.kind.group(), id.kind.name()) {
         ("", "ServiceAccount") => id.name == "default",
         ("", "ConfigMap") => ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&id.name.as_str()),
         ("", "Secret") => {
-            object["type"] == "kubernetes.io/service-account-token"
-                || metadata["annotations"]["kubernetes.io/service-account.name"].is_string()
+            fields["type"] == "kubernetes.io/service-account-token"
+                || has(&metadata.annotations, "kubernetes.io/service-account.name")
         }
         ("", "Service") => (namespace, id.name.as_str()) == ("default", "kubernetes"),
-        ("", "Endpoints") => metadata["labels"]["endpoints.kubernetes.io/managed-by"].is_string(),
+        ("", "Endpoints") => has(&metadata.labels, "endpoints.kubernetes.io/managed-by"),
         ("", "Node" | "Event") | ("events.k8s.io" | "coordination.k8s.io" | "certificates.k8s.io", _) => true,
-        _ => metadata["labels"]["kubernetes.io/bootstrapping"].is_string(),
+        _ => has(&metadata.labels, "kubernetes.io/bootstrapping"),
     };
-    let mut subjects = object["subjects"].as_array().into_iter().flatten();
+    let mut subjects = fields["subjects"].as_array().into_iter().flatten();
     let reason = match id.kind.group() {
         _ if is_made_by_every_cluster => "every cluster creates its own",
-        _ if !metadata["deletionTimestamp"].is_null() => "it is being deleted",
+        _ if metadata.deletion_timestamp.is_some() => "it is being deleted",
         _ if namespace.starts_with("kube-")
             || namespace.starts_with("karmada-es-")
             || [SYSTEM_NAMESPACE, CLUSTER_NAMESPACE].contains(&namespace) =>
@@ -76,28 +88,25 @@ pub fn reason_to_skip(id: &Id, object: &Value) -> Option<String> {
 
 /// Returns the object without the fields that its cluster assigned. Also works on a template that was read from
 /// Karmada's API server.
-pub fn of(kind: &Kind, mut object: Value) -> Value {
-    let Some(fields) = object.as_object_mut() else { return Value::Null };
-    fields.remove("status");
-    let metadata = fields.remove("metadata").unwrap_or_default();
-    fields.extend([("apiVersion".into(), kind.api_version().into()), ("kind".into(), kind.name().into())]);
-    let mut portable = json!({"name": metadata["name"]});
-    if metadata["namespace"].is_string() {
-        portable["namespace"] = metadata["namespace"].clone();
-    }
+pub fn of(kind: &Kind, LiveObject { metadata, fields: mut object }: LiveObject) -> Value {
     let is_generated_job = (kind.group(), kind.name()) == ("batch", "Job") && object["spec"]["manualSelector"] != true;
-    // Drop a namespace's annotations. They hold cluster-specific values, such as its range of user IDs.
-    for part in ["labels", "annotations"].into_iter().filter(|part| *kind != Kind::Namespace || *part == "labels") {
-        let mut keys = metadata[part].as_object().cloned().unwrap_or_default();
+    let portable = |mut keys: BTreeMap<String, String>| {
         keys.retain(|key, value| {
             !LOCAL_KEYS.iter().any(|local| key.contains(local)) && value != "configmanagement.gke.io"
         });
         keys.retain(|key, _| !is_generated_job || !JOB_LABELS.contains(&key.as_str()));
-        if !keys.is_empty() {
-            portable[part] = keys.into();
-        }
-    }
-    object["metadata"] = portable;
+        Some(keys).filter(|keys| !keys.is_empty())
+    };
+    (object["apiVersion"], object["kind"]) = (kind.api_version().into(), kind.name().into());
+    object["metadata"] = json!(ObjectMeta {
+        name: metadata.name.clone(),
+        namespace: metadata.namespace,
+        labels: metadata.labels.and_then(portable),
+        // Drop a namespace's annotations. They hold cluster-specific values, such as its range of user IDs.
+        annotations: metadata.annotations.filter(|_| *kind != Kind::Namespace).and_then(portable),
+        ..ObjectMeta::default()
+    });
+    remove(&mut object, "", &["status"]);
 
     match (kind.group(), kind.name()) {
         ("", "Namespace") => remove(&mut object, "", &["spec"]),
@@ -108,7 +117,7 @@ pub fn of(kind: &Kind, mut object: Value) -> Value {
         ("", "PersistentVolumeClaim") => remove(&mut object, "/spec", &["volumeName"]),
         ("", "PersistentVolume") => remove(&mut object, "/spec", &["claimRef"]),
         ("", "ServiceAccount") => {
-            let name = metadata["name"].as_str().unwrap_or_default();
+            let name = metadata.name.unwrap_or_default();
             let generated = [format!("{name}-token-"), format!("{name}-dockercfg-")];
             for list in ["/secrets", "/imagePullSecrets"] {
                 remove_named(&mut object, list, |secret| generated.iter().any(|start| secret.starts_with(start)));
@@ -223,6 +232,7 @@ pub fn describe(differences: &[Difference]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::promotion::tests::parsed;
 
     fn kind(group_version: &str, name: &str) -> Kind {
         [group_version, name, ""].map(String::from).into()
@@ -265,13 +275,13 @@ mod tests {
                 json!({"volumes": []}),
             ),
         ] {
-            let template = of(&kind, json!({"metadata": metadata, field: before, "status": {"a": 1}}));
+            let template = of(&kind, parsed(json!({"metadata": metadata, field: before, "status": {"a": 1}})));
             let metadata = json!({"name": "a", "namespace": "n", "labels": {"app": "a"}});
             assert_eq!(
                 template,
                 json!({"apiVersion": kind.api_version(), "kind": kind.name(), "metadata": metadata, field: after})
             );
-            assert_eq!(of(&kind, template.clone()), template);
+            assert_eq!(of(&kind, parsed(template.clone())), template);
         }
     }
 
@@ -279,7 +289,7 @@ mod tests {
     fn objects_that_a_controller_or_every_cluster_creates_are_skipped() {
         let owner = |controller| json!({"kind": "ReplicaSet", "name": "web", "controller": controller});
         let owned = |controller| json!({"metadata": {"ownerReferences": [owner(controller)]}});
-        for (id, object, expected) in [
+        for (id, mut object, expected) in [
             (Kind::Pod.within("a", "web"), owned(true), Some("ReplicaSet web owns it")),
             (Kind::Pod.within("a", "web"), owned(false), None),
             (Kind::ServiceAccount.within("a", "default"), json!({}), Some("every cluster")),
@@ -294,7 +304,8 @@ mod tests {
             (Kind::ClusterRoleBinding.named("all"), json!({"subjects": [{"kind": "Group"}]}), Some("as a template")),
             (Kind::ClusterRole.named("reader"), json!({}), None),
         ] {
-            let reason = reason_to_skip(&id, &object);
+            object["metadata"]["name"] = json!(id.name);
+            let reason = reason_to_skip(&id, &parsed(object));
             assert!(
                 reason.is_some() == expected.is_some()
                     && reason.unwrap_or_default().starts_with(expected.unwrap_or_default()),

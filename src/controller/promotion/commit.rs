@@ -4,17 +4,18 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use kube::ResourceExt;
-use kube::core::{DynamicObject, ObjectMeta};
-use serde_json::{Value, json};
+use kube::core::ObjectMeta;
+use serde_json::json;
 
-use super::scratch::adopt;
+use super::scratch::{adopt, random_name};
 use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
 use crate::cluster::{self, Cluster, in_parallel, is_created};
 use crate::controller::error::ReconcileError;
 use crate::object::Kind;
+use crate::promotion::karmada::Policy;
 use crate::promotion::policy::{self, RETAIN_REPLICAS};
-use crate::promotion::{Entry, Placement, scratch, template};
+use crate::promotion::{Entry, Placement, creation_order, scratch, template};
 
 const CANARY_DEADLINE: Duration = Duration::from_secs(45);
 
@@ -33,39 +34,14 @@ pub async fn run(
     }
     let policy = apply_policy(promotion, api, entries).await.map_err(ReconcileError::in_karmada)?;
     wait_until_policy_is_seen(api, &promotion.uid().unwrap_or_default()).await?;
-    let was_edited = create_templates(member, api, &policy, entries).await?;
-    // An edited object may have other dependencies now. The next attempt queries its template, which does not change.
-    if was_edited { Err(ReconcileError::Requeue) } else { Ok(PromotionPhase::TakingOver) }
-}
-
-/// Returns whether any object was edited or deleted in the member since the walk read it.
-async fn create_templates(
-    member: &Cluster,
-    api: &Cluster,
-    policy: &ObjectMeta,
-    entries: &mut [Entry],
-) -> Result<bool, ReconcileError> {
-    // Create namespaces first, and then the deepest dependencies. This way, the bindings of a workload's dependencies
-    // exist before its own.
-    let mut depths = Vec::<usize>::new();
-    for entry in entries.iter() {
-        depths.push(if entry.id.kind == Kind::Namespace {
-            usize::MAX
-        } else {
-            entry.parent().map_or(0, |parent| depths[parent].saturating_add(1))
-        });
-    }
     let mut was_edited = false;
-    for depth in std::collections::BTreeSet::from_iter(depths.clone()).into_iter().rev() {
-        let batch = entries
-            .iter_mut()
-            .zip(&depths)
-            .filter(|(entry, entry_depth)| entry.outcome == Planned && **entry_depth == depth);
-        for created in in_parallel(batch.map(|(entry, _)| create_template(member, api, policy, entry))).await {
+    for batch in creation_order(entries) {
+        for created in in_parallel(batch.into_iter().map(|entry| create_template(member, api, &policy, entry))).await {
             was_edited |= created?;
         }
     }
-    Ok(was_edited)
+    // An edited object may have other dependencies now. The next attempt queries its template, which does not change.
+    if was_edited { Err(ReconcileError::Requeue) } else { Ok(PromotionPhase::TakingOver) }
 }
 
 /// If an earlier attempt created the policy, its placement and its selectors are kept.
@@ -76,22 +52,20 @@ async fn apply_policy(
 ) -> Result<ObjectMeta, cluster::Error> {
     let placed = entries.iter().filter(|entry| entry.placement == Placement::Ours);
     let mut selectors: Vec<_> = placed.map(|entry| policy::selector(&entry.id)).collect();
-    let render = |selectors: &[Value]| {
-        policy::object(&policy::name(promotion), &promotion.spec.cluster, selectors, &policy::followers(entries))
-    };
-    let wanted = render(&selectors);
-    let Some(live) = api.get::<DynamicObject>(&wanted.id).await? else { return api.create(&wanted, false).await };
+    let followers = policy::followers(entries);
+    let wanted = policy::object(&policy::name(promotion), &promotion.spec.cluster, &selectors, &followers);
+    let Some(live) = api.get::<Policy>(&wanted.id).await? else { return api.create(&wanted, false).await };
     if live.metadata.deletion_timestamp.is_some() {
         return Err(cluster::Error::Terminating(wanted.id));
     }
     if !is_created(&live.metadata) {
         return Err(cluster::Error::Foreign(wanted.id));
     }
-    let earlier = live.data["spec"]["resourceSelectors"].as_array().cloned().unwrap_or_default();
-    let known = HashSet::<_>::from_iter(&earlier);
-    selectors.retain(|selector| !known.contains(selector));
-    let patch =
-        json!({"metadata": wanted.value()["metadata"], "spec": {"resourceSelectors": ([earlier, selectors].concat())}});
+    let mut all = live.spec.resource_selectors.unwrap_or_default();
+    let earlier = HashSet::<_>::from_iter(&all);
+    selectors.retain(|selector| !earlier.contains(selector));
+    all.extend(selectors);
+    let patch = json!({"metadata": wanted.value()["metadata"], "spec": {"resourceSelectors": all}});
     api.patch(&wanted.id, &live.metadata, patch).await
 }
 
@@ -100,8 +74,7 @@ async fn apply_policy(
 /// The controller manager does not acknowledge a policy. But it sees policies in order, and it finishes their deletion.
 /// So this creates and deletes a second policy, and waits until that one is gone.
 async fn wait_until_policy_is_seen(api: &Cluster, promotion: &str) -> Result<(), ReconcileError> {
-    let (canary, started) =
-        (scratch::canary(&format!("promotion-{:016x}", fastrand::u64(..)), promotion), Instant::now());
+    let (canary, started) = (scratch::canary(&random_name(), promotion), Instant::now());
     let created = api.create(&canary, false).await.map_err(ReconcileError::in_karmada)?;
     api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created })
         .await
@@ -126,7 +99,7 @@ async fn create_template(
     policy: &ObjectMeta,
     entry: &mut Entry,
 ) -> Result<bool, ReconcileError> {
-    let Some(object) = member.get::<Value>(&entry.id).await.map_err(ReconcileError::in_member)? else {
+    let Some(object) = member.get(&entry.id).await.map_err(ReconcileError::in_member)? else {
         return Ok(true);
     };
     // The next attempt reports why the object is skipped.
@@ -177,14 +150,7 @@ mod tests {
         let binding = json!({"metadata": {"name": "readers"}, "subjects": [{"kind": "User", "name": "someone"}]});
         let member = cluster::mock(move |_, _| Some(binding.clone())).await;
         let karmada = cluster::mock(|_, _| Some(json!({"metadata": {}}))).await;
-        let mut entry = Entry {
-            id: Kind::ClusterRoleBinding.named("readers"),
-            included_by: IncludedBy::Spec(0),
-            outcome: Planned,
-            message: None,
-            template: json!({}),
-            placement: Placement::Ours,
-        };
+        let mut entry = Entry::new(Kind::ClusterRoleBinding.named("readers"), IncludedBy::Spec(0));
         assert!(create_template(&member, &karmada, &ObjectMeta::default(), &mut entry).await.unwrap());
         assert_eq!(entry.outcome, Planned);
     }

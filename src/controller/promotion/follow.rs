@@ -4,12 +4,13 @@
 
 use std::time::Duration;
 
+use kube::core::ObjectMeta;
 use kube::core::params::ListParams;
-use kube::core::{DynamicObject, ObjectMeta};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::cluster::{Cluster, Error};
 use crate::object::Kind;
+use crate::promotion::karmada::Binding;
 use crate::promotion::policy::{self, FOLLOWERS, FOLLOWERS_FORMAT, Follower};
 
 pub async fn follow_forever(api: Cluster) {
@@ -34,14 +35,10 @@ pub async fn follow(api: &Cluster, policy: &ObjectMeta) -> Result<(), Error> {
         [&one.binding, &one.leader].iter().all(|id| [Kind::Binding, Kind::ClusterBinding].contains(&id.kind))
     };
     for Follower { binding, leader } in listed.unwrap_or_default().into_iter().filter(is_binding).collect::<Vec<_>>() {
-        let (Some(follower), Some(leader_binding)) =
-            tokio::try_join!(api.get::<DynamicObject>(&binding), api.get::<Value>(&leader))?
-        else {
-            continue;
-        };
-        if let Some(required_by) = leader_binding["spec"]["clusters"]
-            .as_array()
-            .and_then(|clusters| policy::required_by(&follower.data, &leader, clusters))
+        if let (Some(follower), Some(leading)) =
+            tokio::try_join!(api.get::<Binding>(&binding), api.get::<Binding>(&leader))?
+            && let Some(clusters) = leading.spec.clusters
+            && let Some(required_by) = policy::required_by(follower.spec, &leader, &clusters)
         {
             api.patch(&binding, &follower.metadata, json!({"spec": {"requiredBy": required_by}})).await?;
         }

@@ -4,17 +4,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
+use k8s_openapi::api::core::v1::ObjectReference;
+use kube::core::ObjectMeta;
 use kube::core::params::ListParams;
-use kube::core::{DynamicObject, ObjectMeta};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::Reason;
-use crate::cluster::{self, AnyObject, Cluster, in_parallel, is_created};
+use crate::cluster::{self, Cluster, in_parallel, is_created};
 use crate::controller::error::ReconcileError;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::{self, Dependency};
-use crate::promotion::scratch::{self, DEPENDENCIES_ANNOTATION, SCRATCH_LABEL};
-use crate::promotion::template;
+use crate::promotion::scratch::{self, Crd, CrdCleanup, DEPENDENCIES_ANNOTATION, SCRATCH_LABEL};
+use crate::promotion::template::{self, LiveObject};
 use crate::status::one_line;
 
 /// The longest time to wait without any new answer. It is longer than a webhook's timeout.
@@ -33,10 +35,18 @@ pub struct Scratch<'a> {
 pub struct DependencyQuery {
     binding: Id,
     /// The object in the member.
-    pub about: Id,
+    about: Id,
     /// The UID of the object's copy in Karmada.
-    uid: Value,
-    pub interpreter: String,
+    uid: Option<String>,
+    interpreter: String,
+}
+
+/// The fields of an Event that a query needs. With the whole type, one Event with an odd timestamp would fail the list.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Event {
+    involved_object: ObjectReference,
+    message: Option<String>,
 }
 
 impl<'a> Scratch<'a> {
@@ -47,7 +57,7 @@ impl<'a> Scratch<'a> {
     /// Call this before any other method for an object of the member's namespace `original`.
     pub async fn ensure_namespace(&mut self, original: &str) -> Result<(), ReconcileError> {
         if !self.namespaces.contains_key(original) {
-            let namespace = scratch::namespace(&format!("promotion-{:016x}", fastrand::u64(..)), self.promotion);
+            let namespace = scratch::namespace(&random_name(), self.promotion);
             let uid = self.api.create(&namespace, false).await.map_err(ReconcileError::in_karmada)?.uid;
             self.namespaces
                 .insert(original.into(), ObjectMeta { name: Some(namespace.id.name), uid, ..ObjectMeta::default() });
@@ -56,20 +66,20 @@ impl<'a> Scratch<'a> {
     }
 
     /// Creates a copy of the template, and returns the copy as Karmada stores it.
-    pub async fn create_copy(&self, id: &Id, template: &Value, dry_run: bool) -> Result<Value, cluster::Error> {
+    pub async fn create_copy(&self, id: &Id, template: &Value, dry_run: bool) -> Result<LiveObject, cluster::Error> {
         let template = template::for_query(&id.kind, template);
         let copy = scratch::copy(id, &template, &self.namespaces[id.namespace()], self.promotion);
-        let mut stored: Value = match self.api.create_as::<AnyObject>(&copy, dry_run).await {
+        let mut stored: LiveObject = match self.api.create_as(&copy, dry_run).await {
             // A cluster-scoped template that is reused has the same name as its copy would have.
-            Err(error) if error.is("AlreadyExists") => self.api.get_json(&copy.id).await?.ok_or(error)?,
-            stored => stored?.into(),
+            Err(error) if error.is("AlreadyExists") => self.api.get(&copy.id).await?.ok_or(error)?,
+            stored => stored?,
         };
-        stored["metadata"]["namespace"] = json!(id.namespace);
+        stored.metadata.namespace = id.namespace.clone();
         Ok(stored)
     }
 
     /// `uid` is the UID of the copy that [`Self::create_copy`] created.
-    pub fn new_query(&mut self, about: &Id, uid: Value, interpreter: String) -> DependencyQuery {
+    pub fn new_query(&mut self, about: &Id, uid: Option<String>, interpreter: String) -> DependencyQuery {
         self.query_count += 1;
         let binding = Kind::Binding.within(self.scratch_namespace(about), format!("question-{}", self.query_count));
         DependencyQuery { binding, about: about.clone(), uid, interpreter }
@@ -119,8 +129,7 @@ impl<'a> Scratch<'a> {
             let id = Id { namespace: Some(id.namespace().into()), ..id };
             let stored =
                 self.create_copy(&id, &scratch::sentinel(&id), false).await.map_err(ReconcileError::in_karmada)?;
-            let sentinel =
-                [self.new_query(&id, stored["metadata"]["uid"].clone(), "karmada-controller-manager".into())];
+            let sentinel = [self.new_query(&id, stored.metadata.uid, "karmada-controller-manager".into())];
             self.run_queries(&sentinel).await?;
             let bindings = self.bindings(std::slice::from_ref(&query)).await?;
             if let Some(answer) = self.answer(&query, &bindings) {
@@ -180,16 +189,16 @@ impl<'a> Scratch<'a> {
     async fn ensure_none_failed(&self, pending: &[&DependencyQuery]) -> Result<(), ReconcileError> {
         let by_uid = HashMap::<_, _>::from_iter(pending.iter().map(|query| (&query.uid, query)));
         for event in self.events("", "reason=GetDependenciesFailed").await? {
-            if let Some(query) = by_uid.get(&event["involvedObject"]["uid"]) {
+            if let Some(query) = by_uid.get(&event.involved_object.uid) {
                 // Hide the message for a Secret, because a script's error may quote the object.
-                let message = event["message"].as_str().filter(|_| query.about.kind != Kind::Secret);
+                let message = event.message.as_deref().filter(|_| query.about.kind != Kind::Secret);
                 return Err(failure(query, &one_line(message.unwrap_or("see the log of karmada-controller-manager"))));
             }
         }
         Ok(())
     }
 
-    async fn events(&self, namespace: &str, fields: &str) -> Result<Vec<Value>, ReconcileError> {
+    async fn events(&self, namespace: &str, fields: &str) -> Result<Vec<Event>, ReconcileError> {
         self.api
             .select(Kind::Event, namespace, ListParams::default().fields(fields))
             .await
@@ -200,6 +209,10 @@ impl<'a> Scratch<'a> {
 fn failure(query: &DependencyQuery, cause: &str) -> ReconcileError {
     let message = format!("{} gave no dependencies of {}: {cause}", query.interpreter, query.about.with_namespace());
     ReconcileError::stalled(Reason::InterpreterFailed, message)
+}
+
+pub fn random_name() -> String {
+    format!("promotion-{:016x}", fastrand::u64(..))
 }
 
 /// Returns the UID of the promotion that created this temporary object. A label is no proof, as users copy labels.
@@ -217,7 +230,7 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
             is_gone = false;
         }
     }
-    let mut crds: Vec<DynamicObject> = api.list(Kind::Crd, "", &labels).await?;
+    let mut crds: Vec<Crd> = api.list(Kind::Crd, "", &labels).await?;
     crds.retain(|crd| scratch_of(&crd.metadata).is_some());
     for crd in crds {
         is_gone = false;
@@ -229,24 +242,15 @@ pub async fn clear(api: &Cluster, promotion: &str) -> Result<bool, cluster::Erro
 }
 
 /// Deletes a copied CRD, unless that could delete a user's object with it.
-async fn delete_or_adopt(api: &Cluster, crd: &DynamicObject) -> Result<(), cluster::Error> {
-    let (id, spec) = (Kind::Crd.id(&crd.metadata), &crd.data["spec"]);
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let mut conditions = crd.data["status"]["conditions"].as_array().into_iter().flatten();
-    let is_established =
-        conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True");
-    let served = spec["versions"].as_array().into_iter().flatten().find(|version| version["served"] == true);
-    let is_unused = match served {
-        // The API server stores no object before the CRD is established.
-        _ if !is_established => true,
-        // Without a served version, nothing can show whether objects are stored.
-        None => false,
-        Some(version) => {
-            let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
-            let kind = Kind::from([api_version, text(&spec["names"]["kind"]), text(&spec["names"]["plural"])]);
+async fn delete_or_adopt(api: &Cluster, crd: &Crd) -> Result<(), cluster::Error> {
+    let is_unused = match scratch::crd_cleanup(crd) {
+        CrdCleanup::Delete => true,
+        CrdCleanup::Adopt => false,
+        CrdCleanup::DeleteIfUnused(kind) => {
             api.list_metadata(kind, "", ListParams::default()).await?.iter().all(|object| scratch_of(object).is_some())
         }
     };
+    let id = Kind::Crd.id(&crd.metadata);
     if is_unused { api.delete(&id, &crd.metadata).await } else { adopt(api, &id).await }
 }
 
@@ -273,7 +277,7 @@ pub mod tests {
             .await;
             let mut scratch = Scratch::new(&api, "uid");
             scratch.ensure_namespace("shop").await.unwrap();
-            let error = scratch.create_copy(&Kind::Pod.within("shop", "web"), &json!({}), false).await.unwrap_err();
+            let error = scratch.create_copy(&Kind::Pod.within("shop", "web"), &json!({}), false).await.err().unwrap();
             assert!(error.to_string().contains("the answer is not the object asked for"), "{error}");
         }
     }

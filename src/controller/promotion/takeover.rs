@@ -2,89 +2,91 @@
 
 use std::collections::BTreeMap;
 
-use kube::ResourceExt;
-use kube::core::DynamicObject;
+use kube::core::ObjectMeta;
 use kube::core::params::ListParams;
 use serde_json::json;
 
 use super::follow::follow;
 use crate::api::Reason;
-use crate::cluster::{Cluster, Kinds};
+use crate::cluster::{Cluster, Error, Kinds};
 use crate::controller::error::ReconcileError;
 use crate::object::{Id, Kind};
-use crate::promotion::policy::{self, COMPLETE_ANNOTATION, ID_LABEL};
-use crate::status::one_line;
+use crate::promotion::karmada::{Binding, BindingStatus, Policy};
+use crate::promotion::policy::{COMPLETE_ANNOTATION, ID_LABEL};
+use crate::promotion::takeover::{self, Pending};
 
 /// Marks the policy as complete. Returns a waiting error until every template is applied.
 pub async fn check(api: &Cluster, name: &str, cluster: &str) -> Result<(), ReconcileError> {
     let id = Kind::ClusterPolicy.named(name);
-    let policy: Option<DynamicObject> = api.get(&id).await.map_err(ReconcileError::in_karmada)?;
-    let policy = policy.ok_or_else(|| {
-        ReconcileError::stalled(
-            Reason::NotPromotable,
-            format!("{id} was deleted before the takeover ended; delete this promotion, or recreate it"),
-        )
-    })?;
-    if !policy.annotations().contains_key(COMPLETE_ANNOTATION) {
+    let Some(Policy { metadata, spec, .. }) = api.get(&id).await.map_err(ReconcileError::in_karmada)? else {
+        let message = format!("{id} was deleted before the takeover ended; delete this promotion, or recreate it");
+        return Err(ReconcileError::stalled(Reason::NotPromotable, message));
+    };
+    if !metadata.annotations.as_ref().is_some_and(|all| all.contains_key(COMPLETE_ANNOTATION)) {
         let patch = json!({"metadata": {"annotations": {COMPLETE_ANNOTATION: "true"}}});
-        api.patch(&id, &policy.metadata, patch).await.map_err(ReconcileError::in_karmada)?;
-        follow(api, &policy.metadata).await.map_err(ReconcileError::in_karmada)?;
+        api.patch(&id, &metadata, patch).await.map_err(ReconcileError::in_karmada)?;
+        follow(api, &metadata).await.map_err(ReconcileError::in_karmada)?;
     }
 
-    let states = binding_states(api, &policy, cluster).await?;
-    let selectors = policy.data["spec"]["resourceSelectors"].as_array().map_or(&[][..], Vec::as_slice);
-    let (mut pending, mut kinds) = (Vec::new(), Kinds::of(api));
-    for selector in selectors {
-        let [api_version, kind, name] =
-            ["apiVersion", "kind", "name"].map(|field| selector[field].as_str().unwrap_or_default());
-        let namespace = selector["namespace"].as_str();
-        let failure = match states.get(&policy::binding(kind, namespace, name)) {
-            Some(Ok(())) => continue,
-            // Hide the member's error message for a Secret, because it may quote the Secret.
-            Some(Err(failure)) => failure.clone().filter(|_| kind != Kind::Secret.name()),
-            // The template may have been deleted. Or it was never created, because the object was deleted in the member
-            // first.
-            None if pending.is_empty() => {
-                let Some(served) = kinds.find(api_version, kind).await.map_err(ReconcileError::in_karmada)? else {
-                    continue;
-                };
-                let template = Id { namespace: namespace.map(Into::into), ..served.kind.named(name) };
-                if api.metadata(&template).await.map_err(ReconcileError::in_karmada)?.is_none() {
-                    continue;
-                }
-                None
-            }
-            None => None,
-        };
-        pending.push((format!("{kind} {name}"), failure));
-    }
-    let Some((what, failure)) = pending.iter().max_by_key(|(_, failure)| failure.is_some()) else { return Ok(()) };
-    let detail = failure.as_ref().map_or(format!("waiting for {what}"), |failure| format!("{what}: {failure}"));
-    let message =
-        format!("Karmada has applied {} of {} objects; {detail}", selectors.len() - pending.len(), selectors.len());
-    Err(ReconcileError::waiting(Reason::TakingOver, message))
+    let selectors = spec.resource_selectors.unwrap_or_default();
+    let bindings = binding_statuses(api, &metadata).await.map_err(ReconcileError::in_karmada)?;
+    let pending = Vec::from_iter(selectors.iter().filter_map(|one| takeover::pending(one, &bindings, cluster)));
+    let pending = skip_missing_templates(api, &pending).await.map_err(ReconcileError::in_karmada)?;
+    let message = takeover::waiting_message(pending, selectors.len());
+    message.map_or(Ok(()), |message| Err(ReconcileError::waiting(Reason::TakingOver, message)))
 }
 
-/// Returns the result of [`policy::check_applied`] for each binding of the policy.
-async fn binding_states(
-    api: &Cluster,
-    policy: &DynamicObject,
-    cluster: &str,
-) -> Result<BTreeMap<Id, Result<(), Option<String>>>, ReconcileError> {
+async fn binding_statuses(api: &Cluster, policy: &ObjectMeta) -> Result<BTreeMap<Id, BindingStatus>, Error> {
+    let policy_id = policy.labels.as_ref().and_then(|labels| labels.get(ID_LABEL)).map_or("", String::as_str);
     // Read from the API server's cache, because this list is frequent and can have hundreds of bindings.
-    let params = ListParams::default()
-        .labels(&format!("{ID_LABEL}={}", policy.labels().get(ID_LABEL).map_or("", |id| id)))
-        .match_any();
-    let mut states = BTreeMap::new();
+    let params = ListParams::default().labels(&format!("{ID_LABEL}={policy_id}")).match_any();
+    let mut statuses = BTreeMap::new();
     for kind in [Kind::Binding, Kind::ClusterBinding] {
-        for binding in
-            api.select::<DynamicObject>(kind.clone(), "", params.clone()).await.map_err(ReconcileError::in_karmada)?
+        let bindings: Vec<Binding> = api.select(kind.clone(), "", params.clone()).await?;
+        statuses.extend(bindings.into_iter().map(|one| (kind.id(&one.metadata), one.status.unwrap_or_default())));
+    }
+    Ok(statuses)
+}
+
+/// Returns `pending` from the first object that has a binding or a template. A template may have been deleted. Or it
+/// was never created, because the object was deleted in the member first.
+async fn skip_missing_templates<'a>(api: &Cluster, pending: &'a [Pending<'a>]) -> Result<&'a [Pending<'a>], Error> {
+    let (mut kinds, mut rest) = (Kinds::of(api), pending);
+    while let [Pending { selector, name, has_binding: false, .. }, later @ ..] = rest {
+        if let Some(served) = kinds.find(&selector.api_version, &selector.kind).await?
+            && api.metadata(&Id { namespace: selector.namespace.clone(), ..served.kind.named(*name) }).await?.is_some()
         {
-            states.insert(
-                kind.id(&binding.metadata),
-                policy::check_applied(&binding.data, cluster).map_err(|cause| cause.as_deref().map(one_line)),
-            );
+            break;
+        }
+        rest = later;
+    }
+    Ok(rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster;
+
+    #[tokio::test]
+    async fn a_takeover_does_not_wait_for_a_template_that_does_not_exist() {
+        for (names, expected) in [
+            (&["gone"][..], None),
+            (&["gone", "web"], Some("Karmada has applied 1 of 2 objects; waiting for Pod web")),
+            (&["web", "gone"], Some("Karmada has applied 0 of 2 objects; waiting for Pod gone")),
+        ] {
+            let selector = |name| json!({"apiVersion": "v1", "kind": "Pod", "namespace": "a", "name": name});
+            let spec = json!({"resourceSelectors": Vec::from_iter(names.iter().map(selector))});
+            let pods = json!({"name": "pods", "kind": "Pod", "namespaced": true, "singularName": "", "verbs": []});
+            let api = cluster::mock(move |_, path| match path.rsplit('/').next()? {
+                "policy" => Some(json!({"metadata": {}, "spec": spec})),
+                "v1" => Some(json!({"groupVersion": "v1", "resources": [pods]})),
+                "gone" => None,
+                _ => Some(json!({"metadata": {}})),
+            });
+            let error = check(&api.await, "policy", "edge").await.err();
+            let expected = expected.map(|message| ReconcileError::waiting(Reason::TakingOver, message));
+            assert_eq!(format!("{error:?}"), format!("{expected:?}"));
         }
     }
-    Ok(states)
 }

@@ -10,65 +10,61 @@ use crate::cluster;
 use crate::controller::error::ReconcileError;
 use crate::controller::promotion::scratch::scratch_of;
 use crate::object::Kind;
-use crate::promotion::IncludedBy;
-use crate::promotion::scratch;
+use crate::promotion::{IncludedBy, scratch};
 
-impl Walk<'_, '_> {
-    /// Returns whether Karmada serves the entry's kind. Copies the member's CRD first if that is needed.
-    pub async fn ensure_kind(&mut self, index: usize) -> Result<bool, ReconcileError> {
-        let (api, kind) = (self.scratch.api, self.entries[index].id.kind.clone());
-        let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
-        let mut is_served = self.is_served(&kind).await?;
-        if self.entries[index].outcome != Planned
-            || (is_served && (!kind.group().contains('.') || self.seen.contains(&id)))
-        {
-            return Ok(is_served);
-        }
-        let mut crd = api.metadata(&id).await.map_err(ReconcileError::in_karmada)?;
-        if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
-            return Err(ReconcileError::in_karmada(cluster::Error::Terminating(id)));
-        }
-        if !is_served
-            && crd.is_none()
-            && let Some(in_member) = self.member.get::<Value>(&id).await.map_err(ReconcileError::in_member)?
-        {
-            let copy = scratch::crd(&in_member, kind.version(), self.scratch.promotion);
-            crd = Some(api.create(&copy, false).await.map_err(ReconcileError::in_karmada)?);
-        }
-        let is_copy = crd.as_ref().and_then(scratch_of).is_some();
-        // Also wait for a CRD that an interrupted attempt has just copied.
-        if is_copy && !is_served && self.awaited_crds.insert(id.clone()) {
-            is_served = self.wait_until_served(&kind).await?;
-        }
-        if is_copy && !self.seen.contains(&id) {
-            let position = self.entries.len();
-            self.add(id.clone(), IncludedBy::Entry { index, declared: false })?;
-            self.entries[position].exclude(Planned, "it is copied into Karmada, and is not propagated to any member");
-        }
-        if is_served {
-            self.seen.insert(id);
-        } else {
-            let (name, version) = (kind.name(), kind.api_version());
-            let message = format!("Karmada does not serve {name} in {version}; add that version to its CRD");
-            self.entries[index].exclude(Failed, message);
-        }
-        Ok(is_served)
+/// Returns whether Karmada serves the entry's kind. Copies the member's CRD first if that is needed.
+pub async fn ensure_kind(walk: &mut Walk<'_, '_>, index: usize) -> Result<bool, ReconcileError> {
+    let (api, kind) = (walk.scratch.api, walk.entries[index].id.kind.clone());
+    let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
+    let mut is_served = karmada_serves(walk, &kind).await?;
+    if walk.entries[index].outcome != Planned || (is_served && (!kind.group().contains('.') || walk.seen.contains(&id)))
+    {
+        return Ok(is_served);
     }
+    let mut crd = api.metadata(&id).await.map_err(ReconcileError::in_karmada)?;
+    if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
+        return Err(ReconcileError::in_karmada(cluster::Error::Terminating(id)));
+    }
+    if !is_served
+        && crd.is_none()
+        && let Some(in_member) = walk.member.get::<Value>(&id).await.map_err(ReconcileError::in_member)?
+    {
+        let copy = scratch::crd(&in_member, kind.version(), walk.scratch.promotion);
+        crd = Some(api.create(&copy, false).await.map_err(ReconcileError::in_karmada)?);
+    }
+    let is_copy = crd.as_ref().and_then(scratch_of).is_some();
+    // Also wait for a CRD that an interrupted attempt has just copied.
+    if is_copy && !is_served && walk.awaited_crds.insert(id.clone()) {
+        is_served = wait_until_served(walk, &kind).await?;
+    }
+    if is_copy && !walk.seen.contains(&id) {
+        let position = walk.entries.len();
+        walk.add(id.clone(), IncludedBy::Entry { index, declared: false })?;
+        walk.entries[position].exclude(Planned, "it is copied into Karmada, and is not propagated to any member");
+    }
+    if is_served {
+        walk.seen.insert(id);
+    } else {
+        let (name, version) = (kind.name(), kind.api_version());
+        let message = format!("Karmada does not serve {name} in {version}; add that version to its CRD");
+        walk.entries[index].exclude(Failed, message);
+    }
+    Ok(is_served)
+}
 
-    async fn is_served(&mut self, kind: &Kind) -> Result<bool, ReconcileError> {
-        Ok(self.in_karmada.find(kind.api_version(), kind.name()).await.map_err(ReconcileError::in_karmada)?.is_some())
-    }
+async fn karmada_serves(walk: &mut Walk<'_, '_>, kind: &Kind) -> Result<bool, ReconcileError> {
+    Ok(walk.in_karmada.find(kind.api_version(), kind.name()).await.map_err(ReconcileError::in_karmada)?.is_some())
+}
 
-    async fn wait_until_served(&mut self, kind: &Kind) -> Result<bool, ReconcileError> {
-        for _ in 0..100 {
-            self.in_karmada.forget(kind.api_version());
-            if self.is_served(kind).await? {
-                return Ok(true);
-            }
-            tokio::time::sleep(Duration::from_millis(100)).await;
+async fn wait_until_served(walk: &mut Walk<'_, '_>, kind: &Kind) -> Result<bool, ReconcileError> {
+    for _ in 0..100 {
+        walk.in_karmada.forget(kind.api_version());
+        if karmada_serves(walk, kind).await? {
+            return Ok(true);
         }
-        Ok(false)
+        tokio::time::sleep(Duration::from_millis(100)).await;
     }
+    Ok(false)
 }
 
 #[cfg(test)]
@@ -104,7 +100,7 @@ mod tests {
         let widget = Kind::from(["example.com/v1", "Widget", "widgets"].map(String::from)).within("shop", "one");
         walk.add(widget, IncludedBy::Spec(0)).unwrap();
 
-        assert!(walk.ensure_kind(0).await.unwrap());
+        assert!(ensure_kind(&mut walk, 0).await.unwrap());
         let planned = Vec::from_iter(entries.iter().map(|entry| (entry.id.name.as_str(), entry.outcome)));
         assert_eq!(planned, [("one", Planned), ("widgets.example.com", Planned)]);
     }

@@ -8,10 +8,10 @@ mod state;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use serde_json::Value;
+use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 
 use super::scratch::Scratch;
-use crate::api::ObjectOutcome::{Absent, Conflict, Failed, Planned, Promoted, Reused, Skipped};
+use crate::api::ObjectOutcome::{Absent, Failed, Planned, Reused, Skipped};
 use crate::api::{KarmadaPromotion, Reason};
 use crate::cluster::{Cluster, in_parallel};
 use crate::controller::error::ReconcileError;
@@ -19,12 +19,16 @@ use crate::desired::Invalid;
 use crate::desired::provider::parse_selector;
 use crate::object::{Id, Kind, to_json};
 use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
-use crate::promotion::{Entry, IncludedBy, Placement, policy, template};
-use copies::read_template;
+use crate::promotion::template::{self, LiveObject};
+use crate::promotion::{Entry, IncludedBy, Placement, existing, policy};
+use copies::{create_copies, read_template};
+use kinds::ensure_kind;
 use state::Walk;
 
 /// The number of objects to process between two checks of the limits.
 const BATCH_SIZE: usize = 64;
+/// Karmada puts this annotation on each object that it applies in a member.
+const TEMPLATE_UID: &str = "resourcetemplate.karmada.io/uid";
 
 /// The walk is breadth-first, so that the requests of one level can run in parallel.
 pub async fn run(
@@ -39,7 +43,7 @@ pub async fn run(
             .map_err(ReconcileError::in_karmada)?;
     let mut walk =
         Walk::new(member, scratch, policy::name(promotion), Registered { customizations, webhooks }, entries);
-    walk.select(promotion).await?;
+    select(&mut walk, promotion).await?;
     let mut done = 0;
     while done < walk.entries.len() {
         let level = done..walk.entries.len();
@@ -47,267 +51,230 @@ pub async fn run(
         let batches =
             Vec::from_iter(level.clone().step_by(BATCH_SIZE).map(|start| start..level.end.min(start + BATCH_SIZE)));
         for batch in &batches {
-            walk.read_from_member(batch.clone()).await?;
+            read_from_member(&mut walk, batch.clone()).await?;
         }
         walk.listed.clear();
         for batch in batches {
-            walk.compare_with_karmada(batch).await?;
+            compare_with_karmada(&mut walk, batch).await?;
             walk.ensure_within_limits()?;
         }
-        walk.add_dependencies(level).await?;
+        add_dependencies(&mut walk, level).await?;
     }
-    walk.retain_autoscaled_replicas().await
+    retain_autoscaled_replicas(&mut walk).await
 }
 
-impl Walk<'_, '_> {
-    async fn select(&mut self, promotion: &KarmadaPromotion) -> Result<(), ReconcileError> {
-        for (index, resource) in promotion.spec.resources.iter().enumerate() {
-            let field = format!("resources[{index}]");
-            let Some(served) =
-                self.in_member.find(&resource.api_version, &resource.kind).await.map_err(ReconcileError::in_member)?
-            else {
-                let message = format!(
-                    "spec.{field}: the member serves no {} in {}; correct kind or apiVersion",
-                    resource.kind, resource.api_version
-                );
-                return Err(ReconcileError::stalled(Reason::NotInMember, message));
-            };
-            if served.namespaced != resource.namespace.is_some() {
-                let remedy = if served.namespaced {
-                    "this kind is namespaced; set the namespace"
-                } else {
-                    "this kind is cluster-scoped; remove the namespace"
-                };
-                return Err(Invalid::new(format!("{field}.namespace"), remedy).into());
-            }
-            let name = resource.name.clone().unwrap_or_default();
-            let id = Id { namespace: resource.namespace.clone(), ..served.kind.named(name) };
-            let labels = parse_selector(&format!("{field}.selector"), resource.selector.as_ref())?.to_string();
-            self.add_all(id, &labels, IncludedBy::Spec(index)).await?;
-        }
-        if self.entries.is_empty() {
-            return Err(ReconcileError::stalled(
-                Reason::NotInMember,
-                "spec.resources selects nothing in the member; correct the namespace or the labels",
-            ));
-        }
-        Ok(())
-    }
-
-    /// Adds the object `id`. If `id` has no name, adds all objects of its kind and namespace that match `labels`.
-    async fn add_all(&mut self, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), ReconcileError> {
-        if !id.name.is_empty() {
-            return self.add(id, included_by);
-        }
-        let objects = self.member.list::<Value>(id.kind.clone(), id.namespace(), labels).await;
-        for object in objects.map_err(ReconcileError::in_member)? {
-            let id = id.sibling(id.kind.clone(), object["metadata"]["name"].as_str().unwrap_or_default());
-            self.add(id.clone(), included_by)?;
-            self.listed.insert(id, object);
-        }
-        Ok(())
-    }
-
-    fn indexes_where(&self, level: Range<usize>, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
-        level.filter(|index| test(&self.entries[*index])).collect()
-    }
-
-    async fn read_from_member(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
-        let indexes = self.indexes_where(level, |entry| entry.placement == Placement::Ours);
-        let member = self.member;
-        let reads = indexes.iter().map(|index| {
-            let id = &self.entries[*index].id;
-            let known = self.listed.remove(id);
-            async move { if known.is_some() { Ok(known) } else { member.get::<Value>(id).await } }
-        });
-        let objects = in_parallel(reads).await;
-        for (index, object) in indexes.into_iter().zip(objects) {
-            let entry = &mut self.entries[index];
-            let Some(object) = object.map_err(ReconcileError::in_member)? else {
-                entry.exclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
-                continue;
-            };
-            if let Some(reason) = template::reason_to_skip(&entry.id, &object) {
-                entry.exclude(Skipped, reason);
-            }
-            let source = object["metadata"]["annotations"]["resourcetemplate.karmada.io/uid"].clone();
-            entry.template = template::of(&entry.id.kind, object);
-            self.template_uids.insert(entry.id.clone(), source);
-            self.bytes += to_json(&entry.template).len();
-        }
-        self.ensure_within_limits()
-    }
-
-    /// Compares each object with the template of the same name in Karmada.
-    async fn compare_with_karmada(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
-        // If Karmada has a template for a declared dependency, it propagates that template. This overwrites the
-        // member's object even if the walk skips it.
-        let is_propagated_anyway = |entry: &Entry| {
-            entry.outcome == Skipped && matches!(entry.included_by, IncludedBy::Entry { declared: true, .. })
+async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result<(), ReconcileError> {
+    for (index, resource) in promotion.spec.resources.iter().enumerate() {
+        let field = format!("resources[{index}]");
+        let Some(served) =
+            walk.in_member.find(&resource.api_version, &resource.kind).await.map_err(ReconcileError::in_member)?
+        else {
+            let message = format!(
+                "spec.{field}: the member serves no {} in {}; correct kind or apiVersion",
+                resource.kind, resource.api_version
+            );
+            return Err(ReconcileError::stalled(Reason::NotInMember, message));
         };
-        let is_compared =
-            |entry: &Entry| !entry.template.is_null() && (entry.outcome == Planned || is_propagated_anyway(entry));
-        let mut indexes = Vec::new();
-        for index in self.indexes_where(level, is_compared) {
-            indexes.extend(self.ensure_kind(index).await?.then_some(index));
+        if served.namespaced != resource.namespace.is_some() {
+            let remedy = if served.namespaced {
+                "this kind is namespaced; set the namespace"
+            } else {
+                "this kind is cluster-scoped; remove the namespace"
+            };
+            return Err(Invalid::new(format!("{field}.namespace"), remedy).into());
         }
-        let api = self.scratch.api;
-        let found = in_parallel(indexes.iter().map(|index| read_template(api, &self.entries[*index].id))).await;
-        for (index, found) in indexes.into_iter().zip(found) {
-            let entry = &mut self.entries[index];
-            let Some(found) = found.map_err(ReconcileError::in_karmada)? else { continue };
-            let claimant = policy::claimant(&found).map(|(name, is_cluster_wide)| (name.to_owned(), is_cluster_wide));
-            let is_ours = claimant == Some((self.policy.clone(), true));
-            let is_applied_from_it = self.template_uids.get(&entry.id) == Some(&found["metadata"]["uid"]);
-            let karmada_template = template::of(&entry.id.kind, found);
-            let differences = template::differences(&entry.template, &karmada_template);
-            if !(differences.is_empty() || is_ours || is_applied_from_it || entry.id.kind == Kind::Namespace) {
-                entry.exclude(Conflict, format!("Karmada's template differs in {}", template::describe(&differences)));
-            } else if entry.outcome == Planned {
-                (entry.outcome, entry.template) = (if is_ours { Promoted } else { Reused }, karmada_template);
-                match claimant.filter(|_| !is_ours) {
-                    Some((name, _)) if entry.parent().is_none() && !is_applied_from_it => {
-                        let cause = format!("the policy {name} owns its template, and has not placed it here");
-                        entry.exclude(Failed, format!("{cause}; add the cluster to that policy"));
-                    }
-                    Some((name, _)) => {
-                        (entry.placement, entry.message) =
-                            (Placement::Borrowed, Some(format!("the policy {name} places it")))
-                    }
-                    // Either Karmada propagates this namespace to every member, or a user has turned that off.
-                    None if entry.id.kind == Kind::Namespace && !is_ours => entry.placement = Placement::None,
-                    None => {}
-                }
+        let name = resource.name.clone().unwrap_or_default();
+        let id = Id { namespace: resource.namespace.clone(), ..served.kind.named(name) };
+        let labels = parse_selector(&format!("{field}.selector"), resource.selector.as_ref())?.to_string();
+        add_all(walk, id, &labels, IncludedBy::Spec(index)).await?;
+    }
+    if walk.entries.is_empty() {
+        return Err(ReconcileError::stalled(
+            Reason::NotInMember,
+            "spec.resources selects nothing in the member; correct the namespace or the labels",
+        ));
+    }
+    Ok(())
+}
+
+/// Adds the object `id`. If `id` has no name, adds all objects of its kind and namespace that match `labels`.
+async fn add_all(walk: &mut Walk<'_, '_>, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), ReconcileError> {
+    if !id.name.is_empty() {
+        return walk.add(id, included_by);
+    }
+    let objects = walk.member.list::<LiveObject>(id.kind.clone(), id.namespace(), labels).await;
+    for object in objects.map_err(ReconcileError::in_member)? {
+        let id = id.sibling(id.kind.clone(), object.metadata.name.clone().unwrap_or_default());
+        walk.add(id.clone(), included_by)?;
+        walk.listed.insert(id, object);
+    }
+    Ok(())
+}
+
+async fn read_from_member(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), ReconcileError> {
+    let indexes = walk.indexes_where(level, |entry| entry.placement == Placement::Ours);
+    let member = walk.member;
+    let reads = indexes.iter().map(|index| {
+        let id = &walk.entries[*index].id;
+        let known = walk.listed.remove(id);
+        async move { if known.is_some() { Ok(known) } else { member.get(id).await } }
+    });
+    let objects = in_parallel(reads).await;
+    for (index, object) in indexes.into_iter().zip(objects) {
+        let entry = &mut walk.entries[index];
+        let Some(object) = object.map_err(ReconcileError::in_member)? else {
+            entry.exclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
+            continue;
+        };
+        if let Some(reason) = template::reason_to_skip(&entry.id, &object) {
+            entry.exclude(Skipped, reason);
+        }
+        entry.applied_from = object.metadata.annotations.as_ref().and_then(|all| all.get(TEMPLATE_UID)).cloned();
+        entry.template = template::of(&entry.id.kind, object);
+        walk.bytes += to_json(&entry.template).len();
+    }
+    walk.ensure_within_limits()
+}
+
+/// Compares each object with the template of the same name in Karmada.
+async fn compare_with_karmada(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), ReconcileError> {
+    // If Karmada has a template for a declared dependency, it propagates that template. This overwrites the
+    // member's object even if the walk skips it.
+    let is_propagated_anyway = |entry: &Entry| {
+        entry.outcome == Skipped && matches!(entry.included_by, IncludedBy::Entry { declared: true, .. })
+    };
+    let is_compared =
+        |entry: &Entry| !entry.template.is_null() && (entry.outcome == Planned || is_propagated_anyway(entry));
+    let mut indexes = Vec::new();
+    for index in walk.indexes_where(level, is_compared) {
+        indexes.extend(ensure_kind(walk, index).await?.then_some(index));
+    }
+    let api = walk.scratch.api;
+    let found = in_parallel(indexes.iter().map(|index| read_template(api, &walk.entries[*index].id))).await;
+    for (index, found) in indexes.into_iter().zip(found) {
+        if let Some(found) = found.map_err(ReconcileError::in_karmada)? {
+            existing::decide(&mut walk.entries[index], found, &walk.policy);
+        }
+    }
+    Ok(())
+}
+
+/// Adds the dependencies of the level's objects.
+async fn add_dependencies(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), ReconcileError> {
+    let indexes = walk.indexes_where(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
+    let mut stored = Vec::new();
+    for batch in indexes.chunks(BATCH_SIZE) {
+        stored.extend(create_copies(walk, batch).await?);
+        walk.ensure_within_limits()?;
+    }
+    let mut answers = query_dependencies(walk, stored).await?;
+
+    for index in indexes {
+        let Entry { id, template, message, .. } = &mut walk.entries[index];
+        let (id, undeclared) = (id.clone(), interpreters::undeclared(id, template));
+        if walk.bundled.get(&id.kind) == Some(&Interpreter::None) {
+            message.get_or_insert_with(|| {
+                "Karmada has no interpreter for this kind, so it knows of no dependencies".into()
+            });
+        }
+        match &id.namespace {
+            Some(namespace) => {
+                walk.add(Kind::Namespace.named(namespace), IncludedBy::Entry { index, declared: false })?
+            }
+            // Delete the copy of a cluster-scoped object. It has the name that the template needs.
+            None => drop(read_template(walk.scratch.api, &id).await.map_err(ReconcileError::in_karmada)?),
+        }
+        let declared = answers.remove(&index).unwrap_or_default().into_iter().map(|dependency| (dependency, true));
+        for (dependency, declared) in
+            declared.chain(undeclared.into_iter().map(|dependency| (dependency, false))).collect::<Vec<_>>()
+        {
+            add_dependency(walk, &id, dependency, IncludedBy::Entry { index, declared }).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Takes the entries' indexes with the UIDs of their copies. Returns Karmada's answers by index.
+async fn query_dependencies(
+    walk: &mut Walk<'_, '_>,
+    copies: Vec<(usize, Option<String>)>,
+) -> Result<BTreeMap<usize, Vec<Dependency>>, ReconcileError> {
+    let (mut queried, mut queries, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
+    for (index, uid) in copies {
+        let id = walk.entries[index].id.clone();
+        match walk.interpreter(&id.kind) {
+            Interpreter::None => {}
+            Interpreter::Known(name) => {
+                queries.push(walk.scratch.new_query(&id, uid, name));
+                queried.push(index);
+            }
+            Interpreter::MaybeBundled => {
+                let query = walk.scratch.new_query(&id, uid, interpreters::built_in_name(&id.kind));
+                let answer = walk.scratch.try_query(query).await?;
+                let interpreter = answer
+                    .as_ref()
+                    .map_or(Interpreter::None, |_| Interpreter::Known(interpreters::built_in_name(&id.kind)));
+                walk.bundled.insert(id.kind, interpreter);
+                answers.extend(answer.map(|answer| (index, answer)));
             }
         }
-        Ok(())
     }
+    answers.extend(queried.into_iter().zip(walk.scratch.run_queries(&queries).await?));
+    Ok(answers)
+}
 
-    /// Adds the dependencies of the level's objects.
-    async fn add_dependencies(&mut self, level: Range<usize>) -> Result<(), ReconcileError> {
-        let indexes = self.indexes_where(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
-        let mut stored = Vec::new();
-        for batch in indexes.chunks(BATCH_SIZE) {
-            stored.extend(self.create_copies(batch).await?);
-            self.ensure_within_limits()?;
+async fn add_dependency(
+    walk: &mut Walk<'_, '_>,
+    of: &Id,
+    wanted: Dependency,
+    included_by: IncludedBy,
+) -> Result<(), ReconcileError> {
+    let served = walk.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(ReconcileError::in_member)?;
+    let namespace = Some(wanted.namespace).filter(|name| !name.is_empty()).or(of.namespace.clone());
+    let cause = match served {
+        Some(served) if !served.namespaced || namespace.is_some() => {
+            let id = Id { namespace: namespace.filter(|_| served.namespaced), ..served.kind.named(wanted.name) };
+            let labels = parse_selector("labelSelector", wanted.label_selector.as_ref().filter(|_| id.name.is_empty()));
+            let refused = |invalid: Invalid| {
+                format!("a dependency of {} has a bad {}: {}", of.with_namespace(), invalid.field, invalid.remedy)
+            };
+            let labels = labels
+                .map_err(|invalid| ReconcileError::stalled(Reason::InterpreterFailed, refused(invalid)))?
+                .to_string();
+            return add_all(walk, id, &labels, included_by).await;
         }
-        let mut answers = self.query_dependencies(stored).await?;
+        Some(_) => "the interpreter names no namespace for it",
+        None => "the member does not serve this kind",
+    };
+    let known = walk.entries.len();
+    walk.add(
+        Id { namespace, ..Kind::from([wanted.api_version, wanted.kind, String::new()]).named(wanted.name) },
+        included_by,
+    )?;
+    walk.entries[known..].iter_mut().for_each(|entry| entry.exclude(Absent, cause));
+    Ok(())
+}
 
-        for index in indexes {
-            let Entry { id, template, message, .. } = &mut self.entries[index];
-            let (id, undeclared) = (id.clone(), interpreters::undeclared(id, template));
-            if self.bundled.get(&id.kind) == Some(&Interpreter::None) {
-                message.get_or_insert_with(|| {
-                    "Karmada has no interpreter for this kind, so it knows of no dependencies".into()
+/// Labels the workloads that have an autoscaler in the member. Otherwise Karmada would reset their replicas each
+/// time that the autoscaler changes them.
+async fn retain_autoscaled_replicas(walk: &mut Walk<'_, '_>) -> Result<(), ReconcileError> {
+    let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
+    let namespaces: BTreeSet<_> =
+        walk.entries.iter().filter(|entry| is_scalable(entry)).filter_map(|entry| entry.id.namespace.clone()).collect();
+    for namespace in namespaces {
+        let autoscalers: Vec<HorizontalPodAutoscaler> =
+            walk.member.list(Kind::Autoscaler, &namespace, "").await.map_err(ReconcileError::in_member)?;
+        let targets = autoscalers.iter().filter_map(|autoscaler| Some(&autoscaler.spec.as_ref()?.scale_target_ref));
+        let targets = BTreeSet::from_iter(targets.map(|target| (target.kind.as_str(), target.name.as_str())));
+        for entry in walk.entries.iter_mut().filter(|entry| is_scalable(entry) && entry.id.namespace() == namespace) {
+            if targets.contains(&(entry.id.kind.name(), &entry.id.name)) {
+                entry.template["metadata"]["labels"][policy::RETAIN_REPLICAS] = "true".into();
+                entry.message = Some(match entry.id.kind {
+                    Kind::Deployment => "the member's autoscaler keeps control of its replicas".into(),
+                    _ => "Karmada will override the member's autoscaler, unless an interpreter retains replicas".into(),
                 });
             }
-            match &id.namespace {
-                Some(namespace) => {
-                    self.add(Kind::Namespace.named(namespace), IncludedBy::Entry { index, declared: false })?
-                }
-                // Delete the copy of a cluster-scoped object. It has the name that the template needs.
-                None => drop(read_template(self.scratch.api, &id).await.map_err(ReconcileError::in_karmada)?),
-            }
-            let declared = answers.remove(&index).unwrap_or_default().into_iter().map(|dependency| (dependency, true));
-            for (dependency, declared) in
-                declared.chain(undeclared.into_iter().map(|dependency| (dependency, false))).collect::<Vec<_>>()
-            {
-                self.add_dependency(&id, dependency, IncludedBy::Entry { index, declared }).await?;
-            }
         }
-        Ok(())
     }
-
-    /// Takes the entries' indexes with the UIDs of their copies. Returns Karmada's answers by index.
-    async fn query_dependencies(
-        &mut self,
-        copies: Vec<(usize, Value)>,
-    ) -> Result<BTreeMap<usize, Vec<Dependency>>, ReconcileError> {
-        let (mut queried, mut queries, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
-        for (index, uid) in copies {
-            let id = self.entries[index].id.clone();
-            match self.interpreter(&id.kind) {
-                Interpreter::None => {}
-                Interpreter::Known(name) => {
-                    queries.push(self.scratch.new_query(&id, uid, name));
-                    queried.push(index);
-                }
-                Interpreter::MaybeBundled => {
-                    let query = self.scratch.new_query(&id, uid, interpreters::built_in_name(&id.kind));
-                    let answer = self.scratch.try_query(query).await?;
-                    let interpreter = answer
-                        .as_ref()
-                        .map_or(Interpreter::None, |_| Interpreter::Known(interpreters::built_in_name(&id.kind)));
-                    self.bundled.insert(id.kind, interpreter);
-                    answers.extend(answer.map(|answer| (index, answer)));
-                }
-            }
-        }
-        answers.extend(queried.into_iter().zip(self.scratch.run_queries(&queries).await?));
-        Ok(answers)
-    }
-
-    async fn add_dependency(
-        &mut self,
-        of: &Id,
-        wanted: Dependency,
-        included_by: IncludedBy,
-    ) -> Result<(), ReconcileError> {
-        let served = self.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(ReconcileError::in_member)?;
-        let namespace = Some(wanted.namespace).filter(|name| !name.is_empty()).or(of.namespace.clone());
-        let cause = match served {
-            Some(served) if !served.namespaced || namespace.is_some() => {
-                let id = Id { namespace: namespace.filter(|_| served.namespaced), ..served.kind.named(wanted.name) };
-                let labels =
-                    parse_selector("labelSelector", wanted.label_selector.as_ref().filter(|_| id.name.is_empty()));
-                let refused = |invalid: Invalid| {
-                    format!("a dependency of {} has a bad {}: {}", of.with_namespace(), invalid.field, invalid.remedy)
-                };
-                let labels = labels
-                    .map_err(|invalid| ReconcileError::stalled(Reason::InterpreterFailed, refused(invalid)))?
-                    .to_string();
-                return self.add_all(id, &labels, included_by).await;
-            }
-            Some(_) => "the interpreter names no namespace for it",
-            None => "the member does not serve this kind",
-        };
-        let known = self.entries.len();
-        self.add(
-            Id { namespace, ..Kind::from([wanted.api_version, wanted.kind, String::new()]).named(wanted.name) },
-            included_by,
-        )?;
-        self.entries[known..].iter_mut().for_each(|entry| entry.exclude(Absent, cause));
-        Ok(())
-    }
-
-    /// Labels the workloads that have an autoscaler in the member. Otherwise Karmada would reset their replicas each
-    /// time that the autoscaler changes them.
-    async fn retain_autoscaled_replicas(&mut self) -> Result<(), ReconcileError> {
-        let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
-        let namespaces: BTreeSet<_> = self
-            .entries
-            .iter()
-            .filter(|entry| is_scalable(entry))
-            .filter_map(|entry| entry.id.namespace.clone())
-            .collect();
-        for namespace in namespaces {
-            let autoscalers: Vec<Value> =
-                self.member.list(Kind::Autoscaler, &namespace, "").await.map_err(ReconcileError::in_member)?;
-            let targets = autoscalers.iter().map(|autoscaler| &autoscaler["spec"]["scaleTargetRef"]);
-            let targets =
-                BTreeSet::from_iter(targets.filter_map(|target| target["kind"].as_str().zip(target["name"].as_str())));
-            for entry in self.entries.iter_mut().filter(|entry| is_scalable(entry) && entry.id.namespace() == namespace)
-            {
-                if targets.contains(&(entry.id.kind.name(), &entry.id.name)) {
-                    entry.template["metadata"]["labels"][policy::RETAIN_REPLICAS] = "true".into();
-                    entry.message = Some(match entry.id.kind {
-                        Kind::Deployment => "the member's autoscaler keeps control of its replicas".into(),
-                        _ => "Karmada will override the member's autoscaler, unless an interpreter retains replicas"
-                            .into(),
-                    });
-                }
-            }
-        }
-        Ok(())
-    }
+    Ok(())
 }

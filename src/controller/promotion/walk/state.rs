@@ -1,10 +1,8 @@
 //! What a walk has found so far, and the limits on its size.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use serde_json::Value;
-
-use crate::api::ObjectOutcome::Planned;
 use crate::cluster::{Cluster, Kinds};
 use crate::controller::error::ReconcileError;
 use crate::controller::promotion::scratch::Scratch;
@@ -12,7 +10,8 @@ use crate::desired::Invalid;
 use crate::memory;
 use crate::object::{Id, Kind};
 use crate::promotion::interpreters::{Interpreter, Registered};
-use crate::promotion::{Entry, IncludedBy, Placement};
+use crate::promotion::template::LiveObject;
+use crate::promotion::{Entry, IncludedBy};
 
 const MAX_OBJECTS: usize = 5000;
 const MAX_BYTES: usize = 64 << 20;
@@ -31,9 +30,7 @@ pub struct Walk<'a, 'b> {
     /// The copied CRDs that this walk has already waited for.
     pub awaited_crds: BTreeSet<Id>,
     /// The member's objects that a list request returned, so that they need no second read.
-    pub listed: BTreeMap<Id, Value>,
-    /// For each object that Karmada has applied in the member, the UID of its template.
-    pub template_uids: BTreeMap<Id, Value>,
+    pub listed: BTreeMap<Id, LiveObject>,
     pub bytes: usize,
 }
 
@@ -57,7 +54,6 @@ impl<'a, 'b> Walk<'a, 'b> {
             seen: BTreeSet::new(),
             awaited_crds: BTreeSet::new(),
             listed: BTreeMap::new(),
-            template_uids: BTreeMap::new(),
             bytes: 0,
         }
     }
@@ -65,14 +61,7 @@ impl<'a, 'b> Walk<'a, 'b> {
     /// Adds each object only once, which also stops dependency cycles.
     pub fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), ReconcileError> {
         if self.seen.insert(id.clone()) {
-            self.entries.push(Entry {
-                id,
-                included_by,
-                outcome: Planned,
-                message: None,
-                template: Value::Null,
-                placement: Placement::Ours,
-            });
+            self.entries.push(Entry::new(id, included_by));
         }
         self.ensure_within_limits()
     }
@@ -86,6 +75,10 @@ impl<'a, 'b> Walk<'a, 'b> {
             return Err(Invalid::new("resources", remedy).into());
         }
         Ok(memory::ensure_room_to_keep(0)?)
+    }
+
+    pub fn indexes_where(&self, range: Range<usize>, test: impl Fn(&Entry) -> bool) -> Vec<usize> {
+        range.filter(|index| test(&self.entries[*index])).collect()
     }
 
     pub fn interpreter(&self, kind: &Kind) -> Interpreter {
