@@ -2,25 +2,34 @@
 
 mod api;
 mod backup;
+mod backup_names;
 mod cli;
 mod cluster;
 mod config_sync;
 mod controller;
+mod decide;
 mod desired;
 mod document;
 mod etcd;
+mod karmada;
 mod kind;
 mod kubeconfig;
 mod manifest;
 mod memory;
 mod object;
+mod observed;
+mod ownership;
 mod pki;
+mod progress;
 mod promotion;
+mod protection;
 mod registry;
 mod release;
 mod render;
+mod state;
 mod status;
 mod telemetry;
+mod validate;
 mod web;
 
 fn main() -> std::process::ExitCode {

@@ -17,6 +17,8 @@ static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 const TINY: usize = 64 << 10;
 /// The replies of an ordinary reconcile are smaller than this.
 const SMALL: usize = 4 << 20;
+/// The memory that a parsed spec may take. A spec that sets every field takes less than a tenth of this.
+const MAX_PARSED_SPEC: usize = 8 << 20;
 
 /// The start of the message of [`Exhausted`]. An error that has passed through kube can be recognized only by its text.
 pub const EXHAUSTED: &str = "the operator has too little free memory";
@@ -37,6 +39,11 @@ pub fn ensure_room_to_keep(bytes: usize) -> Result<(), Exhausted> {
 /// Checks that the operator can hold `bytes` more during one request.
 pub fn ensure_room(bytes: usize) -> Result<(), Exhausted> {
     fits(bytes, HEAP.allocated(), LIMIT.load(Ordering::Relaxed)).then_some(()).ok_or(Exhausted)
+}
+
+/// A reconcile copies the spec several times, so a huge spec would use many times its size in memory.
+pub fn is_small_spec(json: &[u8]) -> bool {
+    ParsedSize::of(json) <= MAX_PARSED_SPEC
 }
 
 /// Large input may fill only half of the limit. The next quarter is reserved for small input, so that one tenant cannot

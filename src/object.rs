@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use k8s_openapi::Metadata;
+use k8s_openapi::jiff::Timestamp;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -57,6 +59,15 @@ impl fmt::Display for Id {
     }
 }
 
+/// What a cache keeps of a watched object.
+pub struct Seen<S> {
+    pub drift_hash: Digest,
+    pub state: S,
+}
+
+/// The objects of one group, as last seen.
+pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
+
 /// This type does not implement `Debug`, because the object may be a Secret.
 pub struct Object {
     pub id: Id,
@@ -100,6 +111,18 @@ impl Object {
 
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("every map in this program has text keys")
+}
+
+pub fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    metadata.labels.as_ref()?.get(key).map(String::as_str)
+}
+
+pub fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    metadata.annotations.as_ref()?.get(key).map(String::as_str)
+}
+
+pub fn created(metadata: &ObjectMeta) -> Timestamp {
+    metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
 }
 
 pub fn text_map<const N: usize>(pairs: [(&str, &str); N]) -> BTreeMap<String, String> {

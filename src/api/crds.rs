@@ -6,8 +6,12 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
 use kube::CustomResourceExt;
 use serde_json::json;
 
+use super::backup::KarmadaBackup;
+use super::install::KarmadaInstall;
+use super::member::KarmadaMember;
+use super::promotion::KarmadaPromotion;
 use super::schema::{Rule, cluster_name_remedy, is_cluster_name, rule};
-use super::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion};
+use super::source::KarmadaMemberSource;
 
 /// The longest name that leaves room for `-karmada-aggregated-apiserver` in a Service's 63 characters.
 const MAX_NAME: usize = 34;

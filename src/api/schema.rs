@@ -6,7 +6,7 @@ use schemars::Schema;
 use schemars::transform::{Transform, transform_subschemas};
 use serde_json::{Value, json};
 
-use super::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL};
+use super::labels::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL};
 
 const DNS_LABEL: &str = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
 const PORT: &str = ":[1-9][0-9]{0,4}";

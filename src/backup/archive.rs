@@ -8,9 +8,9 @@ use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::desired::Record;
 use crate::object::to_json;
 use crate::pki::{Keys, SecretData};
+use crate::state::Record;
 
 /// The name of the age key file in the Secret that `keySecretRef` names.
 pub const KEY_FILE: &str = "key.txt";
@@ -213,7 +213,10 @@ mod tests {
     #[test]
     fn format_1_stays_readable_and_is_what_is_written() {
         let (head, snapshot) = open(BACKUP, &format!("\u{feff}{KEY}").replace('\n', "\r\n")).unwrap();
-        assert_eq!((head.description.record.minor.as_deref(), head.keys.len()), (Some("v1.18"), 7));
+        assert_eq!(
+            (head.description.record.versions().unwrap().unwrap().karmada, head.keys.len()),
+            (crate::state::Minor(1, 18), 7)
+        );
         let key = &Keyring::parse(KEY).unwrap();
         let round_trip =
             |snapshot: &[u8]| open(&write(Vec::new(), key, &head, snapshot, snapshot.len() as u64).unwrap(), KEY);

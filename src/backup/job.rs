@@ -13,15 +13,16 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
 use super::archive::{self, CHECKSUM_SIZE, Head, KEY_FILE, Keyring, MAX_HEAD};
-use super::names;
 use super::store::{Store, reader};
+use crate::backup_names as names;
 use crate::desired::job::{
     DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, PORT, SNAPSHOT, STAGING, TASK_FILE,
     VOLUME_MOUNT,
 };
 use crate::etcd;
-use crate::etcd::consistency::{self, Consistency};
+use crate::etcd::consistency;
 use crate::object::Digest;
+use crate::observed::etcd::Consistency;
 use crate::pki::SecretData;
 use crate::render::flags::ETCD_DATA;
 

@@ -2,7 +2,6 @@
 
 pub mod archive;
 pub mod job;
-pub mod names;
 mod partial;
 mod redact;
 mod store;

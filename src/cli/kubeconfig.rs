@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::common::{Format, print_stderr};
 use super::connection::Connection;
 use crate::desired::Names;
-use crate::object::Kind;
 use crate::release::Component;
 
 #[derive(clap::Args)]
@@ -39,7 +38,7 @@ fn parse_https_url(text: &str) -> Result<String, &'static str> {
 pub async fn run(arguments: Arguments) -> Result<String> {
     let (cluster, install) = arguments.connection.open().await?;
     let names = Names { install: install.name, namespace: install.namespace.unwrap_or_default() };
-    let id = Kind::Secret.within(&names.namespace, names.admin_secret());
+    let id = names.admin_secret();
     let absent =
         || format!("{id} does not exist; see `karmada-install status -n {} {}`", names.namespace, names.install);
     let data = cluster.get::<Secret>(&id).await?.with_context(absent)?.data.unwrap_or_default();

@@ -14,8 +14,9 @@ use crate::api::{
     KarmadaPromotion, KarmadaPromotionSpec, KarmadaPromotionStatus, NameRef, ObjectOutcome, ObjectReport,
     PromotionPhase, Selection,
 };
-use crate::cluster::{Cluster, is_applied};
+use crate::cluster::Cluster;
 use crate::object::{Digest, Id, Kind, Object, without_nulls};
+use crate::ownership::is_applied;
 
 /// A type such as `deploy` is looked up in these APIs on the host, which serves them like every member.
 const COMMON_APIS: [&str; 7] = [

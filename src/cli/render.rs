@@ -1,6 +1,5 @@
 //! `karmada-install render`
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -8,12 +7,13 @@ use serde_json::json;
 
 use super::common::Format;
 use super::files;
-use crate::desired::{Desired, Record, is_dns_label};
+use crate::decide;
+use crate::desired::{RunAs, is_dns_label};
 use crate::object::{Kind, Object};
 use crate::pki::SecretData;
-use crate::render::host::Host;
 use crate::render::member::estimator;
-use crate::render::pod::RunAs;
+use crate::render::workload::Workloads;
+use crate::state::State;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,18 +35,18 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         "--namespace must have at most 63 lower-case letters, digits and dashes"
     );
     let resources = files::read(&arguments.filename, &arguments.namespace)?;
-    let (mut objects, mut members, run_as) = (Vec::new(), Vec::new(), RunAs::in_namespace(&BTreeMap::new()));
+    let (mut objects, mut members, run_as) = (Vec::new(), Vec::new(), RunAs::default());
     for member in &resources.members {
         let desired = files::desired_member(&resources, member)?;
         members.extend(desired.estimator.is_some().then_some((&member.id.kind, desired)));
     }
     for install in &resources.installs {
         let own_members = || members.iter().filter(|(_, member)| std::ptr::eq(member.install, install));
-        let record = Record::new(install);
-        let desired = &Desired { has_estimators: own_members().next().is_some(), ..install.at_current_step(&record) };
-        let host = Host { desired, owner: None };
-        objects.push(host.keys_secret(&SecretData::new(), &record));
-        objects.extend(host.manifests(run_as)?);
+        let state = State::new(install);
+        let target = &decide::target(install, &state, own_members().next().is_some(), false, run_as);
+        let workloads = Workloads { target, owner: None };
+        objects.push(workloads.host().keys_secret(&SecretData::new(), &state));
+        objects.extend(workloads.manifests()?);
         // The members of a source are not known yet.
         for (_, member) in own_members().filter(|(kind, _)| **kind == Kind::Member) {
             objects.extend(estimator::on_host(member, None, &SecretData::new(), run_as)?);

@@ -8,9 +8,9 @@ use kube::core::ObjectMeta;
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::ownership::{self, Owner, drift_hash};
-use super::{Cluster, Error, View};
-use crate::object::{Digest, Id, Kind, Object};
+use super::client::{Cluster, Error};
+use crate::object::{Digest, Id, Kind, Object, View};
+use crate::ownership::{self, Owner, drift_hash};
 
 const PARALLEL_REQUESTS: usize = 6;
 

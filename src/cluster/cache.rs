@@ -1,6 +1,6 @@
 //! Watches, and a cache that keeps a small summary of each watched object.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::sync::Arc;
@@ -13,22 +13,15 @@ use kube_runtime::watcher::{self, Event};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 
-use super::client::DEADLINE;
-use super::{Cluster, drift_hash, limited};
-use crate::object::{Digest, Id, Kind};
+use super::client::{Cluster, DEADLINE};
+use super::limited;
+use crate::object::{Id, Kind, Seen, View};
+use crate::ownership::drift_hash;
 use crate::{memory, web};
 
 /// The limit on an object's name and namespace together. No real object exceeds it.
 const MAX_NAMES: usize = 512;
 const PAGE_SIZE: u32 = 100;
-
-pub struct Seen<S> {
-    pub drift_hash: Digest,
-    pub state: S,
-}
-
-/// The objects of one group, as last seen.
-pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
 
 /// Objects by group `G`, each reduced to a state `S`.
 pub struct Cache<G, S> {

@@ -16,6 +16,7 @@ use super::limited;
 use crate::api::PRODUCT;
 use crate::kubeconfig::ValidKubeconfig;
 use crate::object::{Id, Kind, Object};
+use crate::progress::NameInUse;
 use crate::{memory, web};
 
 pub(super) const DEADLINE: Duration = Duration::from_secs(15);
@@ -30,9 +31,9 @@ pub enum Error {
     Refused { action: String, code: u16, reason: String, message: String },
     #[error("cannot {action}: {cause}")]
     Unanswered { action: String, cause: String },
-    #[error("{0} already exists and is someone else's; find out who owns it, and remove it only if nobody needs it")]
+    #[error("{}", NameInUse::Foreign(.0.clone()))]
     Foreign(Id),
-    #[error("{0} is still being deleted")]
+    #[error("{}", NameInUse::Terminating(.0.clone()))]
     Terminating(Id),
 }
 
@@ -64,21 +65,6 @@ pub struct Cluster {
 #[derive(Deserialize)]
 struct WithMetadata {
     metadata: ObjectMeta,
-}
-
-/// An object of any kind. A reply that is not an object, or has malformed metadata, fails to parse.
-#[derive(Deserialize)]
-pub struct AnyObject {
-    pub metadata: ObjectMeta,
-    #[serde(flatten)]
-    fields: serde_json::Map<String, Value>,
-}
-
-impl From<AnyObject> for Value {
-    fn from(mut object: AnyObject) -> Self {
-        object.fields.insert("metadata".into(), serde_json::json!(object.metadata));
-        object.fields.into()
-    }
 }
 
 impl Cluster {
@@ -127,11 +113,6 @@ impl Cluster {
     /// Returns `None` only when the API server itself says that the object does not exist.
     pub async fn get<T: DeserializeOwned>(&self, id: &Id) -> Result<Option<T>, Error> {
         optional(self.send(format!("read {id}"), url_of(id).get(&name(id), &GetParams::default()), DEADLINE).await)
-    }
-
-    /// Reads an object of any kind as JSON. Its `metadata` is known to be valid, so indexing into it cannot panic.
-    pub async fn get_json(&self, id: &Id) -> Result<Option<Value>, Error> {
-        Ok(self.get::<AnyObject>(id).await?.map(Value::from))
     }
 
     pub async fn metadata(&self, id: &Id) -> Result<Option<ObjectMeta>, Error> {

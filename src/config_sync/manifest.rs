@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::NAMESPACE;
 use crate::document;
 use crate::object::{Digest, Id, Kind, Object, to_json};
 use crate::render::pod::CREDENTIALS_ANNOTATION;
 
+pub(super) const NAMESPACE: &str = "config-management-system";
 pub const FILE_NAME: &str = "config-sync-manifest.yaml";
 /// Each limit is at least five times what a release of Config Sync has.
 const MAX_OBJECTS: usize = 500;

@@ -5,5 +5,3 @@ pub mod root_sync;
 mod status;
 
 pub use manifest::{FILE_NAME, Manifest};
-
-const NAMESPACE: &str = "config-management-system";

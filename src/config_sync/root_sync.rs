@@ -4,7 +4,7 @@ use kube::core::ObjectMeta;
 use serde::Serialize;
 use serde_json::json;
 
-use super::NAMESPACE;
+use super::manifest::NAMESPACE;
 pub use super::status::check_status;
 use crate::api::{ConfigSync, Fetch, GitAuth, NameRef, OciAuth, SourceFormat};
 use crate::desired::MemberNames;

@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::api::{Reason, SyncStatus};
-use crate::status::{NotReady, one_line};
+use crate::observed::one_line;
+use crate::progress::NotReady;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]

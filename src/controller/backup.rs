@@ -1,29 +1,31 @@
 //! The controller of `KarmadaBackup`. One pod takes the backup. If it fails, a second pod removes the partial file.
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Pod, Secret};
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
-use kube::core::{DynamicObject, ObjectMeta};
+use kube::core::ObjectMeta;
 use kube_runtime::events::EventType;
 use serde_json::json;
 
-use super::Context;
-use super::error::ReconcileError;
+use super::context::Context;
 use super::location::check_location;
 use super::plane::ControlPlane;
-use super::reconcile::{Outcome, Reconcile, StatusBuilder, owner_reference};
+use super::reach::{find_plane, install_not_ready, require_plane};
+use super::reconcile::{Reconcile, Reconciled, StatusBuilder, owner_reference};
 use crate::api::{KarmadaBackup, KarmadaBackupStatus, KarmadaInstall, Reason, Summary};
 use crate::backup::archive::{Description, Head};
 use crate::backup::job::{Taken, Task};
-use crate::backup::names;
-use crate::cluster;
+use crate::decide::jobs;
 use crate::desired::DesiredBackup;
 use crate::desired::job::{Job, TASK_FILE};
 use crate::object::{Id, Kind};
+use crate::observed::Run;
 use crate::pki::{SecretData, files};
-use crate::render::flags;
-use crate::render::host::{Host, stored_record};
-use crate::status::Run;
+use crate::progress::{DONE, Error, NameInUse, Outcome, Progress, done};
+use crate::render::backup::JobPods;
+use crate::render::host::Host;
+use crate::state::{Record, State};
+use crate::{backup_names, cluster};
 
 impl Reconcile for KarmadaBackup {
     const KIND: Kind = Kind::Backup;
@@ -40,21 +42,21 @@ impl Reconcile for KarmadaBackup {
         context: &Context,
         builder: &mut StatusBuilder<'_, KarmadaBackupStatus>,
         is_clean: &mut bool,
-    ) -> Result<Outcome, ReconcileError> {
+    ) -> Outcome<Reconciled> {
         if self.metadata.deletion_timestamp.is_some() {
-            return Ok(Outcome::Gone);
+            return Ok(Progress::Done(Reconciled::Gone));
         }
         let backup = Backup::new(context, builder.id, self);
         if builder.status.file.is_none() && builder.status.failure.is_none() {
             *is_clean = false;
-            backup.take(builder).await?;
+            done!(backup.take(builder).await);
         } else if !*is_clean {
             // Clean up only after the result is stored in the status. Until then, only the pod has the result.
             *is_clean = backup.clean_up(builder.status.file.is_none()).await?;
         }
         match (&builder.status.file, &builder.status.failure) {
-            (Some(file), _) => Ok(Outcome::Ready(format!("{file} is verified"), None)),
-            (None, cause) => Err(ReconcileError::stalled(
+            (Some(file), _) => Ok(Progress::Done(Reconciled::Ready(format!("{file} is verified"), None))),
+            (None, cause) => Err(Error::stalled(
                 Reason::BackupFailed,
                 format!(
                     "the backup failed: {}. Create a new backup once the cause is fixed",
@@ -93,108 +95,94 @@ impl<'a> Backup<'a> {
         object.owner_references.iter().flatten().any(|owner| Some(&owner.uid) == self.resource.metadata.uid.as_ref())
     }
 
-    /// Starts the pod or reads its result. Returns `Ok` once the status has the file or the failure.
-    async fn take(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Result<(), ReconcileError> {
+    /// Starts the pod or reads its result. The outcome is done once the status has the file or the failure.
+    async fn take(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Outcome {
         self.context.subscribe_to(self.id, vec![self.install.clone()]);
-        let waiting = || ReconcileError::waiting(Reason::BackingUp, format!("waiting for {}", self.pod));
-        let Some(pod) = self.context.host.get::<DynamicObject>(&self.pod).await? else {
-            return self.start(builder).await.and(Err(waiting()));
+        let Some(pod) = self.context.host.get::<Pod>(&self.pod).await? else {
+            done!(self.start(builder).await);
+            return jobs::backing_up(&self.pod);
         };
         if !self.owns(&pod.metadata) {
-            return Err(cluster::Error::Foreign(self.pod.clone()).into());
+            return Err(NameInUse::Foreign(self.pod.clone()).into());
         }
-        let status = &mut builder.status;
-        match Run::of(&pod) {
-            Run::Waiting(Some(problem)) if problem.is_reportable(builder.now) => {
-                return Err(problem.not_ready(&self.pod.to_string(), builder.now).into());
+        let no_result = |_| "its pod reported no result; check that backup.image is the operator's image".into();
+        match done!(jobs::backup(&pod, builder.now))
+            .and_then(|message| serde_json::from_str(&message).map_err(no_result))
+        {
+            Ok(Taken { file, bytes, unpruned }) => {
+                (builder.status.file, builder.status.bytes) = (Some(file), bytes.try_into().ok());
+                if let Some(cause) = unpruned {
+                    self.warn("NotPruned", &format!("older backups were not pruned: {cause}")).await;
+                }
             }
-            Run::Waiting(_) | Run::Ready(_) => return Err(waiting()),
-            Run::Failed(cause) => status.failure = Some(cause),
-            Run::Succeeded(message) => match serde_json::from_str(&message) {
-                Ok(Taken { file, bytes, unpruned }) => {
-                    (status.file, status.bytes) = (Some(file), bytes.try_into().ok());
-                    if let Some(cause) = unpruned {
-                        self.warn("NotPruned", &format!("older backups were not pruned: {cause}")).await;
-                    }
-                }
-                Err(_) => {
-                    status.failure =
-                        Some("its pod reported no result; check that backup.image is the operator's image".into())
-                }
-            },
+            Err(cause) => builder.status.failure = Some(cause),
         }
-        Ok(())
+        DONE
     }
 
-    async fn start(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Result<(), ReconcileError> {
+    async fn start(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Outcome {
         let (Self { context, install, .. }, metadata) = (self, &self.resource.metadata);
-        let plane = context.require_plane(install).await?;
+        let plane = done!(require_plane(context, install).await);
         let (desired, names) = (&plane.desired, &plane.desired.names);
         let settings = desired.backup.as_ref().ok_or_else(|| {
-            ReconcileError::stalled(
+            Error::stalled(
                 Reason::InvalidSpec,
                 format!("{install} has no spec.backup; set it to say where backups are stored"),
             )
         })?;
         check_location(context, install, &settings.location, "backup").await?;
-        let not_ready =
-            || ReconcileError::waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"));
-        let keys: Option<Secret> = context.host.get(&install.sibling(Kind::Secret, names.keys_secret())).await?;
-        let record = keys.as_ref().and_then(|keys| stored_record(&keys.metadata).ok());
-        let record = record.filter(|record| record.has_served()).ok_or_else(not_ready)?;
+        let keys: Option<Secret> = context.host.get(&names.keys_secret()).await?;
+        let Some(state) = keys.as_ref().and_then(|keys| Record::read(&keys.metadata).ok()).filter(State::has_served)
+        else {
+            return install_not_ready(install);
+        };
         let status =
             context.host.get::<KarmadaInstall>(install).await?.and_then(|install| install.status).unwrap_or_default();
         if status.summary.find("Ready").is_some_and(|ready| ready.reason == Reason::EtcdInconsistent.to_string()) {
-            return Err(not_ready());
+            return install_not_ready(install);
         }
         // Store the version in the status before the pod starts. Later, the install may run another version.
         if std::mem::replace(&mut builder.status.version, status.version) != builder.status.version {
-            return Ok(());
+            return DONE;
         }
 
         let time = self.resource.creation_timestamp().map_or(builder.now, |time| time.0);
         let name = (!settings.is_scheduled(&install.name, metadata)).then_some(self.id.name.as_str());
         let task = Task {
-            file: names::file(&record.backup_folder(names, plane.keys.fingerprint()), time, name),
+            file: backup_names::file(&state.backup_folder(names, plane.keys.fingerprint()), time, name),
             head: Head {
                 description: Description::new(
                     builder.now,
                     format!("{}/{}", names.namespace, names.install),
-                    record.clone(),
+                    Record::from(&state),
                 ),
                 keys: files(keys.as_ref()),
             },
-            endpoints: (0..record.etcd_pods())
-                .map(|ordinal| flags::client_url(desired, &names.etcd_member(ordinal)))
-                .collect(),
+            endpoints: (0..state.etcd_pods()).map(|ordinal| names.etcd_url(ordinal)).collect(),
             etcd_client: plane.signer(builder.now).etcd_client()?,
             keep: settings.keep,
         };
-        self.create_pod(&plane, settings, &task).await
+        self.create_pod(&plane, settings, &task).await.and(DONE)
     }
 
-    async fn create_pod(
-        &self,
-        plane: &ControlPlane,
-        settings: &DesiredBackup,
-        task: &Task,
-    ) -> Result<(), ReconcileError> {
+    async fn create_pod(&self, plane: &ControlPlane, settings: &DesiredBackup, task: &Task) -> Result<(), Error> {
         let context = self.context;
         if context.host.metadata(&self.secret).await?.is_some_and(|secret| !self.owns(&secret)) {
-            return Err(cluster::Error::Foreign(self.secret.clone()).into());
+            return Err(NameInUse::Foreign(self.secret.clone()).into());
         }
         let owner = owner_reference(self.resource);
-        let host = Host { desired: &plane.desired, owner: owner.as_ref() };
-        let secret = host.backup_secret(&self.secret, &SecretData::from([(TASK_FILE.into(), json!(task).to_string())]));
+        let render = JobPods { host: Host { desired: &plane.desired, owner: owner.as_ref() }, run_as: plane.run_as };
+        let secret =
+            render.backup_secret(&self.secret, &SecretData::from([(TASK_FILE.into(), json!(task).to_string())]));
         context.host.apply(&secret, false).await?;
-        let pod = host.backup_pod(&self.pod, &self.secret.name, &Job::Take, settings, plane.run_as);
+        let pod = render.backup_pod(&self.pod, &self.secret.name, &Job::Take, settings);
         context.host.create(&pod, false).await?;
         Ok(())
     }
 
     /// Returns whether the pods and the Secret are deleted. The Secret of a failed backup stays until the attempt to
     /// remove the partial file has ended.
-    async fn clean_up(&self, has_failed: bool) -> Result<bool, ReconcileError> {
+    async fn clean_up(&self, has_failed: bool) -> Result<bool, Error> {
         let (host, cleanup_pod) =
             (&self.context.host, self.pod.sibling(Kind::Pod, self.pod.name.replace("-backup-", "-clean-")));
         host.delete_if(&self.pod, |pod| self.owns(pod)).await?;
@@ -209,23 +197,23 @@ impl<'a> Backup<'a> {
 
     /// Runs a pod that removes the partial file. Returns whether that attempt has ended. If the attempt fails, a later
     /// backup removes the file.
-    async fn remove_partial_file(&self, cleanup_pod: &Id) -> Result<bool, ReconcileError> {
-        let cause = match self.context.host.get::<DynamicObject>(cleanup_pod).await?.as_ref().map(Run::of) {
+    async fn remove_partial_file(&self, cleanup_pod: &Id) -> Result<bool, Error> {
+        let cause = match self.context.host.get::<Pod>(cleanup_pod).await?.as_ref().map(Run::of) {
             Some(Run::Succeeded(_)) => return Ok(true),
             Some(Run::Failed(cause)) => cause,
             Some(Run::Waiting(Some(problem))) if problem.not_ready("", Timestamp::now()).stalled => problem.message,
             Some(Run::Waiting(_) | Run::Ready(_)) => return Ok(false),
             None => {
-                let plane = self.context.find_plane(&self.install).await;
-                let Ok(plane) = plane else { return Ok(false) };
+                let Ok(Progress::Done(plane)) = find_plane(self.context, &self.install).await else { return Ok(false) };
                 let Some((plane, settings)) =
                     plane.as_ref().and_then(|plane| Some((plane, plane.desired.backup.as_ref()?)))
                 else {
                     return Ok(true);
                 };
                 let owner = owner_reference(self.resource);
-                let host = Host { desired: &plane.desired, owner: owner.as_ref() };
-                let pod = host.backup_pod(cleanup_pod, &self.secret.name, &Job::Clean, settings, plane.run_as);
+                let render =
+                    JobPods { host: Host { desired: &plane.desired, owner: owner.as_ref() }, run_as: plane.run_as };
+                let pod = render.backup_pod(cleanup_pod, &self.secret.name, &Job::Clean, settings);
                 match self.context.host.create(&pod, false).await {
                     Err(error @ cluster::Error::Refused { code: 400 | 403 | 422, .. }) => error.to_string(),
                     created => return Ok(created.map(|_| false)?),

@@ -5,14 +5,21 @@
 
 use std::time::{Duration, Instant};
 
-use super::error::ReconcileError;
 use crate::api::Reason;
-use crate::status::NotReady;
+use crate::progress::{Error, NotReady, Outcome, Progress};
 
 const FIRST_DELAY: Duration = Duration::from_millis(100);
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
 /// Conflicts are reported once they have lasted this long, and have come this often in a row.
 const REPORT_AFTER: (Duration, u32) = (Duration::from_secs(10), 5);
+
+/// What follows a reconcile.
+pub enum Ending<T> {
+    Done(T),
+    NotReady(NotReady),
+    /// The status stays as it is, and the next reconcile starts after this delay.
+    Requeue(Duration),
+}
 
 /// Counts the consecutive reconciles that met a conflict.
 #[derive(Default)]
@@ -23,18 +30,19 @@ pub struct Conflicts {
 }
 
 impl Conflicts {
-    /// Returns what to report in the status, or else the delay before the next reconcile.
-    pub fn not_ready(&mut self, error: ReconcileError) -> Result<NotReady, Duration> {
-        match error {
-            ReconcileError::NotReady(not_ready) => Ok(not_ready),
-            ReconcileError::Requeue => Err(FIRST_DELAY * 2),
-            ReconcileError::Conflict(message) => {
+    pub fn resolve<T>(&mut self, outcome: Outcome<T>) -> Ending<T> {
+        match outcome {
+            Ok(Progress::Done(value)) => Ending::Done(value),
+            Err(Error::Conflict(message)) => {
                 let delay = self.note();
                 let lasted = self.since.map_or(Duration::ZERO, |since| since.elapsed());
-                let is_lasting = lasted >= REPORT_AFTER.0 && self.count >= REPORT_AFTER.1;
+                if lasted < REPORT_AFTER.0 || self.count < REPORT_AFTER.1 {
+                    return Ending::Requeue(delay);
+                }
                 let message = format!("{message}; this keeps happening, so check the admission webhooks");
-                is_lasting.then(|| NotReady::waiting(Reason::RequestFailed, message)).ok_or(delay)
+                Ending::NotReady(NotReady::waiting(Reason::RequestFailed, message))
             }
+            other => NotReady::of(&other).map_or(Ending::Requeue(FIRST_DELAY * 2), Ending::NotReady),
         }
     }
 
@@ -57,9 +65,13 @@ mod tests {
     use super::*;
 
     fn reconcile(conflicts: &mut Conflicts) -> Result<Reason, u128> {
-        let result = conflicts.not_ready(ReconcileError::Conflict("refused".into()));
+        let ending = conflicts.resolve::<()>(Err(Error::Conflict("refused".into())));
         conflicts.end_reconcile();
-        result.map(|not_ready| not_ready.reason).map_err(|delay| delay.as_millis())
+        match ending {
+            Ending::Done(()) => Ok(Reason::Ready),
+            Ending::NotReady(not_ready) => Ok(not_ready.reason),
+            Ending::Requeue(delay) => Err(delay.as_millis()),
+        }
     }
 
     #[test]

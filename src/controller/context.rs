@@ -25,8 +25,9 @@ use crate::config_sync::Manifest;
 use crate::desired::provider::Grant;
 use crate::kubeconfig::Allowance;
 use crate::object::{Id, Kind};
+use crate::observed::{Child, is_foreign_pod};
 use crate::release::crds::Crd;
-use crate::status::{ObservedState, PULL_SECRETS_FOUND, is_foreign_pod};
+use crate::status::PULL_SECRETS_FOUND;
 use crate::telemetry::Metrics;
 
 const CHILDREN: [Kind; 7] =
@@ -60,9 +61,10 @@ pub struct Context {
     /// `None` means all namespaces.
     pub namespace: Option<String>,
     /// The operator's objects on the host, grouped by the install or the member that they belong to.
-    pub children: Cache<Id, ObservedState>,
+    pub children: Cache<Id, Child>,
     children_listed: watch::Sender<bool>,
     planes: Mutex<HashMap<Id, Arc<ControlPlane>>>,
+    karmada_apis: Mutex<HashMap<Id, Cluster>>,
     interests: Mutex<HashMap<Id, Interest>>,
     wakers: Mutex<HashMap<Kind, mpsc::UnboundedSender<Id>>>,
 }
@@ -162,7 +164,7 @@ impl Context {
                 None => Kind::Install.within(&namespace, labels.get(INSTANCE_LABEL)?),
             };
             let is_foreign = *kind == Kind::Pod && parent.kind == Kind::Install && is_foreign_pod(child, &parent.name);
-            (!is_foreign).then(|| (parent, ObservedState::of(kind, child)))
+            (!is_foreign).then(|| (parent, Child::of(kind, child)))
         };
         Self {
             shared,
@@ -170,6 +172,7 @@ impl Context {
             children: Cache::new(summarize),
             children_listed: watch::Sender::new(false),
             planes: Mutex::default(),
+            karmada_apis: Mutex::default(),
             interests: Mutex::default(),
             wakers: Mutex::default(),
         }
@@ -223,8 +226,19 @@ impl Context {
         self.planes.lock().get(install).cloned()
     }
 
+    /// Returns a client for each Karmada API server that answers, even if its control plane is not registered yet.
+    pub fn karmada_apis(&self) -> HashMap<Id, Cluster> {
+        self.karmada_apis.lock().clone()
+    }
+
+    /// The next call of `publish` for this install removes the client.
+    pub fn publish_api(&self, install: &Id, api: Cluster) {
+        self.karmada_apis.lock().insert(install.clone(), api);
+    }
+
     /// Registers a control plane for the other controllers. `None` removes it.
     pub fn publish(&self, install: &Id, plane: Option<ControlPlane>) {
+        self.karmada_apis.lock().remove(install);
         let after = plane.as_ref().map(ControlPlane::digest);
         let before = match plane {
             Some(plane) => self.planes.lock().insert(install.clone(), plane.into()),

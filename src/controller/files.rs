@@ -9,12 +9,12 @@ use k8s_openapi::api::core::v1::ConfigMap;
 use parking_lot::Mutex;
 use reqwest::redirect::Policy;
 
-use super::error::ReconcileError;
 use crate::api::{FileSource, Reason};
 use crate::cluster::Cluster;
 use crate::config_sync::{self, Manifest};
 use crate::memory;
 use crate::object::{Digest, Id, Kind};
+use crate::progress::Error;
 use crate::release::crds::{self, Crd};
 use crate::web::{self, ReadError};
 
@@ -79,7 +79,7 @@ impl Source {
         resource: &Id,
         named: Option<&FileSource>,
         folder: PathBuf,
-    ) -> Result<Self, ReconcileError> {
+    ) -> Result<Self, Error> {
         let FileSource { config_map_ref, url, sha256 } = named.cloned().unwrap_or_default();
         let place = match (config_map_ref, url) {
             (Some(reference), _) => {
@@ -112,11 +112,7 @@ impl<F> Default for FileCache<F> {
 }
 
 impl<F: File> FileCache<F> {
-    pub async fn load(
-        self: Arc<Self>,
-        host: Cluster,
-        Source { place, sha256 }: Source,
-    ) -> Result<Arc<F>, ReconcileError> {
+    pub async fn load(self: Arc<Self>, host: Cluster, Source { place, sha256 }: Source) -> Result<Arc<F>, Error> {
         let invalid = |cause: String| place.error::<F>(F::INVALID, cause);
         let bytes = place.fetch::<F>(&host).await?;
         if bytes.len() > F::MAX_BYTES {
@@ -148,7 +144,7 @@ impl<F: File> FileCache<F> {
 }
 
 impl Place {
-    async fn fetch<F: File>(&self, host: &Cluster) -> Result<Vec<u8>, ReconcileError> {
+    async fn fetch<F: File>(&self, host: &Cluster) -> Result<Vec<u8>, Error> {
         match self {
             Self::Image(path) => tokio::fs::read(path).await.map_err(|error| {
                 self.error::<F>(F::INVALID, format!("{error}; set spec.{}, or run an image that has them", F::FIELD))
@@ -168,7 +164,7 @@ impl Place {
         }
     }
 
-    fn error<F: File>(&self, reason: Reason, cause: String) -> ReconcileError {
+    fn error<F: File>(&self, reason: Reason, cause: String) -> Error {
         let place = match self {
             Self::Image(path) => format!("{} in the operator's image", path.display()),
             Self::ConfigMap { id, .. } => id.to_string(),
@@ -176,9 +172,9 @@ impl Place {
             Self::Url(url) => url.split('?').next().unwrap_or_default().to_owned(),
         };
         if reason == F::INVALID {
-            ReconcileError::stalled(reason, format!("cannot use {} from {place}: {cause}", F::WHAT))
+            Error::stalled(reason, format!("cannot use {} from {place}: {cause}", F::WHAT))
         } else {
-            ReconcileError::waiting(reason, format!("cannot get {} from {place}: {cause}", F::WHAT))
+            Error::retry(reason, format!("cannot get {} from {place}: {cause}", F::WHAT))
         }
     }
 }

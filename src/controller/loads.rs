@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
 
-use super::Context;
-use super::error::ReconcileError;
+use super::context::Context;
 use super::files::{DOWNLOAD_DEADLINE, File, FileCache, Source};
 use crate::api::Reason;
 use crate::object::Id;
+use crate::progress::{Error, Outcome, waiting};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
-type Loaded<F> = Result<Arc<F>, ReconcileError>;
+type Loaded<F> = Result<Arc<F>, Error>;
 
 /// The loads of the last two sources. While a new spec is refused, a reconcile needs its file and the accepted spec's.
 pub struct Loads<F> {
@@ -48,7 +48,7 @@ impl<F: File> Loads<F> {
         id: &Id,
         source: Source,
         wait: Duration,
-    ) -> Result<Option<Arc<F>>, ReconcileError> {
+    ) -> Result<Option<Arc<F>>, Error> {
         let load = self.select(source);
         if let Some(Ok(result)) = load.attempt.try_join_next() {
             load.finish(result);
@@ -100,6 +100,6 @@ impl<F: File> Load<F> {
     }
 }
 
-pub fn still_loading<F: File>() -> ReconcileError {
-    ReconcileError::waiting(Reason::RollingOut, format!("waiting for the download of {}", F::WHAT))
+pub fn still_loading<F: File, T>() -> Outcome<T> {
+    waiting(Reason::RollingOut, format!("waiting for the download of {}", F::WHAT))
 }

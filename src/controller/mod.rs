@@ -49,6 +49,7 @@ pub async fn run(host: &Cluster, settings: Settings, metrics: &Arc<Metrics>, sto
         tokio::select! {
             _ = kinds => {}
             () = context.watch_host() => {}
+            () = promotion::follow_forever(&context) => {}
         }
     });
     futures::future::join_all(controllers).await;

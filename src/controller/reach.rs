@@ -1,22 +1,47 @@
-//! Reads the Cluster of a member from Karmada, and creates a client for the member.
+//! Finds the control plane that a resource names and the Clusters in it, and creates clients for members.
 
-use kube::core::DynamicObject;
-use serde_json::Value;
+use std::sync::Arc;
 
-use super::Context;
-use super::error::ReconcileError;
+use super::context::Context;
+use super::error::in_karmada;
+use super::plane::ControlPlane;
+use crate::api::{KarmadaInstall, Reason};
 use crate::cluster::Cluster;
+use crate::karmada::KarmadaCluster;
 use crate::kubeconfig::{self, Endpoint};
-use crate::object::Kind;
+use crate::object::{Id, Kind};
+use crate::progress::{Error, Outcome, Progress, done, waiting};
 
-pub async fn read_cluster(karmada: &Cluster, name: &str) -> Result<Option<DynamicObject>, ReconcileError> {
-    karmada.get(&Kind::Cluster.named(name)).await.map_err(ReconcileError::in_karmada)
+/// Returns `None` if the install does not exist, or is being deleted.
+pub async fn find_plane(context: &Context, install: &Id) -> Outcome<Option<Arc<ControlPlane>>> {
+    if let Some(plane) = context.plane(install) {
+        return Ok(Progress::Done(Some(plane)));
+    }
+    let live = context.host.get::<KarmadaInstall>(install).await?;
+    match live.filter(|live| live.metadata.deletion_timestamp.is_none()).map(|live| live.status.unwrap_or_default()) {
+        None => Ok(Progress::Done(None)),
+        // The operator has only just started, and has not yet reconciled the install.
+        Some(status) if status.summary.true_condition("Ready").is_some() => Ok(Progress::Requeue),
+        Some(_) => install_not_ready(install),
+    }
 }
 
-/// Returns null until Karmada has reported on the Cluster.
-pub fn ready_condition(cluster: &DynamicObject) -> &Value {
-    let mut conditions = cluster.data["status"]["conditions"].as_array().into_iter().flatten();
-    conditions.find(|condition| condition["type"] == "Ready").unwrap_or(&Value::Null)
+pub async fn require_plane(context: &Context, install: &Id) -> Outcome<Arc<ControlPlane>> {
+    match done!(find_plane(context, install).await) {
+        Some(plane) => Ok(Progress::Done(plane)),
+        None => waiting(
+            Reason::InstallNotReady,
+            format!("{install} (spec.installRef) does not exist in this namespace; create it"),
+        ),
+    }
+}
+
+pub fn install_not_ready<T>(install: &Id) -> Outcome<T> {
+    waiting(Reason::InstallNotReady, format!("waiting for {install} to be Ready"))
+}
+
+pub async fn read_cluster(karmada: &Cluster, name: &str) -> Result<Option<KarmadaCluster>, Error> {
+    karmada.get(&Kind::Cluster.named(name)).await.map_err(in_karmada)
 }
 
 /// Validates the kubeconfig and creates a client. This sends no request.

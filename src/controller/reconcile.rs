@@ -6,27 +6,24 @@ use std::time::Duration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::jiff::Timestamp;
 use kube::Resource;
-use kube::core::{DynamicObject, ObjectMeta};
+use kube::core::{DynamicObject, FinalizerExt};
 use kube_runtime::controller::Action;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Context;
-use super::conflicts::Conflicts;
-use super::error::ReconcileError;
+use super::conflicts::{Conflicts, Ending};
+use super::context::Context;
 use super::runtime::Controller;
 use crate::api::{Reason, Summary};
 use crate::cluster::{self, Cluster};
-use crate::memory::ParsedSize;
+use crate::memory::is_small_spec;
 use crate::object::{Id, Kind, to_json};
+use crate::progress::{NotReady, Outcome};
 use crate::status::{self, Conditions};
 
-/// The memory that a parsed spec may take. A spec that sets every field takes less than a tenth of this.
-const MAX_PARSED_SPEC: usize = 8 << 20;
-
 /// The result of a reconcile that succeeded.
-pub enum Outcome {
+pub enum Reconciled {
     /// The resource is Ready with this message. The duration asks for an earlier requeue than usual.
     Ready(String, Option<Duration>),
     /// The resource is being deleted, and nothing is left to do.
@@ -55,7 +52,7 @@ pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync
         context: &Context,
         builder: &mut StatusBuilder<Self::Status>,
         cache: &mut Self::ResourceCache,
-    ) -> impl Future<Output = Result<Outcome, ReconcileError>> + Send;
+    ) -> impl Future<Output = Outcome<Reconciled>> + Send;
 }
 
 impl<R: Reconcile> Controller for R {
@@ -75,7 +72,7 @@ impl<R: Reconcile> Controller for R {
         conflicts: &mut Conflicts,
     ) -> Result<Action, cluster::Error> {
         let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
-        let mut before: R::Status = serde_json::from_value(live.data["status"].clone()).unwrap_or_default();
+        let mut before: R::Status = parse_status(&live);
         let (mut metadata, now) = (live.metadata.clone(), Timestamp::now());
         let conditions = Conditions::after(R::summary(&mut before), metadata.generation, now);
         let mut builder = StatusBuilder { id, status: before.clone(), conditions, now };
@@ -85,16 +82,16 @@ impl<R: Reconcile> Controller for R {
                 metadata = resource.meta().clone();
                 outcome
             }
-            Err(not_ready) => Err(not_ready.into()),
+            Err(not_ready) => not_ready.into_outcome(),
         };
 
         let StatusBuilder { mut status, mut conditions, .. } = builder;
         let mut requeue_after = None;
-        match outcome.map_err(|error| conflicts.not_ready(error)) {
-            Ok(Outcome::Gone) => return Ok(Action::await_change()),
-            Err(Err(delay)) => return Ok(Action::requeue(delay)),
-            Err(Ok(not_ready)) => conditions.set_outcome(Err(&not_ready), false),
-            Ok(Outcome::Ready(message, after)) => {
+        match conflicts.resolve(outcome) {
+            Ending::Done(Reconciled::Gone) => return Ok(Action::await_change()),
+            Ending::Requeue(delay) => return Ok(Action::requeue(delay)),
+            Ending::NotReady(not_ready) => conditions.set_outcome(Err(&not_ready), false),
+            Ending::Done(Reconciled::Ready(message, after)) => {
                 conditions.set_outcome(Ok(&message), false);
                 requeue_after = after;
             }
@@ -112,9 +109,9 @@ impl<R: Reconcile> Controller for R {
     }
 }
 
-pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, status::NotReady> {
-    let refused = |message: String| status::NotReady::stalled(Reason::InvalidSpec, message);
-    if !is_small_enough(&to_json(&live.data["spec"])) {
+pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, NotReady> {
+    let refused = |message: String| NotReady::stalled(Reason::InvalidSpec, message);
+    if !is_small_spec(&to_json(&live.data.get("spec"))) {
         return Err(refused("spec has too many entries; shorten its longest lists and maps".into()));
     }
     // A resource fails to parse only if the installed CRD comes from another version of the operator.
@@ -123,9 +120,9 @@ pub fn parse<R: DeserializeOwned>(live: &DynamicObject) -> Result<R, status::Not
     })
 }
 
-/// A reconcile copies the spec several times, so a huge spec would use many times its size in memory.
-pub fn is_small_enough(spec: &[u8]) -> bool {
-    ParsedSize::of(spec) <= MAX_PARSED_SPEC
+/// A status that cannot be read counts as empty, and the reconcile replaces it.
+pub fn parse_status<S: DeserializeOwned + Default>(live: &DynamicObject) -> S {
+    live.data.get("status").and_then(|status| S::deserialize(status).ok()).unwrap_or_default()
 }
 
 pub fn owner_reference(resource: &impl Resource<DynamicType = ()>) -> Option<OwnerReference> {
@@ -133,21 +130,18 @@ pub fn owner_reference(resource: &impl Resource<DynamicType = ()>) -> Option<Own
     resource.controller_owner_ref(&()).map(|owner| OwnerReference { block_owner_deletion: None, ..owner })
 }
 
-pub fn has_finalizer(metadata: &ObjectMeta, finalizer: &str) -> bool {
-    metadata.finalizers.iter().flatten().any(|name| name == finalizer)
-}
-
+/// Updates `resource`, because a later write needs its new version.
 pub async fn set_finalizer(
     host: &Cluster,
     id: &Id,
-    metadata: &mut ObjectMeta,
+    resource: &mut impl Resource,
     finalizer: &str,
     wanted: bool,
 ) -> Result<(), cluster::Error> {
-    if has_finalizer(metadata, finalizer) != wanted {
-        let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != finalizer);
-        let finalizers: Value = others.chain(wanted.then_some(finalizer)).collect();
-        *metadata = host.patch(id, metadata, json!({"metadata": {"finalizers": finalizers}})).await?;
+    if resource.has_finalizer(finalizer) != wanted {
+        let others = resource.meta().finalizers.iter().flatten().map(String::as_str).filter(|name| *name != finalizer);
+        let patch = json!({"metadata": {"finalizers": Vec::from_iter(others.chain(wanted.then_some(finalizer)))}});
+        *resource.meta_mut() = host.patch(id, resource.meta(), patch).await?;
     }
     Ok(())
 }

@@ -13,8 +13,8 @@ use kube_runtime::watcher::Event;
 use parking_lot::Mutex;
 use tracing::Instrument;
 
-use super::Context;
 use super::conflicts::Conflicts;
+use super::context::Context;
 use crate::cluster::{self, watch_metadata};
 use crate::object::{Id, Kind};
 

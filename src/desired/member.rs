@@ -1,7 +1,8 @@
 //! Computes the names and images of a member's components, from its spec and its install.
 
 use super::images::Rule;
-use super::{Desired, Invalid, Workload, distinct, pods};
+use super::install::{Desired, Workload, distinct};
+use super::{Invalid, pods};
 use crate::api::{KarmadaInstallSpec, KarmadaMember, MemberSettings, SyncMode};
 use crate::object::Digest;
 use crate::release::Component;

@@ -9,7 +9,9 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::{ObjectMeta, Selector, SelectorExt};
 use serde_json::Value;
 
-use super::{Invalid, duration, is_dns_label, pods};
+use super::install::duration;
+use super::invalid::Invalid;
+use super::pods::{self, is_dns_label};
 use crate::api::{KarmadaMemberSource, Preset, Provider, Readiness};
 
 static PRESETS: LazyLock<BTreeMap<Preset, Provider>> =
@@ -31,6 +33,13 @@ pub struct Found {
     pub cluster: String,
     pub member: String,
     pub secret: ObjectMeta,
+}
+
+impl Found {
+    /// The namespace and the name of the Secret.
+    pub fn origin(&self) -> String {
+        [&self.secret.namespace, &self.secret.name].map(|part| part.as_deref().unwrap_or_default()).join("/")
+    }
 }
 
 impl DesiredSource {

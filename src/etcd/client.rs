@@ -10,6 +10,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
+use crate::observed::etcd::{Listed, Status};
 use crate::pki::SecretData;
 use crate::web;
 
@@ -38,26 +39,6 @@ impl From<reqwest::Error> for Error {
 }
 
 pub struct Client(reqwest::Client);
-
-#[derive(Clone, Debug, Default)]
-pub struct Status {
-    pub is_leader: bool,
-    pub has_leader: bool,
-    pub revision: u64,
-    pub size: u64,
-    pub in_use: u64,
-    pub is_out_of_space: bool,
-}
-
-#[derive(Deserialize)]
-pub struct Listed {
-    #[serde(rename = "ID")]
-    pub id: String,
-    #[serde(rename = "peerURLs")]
-    pub peer_urls: Vec<String>,
-    #[serde(rename = "isLearner", default)]
-    pub is_learner: bool,
-}
 
 /// A checksum of every key and value from the last compaction up to one revision.
 #[derive(Clone, Debug, PartialEq, Deserialize)]

@@ -5,25 +5,7 @@
 use futures::future::join_all;
 
 use super::client::{Client, Hash};
-
-/// Members are identified by their ordinals.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Consistency {
-    /// Every member that answered has the same data, and they are a majority.
-    Agreed,
-    /// Too few members answered, or a compaction ran during the check.
-    Unknown,
-    /// A majority has the same data, and these members have other data.
-    Corrupt(Vec<usize>),
-    /// These members do not all have the same data, and no majority agrees on one version.
-    NoMajority(Vec<usize>),
-}
-
-impl Consistency {
-    pub fn has_mismatch(&self) -> bool {
-        matches!(self, Self::Corrupt(_) | Self::NoMajority(_))
-    }
-}
+use crate::observed::etcd::Consistency;
 
 /// `voters` has the ordinal and the client URL of every voting member, including members that are down.
 pub async fn check(client: &Client, voters: &[(usize, String)]) -> Consistency {

@@ -1,10 +1,10 @@
-//! The install's own etcd: a client, and the next safe step for its membership, consistency and disk space.
+//! Requests to an install's own etcd. [`crate::decide::etcd`] decides which to make.
 
 mod client;
 pub mod consistency;
-pub mod membership;
-pub mod space;
+mod defragment;
 
 #[cfg(test)]
 pub use client::tests::mock;
-pub use client::{Client, Error, Snapshot, Status};
+pub use client::{Client, Error, Snapshot};
+pub use defragment::Defragmenter;

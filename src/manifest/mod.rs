@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use self::admission::{FieldError, admit};
 use crate::api::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
+use crate::decide::workloads::first_target;
 use crate::desired::provider::DesiredSource;
-use crate::desired::{Desired, Invalid, MemberNames, check_labels};
+use crate::desired::{Desired, Invalid, MemberNames, RunAs, check_labels};
 use crate::document::{self, Node, Problem};
 use crate::object::{Id, Kind};
 use crate::render::flags;
@@ -63,7 +64,7 @@ impl Resources {
 
     fn add_install(&mut self, install: &KarmadaInstall) -> Result<(), Invalid> {
         let desired = Desired::new(install)?;
-        flags::check(&desired)?;
+        flags::check(&first_target(&desired, RunAs::default()))?;
         self.installs.push(desired);
         Ok(())
     }

@@ -16,7 +16,7 @@ use time::OffsetDateTime;
 use x509_parser::asn1_rs::Tag;
 use x509_parser::prelude::{AttributeTypeAndValue, GeneralName, X509Certificate};
 
-use super::{Error, SecretData};
+use super::secret::{Error, SecretData};
 use crate::api::CertificateStatus;
 
 /// Certificates become valid this many seconds before they are issued, for nodes whose clocks are behind.

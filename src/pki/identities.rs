@@ -4,10 +4,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::authority::{Leaf, Pair};
-use super::{Authority, Error, Keys, MOUNT, SERVICE_ACCOUNT_KEY, SecretData};
+use super::authority::{Authority, Leaf, Pair};
+use super::keys::{Keys, SERVICE_ACCOUNT_KEY};
+use super::secret::{Error, MOUNT, SecretData};
 use crate::api::PRODUCT;
-use crate::desired::{CA_VALIDITY, Desired, MAX_ETCD_MEMBERS, MemberNames, SYSTEM_NAMESPACE, ServiceAddresses};
+use crate::desired::{CA_VALIDITY, Desired, MAX_ETCD_MEMBERS, MemberNames, SYSTEM_NAMESPACE, ServiceAddresses, Target};
 use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
 const MASTERS: Option<&str> = Some("system:masters");
@@ -24,13 +25,13 @@ pub fn user(component: Component) -> String {
 pub struct Signer<'a> {
     pub keys: &'a Keys,
     pub desired: &'a Desired,
-    pub assigned: &'a ServiceAddresses,
+    pub assigned: ServiceAddresses,
     pub now: Timestamp,
 }
 
 impl Signer<'_> {
     /// The files of a component. Leaves in `stored` that are still usable are kept, so that its pods do not restart.
-    pub fn identity(&self, component: Component, stored: &SecretData) -> Result<SecretData, Error> {
+    pub fn identity(&self, target: &Target, component: Component, stored: &SecretData) -> Result<SecretData, Error> {
         let Keys { karmada, front_proxy, etcd, service_account } = self.keys;
         let client = |name: &str| Leaf { common_name: name.into(), client: true, ..Leaf::default() };
         let server = Leaf { common_name: component.name().into(), hosts: self.hosts(component), ..Leaf::default() };
@@ -57,7 +58,7 @@ impl Signer<'_> {
             add("ca.crt", &karmada.bundle);
             add("front-proxy-ca.crt", &front_proxy.bundle);
         }
-        if self.desired.asks_estimators(component) {
+        if target.asks_estimators(component) {
             add("ca.crt", &karmada.bundle);
         }
         if component == ApiServer {
@@ -70,7 +71,7 @@ impl Signer<'_> {
             // kube-controller-manager signs the certificate requests of pull members.
             add("ca.crt", &karmada.bundle);
             add("ca.key", &karmada.key_pem());
-            if self.desired.is_rotating {
+            if target.is_rotating {
                 add("signer.crt", &karmada.certificate);
             }
         }
@@ -122,7 +123,7 @@ impl Signer<'_> {
     }
 
     pub fn external_url(&self) -> Option<String> {
-        self.desired.exposure.external_url(self.assigned, ApiServer.serves()?.service_port)
+        self.desired.exposure.external_url(&self.assigned, ApiServer.serves()?.service_port)
     }
 
     /// The operator's own kubeconfig for one server. It is never stored and ends with the process, so it needs no
@@ -155,7 +156,7 @@ impl Signer<'_> {
                     format!("{}.{}", names.component(component), names.namespace),
                 ]);
                 hosts.extend(loopback);
-                hosts.extend(self.desired.exposure.names(self.assigned));
+                hosts.extend(self.desired.exposure.names(&self.assigned));
             }
             // The aggregator checks the name of the ExternalName Service inside Karmada, not the name of its target.
             _ if !component.aggregated_apis().is_empty() => {
@@ -197,18 +198,21 @@ fn inline_auth(pair: &Pair) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::decide::workloads::first_target;
+    use crate::desired::RunAs;
     use crate::desired::tests::{add_ons, desired};
     use crate::render;
 
     fn identities(keys: &SecretData, spec: Value, stored: &[SecretData]) -> Vec<SecretData> {
         let now = Timestamp::now();
         let (keys, desired) = (Keys::load(keys).unwrap(), desired(spec));
-        let signer = Signer { keys: &keys, desired: &desired, assigned: &ServiceAddresses::default(), now };
+        let signer = Signer { keys: &keys, desired: &desired, assigned: ServiceAddresses::default(), now };
+        let target = first_target(&desired, RunAs::default());
         let stored = stored.iter().cloned().chain(std::iter::repeat(SecretData::new()));
         desired
             .components()
             .zip(stored)
-            .map(|(component, stored)| signer.identity(component, &stored).unwrap())
+            .map(|(component, stored)| signer.identity(&target, component, &stored).unwrap())
             .collect()
     }
 
@@ -217,9 +221,10 @@ mod tests {
         let desired = desired(add_ons());
         let all = identities(&Keys::generate(CA_VALIDITY, Timestamp::now()).unwrap(), add_ons(), &[]);
         for (component, files) in desired.components().zip(all) {
-            let configuration = render::flags::arguments(&desired, component).unwrap().join("\"")
-                + "\""
-                + files.get("kubeconfig").map_or("", |text| text);
+            let configuration =
+                render::flags::arguments(&first_target(&desired, RunAs::default()), component).unwrap().join("\"")
+                    + "\""
+                    + files.get("kubeconfig").map_or("", |text| text);
             let mut named: Vec<_> =
                 configuration.split(&format!("{MOUNT}/")).skip(1).filter_map(|rest| rest.split('"').next()).collect();
             if component == Component::Webhook {

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::{Authority, Error, KARMADA_CA, Keys, NEXT, OTHER_CAS, PREVIOUS, SecretData, USER_CA, signer};
+use super::authority::Authority;
+use super::keys::{KARMADA_CA, Keys, NEXT, OTHER_CAS, PREVIOUS, USER_CA, signer};
+use super::secret::{Error, SecretData};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {

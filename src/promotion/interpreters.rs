@@ -5,7 +5,7 @@ use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::karmada::{Customization, CustomizationSpec, WebhookConfiguration, WebhookRule};
+use crate::karmada::{Customization, CustomizationSpec, WebhookConfiguration, WebhookRule};
 use crate::object::{Id, Kind};
 
 /// The Kubernetes kinds for which every supported Karmada release has a built-in interpreter.

@@ -2,7 +2,6 @@
 
 pub mod existing;
 pub mod interpreters;
-pub mod karmada;
 pub mod policy;
 pub mod scratch;
 pub mod takeover;
@@ -105,7 +104,7 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
             IncludedBy::Entry { index, .. } => entries[index].id.with_namespace(),
         },
         outcome: entry.outcome,
-        message: entry.message.as_deref().map(crate::status::one_line),
+        message: entry.message.as_deref().map(crate::observed::one_line),
     });
     (counts, objects.collect())
 }

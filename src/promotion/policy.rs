@@ -7,9 +7,9 @@ use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::karmada::{BindingSnapshot, BindingSpec, ResourceSelector, TargetCluster};
 use super::{Entry, IncludedBy, Placement};
 use crate::api::KarmadaPromotion;
+use crate::karmada::{BindingSnapshot, BindingSpec, ResourceSelector, TargetCluster};
 use crate::object::{Digest, Id, Kind, Object, text_map, to_json, without_nulls};
 
 pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";

@@ -5,9 +5,9 @@ use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::karmada::Resource;
 use super::policy::SKIP_AUTO_PROPAGATION;
 use crate::api::PRODUCT;
+use crate::karmada::Resource;
 use crate::object::{Id, Kind, Object, text_map, to_json};
 
 /// The value is the UID of the promotion that must delete the object.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::karmada::{BindingStatus, ResourceSelector};
 use super::policy;
+use crate::karmada::{BindingStatus, ResourceSelector};
 use crate::object::{Id, Kind};
-use crate::status::one_line;
+use crate::observed::one_line;
 
 /// An object that Karmada has not applied in the member.
 pub struct Pending<'a> {

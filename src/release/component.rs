@@ -52,6 +52,18 @@ pub struct AggregatedApi {
 
 use Component::*;
 
+/// The stages of an upgrade. A stage starts when all earlier stages are rolled out and answer requests. Karmada's CRDs
+/// are applied just before the webhook's stage.
+pub const STAGES: [&[Component]; 7] = [
+    &[Etcd],
+    &[ApiServer],
+    &[KubeControllerManager],
+    &[Webhook, AggregatedApiServer],
+    &[ControllerManager, Scheduler],
+    &[Descheduler, Search, MetricsAdapter],
+    &[Estimator, Agent],
+];
+
 impl Component {
     /// The components of the control plane, without the estimator and the agent.
     pub fn all() -> impl Iterator<Item = Self> {

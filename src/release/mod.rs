@@ -6,7 +6,7 @@ pub mod webhooks;
 
 use std::fmt;
 
-pub use component::{Component, Origin};
+pub use component::{Component, Origin, STAGES};
 
 /// A supported Karmada minor, with its default Kubernetes and etcd tags.
 #[derive(Debug, PartialEq)]
@@ -14,6 +14,13 @@ pub struct Minor {
     pub name: &'static str,
     pub kubernetes_tag: &'static str,
     pub etcd_tag: &'static str,
+}
+
+impl Minor {
+    /// Returns 18 for v1.18.
+    pub fn number(&self) -> u32 {
+        self.name["v1.".len()..].parse().unwrap_or_default()
+    }
 }
 
 pub const MINORS: [Minor; 3] = [

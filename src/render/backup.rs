@@ -2,59 +2,71 @@
 
 use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, Probe, TCPSocketAction, Volume, VolumeMount};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::common::{secret, text, texts, with_labels};
 use super::flags::{self, ETCD_DATA};
 use super::host::Host;
-use super::pod::RunAs;
 use super::pod_parts::{
     mount, only_node_affinity, pull_secrets, pvc_volume, requests, restricted_container, secret_volume,
+    security_context,
 };
-use crate::api::Location;
+use crate::api::{KarmadaBackupSpec, Location, NameRef};
 use crate::desired::job::{self, Job};
-use crate::desired::{DesiredBackup, DesiredRestore};
-use crate::object::{Digest, Id, Kind, Object};
+use crate::desired::{DesiredBackup, DesiredRestore, Names, RESTORE, RunAs, SCHEDULED_LABEL};
+use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::release::Component::Etcd;
-
-/// The `app.kubernetes.io/name` label of the pods of a restore.
-pub const RESTORE: &str = "karmada-restore";
 
 /// A restore raises etcd's revision above any that a watcher can have seen since the backup, so all watchers relist.
 const REVISION_BUMP: u64 = 1_000_000_000;
 
-impl Host<'_> {
+/// Builds a KarmadaBackup. It has no owner, because users need it to find the file after the install is gone.
+pub fn request(names: &Names, name: String, is_scheduled: bool) -> Object {
+    let metadata =
+        ObjectMeta { labels: is_scheduled.then(|| text_map([(SCHEDULED_LABEL, "true")])), ..Default::default() };
+    let spec = KarmadaBackupSpec { install_ref: NameRef { name: names.install.clone() } };
+    Object::with_spec(names.id(Kind::Backup, name), metadata, spec)
+}
+
+#[derive(Clone, Copy)]
+pub struct JobPods<'a> {
+    pub host: Host<'a>,
+    pub run_as: RunAs,
+}
+
+impl JobPods<'_> {
     /// This Secret holds everything that a backup pod needs from the install.
     pub fn backup_secret(self, id: &Id, files: &SecretData) -> Object {
-        secret(id.sibling(Kind::Secret, &id.name), self.metadata("karmada-backup"), files)
+        secret(id.sibling(Kind::Secret, &id.name), self.host.metadata("karmada-backup"), files)
     }
 
     /// `secret` is the name of the Secret from [`Self::backup_secret`].
-    pub fn backup_pod(self, id: &Id, secret: &str, job: &Job, settings: &DesiredBackup, run_as: RunAs) -> Object {
+    pub fn backup_pod(self, id: &Id, secret: &str, job: &Job, settings: &DesiredBackup) -> Object {
         let DesiredBackup { location, image, .. } = settings;
         let container = self.job_container("backup", image, location, job, Some(mount("install", job::INSTALL_MOUNT)));
-        let spec = self.job_pod(location, false, run_as, Some(secret_volume("install", secret, None)), container);
-        Object::with_spec(id.clone(), self.metadata("karmada-backup"), spec)
+        let spec = self.job_pod(location, false, Some(secret_volume("install", secret, None)), container);
+        Object::with_spec(id.clone(), self.host.metadata("karmada-backup"), spec)
     }
 
     /// This pod verifies the whole backup. Then it becomes ready and serves the start of the file, still encrypted.
-    pub fn inspection_pod(self, restore: &DesiredRestore, run_as: RunAs) -> Object {
+    pub fn inspection_pod(self, restore: &DesiredRestore) -> Object {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
         let tcp_socket = Some(TCPSocketAction { port: IntOrString::Int(job::PORT.into()), host: None });
         let container = Container {
             readiness_probe: Some(Probe { tcp_socket, period_seconds: Some(1), ..Default::default() }),
             ..self.job_container("inspect", &restore.image, location, &Job::Inspect { file }, None)
         };
-        self.restore_object(self.job_pod(location, true, run_as, None, container))
+        self.restore_object(self.job_pod(location, true, None, container))
     }
 
     /// This pod fills the volume of the first etcd member. Its last step moves the data into place with one rename.
-    pub fn restore_pod(self, restore: &DesiredRestore, run_as: RunAs) -> Object {
+    pub fn restore_pod(self, restore: &DesiredRestore) -> Object {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
         let step = |name, job| self.job_container(name, &restore.image, location, &job, Some(mount("data", ETCD_DATA)));
-        let member = self.desired.names.etcd_member(0);
-        let peer = flags::peer_url(self.desired, &member);
+        let member = self.host.desired.names.etcd_member(0);
+        let peer = self.host.desired.names.etcd_peer_url(&member);
         let etcdutl = Container {
             command: texts(&["etcdutl"]),
             args: Some(vec![
@@ -65,36 +77,36 @@ impl Host<'_> {
                 format!("--name={member}"),
                 format!("--initial-cluster={member}={peer}"),
                 format!("--initial-advertise-peer-urls={peer}"),
-                format!("--initial-cluster-token={}", flags::etcd_token(self.desired)),
+                format!("--initial-cluster-token={}", flags::etcd_token(&self.host.desired.names)),
                 format!("--bump-revision={REVISION_BUMP}"),
                 "--mark-compacted".into(),
             ]),
             volume_mounts: Some(vec![mount("data", ETCD_DATA)]),
             ..self.base_container("etcdutl", &restore.etcdutl_image)
         };
-        let data = pvc_volume("data", &self.desired.names.etcd_claim(0), None);
+        let data = pvc_volume("data", &self.host.desired.names.etcd_claim(0).name, None);
         self.restore_object(PodSpec {
             init_containers: Some(vec![step("fetch", Job::Fetch { file }), etcdutl]),
-            ..self.job_pod(location, true, run_as, Some(data), step("finish", Job::Finish))
+            ..self.job_pod(location, true, Some(data), step("finish", Job::Finish))
         })
     }
 
     /// Returns the PVC of the first etcd member as the StatefulSet would create it, so that the StatefulSet uses it.
     pub fn first_claim(self) -> Option<Object> {
-        let id = self.id(Kind::Claim, self.desired.names.etcd_claim(0));
-        Some(Object::with_spec(id, with_labels(self.labels(Etcd.name())), self.etcd_pvc_spec()?))
+        let id = self.host.desired.names.etcd_claim(0);
+        Some(Object::with_spec(id, with_labels(self.host.labels(Etcd.name())), self.host.etcd_pvc_spec()?))
     }
 
     /// The name has a hash of the pod spec, so a new spec gets a new pod.
     fn restore_object(self, spec: PodSpec) -> Object {
         let digest = Digest::of_sorted(&json!({"spec": spec})).to_string();
-        let name = format!("{}-restore-{digest:.10}", self.desired.names.install);
-        Object::with_spec(self.id(Kind::Pod, name), self.metadata(RESTORE), spec)
+        let name = format!("{}-restore-{digest:.10}", self.host.desired.names.install);
+        Object::with_spec(self.host.desired.names.id(Kind::Pod, name), self.host.metadata(RESTORE), spec)
     }
 
     fn base_container(self, name: &str, image: &str) -> Container {
         let resources = Some(requests("50m", "64Mi"));
-        Container { resources, ..restricted_container(name, image, self.desired.pull_policy, None) }
+        Container { resources, ..restricted_container(name, image, self.host.desired.pull_policy, None) }
     }
 
     fn job_container(
@@ -107,7 +119,7 @@ impl Host<'_> {
     ) -> Container {
         let store = if location.s3.is_some() { job::LOGIN_MOUNT } else { job::VOLUME_MOUNT };
         let mounts = [mount("key", job::KEY_MOUNT), mount("store", store)].into_iter().chain(extra_mount);
-        let owner = self.owner.map(|owner| owner.uid.clone()).unwrap_or_default();
+        let owner = self.host.owner.map(|owner| owner.uid.clone()).unwrap_or_default();
         let config = job::JobConfig { job: job.clone(), s3: location.s3.clone(), owner };
         let value = Some(flags::escape_variables(&json!(config).to_string()));
         Container {
@@ -123,14 +135,13 @@ impl Host<'_> {
         self,
         location: &Location,
         read_only: bool,
-        run_as: RunAs,
         extra_volume: Option<Volume>,
         container: Container,
     ) -> PodSpec {
         let key = secret_volume("key", &location.key_secret_ref.name, None);
         let s3_login = location.s3.as_ref().map(|s3| secret_volume("store", &s3.secret_ref.name, None));
         let pvc = location.claim_ref.as_ref().map(|pvc| pvc_volume("store", &pvc.name, Some(read_only)));
-        let etcd = self.desired.workload(Etcd).map(|etcd| etcd.settings.pods.clone()).unwrap_or_default();
+        let etcd = self.host.desired.workload(Etcd).map(|etcd| etcd.settings.pods.clone()).unwrap_or_default();
         // Empty lists and maps stay in the spec, because they are part of the hash in the name of a restore pod.
         PodSpec {
             init_containers: Some(vec![]),
@@ -139,10 +150,10 @@ impl Host<'_> {
             restart_policy: text("Never"),
             active_deadline_seconds: Some(job::DEADLINE_SECONDS),
             termination_grace_period_seconds: Some(1),
-            image_pull_secrets: Some(pull_secrets(&self.desired.pull_secrets)),
+            image_pull_secrets: Some(pull_secrets(&self.host.desired.pull_secrets)),
             automount_service_account_token: Some(false),
             enable_service_links: Some(false),
-            security_context: Some(run_as.security_context()),
+            security_context: Some(security_context(self.run_as)),
             node_selector: Some(etcd.node_selector),
             tolerations: etcd.tolerations,
             affinity: only_node_affinity(etcd.affinity),

@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 
 use crate::desired::{
-    Desired, ESTIMATOR_PREFIX, InitialCluster, Invalid, MemberNames, SYSTEM_NAMESPACE, Store, Workload,
+    Desired, ESTIMATOR_PREFIX, ETCD_PEER_PORT, EtcdStart, Invalid, MemberNames, Names, SYSTEM_NAMESPACE, Store, Target,
+    Workload,
 };
 use crate::pki::MOUNT;
 use crate::release::Component::{self, *};
 
 pub const ETCD_DATA: &str = "/var/lib/etcd";
-pub const ETCD_PEER_PORT: u16 = 2380;
 /// The key of etcd's identity Secret that holds `--initial-cluster-state`. The environment variable has the same name.
 pub const ETCD_STATE: &str = "CLUSTER_STATE";
 pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
@@ -21,18 +21,19 @@ pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,bootstrapsigner,\
                                 tokencleaner,csrcleaner,csrsigning,clusterrole-aggregation";
 
-pub fn arguments(desired: &Desired, component: Component) -> Result<Vec<String>, Invalid> {
-    merge(Flags::of(desired, component), &desired.workloads[&component])
+pub fn arguments(target: &Target, component: Component) -> Result<Vec<String>, Invalid> {
+    merge(Flags::of(target, component), &target.desired.workloads[&component])
 }
 
 /// Validates the `extraArgs` of every component.
-pub fn check(desired: &Desired) -> Result<(), Invalid> {
-    desired.components().try_for_each(|component| arguments(desired, component).map(drop))?;
-    estimator(desired, &MemberNames::default()).and(agent(desired, &MemberNames::default(), "", None)).map(drop)
+pub fn check(target: &Target) -> Result<(), Invalid> {
+    let (desired, names) = (&target.desired, MemberNames::default());
+    desired.components().try_for_each(|component| arguments(target, component).map(drop))?;
+    estimator(desired, &names).and(agent(desired, &names, "", None)).map(drop)
 }
 
 pub fn estimator(desired: &Desired, names: &MemberNames) -> Result<Vec<String>, Invalid> {
-    merge(Flags::of(desired, Estimator).fixed("cluster-name", &names.cluster), &desired.estimator)
+    merge(Flags::estimator().fixed("cluster-name", &names.cluster), &desired.estimator)
 }
 
 /// `server` and `proxy` must match the Cluster object. Otherwise the agent tries to update it, which RBAC forbids.
@@ -42,7 +43,7 @@ pub fn agent(
     server: &str,
     proxy: Option<&str>,
 ) -> Result<Vec<String>, Invalid> {
-    let flags = Flags::of(desired, Agent)
+    let flags = Flags::agent()
         .fixed("cluster-name", &names.cluster)
         .fixed("cluster-api-endpoint", escape_variables(server))
         .fixed("proxy-server-address", escape_variables(proxy.unwrap_or_default()))
@@ -83,11 +84,10 @@ struct Flags<'a> {
 }
 
 impl<'a> Flags<'a> {
-    fn of(desired: &Desired, component: Component) -> Self {
-        let flags = Self::default();
-        let health_address = format!(":{}", component.health().port);
+    fn of(target: &Target, component: Component) -> Self {
+        let (flags, desired) = (Self::default(), &target.desired);
         match component {
-            Etcd => flags.etcd(desired),
+            Etcd => target.etcd.as_ref().map(|start| flags.etcd(&desired.names, start)).unwrap_or_default(),
             ApiServer => flags
                 .server(component)
                 .etcd_client(desired)
@@ -118,7 +118,7 @@ impl<'a> Flags<'a> {
                 .file("client-ca-file", "ca.crt")
                 .file("root-ca-file", "ca.crt")
                 // This flag accepts only one certificate, and `ca.crt` is a bundle during a rotation.
-                .file("cluster-signing-cert-file", if desired.is_rotating { "signer.crt" } else { "ca.crt" })
+                .file("cluster-signing-cert-file", if target.is_rotating { "signer.crt" } else { "ca.crt" })
                 .file("cluster-signing-key-file", "ca.key")
                 .file("service-account-private-key-file", "service-account.key")
                 .fixed("use-service-account-credentials", true)
@@ -130,31 +130,42 @@ impl<'a> Flags<'a> {
                 .fixed("cert-dir", MOUNT)
                 .fixed("secure-port", component.health().port)
                 .default_to("tls-min-version", "1.3"),
-            ControllerManager | Scheduler | Descheduler => flags
-                .file("kubeconfig", "kubeconfig")
-                .fixed("health-probe-bind-address", health_address)
-                .estimator_client(desired, component),
-            Estimator => flags
-                .file("kubeconfig", "kubeconfig")
-                .fixed("health-probe-bind-address", health_address)
-                .fixed("server-port", Estimator.serves().map_or(0, |ports| ports.pod_port))
-                .file("grpc-auth-cert-file", "tls.crt")
-                .file("grpc-auth-key-file", "tls.key")
-                .file("grpc-client-ca-file", "ca.crt"),
-            Agent => flags
-                .file("karmada-kubeconfig", "kubeconfig")
-                .fixed("health-probe-bind-address", health_address)
-                // The operator puts the tokens into Karmada, so the agent needs no access to Secrets.
-                .fixed("report-secrets", "None")
-                // An unjoin relies on the agent exiting within this deadline after it loses access to Karmada.
-                .fixed("leader-elect", true)
-                .fixed("leader-elect-renew-deadline", "10s"),
+            ControllerManager | Scheduler | Descheduler => {
+                flags.file("kubeconfig", "kubeconfig").health_probes(component).estimator_client(target, component)
+            }
+            Estimator => Self::estimator(),
+            Agent => Self::agent(),
         }
     }
 
+    fn estimator() -> Self {
+        Self::default()
+            .file("kubeconfig", "kubeconfig")
+            .health_probes(Estimator)
+            .fixed("server-port", Estimator.serves().map_or(0, |ports| ports.pod_port))
+            .file("grpc-auth-cert-file", "tls.crt")
+            .file("grpc-auth-key-file", "tls.key")
+            .file("grpc-client-ca-file", "ca.crt")
+    }
+
+    fn agent() -> Self {
+        Self::default()
+            .file("karmada-kubeconfig", "kubeconfig")
+            .health_probes(Agent)
+            // The operator puts the tokens into Karmada, so the agent needs no access to Secrets.
+            .fixed("report-secrets", "None")
+            // An unjoin relies on the agent exiting within this deadline after it loses access to Karmada.
+            .fixed("leader-elect", true)
+            .fixed("leader-elect-renew-deadline", "10s")
+    }
+
+    fn health_probes(self, component: Component) -> Self {
+        self.fixed("health-probe-bind-address", format!(":{}", component.health().port))
+    }
+
     /// These flags are only defaults, because users may connect their own estimators through `extraArgs`.
-    fn estimator_client(self, desired: &Desired, component: Component) -> Self {
-        if !desired.asks_estimators(component) {
+    fn estimator_client(self, target: &Target, component: Component) -> Self {
+        if !target.asks_estimators(component) {
             return self;
         }
         let flags = self
@@ -166,29 +177,22 @@ impl<'a> Flags<'a> {
         if component == Scheduler { flags.default_to("enable-scheduler-estimator", true) } else { flags }
     }
 
-    fn etcd(self, desired: &Desired) -> Self {
-        let names = &desired.names;
-        let initial = desired
-            .etcd_initial_cluster
-            .clone()
-            .unwrap_or_else(|| InitialCluster { members: (0..desired.store.replicas()).collect(), existing: false });
-        let members = initial
-            .members
-            .iter()
-            .map(|ordinal| names.etcd_member(*ordinal))
-            .map(|pod| format!("{pod}={}", peer_url(desired, &pod)));
-        let state = desired.etcd_exists.map_or(etcd_state(initial.existing).into(), |_| format!("$({ETCD_STATE})"));
+    fn etcd(self, names: &Names, start: &EtcdStart) -> Self {
+        let members = start.initial_cluster.members.iter().map(|ordinal| names.etcd_member(*ordinal));
+        let members = members.map(|pod| format!("{pod}={}", names.etcd_peer_url(&pod)));
+        let state =
+            start.exists.map_or(etcd_state(start.initial_cluster.existing).into(), |_| format!("$({ETCD_STATE})"));
         self.fixed("name", "$(POD_NAME)")
             // The data is in a subdirectory of the mount, so that etcd can create it with the permissions it wants.
             .fixed("data-dir", format!("{ETCD_DATA}/data"))
-            .fixed("listen-client-urls", format!("https://0.0.0.0:{}", etcd_port()))
+            .fixed("listen-client-urls", format!("https://0.0.0.0:{}", Etcd.serves().map_or(0, |ports| ports.pod_port)))
             .fixed("listen-peer-urls", format!("https://0.0.0.0:{ETCD_PEER_PORT}"))
             .fixed("listen-metrics-urls", format!("http://0.0.0.0:{}", Etcd.health().port))
-            .fixed("advertise-client-urls", client_url(desired, "$(POD_NAME)"))
-            .fixed("initial-advertise-peer-urls", peer_url(desired, "$(POD_NAME)"))
+            .fixed("advertise-client-urls", names.etcd_client_url("$(POD_NAME)"))
+            .fixed("initial-advertise-peer-urls", names.etcd_peer_url("$(POD_NAME)"))
             .fixed("initial-cluster", members.collect::<Vec<_>>().join(","))
             .fixed("initial-cluster-state", state)
-            .fixed("initial-cluster-token", etcd_token(desired))
+            .fixed("initial-cluster-token", etcd_token(names))
             .fixed("client-cert-auth", true)
             .file("trusted-ca-file", "etcd-ca.crt")
             .file("cert-file", "tls.crt")
@@ -210,7 +214,8 @@ impl<'a> Flags<'a> {
             _ => self
                 .fixed(
                     "etcd-servers",
-                    etcd_members(desired).map(|pod| client_url(desired, &pod)).collect::<Vec<_>>().join(","),
+                    Vec::from_iter((0..desired.store.replicas()).map(|ordinal| desired.names.etcd_url(ordinal)))
+                        .join(","),
                 )
                 .fixed("etcd-prefix", "/registry")
                 .file("etcd-cafile", "etcd-ca.crt")
@@ -256,29 +261,12 @@ impl<'a> Flags<'a> {
     }
 }
 
-/// Returns the names of the etcd members that clients connect to.
-fn etcd_members(desired: &Desired) -> impl Iterator<Item = String> {
-    (0..desired.store.replicas()).map(|ordinal| desired.names.etcd_member(ordinal))
-}
-
-pub fn etcd_token(desired: &Desired) -> String {
-    format!("{}.{}", desired.names.install, desired.names.namespace)
-}
-
-fn etcd_port() -> u16 {
-    Etcd.serves().map_or(0, |ports| ports.pod_port)
-}
-
-pub fn client_url(desired: &Desired, pod: &str) -> String {
-    format!("https://{}:{}", desired.names.etcd_host(pod), etcd_port())
+pub fn etcd_token(names: &Names) -> String {
+    format!("{}.{}", names.install, names.namespace)
 }
 
 pub fn etcd_state(exists: bool) -> &'static str {
     if exists { "existing" } else { "new" }
-}
-
-pub fn peer_url(desired: &Desired, pod: &str) -> String {
-    format!("https://{}:{ETCD_PEER_PORT}", desired.names.etcd_host(pod))
 }
 
 #[cfg(test)]
@@ -286,7 +274,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::desired::tests::desired;
+    use crate::decide::workloads::tests::first;
 
     #[test]
     fn a_users_flag_replaces_a_default_and_is_escaped() {
@@ -294,7 +282,7 @@ mod tests {
             "extraArgs": {"max-requests-inflight": "9", "audit-log-path": "$(POD_IP) a"},
             "featureGates": {"B": false, "A": true},
         });
-        let arguments = arguments(&desired(json!({"components": {"apiServer": settings}})), ApiServer).unwrap();
+        let arguments = arguments(&first(json!({"components": {"apiServer": settings}})), ApiServer).unwrap();
         let given =
             |flag: &str| arguments.iter().filter_map(|argument| argument.strip_prefix(flag)).collect::<Vec<_>>();
         assert_eq!(given("--max-requests-inflight="), ["9"]);
@@ -305,7 +293,7 @@ mod tests {
     #[test]
     fn a_fixed_flag_cannot_be_overridden() {
         for name in ["data-dir", "data_dir"] {
-            let error = arguments(&desired(json!({"etcd": {"extraArgs": {name: "/tmp"}}})), Etcd).unwrap_err();
+            let error = arguments(&first(json!({"etcd": {"extraArgs": {name: "/tmp"}}})), Etcd).unwrap_err();
             assert_eq!(error.field, format!("etcd.extraArgs.{name}"));
         }
     }

@@ -7,20 +7,24 @@ use kube::core::ObjectMeta;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::backup::JobPods;
 use super::host::Host;
+use super::image_check;
 use super::karmada::Karmada;
 use super::member::{Credential, access, agent, estimator, namespace, registration, sourced};
-use super::pod::RunAs;
+use super::workload::Workloads;
 use crate::api::KarmadaMemberSource;
 use crate::config_sync::{Manifest, root_sync};
+use crate::decide::workloads::first_target;
 use crate::desired::job::Job;
 use crate::desired::provider::Found;
 use crate::desired::tests::{add_ons, desired};
-use crate::desired::{CLUSTER_NAMESPACE, Desired, DesiredMember, MemberNames, Record};
+use crate::desired::{CLUSTER_NAMESPACE, Desired, DesiredMember, MemberNames, RunAs};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::release::{Component, crds};
+use crate::state::State;
 
 #[track_caller]
 fn assert_golden(name: &str, objects: impl IntoIterator<Item = Object>) {
@@ -50,7 +54,7 @@ fn files() -> SecretData {
 }
 
 fn default_ids() -> RunAs {
-    RunAs::in_namespace(&text_map([]))
+    RunAs::default()
 }
 
 fn openshift_ids() -> RunAs {
@@ -112,18 +116,19 @@ fn objects_in_karmada() {
 #[test]
 fn secrets_and_etcd_on_the_host() {
     let (desired, owner) = (desired(json!({"etcd": {"replicas": 3}})), owner("KarmadaInstall"));
-    let record = Record::new(&desired);
-    let host = Host { desired: &desired.at_current_step(&record), owner: Some(&owner) };
+    let (state, target) = (State::new(&desired), |run_as| first_target(&desired, run_as));
+    let workloads = Workloads { target: &target(openshift_ids()), owner: Some(&owner) };
+    let host = workloads.host();
     let annotations = Some(text_map([("argocd.argoproj.io/sync-options", "Replace=true, Prune=confirm")]));
-    let protected = host.keys_metadata(&record, &ObjectMeta { annotations, ..ObjectMeta::default() });
+    let protected = host.keys_metadata(&state, &ObjectMeta { annotations, ..ObjectMeta::default() });
     let objects = [
-        host.keys_secret(&files(), &record),
-        Object::new(host.id(Kind::Secret, "keys-with-argo-cd-options"), protected, json!({})),
+        host.keys_secret(&files(), &state),
+        Object::new(desired.names.id(Kind::Secret, "keys-with-argo-cd-options"), protected, json!({})),
         host.spec_secret(),
         host.admin_secret(&SecretData::new()),
-        host.identity_secret(Component::Etcd, &files()),
-        host.workload(Component::Etcd, openshift_ids(), Some(Digest::of(&files()))).unwrap(),
-        host.etcd_pod(default_ids()).unwrap(),
+        workloads.identity_secret(Component::Etcd, &files()),
+        workloads.workload(Component::Etcd, Some(Digest::of(&files()))).unwrap(),
+        Workloads { target: &target(default_ids()), ..workloads }.etcd_pod().unwrap(),
     ];
     assert_golden("secrets-and-etcd", objects);
 }
@@ -138,7 +143,7 @@ fn push_member_with_an_estimator() {
         namespace(CLUSTER_NAMESPACE),
         registration::secret(&member.names, &endpoint, "token", true),
         registration::impersonator(&member.names, "impersonator token"),
-        registration::cluster(&member, "cluster-uid", &endpoint, true),
+        registration::cluster_object(registration::cluster(&member, "cluster-uid", &endpoint, true)),
         estimator::external_name_service(&member),
     ]);
     objects.extend(estimator::on_host(&member, Some(&owner("KarmadaMember")), &files(), default_ids()).unwrap());
@@ -157,7 +162,7 @@ fn pull_member() {
     objects.extend(agent::in_member(&member, workload, &endpoint, &files(), &pull_secrets, openshift_ids()).unwrap());
     objects.extend([
         registration::secret(&member.names, &endpoint, "token", false),
-        registration::cluster(&member, "cluster-uid", &endpoint, false),
+        registration::cluster_object(registration::cluster(&member, "cluster-uid", &endpoint, false)),
         estimator::external_name_service(&member),
     ]);
     objects.extend(agent::rights(&member.names, "cluster-uid"));
@@ -190,10 +195,10 @@ fn sourced_members() {
 fn backup_pods() {
     let (owner, mut objects) = (owner("KarmadaBackup"), Vec::new());
     for ((desired, run_as), job) in installs_with_location("backup").into_iter().zip([Job::Take, Job::Clean]) {
-        let host = Host { desired: &desired, owner: Some(&owner) };
-        let id = host.id(Kind::Pod, "demo-backup-1");
-        objects.push(host.backup_secret(&id, &files()));
-        objects.push(host.backup_pod(&id, &id.name, &job, desired.backup.as_ref().unwrap(), run_as));
+        let pods = JobPods { host: Host { desired: &desired, owner: Some(&owner) }, run_as };
+        let id = desired.names.id(Kind::Pod, "demo-backup-1");
+        objects.push(pods.backup_secret(&id, &files()));
+        objects.push(pods.backup_pod(&id, &id.name, &job, desired.backup.as_ref().unwrap()));
     }
     assert_golden("backup-pods", objects);
 }
@@ -202,10 +207,11 @@ fn backup_pods() {
 fn restore_pods() {
     let (owner, mut objects) = (owner("KarmadaInstall"), Vec::new());
     for (desired, run_as) in installs_with_location("restoreFrom") {
-        let (host, restore) = (Host { desired: &desired, owner: Some(&owner) }, desired.restore.as_ref().unwrap());
-        objects.push(host.inspection_pod(restore, run_as));
-        objects.extend(host.first_claim());
-        objects.push(host.restore_pod(restore, run_as));
+        let pods = JobPods { host: Host { desired: &desired, owner: Some(&owner) }, run_as };
+        let restore = desired.restore.as_ref().unwrap();
+        objects.push(pods.inspection_pod(restore));
+        objects.extend(pods.first_claim());
+        objects.push(pods.restore_pod(restore));
     }
     assert_golden("restore-pods", objects);
 }
@@ -221,7 +227,8 @@ fn image_check_pods() {
         (without_node_affinity, Component::Etcd, default_ids()),
     ];
     let pods = pods.map(|(spec, component, run_as)| {
-        Host { desired: &desired(spec), owner: Some(&owner) }.image_check(component, run_as).unwrap()
+        image_check::pod(Workloads { target: &first_target(&desired(spec), run_as), owner: Some(&owner) }, component)
+            .unwrap()
     });
     assert_golden("image-check-pods", pods);
 }

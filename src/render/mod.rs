@@ -12,10 +12,9 @@ pub mod karmada;
 pub mod member;
 pub mod pod;
 mod pod_parts;
-pub mod protection;
 mod rbac;
 mod roles;
-mod workload;
+pub mod workload;
 
 #[cfg(test)]
 mod golden;

@@ -3,54 +3,23 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
-    Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodSecurityContext, PodSpec,
-    PodTemplateSpec, Probe, SeccompProfile, SecretKeySelector, TopologySpreadConstraint, Volume, VolumeMount,
+    Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodSpec, PodTemplateSpec,
+    Probe, SecretKeySelector, TopologySpreadConstraint, Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::ObjectMeta;
 
 use super::common::{match_labels, non_empty, text, texts, with_labels};
-use super::flags::{ETCD_DATA, ETCD_PEER_PORT, ETCD_STATE, EXTERNAL_ETCD_MOUNT};
-use super::pod_parts::{mount, pull_secrets, requests, restricted_container, secret_volume};
+use super::flags::{ETCD_DATA, ETCD_STATE, EXTERNAL_ETCD_MOUNT};
+use super::pod_parts::{mount, pull_secrets, requests, restricted_container, secret_volume, security_context};
 use crate::api::PullPolicy;
-use crate::desired::{ETCD_VOLUME, Workload};
+use crate::desired::{ETCD_PEER_PORT, ETCD_VOLUME, EXTERNAL_ETCD_FILES, RunAs, Workload};
 use crate::object::Digest;
 use crate::pki::MOUNT;
 use crate::release::{Component, Origin};
 
 /// This pod annotation holds a digest of what the pod mounts, so that a change of those files starts a rollout.
 pub const CREDENTIALS_ANNOTATION: &str = "karmada-install.io/credentials";
-
-pub const EXTERNAL_ETCD_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
-
-/// The user and group IDs that pods run as. The images set no user, so the pod spec must.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RunAs {
-    user: u32,
-    volume_group: u32,
-}
-
-impl RunAs {
-    /// Takes the first IDs of the ranges that OpenShift has given the namespace. The default is the usual non-root ID.
-    pub fn in_namespace(annotations: &BTreeMap<String, String>) -> Self {
-        let first =
-            |key| annotations.get(key)?.split(['/', '-', ',']).next()?.trim().parse().ok().filter(|id| *id != 0);
-        let user = first("openshift.io/sa.scc.uid-range").unwrap_or(65532);
-        Self { user, volume_group: first("openshift.io/sa.scc.supplemental-groups").unwrap_or(user) }
-    }
-
-    pub(super) fn security_context(self) -> PodSecurityContext {
-        PodSecurityContext {
-            run_as_non_root: Some(true),
-            run_as_user: Some(self.user.into()),
-            run_as_group: Some(self.volume_group.into()),
-            fs_group: Some(self.volume_group.into()),
-            fs_group_change_policy: text("OnRootMismatch"),
-            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
-            ..Default::default()
-        }
-    }
-}
 
 /// Everything that the pod template of a component is built from.
 pub(super) struct ComponentPod<'a> {
@@ -103,7 +72,7 @@ impl ComponentPod<'_> {
             automount_service_account_token: Some(self.service_account.is_some()),
             // etcd reads ETCD_* variables as flags, and a Service named etcd would set some of them.
             enable_service_links: Some(false),
-            security_context: Some(self.run_as.security_context()),
+            security_context: Some(security_context(self.run_as)),
             node_selector: non_empty(&settings.node_selector),
             tolerations: settings.tolerations,
             affinity: settings.affinity,
@@ -198,24 +167,5 @@ impl ComponentPod<'_> {
             ..Default::default()
         };
         vec![constraint("kubernetes.io/hostname"), constraint("topology.kubernetes.io/zone")]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::object::text_map;
-
-    #[test]
-    fn pods_run_under_the_ids_that_openshift_assigns() {
-        let (users, groups) = ("openshift.io/sa.scc.uid-range", "openshift.io/sa.scc.supplemental-groups");
-        for (annotations, user, volume_group) in [
-            (text_map([]), 65532, 65532),
-            (text_map([(users, "1000680000/10000")]), 1_000_680_000, 1_000_680_000),
-            (text_map([(users, "5000-5999"), (groups, "7000/10,9000/10")]), 5000, 7000),
-            (text_map([(users, "0/10"), (groups, "junk")]), 65532, 65532),
-        ] {
-            assert_eq!(RunAs::in_namespace(&annotations), RunAs { user, volume_group });
-        }
     }
 }

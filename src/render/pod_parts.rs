@@ -2,11 +2,12 @@
 
 use k8s_openapi::api::core::v1::{
     Affinity, Capabilities, Container, KeyToPath, LocalObjectReference, PersistentVolumeClaimVolumeSource,
-    ResourceRequirements, SecretVolumeSource, SecurityContext, Volume, VolumeMount,
+    PodSecurityContext, ResourceRequirements, SeccompProfile, SecretVolumeSource, SecurityContext, Volume, VolumeMount,
 };
 
 use super::common::{quantities, text, texts, variant_name};
 use crate::api::PullPolicy;
+use crate::desired::RunAs;
 
 /// Returns a container without privileges. `capabilities` are the only Linux capabilities that it keeps.
 pub fn restricted_container(
@@ -27,6 +28,18 @@ pub fn restricted_container(
             capabilities: Some(Capabilities { drop: texts(&["ALL"]), add: capabilities }),
             ..Default::default()
         }),
+        ..Default::default()
+    }
+}
+
+pub fn security_context(run_as: RunAs) -> PodSecurityContext {
+    PodSecurityContext {
+        run_as_non_root: Some(true),
+        run_as_user: Some(run_as.user.into()),
+        run_as_group: Some(run_as.volume_group.into()),
+        fs_group: Some(run_as.volume_group.into()),
+        fs_group_change_policy: text("OnRootMismatch"),
+        seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
         ..Default::default()
     }
 }

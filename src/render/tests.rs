@@ -3,15 +3,16 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::host::Host;
+use super::backup::JobPods;
 use super::karmada::Karmada;
 use super::member::{agent, estimator};
-use super::pod::RunAs;
+use super::workload::Workloads;
+use crate::decide::workloads::first_target;
 use crate::desired::job::Job;
 use crate::desired::tests::{desired, install};
-use crate::desired::{Desired, DesiredMember, MemberNames, ServiceAddresses};
+use crate::desired::{Desired, DesiredMember, MemberNames, RunAs, ServiceAddresses};
 use crate::kubeconfig::Endpoint;
-use crate::object::{Digest, Kind, Object, text_map};
+use crate::object::{Digest, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::crds;
 
@@ -21,19 +22,21 @@ mod fields;
 /// Returns all output that depends on the spec, or `None` if the spec is refused.
 fn outcome(spec: Value) -> Option<String> {
     let desired = Desired::new(&install(spec)).ok()?;
-    let (host, run_as) = (Host { desired: &desired, owner: None }, RunAs::in_namespace(&text_map([])));
+    let run_as = RunAs::default();
+    let workloads = Workloads { target: &first_target(&desired, run_as), owner: None };
+    let (host, jobs) = (workloads.host(), JobPods { host: workloads.host(), run_as });
     let settings = serde_json::from_value(json!({"syncMode": "Pull"})).unwrap();
     let member = DesiredMember::new(MemberNames::default(), &settings, &desired).ok()?;
     let endpoint = Endpoint { server: "a".into(), ca: "a".into(), insecure: false, proxy: None, tls_server_name: None };
 
-    let mut objects = host.manifests(run_as).ok()?;
+    let mut objects = workloads.manifests().ok()?;
     // The spec Secret holds the whole spec, so every field would change it.
     objects.retain(|object| object.id != host.spec_secret().id);
     objects.extend(estimator::on_host(&member, None, &SecretData::new(), run_as).ok()?);
     objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &SecretData::new(), &[], run_as).ok()?);
-    let (backup, pod) = (desired.backup.as_ref(), host.id(Kind::Pod, "a"));
-    objects.extend(backup.map(|backup| host.backup_pod(&pod, &pod.name, &Job::Take, backup, run_as)));
-    objects.extend(desired.restore.as_ref().map(|restore| host.restore_pod(restore, run_as)));
+    let (backup, pod) = (desired.backup.as_ref(), desired.names.id(Kind::Pod, "a"));
+    objects.extend(backup.map(|backup| jobs.backup_pod(&pod, &pod.name, &Job::Take, backup)));
+    objects.extend(desired.restore.as_ref().map(|restore| jobs.restore_pod(restore)));
     let schedule =
         backup.map(|backup| (backup.keep, backup.last_due(Timestamp::UNIX_EPOCH + Duration::from_hours(100))));
     let certificates = json!([

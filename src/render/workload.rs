@@ -5,20 +5,19 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::apps::v1::{
     DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment, StatefulSetSpec, StatefulSetUpdateStrategy,
 };
-use k8s_openapi::api::core::v1::{
-    PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, VolumeResourceRequirements,
-};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::Int;
 use kube::core::ObjectMeta;
 use serde::Serialize;
 
-use super::common::{match_labels, quantities, text, texts};
-use super::flags;
+use super::common::{match_labels, secret, text};
+use super::flags::{self, ETCD_STATE, etcd_state};
 use super::host::Host;
-use super::pod::{ComponentPod, EtcdOptions, RunAs};
+use super::pod::{ComponentPod, EtcdOptions};
 use super::pod_parts::pvc_volume;
-use crate::desired::{ETCD_VOLUME, Invalid, Store};
-use crate::object::{Digest, Id, Kind, Object};
+use crate::desired::{ETCD_VOLUME, EtcdStart, Invalid, Target};
+use crate::object::{Digest, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component;
 
@@ -32,74 +31,76 @@ struct SpecWithPvcTemplates {
     volume_claim_templates: Vec<PersistentVolumeClaimTemplate>,
 }
 
-impl<'a> Host<'a> {
-    pub fn workload_id(self, component: Component) -> Id {
-        self.component_id(if component == Component::Etcd { Kind::StatefulSet } else { Kind::Deployment }, component)
+#[derive(Clone, Copy)]
+pub struct Workloads<'a> {
+    pub target: &'a Target,
+    pub owner: Option<&'a OwnerReference>,
+}
+
+impl<'a> Workloads<'a> {
+    pub fn host(self) -> Host<'a> {
+        Host { desired: &self.target.desired, owner: self.owner }
     }
 
     /// Returns the install's objects on the host, except the keys Secret. The Secrets hold no keys or certificates.
-    pub fn manifests(self, run_as: RunAs) -> Result<Vec<Object>, Invalid> {
-        let mut objects = vec![self.spec_secret(), self.admin_secret(&SecretData::new())];
-        objects.extend(self.desired.components().map(|component| self.identity_secret(component, &SecretData::new())));
-        objects.extend(self.services_and_budgets());
-        for component in self.desired.components() {
-            objects.push(self.workload(component, run_as, None)?);
+    pub fn manifests(self) -> Result<Vec<Object>, Invalid> {
+        let (host, empty) = (self.host(), SecretData::new());
+        let mut objects = vec![host.spec_secret(), host.admin_secret(&empty)];
+        objects.extend(host.desired.components().map(|component| self.identity_secret(component, &empty)));
+        objects.extend(host.services_and_budgets());
+        for component in host.desired.components() {
+            objects.push(self.workload(component, None)?);
         }
         Ok(objects)
     }
 
-    pub fn workload(self, component: Component, run_as: RunAs, credentials: Option<Digest>) -> Result<Object, Invalid> {
-        let (id, metadata) = (self.workload_id(component), self.metadata(component.name()));
-        let pod = self.pod(component, run_as, credentials)?;
-        Ok(match self.etcd_pvc_spec().filter(|_| component == Component::Etcd) {
+    pub fn identity_secret(self, component: Component, files: &SecretData) -> Object {
+        let (mut files, exists) = (files.clone(), self.etcd_start(component).and_then(|start| start.exists));
+        files.extend(exists.map(|exists| (ETCD_STATE.into(), etcd_state(exists).into())));
+        secret(self.target.desired.names.identity_secret(component), self.host().metadata(component.name()), &files)
+    }
+
+    pub fn workload(self, component: Component, credentials: Option<Digest>) -> Result<Object, Invalid> {
+        let (host, pod) = (self.host(), self.pod(component, credentials)?);
+        let (id, metadata) = (host.desired.names.workload(component), host.metadata(component.name()));
+        Ok(match host.etcd_pvc_spec().filter(|_| component == Component::Etcd) {
             Some(pvc) => Object::with_spec(id, metadata, self.etcd_stateful_set(&pod, pvc)),
             None => Object::with_spec(id, metadata, deployment(&pod, pod.labels.clone())),
         })
     }
 
     /// Returns a pod like those of etcd's StatefulSet. A dry run of it shows whether the API server refuses them.
-    pub fn etcd_pod(self, run_as: RunAs) -> Result<Object, Invalid> {
-        let pod = self.pod(Component::Etcd, run_as, None)?;
+    pub fn etcd_pod(self) -> Result<Object, Invalid> {
+        let (names, pod) = (&self.target.desired.names, self.pod(Component::Etcd, None)?);
         let mut spec = pod.spec();
-        spec.volumes.get_or_insert_default().push(pvc_volume(ETCD_VOLUME, &self.desired.names.etcd_claim(0), None));
-        Ok(Object::with_spec(self.component_id(Kind::Pod, Component::Etcd), pod.metadata(), spec))
+        spec.volumes.get_or_insert_default().push(pvc_volume(ETCD_VOLUME, &names.etcd_claim(0).name, None));
+        Ok(Object::with_spec(names.component_id(Kind::Pod, Component::Etcd), pod.metadata(), spec))
     }
 
-    pub(super) fn pod(
-        self,
-        component: Component,
-        run_as: RunAs,
-        credentials: Option<Digest>,
-    ) -> Result<ComponentPod<'a>, Invalid> {
-        let external_etcd = self.desired.external_etcd.as_ref().filter(|_| component.stores_in_etcd());
+    pub(super) fn pod(self, component: Component, credentials: Option<Digest>) -> Result<ComponentPod<'a>, Invalid> {
+        let (desired, start) = (&self.target.desired, self.etcd_start(component));
+        let external_etcd = desired.external_etcd.as_ref().filter(|_| component.stores_in_etcd());
         Ok(ComponentPod {
             component,
-            workload: &self.desired.workloads[&component],
-            labels: self.labels(component.name()),
-            arguments: flags::arguments(self.desired, component)?,
-            identity_secret: self.desired.names.identity_secret(component),
+            workload: &desired.workloads[&component],
+            labels: self.host().labels(component.name()),
+            arguments: flags::arguments(self.target, component)?,
+            identity_secret: desired.names.identity_secret(component).name,
             service_account: None,
             etcd: EtcdOptions {
                 client_secret: external_etcd.map(|etcd| etcd.secret_ref.name.as_str()),
-                starts_on_livez: component == Component::Etcd && self.desired.etcd_starts_on_livez,
-                state_in_secret: component == Component::Etcd && self.desired.etcd_exists.is_some(),
+                starts_on_livez: start.is_some_and(|start| start.starts_on_livez),
+                state_in_secret: start.is_some_and(|start| start.exists.is_some()),
             },
-            pull_secrets: &self.desired.pull_secrets,
-            pull_policy: self.desired.pull_policy,
-            run_as,
+            pull_secrets: &desired.pull_secrets,
+            pull_policy: desired.pull_policy,
+            run_as: self.target.run_as,
             credentials,
         })
     }
 
-    /// Returns `None` for an external etcd.
-    pub(super) fn etcd_pvc_spec(self) -> Option<PersistentVolumeClaimSpec> {
-        let Store::Local { size, storage_class_name, .. } = &self.desired.store else { return None };
-        Some(PersistentVolumeClaimSpec {
-            access_modes: texts(&["ReadWriteOnce"]),
-            storage_class_name: storage_class_name.clone(),
-            resources: Some(VolumeResourceRequirements { requests: quantities([("storage", size)]), limits: None }),
-            ..Default::default()
-        })
+    fn etcd_start(self, component: Component) -> Option<&'a EtcdStart> {
+        self.target.etcd.as_ref().filter(|_| component == Component::Etcd)
     }
 
     fn etcd_stateful_set(self, pod: &ComponentPod, pvc: PersistentVolumeClaimSpec) -> SpecWithPvcTemplates {
@@ -108,7 +109,7 @@ impl<'a> Host<'a> {
             revision_history_limit: Some(2),
             selector: match_labels(pod.labels.clone()),
             template: pod.template(),
-            service_name: Some(self.desired.names.component(Component::Etcd)),
+            service_name: Some(self.target.desired.names.component(Component::Etcd)),
             // No member is ready without a quorum, so the members cannot start one after another.
             pod_management_policy: text("Parallel"),
             // A rolling update could stop a member while another is down. The operator replaces the pods itself.
@@ -141,17 +142,19 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::desired::Record;
+    use crate::decide::target;
+    use crate::decide::workloads::tests::first;
+    use crate::desired::RunAs;
     use crate::desired::tests::{add_ons, desired};
-    use crate::object::text_map;
+    use crate::state::{Record, State};
 
     #[test]
     fn a_new_etcd_starts_on_livez_and_an_existing_etcd_keeps_its_probe() {
         let (desired, earlier) =
             (desired(json!({})), r#"{"store":{"local":{"replicas":1,"size":"8Gi"}},"minor":"v1.18"}"#);
-        for (record, path) in [(Record::new(&desired), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
-            let host = Host { desired: &desired.at_current_step(&record), owner: None };
-            let pod = json!(host.pod(Component::Etcd, RunAs::in_namespace(&text_map([])), None).unwrap().template());
+        for (state, path) in [(State::new(&desired), "/livez"), (Record::parse(earlier).unwrap(), "/readyz")] {
+            let render = Workloads { target: &target(&desired, &state, false, false, RunAs::default()), owner: None };
+            let pod = json!(render.pod(Component::Etcd, None).unwrap().template());
             assert_eq!(pod["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"], path);
         }
     }
@@ -160,10 +163,9 @@ mod tests {
     fn every_pod_gets_every_pull_secret_in_order() {
         let mut spec = add_ons();
         spec["imagePullSecrets"] = json!([{"name": "b"}, {"name": "a"}, {"name": "b"}]);
-        let desired = desired(spec);
+        let target = first(spec);
         for component in Component::all() {
-            let workload =
-                Host { desired: &desired, owner: None }.workload(component, RunAs::in_namespace(&text_map([])), None);
+            let workload = Workloads { target: &target, owner: None }.workload(component, None);
             assert_eq!(
                 workload.unwrap().value()["spec"]["template"]["spec"]["imagePullSecrets"],
                 json!([{"name": "b"}, {"name": "a"}])

@@ -6,34 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::api::{Reason, Summary};
-
-/// Why a resource is not Ready.
-#[derive(Clone, Debug, PartialEq)]
-pub struct NotReady {
-    pub reason: Reason,
-    pub message: String,
-    /// True if a person must act.
-    pub stalled: bool,
-}
-
-impl NotReady {
-    pub fn waiting(reason: Reason, message: impl ToString) -> Self {
-        Self { reason, message: message.to_string(), stalled: false }
-    }
-
-    /// Whether the reason only says what is being waited for. A reason that names a cause is more useful.
-    pub fn is_only_waiting(&self) -> bool {
-        use Reason::*;
-        matches!(
-            self.reason,
-            RollingOut | NotAnswering | CheckingImages | Upgrading | RotatingCA | ChangingEtcd | Joining | Syncing
-        )
-    }
-
-    pub fn stalled(reason: Reason, message: impl ToString) -> Self {
-        Self { stalled: true, ..Self::waiting(reason, message) }
-    }
-}
+use crate::progress::NotReady;
 
 /// Builds the next `Summary` of a resource.
 pub struct Conditions {

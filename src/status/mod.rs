@@ -1,46 +1,28 @@
 //! Computes an install's next status from its previous status and from what a reconcile found.
 
 mod conditions;
-mod crash;
-mod observe;
-mod run;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-pub use conditions::{Conditions, NotReady, requeue_delay};
-pub use crash::{Crash, one_line};
+pub use conditions::{Conditions, requeue_delay};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
-pub use observe::{Detail, ObservedState, Pod, PodProblem, Rollout, is_foreign_pod};
-pub use run::Run;
 
 use crate::api::{
-    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, LastBackup,
-    MemberImages, Reason,
+    CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallStatus, LastBackup, MemberImages, Reason,
 };
-use crate::desired::Desired;
-use crate::object::{Digest, without_nulls};
+use crate::desired::{Desired, spec_digest};
+use crate::observed::{GRACE, Health, Healths, PodProblem, STALL_TIMEOUT};
+use crate::progress::{Error, NotReady, Outcome};
 use crate::release::Component;
 
-/// Every new pod and PVC is pending for a moment, so that is reported only after this long.
-pub const GRACE: SignedDuration = SignedDuration::from_secs(5);
-/// A pod problem that lasts this long stalls the resource, because it probably needs a person.
-pub const STALL_TIMEOUT: SignedDuration = SignedDuration::from_mins(5);
 const LONGEST_CHANGE: SignedDuration = SignedDuration::from_mins(30);
-
-#[derive(Clone, Debug, Default)]
-pub struct Health {
-    pub ready: i32,
-    pub rolled_out: bool,
-    pub problem: Option<PodProblem>,
-}
 
 /// What one reconcile of an install found.
 #[derive(Default)]
 pub struct Report {
     /// `None` if the spec is invalid.
     pub desired: Option<Desired>,
-    pub health: BTreeMap<Component, Health>,
+    pub health: Healths,
     /// `None` if the reconcile ended before it read the pull Secrets.
     pub missing_pull_secrets: Option<Vec<String>>,
     pub certificates: Option<CertificateStatus>,
@@ -52,6 +34,23 @@ pub struct Report {
     pub failing_images: Option<PodProblem>,
     /// Why the reconcile ended early.
     pub not_ready: Option<NotReady>,
+    /// The Secrets that the spec names, and those that the last accepted spec names.
+    pub referenced_secrets: Vec<String>,
+}
+
+impl Report {
+    pub fn describe(&mut self, desired: &Desired, health: Healths) {
+        (self.desired, self.health) = (Some(desired.clone()), health);
+    }
+
+    /// Records that the spec has not been accepted because of `outcome`, and returns that outcome.
+    pub fn refuse<T>(&mut self, outcome: Outcome<T>) -> Outcome<T> {
+        self.pending = match &outcome {
+            Err(Error::Conflict(message)) => Some(NotReady::waiting(Reason::RequestFailed, message)),
+            _ => NotReady::of(&outcome),
+        };
+        outcome
+    }
 }
 
 pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> KarmadaInstallStatus {
@@ -121,11 +120,6 @@ pub fn next_reconcile(
     }
 }
 
-/// A digest of the spec without `suspend`. Unset fields are left out, so adding a field to the CRD does not change it.
-pub fn spec_digest(spec: &KarmadaInstallSpec) -> String {
-    Digest::of(&without_nulls(serde_json::json!(KarmadaInstallSpec { suspend: None, ..spec.clone() }))).to_string()
-}
-
 pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
 
 /// Whether a control plane that has been serving now runs a mix of old and new. An install that is stalled, lacks a
@@ -192,38 +186,6 @@ fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
         message,
         stalled: waited && now.duration_since(first.since) >= STALL_TIMEOUT,
     })
-}
-
-/// Why one Deployment is not rolled out, given its state and the states of its pods.
-pub fn rollout<'a>(
-    what: &str,
-    states: impl IntoIterator<Item = &'a ObservedState>,
-    now: Timestamp,
-) -> Option<NotReady> {
-    let states = Vec::from_iter(states);
-    if states.iter().any(|state| matches!(&state.detail, Detail::Workload(rollout) if rollout.complete)) {
-        return None;
-    }
-    let problem = states.iter().filter_map(|state| state.problem.as_ref()).find(|problem| problem.is_reportable(now));
-    Some(problem.map_or_else(
-        || NotReady::waiting(Reason::RollingOut, format!("waiting for {what}")),
-        |problem| problem.not_ready(what, now),
-    ))
-}
-
-impl PodProblem {
-    pub fn not_ready(&self, what: &str, now: Timestamp) -> NotReady {
-        NotReady {
-            reason: self.reason,
-            message: format!("{what}: {}", self.message),
-            stalled: now.duration_since(self.since) >= STALL_TIMEOUT,
-        }
-    }
-
-    /// Whether the problem should be reported. A blocked pod or an unbound PVC is reported only after [`GRACE`].
-    pub fn is_reportable(&self, now: Timestamp) -> bool {
-        !matches!(self.reason, Reason::PodBlocked | Reason::VolumeUnbound) || now.duration_since(self.since) >= GRACE
-    }
 }
 
 fn missing_message(missing: &[String]) -> String {

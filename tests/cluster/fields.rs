@@ -22,8 +22,8 @@ pub fn changes(crd: &Value) -> Vec<Change> {
                 place = place.as_object_mut().unwrap().entry(*name).or_insert(json!({}));
             }
         }
-        let mut after = before.clone();
-        *path.iter().fold(&mut after, |place, name| &mut place[name]) = changed_value(&path);
+        let (mut after, schema) = (before.clone(), path.iter().fold(spec, |schema, name| &schema["properties"][name]));
+        *path.iter().fold(&mut after, |place, name| &mut place[name]) = changed_value(&path, schema);
         Change { field: path.join("."), before, after }
     };
     leaves(spec).into_iter().map(change).collect()
@@ -58,12 +58,9 @@ fn prerequisites(name: &str) -> Value {
 }
 
 /// A value that differs from the default and from what `prerequisites` sets.
-fn changed_value(path: &[&str]) -> Value {
+fn changed_value(path: &[&str], schema: &Value) -> Value {
     let zone = json!({"matchExpressions": [{"key": "zone", "operator": "Exists"}]});
     match *path.last().unwrap() {
-        "name" | "key" | "file" | "bucket" | "region" | "rotate" | "priorityClassName" | "storageClassName" => {
-            json!("b")
-        }
         "prefix" => json!(if path.contains(&"s3") { "b" } else { "/b" }),
         "tag" | "version" => json!("v1.18.1"),
         "registry" | "externalAddress" => json!("b.example.com"),
@@ -77,13 +74,11 @@ fn changed_value(path: &[&str]) -> Value {
         "imagePullSecrets" => json!([{"name": "b"}]),
         "serviceType" => json!("LoadBalancer"),
         "deletionPolicy" => json!("Delete"),
-        "replicas" | "keep" => json!(3),
         "nodePort" => json!(31443),
         "size" => json!("9Gi"),
         "schedule" => json!("0 3 * * *"),
         "validity" | "caValidity" | "overlap" => json!("100h"),
         "enabled" => json!(false),
-        "suspend" => json!(true),
         "featureGates" => json!({"B": true}),
         "extraArgs" | "nodeSelector" | "podLabels" | "podAnnotations" | "annotations" => json!({"b": "b"}),
         "resources" => json!({"limits": {"memory": "1Gi"}}),
@@ -94,6 +89,9 @@ fn changed_value(path: &[&str]) -> Value {
         "topologySpreadConstraints" => {
             json!([{"topologyKey": "b", "maxSkew": 2, "whenUnsatisfiable": "ScheduleAnyway"}])
         }
+        _ if schema["type"] == "string" => json!("b"),
+        _ if schema["type"] == "integer" => json!(3),
+        _ if schema["type"] == "boolean" => json!(true),
         _ => panic!("give {path:?} a value here"),
     }
 }

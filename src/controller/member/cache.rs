@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::remote::Remote;
-use crate::cluster::{Applier, Owner};
+use crate::cluster::Applier;
 use crate::config_sync::Manifest;
 use crate::controller::loads::Loads;
 use crate::controller::plane::ControlPlane;
+use crate::ownership::Owner;
 
 #[derive(Default)]
 pub struct ResourceCache {

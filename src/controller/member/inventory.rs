@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::api::{PRODUCT, Reason};
-use crate::cluster::{Applier, View};
-use crate::controller::Context;
-use crate::controller::error::ReconcileError;
+use crate::cluster::Applier;
+use crate::controller::context::Context;
+use crate::controller::error::in_member;
 use crate::desired::CLUSTER_NAMESPACE;
-use crate::object::{Digest, Id, Kind, Object};
+use crate::object::{Digest, Id, Kind, Object, View, text_map};
+use crate::progress::{DONE, Error, Outcome, waiting};
 use crate::render::member::namespace;
 
 /// The key in the ConfigMap. Its name contains the version of the format.
@@ -53,29 +54,23 @@ fn id() -> Id {
 
 impl<'a> Inventory<'a> {
     /// Returns `None` unless `member` has claimed the cluster.
-    pub async fn of(context: &Context, member: &Id, applier: &'a Applier) -> Result<Option<Self>, ReconcileError> {
+    pub async fn of(context: &Context, member: &Id, applier: &'a Applier) -> Result<Option<Self>, Error> {
         let home = namespace_uid(context, member).await?;
         Ok(Self::read(applier)
             .await?
             .filter(|found| found.contents.member.as_ref() == Some(member) && found.contents.home == home))
     }
 
-    pub async fn claim(
-        context: &Context,
-        member: &Id,
-        keys: Digest,
-        applier: &'a Applier,
-    ) -> Result<Self, ReconcileError> {
+    pub async fn claim(context: &Context, member: &Id, keys: Digest, applier: &'a Applier) -> Result<Self, Error> {
         let (home, keys) = (namespace_uid(context, member).await?, Some(keys.to_string()));
         let mut contents = Contents { member: Some(member.clone()), home, keys, objects: BTreeMap::new() };
         let Some(mut found) = Self::read(applier).await? else {
-            applier
-                .apply(&namespace(CLUSTER_NAMESPACE), &View::<()>::new())
-                .await
-                .map_err(ReconcileError::in_member)?;
-            let object =
-                Object::new(id(), ObjectMeta::default(), json!({"data": {DATA_KEY: json!(contents).to_string()}}));
-            let metadata = applier.cluster.create(&object, false).await.map_err(ReconcileError::in_member)?;
+            applier.apply(&namespace(CLUSTER_NAMESPACE), &View::<()>::new()).await.map_err(in_member)?;
+            let object = Object::typed(
+                id(),
+                ConfigMap { data: Some(text_map([(DATA_KEY, &json!(contents).to_string())])), ..ConfigMap::default() },
+            );
+            let metadata = applier.cluster.create(&object, false).await.map_err(in_member)?;
             return Ok(Self { applier, metadata, contents });
         };
         if let Some(holder) = found.contents.member.clone().map(|holder| Id { kind: Kind::Member, ..holder }) {
@@ -89,7 +84,7 @@ impl<'a> Inventory<'a> {
                     holder.with_namespace(),
                     id().with_namespace()
                 );
-                return Err(ReconcileError::stalled(Reason::AlreadyJoined, message));
+                return Err(Error::stalled(Reason::AlreadyJoined, message));
             }
         }
         contents.objects = found.contents.objects.clone();
@@ -101,81 +96,77 @@ impl<'a> Inventory<'a> {
         self.contents.objects.get(&part).into_iter().flatten()
     }
 
-    async fn read(applier: &'a Applier) -> Result<Option<Self>, ReconcileError> {
-        let Some(stored) = applier.cluster.get::<ConfigMap>(&id()).await.map_err(ReconcileError::in_member)? else {
+    async fn read(applier: &'a Applier) -> Result<Option<Self>, Error> {
+        let Some(stored) = applier.cluster.get::<ConfigMap>(&id()).await.map_err(in_member)? else {
             return Ok(None);
         };
         let contents = stored.data.unwrap_or_default().get(DATA_KEY).and_then(|text| serde_json::from_str(text).ok());
         let damaged =
             || format!("{} in the member is damaged, or a newer operator wrote it; delete it", id().with_namespace());
-        let contents = contents.ok_or_else(|| ReconcileError::stalled(Reason::NameTaken, damaged()))?;
+        let contents = contents.ok_or_else(|| Error::stalled(Reason::NameTaken, damaged()))?;
         Ok(Some(Self { applier, metadata: stored.metadata, contents }))
     }
 
     /// Applies `objects`, and deletes all other objects of `part`.
-    pub async fn apply(&mut self, part: Part, objects: &[Object]) -> Result<(), ReconcileError> {
+    pub async fn apply(&mut self, part: Part, objects: &[Object]) -> Outcome {
         self.add(part, objects).await?;
         self.prune(part, ids_to_list(objects)).await
     }
 
     /// Deletes the objects of `part` that are not in `wanted`.
-    pub async fn prune(&mut self, part: Part, wanted: BTreeSet<Id>) -> Result<(), ReconcileError> {
+    pub async fn prune(&mut self, part: Part, wanted: BTreeSet<Id>) -> Outcome {
         let before = self.contents.objects.get(&part).cloned().unwrap_or_default();
         for id in before.difference(&wanted) {
             let existed = match self.applier.delete_if_ours(id).await {
                 // The object's CRD no longer exists.
                 Err(error) if error.has_code(404) => false,
-                result => result.map_err(ReconcileError::in_member)?,
+                result => result.map_err(in_member)?,
             };
             // Config Sync must keep running until it has removed its finalizer from the RootSync.
             if existed && id.kind == Kind::RootSync {
-                return Err(ReconcileError::waiting(
-                    Reason::RollingOut,
-                    format!("waiting for {id} to be deleted in the member"),
-                ));
+                return waiting(Reason::RollingOut, format!("waiting for {id} to be deleted in the member"));
             }
         }
-        self.set_ids(part, wanted).await
+        self.set_ids(part, wanted).await.and(DONE)
     }
 
     /// Lists and applies `objects`, and deletes nothing.
-    pub async fn add(&mut self, part: Part, objects: &[Object]) -> Result<(), ReconcileError> {
+    pub async fn add(&mut self, part: Part, objects: &[Object]) -> Result<(), Error> {
         let before = self.contents.objects.get(&part).cloned().unwrap_or_default();
         self.set_ids(part, &before | &ids_to_list(objects)).await?;
         for stage in 0..=3 {
             let batch = objects.iter().filter(|object| stage_of(&object.id.kind) == stage);
-            self.applier.apply_all(batch, &View::<()>::new()).await.map_err(ReconcileError::in_member)?;
+            self.applier.apply_all(batch, &View::<()>::new()).await.map_err(in_member)?;
         }
         Ok(())
     }
 
     /// Gives up the claim. Objects that are still listed stay, and a later KarmadaMember can manage them.
-    pub async fn release(mut self) -> Result<(), ReconcileError> {
+    pub async fn release(mut self) -> Result<(), Error> {
         if self.contents.objects.is_empty() {
-            return self.applier.cluster.delete(&id(), &self.metadata).await.map_err(ReconcileError::in_member);
+            return self.applier.cluster.delete(&id(), &self.metadata).await.map_err(in_member);
         }
         self.write(Contents { member: None, ..self.contents.clone() }).await
     }
 
-    async fn set_ids(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), ReconcileError> {
+    async fn set_ids(&mut self, part: Part, ids: BTreeSet<Id>) -> Result<(), Error> {
         let mut contents = self.contents.clone();
         contents.objects.insert(part, ids);
         contents.objects.retain(|_, ids| !ids.is_empty());
         self.write(contents).await
     }
 
-    async fn write(&mut self, contents: Contents) -> Result<(), ReconcileError> {
+    async fn write(&mut self, contents: Contents) -> Result<(), Error> {
         if contents != self.contents {
             let patch = json!({"data": {DATA_KEY: json!(contents).to_string()}});
-            self.metadata =
-                self.applier.cluster.patch(&id(), &self.metadata, patch).await.map_err(ReconcileError::in_member)?;
+            self.metadata = self.applier.cluster.patch(&id(), &self.metadata, patch).await.map_err(in_member)?;
             self.contents = contents;
         }
         Ok(())
     }
 }
 
-async fn namespace_uid(context: &Context, member: &Id) -> Result<Option<String>, ReconcileError> {
+async fn namespace_uid(context: &Context, member: &Id) -> Result<Option<String>, Error> {
     Ok(context.host.metadata(&Kind::Namespace.named(member.namespace())).await?.and_then(|namespace| namespace.uid))
 }
 

@@ -8,18 +8,21 @@ mod credentials;
 mod inventory;
 mod join;
 mod joiner;
+mod register;
 mod remote;
 mod sync;
 mod unjoin;
 mod workloads;
 
-use super::Context;
-use super::error::ReconcileError;
-use super::reconcile::{Outcome, Reconcile, StatusBuilder, has_finalizer, set_finalizer};
+use kube::core::FinalizerExt;
+
+use super::context::Context;
+use super::reconcile::{Reconcile, Reconciled, StatusBuilder, set_finalizer};
 use crate::api::{KarmadaMember, KarmadaMemberStatus, Summary};
 use crate::config_sync::root_sync;
 use crate::desired::MemberNames;
 use crate::object::{Id, Kind};
+use crate::progress::{Outcome, Progress, done};
 use cache::ResourceCache;
 
 const FINALIZER: &str = "karmada-install.io/unjoin";
@@ -38,22 +41,23 @@ impl Reconcile for KarmadaMember {
         context: &Context,
         builder: &mut StatusBuilder<'_, KarmadaMemberStatus>,
         cache: &mut ResourceCache,
-    ) -> Result<Outcome, ReconcileError> {
+    ) -> Outcome<Reconciled> {
         let id = builder.id;
         let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
         subscribe(context, id, self, &install);
 
         if self.metadata.deletion_timestamp.is_some() {
-            if has_finalizer(&self.metadata, FINALIZER) {
-                unjoin::run(context, self, &install, builder, cache).await?;
-                set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, false).await?;
+            if self.has_finalizer(FINALIZER) {
+                done!(unjoin::run(context, self, &install, builder, cache).await);
+                set_finalizer(&context.host, id, self, FINALIZER, false).await?;
             }
-            return Ok(Outcome::Gone);
+            return Ok(Progress::Done(Reconciled::Gone));
         }
-        set_finalizer(&context.host, id, &mut self.metadata, FINALIZER, true).await?;
+        set_finalizer(&context.host, id, self, FINALIZER, true).await?;
         let joined = join::run(context, self, &install, builder, cache).await;
         context.emit_repair_event(id, &self.metadata, cache.take_repaired()).await;
-        joined.map(|()| Outcome::Ready(format!("Cluster {} is Ready", MemberNames::of(self).cluster), None))
+        done!(joined);
+        Ok(Progress::Done(Reconciled::Ready(format!("Cluster {} is Ready", MemberNames::of(self).cluster), None)))
     }
 }
 

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::Secret;
 
 use crate::api::{KarmadaMember, Reason};
-use crate::cluster::{Applier, Owner};
-use crate::controller::Context;
-use crate::controller::error::ReconcileError;
+use crate::cluster::Applier;
+use crate::controller::context::Context;
+use crate::controller::error::in_member;
 use crate::controller::reach::connect;
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
+use crate::ownership::Owner;
+use crate::progress::Error;
 
 const DEFAULT_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
 
@@ -27,12 +29,11 @@ impl Remote {
         id: &Id,
         member: &KarmadaMember,
         cached: &mut Option<Arc<Self>>,
-    ) -> Result<Arc<Self>, ReconcileError> {
+    ) -> Result<Arc<Self>, Error> {
         let reference = &member.spec.kubeconfig_secret_ref;
         let name = &reference.name;
         let secret: Option<Secret> = context.host.get(&id.sibling(Kind::Secret, name)).await?;
-        let data =
-            secret.ok_or_else(|| ReconcileError::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
+        let data = secret.ok_or_else(|| Error::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
         let found = match &reference.key {
             Some(key) => data.get(key).ok_or(format!("it has no key {key}")),
             None => (DEFAULT_KEYS.iter().find_map(|key| data.get(*key)))
@@ -41,15 +42,14 @@ impl Remote {
         };
         let message =
             |cause| format!("Secret {name} holds no kubeconfig: {cause}; correct it or spec.kubeconfigSecretRef.key");
-        let bytes = &found.map_err(|cause| ReconcileError::stalled(Reason::InvalidSecret, message(cause)))?.0;
+        let bytes = &found.map_err(|cause| Error::stalled(Reason::InvalidSecret, message(cause)))?.0;
 
         let kubeconfig = Digest::of_bytes(bytes);
         if let Some(remote) = cached.as_ref().filter(|remote| remote.kubeconfig == kubeconfig) {
             return Ok(remote.clone());
         }
-        let refused = |cause| {
-            ReconcileError::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"))
-        };
+        let refused =
+            |cause| Error::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"));
         let (cluster, endpoint) = connect(context, bytes).await.map_err(refused)?;
         Ok(cached
             .insert(Arc::new(Self { applier: Applier::new(cluster, Owner::Claimant), endpoint, kubeconfig }))
@@ -57,14 +57,9 @@ impl Remote {
     }
 
     /// Returns the UID of the namespace kube-system, which Karmada uses as the cluster's ID.
-    pub async fn cluster_id(&self) -> Result<String, ReconcileError> {
-        let system = self
-            .applier
-            .cluster
-            .metadata(&Kind::Namespace.named("kube-system"))
-            .await
-            .map_err(ReconcileError::in_member)?;
-        let absent = || ReconcileError::waiting(Reason::Unreachable, "the member has no namespace kube-system yet");
+    pub async fn cluster_id(&self) -> Result<String, Error> {
+        let system = self.applier.cluster.metadata(&Kind::Namespace.named("kube-system")).await.map_err(in_member)?;
+        let absent = || Error::retry(Reason::Unreachable, "the member has no namespace kube-system yet");
         system.and_then(|namespace| namespace.uid).ok_or_else(absent)
     }
 }

@@ -10,10 +10,12 @@ use serde_json::json;
 use super::scratch::{adopt, random_name};
 use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
-use crate::cluster::{self, Cluster, in_parallel, is_created};
-use crate::controller::error::ReconcileError;
+use crate::cluster::{self, Cluster, in_parallel};
+use crate::controller::error::{in_karmada, in_member};
+use crate::karmada::Policy;
 use crate::object::Kind;
-use crate::promotion::karmada::Policy;
+use crate::ownership::is_created;
+use crate::progress::{DONE, Error, Outcome, Progress, done, waiting};
 use crate::promotion::policy::{self, RETAIN_REPLICAS};
 use crate::promotion::{Entry, Placement, creation_order, scratch, template};
 
@@ -24,16 +26,16 @@ pub async fn run(
     member: &Cluster,
     api: &Cluster,
     entries: &mut [Entry],
-) -> Result<PromotionPhase, ReconcileError> {
+) -> Outcome<PromotionPhase> {
     if entries.iter().all(|entry| entry.placement != Placement::Ours) {
-        return Ok(PromotionPhase::Promoted);
+        return Ok(Progress::Done(PromotionPhase::Promoted));
     }
     for crd in entries.iter_mut().filter(|entry| entry.id.kind == Kind::Crd && entry.outcome == Planned) {
-        adopt(api, &crd.id).await.map_err(ReconcileError::in_karmada)?;
+        adopt(api, &crd.id).await.map_err(in_karmada)?;
         crd.outcome = Promoted;
     }
-    let policy = apply_policy(promotion, api, entries).await.map_err(ReconcileError::in_karmada)?;
-    wait_until_policy_is_seen(api, &promotion.uid().unwrap_or_default()).await?;
+    let policy = apply_policy(promotion, api, entries).await.map_err(in_karmada)?;
+    done!(wait_until_policy_is_seen(api, &promotion.uid().unwrap_or_default()).await);
     let mut was_edited = false;
     for batch in creation_order(entries) {
         for created in in_parallel(batch.into_iter().map(|entry| create_template(member, api, &policy, entry))).await {
@@ -41,7 +43,7 @@ pub async fn run(
         }
     }
     // An edited object may have other dependencies now. The next attempt queries its template, which does not change.
-    if was_edited { Err(ReconcileError::Requeue) } else { Ok(PromotionPhase::TakingOver) }
+    Ok(if was_edited { Progress::Requeue } else { Progress::Done(PromotionPhase::TakingOver) })
 }
 
 /// If an earlier attempt created the policy, its placement and its selectors are kept.
@@ -73,22 +75,17 @@ async fn apply_policy(
 ///
 /// The controller manager does not acknowledge a policy. But it sees policies in order, and it finishes their deletion.
 /// So this creates and deletes a second policy, and waits until that one is gone.
-async fn wait_until_policy_is_seen(api: &Cluster, promotion: &str) -> Result<(), ReconcileError> {
+async fn wait_until_policy_is_seen(api: &Cluster, promotion: &str) -> Outcome {
     let (canary, started) = (scratch::canary(&random_name(), promotion), Instant::now());
-    let created = api.create(&canary, false).await.map_err(ReconcileError::in_karmada)?;
-    api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created })
-        .await
-        .map_err(ReconcileError::in_karmada)?;
-    while api.metadata(&canary.id).await.map_err(ReconcileError::in_karmada)?.is_some() {
+    let created = api.create(&canary, false).await.map_err(in_karmada)?;
+    api.delete(&canary.id, &ObjectMeta { resource_version: None, ..created }).await.map_err(in_karmada)?;
+    while api.metadata(&canary.id).await.map_err(in_karmada)?.is_some() {
         if started.elapsed() > CANARY_DEADLINE {
-            return Err(ReconcileError::waiting(
-                Reason::NotAnswering,
-                "karmada-controller-manager does not act on policies",
-            ));
+            return waiting(Reason::NotAnswering, "karmada-controller-manager does not act on policies");
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
-    Ok(())
+    DONE
 }
 
 /// Reads the member's object again, so that the template does not undo an edit since the first read. Returns whether
@@ -98,8 +95,8 @@ async fn create_template(
     api: &Cluster,
     policy: &ObjectMeta,
     entry: &mut Entry,
-) -> Result<bool, ReconcileError> {
-    let Some(object) = member.get(&entry.id).await.map_err(ReconcileError::in_member)? else {
+) -> Result<bool, Error> {
+    let Some(object) = member.get(&entry.id).await.map_err(in_member)? else {
         return Ok(true);
     };
     // The next attempt reports why the object is skipped.
@@ -118,10 +115,10 @@ async fn create_template(
             let message =
                 format!("{}: {refusal}. The promotion continues once that is corrected", entry.id.with_namespace());
             entry.exclude(Failed, refusal);
-            Err(ReconcileError::stalled(Reason::NotPromotable, message))
+            Err(Error::stalled(Reason::NotPromotable, message))
         }
         created => {
-            created.map_err(ReconcileError::in_karmada)?;
+            created.map_err(in_karmada)?;
             entry.outcome = Promoted;
             Ok(was_edited)
         }

@@ -14,18 +14,20 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
+use kube::core::FinalizerExt;
 
-use super::error::ReconcileError;
+use super::context::Context;
+use super::error::in_karmada;
 use super::plane::ControlPlane;
-use super::reconcile::{Outcome, Reconcile, StatusBuilder, has_finalizer, set_finalizer};
-use super::{Context, reach};
+use super::reach::{self, find_plane, require_plane};
+use super::reconcile::{Reconcile, Reconciled, StatusBuilder, set_finalizer};
 use crate::api::{KarmadaPromotion, KarmadaPromotionStatus, ObjectOutcome, PromotionPhase, Reason, Summary};
 use crate::cluster::Cluster;
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
 use crate::pki::files;
+use crate::progress::{DONE, Error, NotReady, Outcome, Progress, done, waiting};
 use crate::promotion::{Entry, policy, report, tally};
-use crate::status::NotReady;
 pub use follow::follow_forever;
 use scratch::Scratch;
 
@@ -55,12 +57,13 @@ impl Reconcile for KarmadaPromotion {
         context: &Context,
         builder: &mut StatusBuilder<'_, KarmadaPromotionStatus>,
         backoff: &mut Option<Backoff>,
-    ) -> Result<Outcome, ReconcileError> {
+    ) -> Outcome<Reconciled> {
         let (id, status) = (builder.id, &mut builder.status);
         let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
         context.subscribe_to(id, vec![install.clone()]);
         if self.metadata.deletion_timestamp.is_some() {
-            return finalize(context, id, self, &install).await.map(|()| Outcome::Gone);
+            done!(finalize(context, id, self, &install).await);
+            return Ok(Progress::Done(Reconciled::Gone));
         }
 
         let (name, is_preview) = (policy::name(self), self.spec.preview == Some(true));
@@ -68,56 +71,49 @@ impl Reconcile for KarmadaPromotion {
             *status = KarmadaPromotionStatus { policy: Some(name.clone()), ..KarmadaPromotionStatus::default() };
         }
         if status.phase.is_none() {
-            attempt_with_backoff(context, id, self, &install, status, backoff).await?;
+            done!(attempt_with_backoff(context, id, self, &install, status, backoff).await);
             // Store the phase before the next step. The stored phase prevents a second attempt.
             if status.phase == Some(PromotionPhase::TakingOver) {
-                return Err(ReconcileError::waiting(Reason::TakingOver, "the templates and the policy are in Karmada"));
+                return waiting(Reason::TakingOver, "the templates and the policy are in Karmada");
             }
         }
         if status.phase == Some(PromotionPhase::TakingOver) {
-            let plane = context.require_plane(&install).await?;
-            takeover::check(&plane.api, &name, &self.spec.cluster).await?;
+            let plane = done!(require_plane(context, &install).await);
+            done!(takeover::check(&plane.api, &name, &self.spec.cluster).await);
             status.phase = Some(PromotionPhase::Promoted);
         }
-        if has_finalizer(&self.metadata, FINALIZER) {
-            clean_up(context, id, self, &install).await?;
+        if self.has_finalizer(FINALIZER) {
+            done!(clean_up(context, id, self, &install).await);
         }
         let what =
             if status.phase == Some(PromotionPhase::Previewed) { "a preview, which changed nothing" } else { "done" };
-        Ok(Outcome::Ready(format!("{what}: {}", tally(&status.counts)).trim_end_matches(": ").into(), None))
+        let message = format!("{what}: {}", tally(&status.counts));
+        Ok(Progress::Done(Reconciled::Ready(message.trim_end_matches(": ").into(), None)))
     }
 }
 
 /// Deletes the temporary objects of a deleted promotion, and removes the finalizer without waiting for them.
-async fn finalize(
-    context: &Context,
-    id: &Id,
-    promotion: &mut KarmadaPromotion,
-    install: &Id,
-) -> Result<(), ReconcileError> {
-    if has_finalizer(&promotion.metadata, FINALIZER)
-        && let Some(plane) = context.find_plane(install).await?
+async fn finalize(context: &Context, id: &Id, promotion: &mut KarmadaPromotion, install: &Id) -> Outcome {
+    if promotion.has_finalizer(FINALIZER)
+        && let Some(plane) = done!(find_plane(context, install).await)
     {
         let _lock = plane.locks.promoting.lock().await;
-        scratch::clear(&plane.api, &promotion.uid().unwrap_or_default()).await.map_err(ReconcileError::in_karmada)?;
+        scratch::clear(&plane.api, &promotion.uid().unwrap_or_default()).await.map_err(in_karmada)?;
     }
-    Ok(set_finalizer(&context.host, id, &mut promotion.metadata, FINALIZER, false).await?)
+    set_finalizer(&context.host, id, promotion, FINALIZER, false).await?;
+    DONE
 }
 
 /// Deletes the temporary objects of a finished promotion, and removes the finalizer once they are gone.
-async fn clean_up(
-    context: &Context,
-    id: &Id,
-    promotion: &mut KarmadaPromotion,
-    install: &Id,
-) -> Result<(), ReconcileError> {
-    let (plane, uid) = (context.require_plane(install).await?, promotion.uid().unwrap_or_default());
+async fn clean_up(context: &Context, id: &Id, promotion: &mut KarmadaPromotion, install: &Id) -> Outcome {
+    let (plane, uid) = (done!(require_plane(context, install).await), promotion.uid().unwrap_or_default());
     let _lock = plane.locks.promoting.lock().await;
-    if !scratch::clear(&plane.api, &uid).await.map_err(ReconcileError::in_karmada)? {
+    if !scratch::clear(&plane.api, &uid).await.map_err(in_karmada)? {
         let message = "waiting for Karmada to delete the scratch namespaces";
-        return Err(ReconcileError::waiting(Reason::CleaningUp, message));
+        return waiting(Reason::CleaningUp, message);
     }
-    Ok(set_finalizer(&context.host, id, &mut promotion.metadata, FINALIZER, false).await?)
+    set_finalizer(&context.host, id, promotion, FINALIZER, false).await?;
+    DONE
 }
 
 /// Returns the previous failure again until the next attempt is due.
@@ -128,21 +124,21 @@ async fn attempt_with_backoff(
     install: &Id,
     status: &mut KarmadaPromotionStatus,
     backoff: &mut Option<Backoff>,
-) -> Result<(), ReconcileError> {
+) -> Outcome {
     let uid = promotion.uid().unwrap_or_default();
     let version = Digest::of(&(&uid, promotion.metadata.generation, &promotion.metadata.annotations));
     backoff.take_if(|last| last.version != version);
     if let Some(last) = backoff.as_ref().filter(|last| last.at.elapsed() < last.delay) {
-        return Err(last.not_ready.clone().into());
+        return last.not_ready.clone().into_outcome();
     }
-    let plane = context.require_plane(install).await?;
-    let member = connect_to_member(context, &plane.api, &promotion.spec.cluster).await?;
-    set_finalizer(&context.host, id, &mut promotion.metadata, FINALIZER, true).await?;
+    let plane = done!(require_plane(context, install).await);
+    let member = done!(connect_to_member(context, &plane.api, &promotion.spec.cluster).await);
+    set_finalizer(&context.host, id, promotion, FINALIZER, true).await?;
     let result = attempt(promotion, &plane, &member, status).await;
-    if let Err(ReconcileError::NotReady(not_ready)) = &result {
+    if let Some(not_ready) = NotReady::of(&result) {
         let delay =
             backoff.as_ref().map_or(Duration::from_secs(10), |last| (last.delay * 2).min(Duration::from_mins(10)));
-        *backoff = Some(Backoff { version, not_ready: not_ready.clone(), at: Instant::now(), delay });
+        *backoff = Some(Backoff { version, not_ready, at: Instant::now(), delay });
     }
     result
 }
@@ -153,41 +149,41 @@ async fn attempt(
     plane: &ControlPlane,
     member: &Cluster,
     status: &mut KarmadaPromotionStatus,
-) -> Result<(), ReconcileError> {
+) -> Outcome {
     let (api, name, is_preview) = (&plane.api, policy::name(promotion), promotion.spec.preview == Some(true));
     // Only one promotion runs at a time. A preview deletes the CRDs that it copied, and with them all their objects.
     let _lock = plane.locks.promoting.lock().await;
-    let existing = api.metadata(&Kind::ClusterPolicy.named(&name)).await.map_err(ReconcileError::in_karmada)?;
+    let existing = api.metadata(&Kind::ClusterPolicy.named(&name)).await.map_err(in_karmada)?;
     if !is_preview
         && existing
             .and_then(|policy| policy.annotations)
             .is_some_and(|all| all.contains_key(policy::COMPLETE_ANNOTATION))
     {
         status.phase = Some(PromotionPhase::TakingOver);
-        return Ok(());
+        return DONE;
     }
 
     let uid = promotion.uid().unwrap_or_default();
     let (mut scratch, mut entries) = (Scratch::new(api, &uid), Vec::new());
-    let done = async {
+    let phase = async {
         walk::run(promotion, member, &mut scratch, &mut entries).await?;
         if is_preview {
-            return Ok(PromotionPhase::Previewed);
+            return Ok(Progress::Done(PromotionPhase::Previewed));
         }
         ensure_promotable(&entries)?;
         commit::run(promotion, member, api, &mut entries).await
     };
-    let done = done.await;
+    let phase = phase.await;
     (status.counts, status.objects) = report(&entries);
     let cleared = scratch::clear(api, &uid).await;
-    status.phase = Some(done?);
+    status.phase = Some(done!(phase));
     // Later reconciles retry the cleanup, and report it if it fails.
     cleared.inspect_err(|error| tracing::debug!(%error, "cannot clean up yet")).ok();
-    Ok(())
+    DONE
 }
 
 /// One failed or conflicting object blocks all. A workload must not be promoted without one of its dependencies.
-fn ensure_promotable(entries: &[Entry]) -> Result<(), ReconcileError> {
+fn ensure_promotable(entries: &[Entry]) -> Result<(), Error> {
     let blocking: Vec<_> = entries.iter().filter(|entry| entry.outcome <= ObjectOutcome::Conflict).collect();
     let Some(first) = blocking.first() else { return Ok(()) };
     let more = if blocking.len() > 1 {
@@ -200,44 +196,35 @@ fn ensure_promotable(entries: &[Entry]) -> Result<(), ReconcileError> {
         _ => (Reason::NotPromotable, "correct that, or leave the workload out"),
     };
     let cause = first.message.as_deref().unwrap_or_default();
-    Err(ReconcileError::stalled(
-        reason,
-        format!("nothing was promoted. {}: {cause}{more}; {remedy}", first.id.with_namespace()),
-    ))
+    Err(Error::stalled(reason, format!("nothing was promoted. {}: {cause}{more}; {remedy}", first.id.with_namespace())))
 }
 
 /// Uses Karmada's own token, so that a promotion works for any Cluster, however it was joined.
-async fn connect_to_member(context: &Context, api: &Cluster, name: &str) -> Result<Cluster, ReconcileError> {
-    let waiting =
-        |what: &str| ReconcileError::waiting(Reason::ClusterNotReady, format!("Cluster {name} (spec.cluster) {what}"));
-    let cluster = reach::read_cluster(api, name).await?;
-    let cluster = cluster.ok_or_else(|| waiting("does not exist; join it, or correct the name"))?;
-    if reach::ready_condition(&cluster)["status"] != "True" {
-        return Err(waiting("is not Ready"));
-    }
-    let spec = &cluster.data["spec"];
-    let text = |pointer| {
-        spec.pointer(pointer).and_then(|value| value.as_str()).filter(|text| !text.is_empty()).map(String::from)
+async fn connect_to_member(context: &Context, api: &Cluster, name: &str) -> Outcome<Cluster> {
+    let wait = |what: &str| waiting(Reason::ClusterNotReady, format!("Cluster {name} (spec.cluster) {what}"));
+    let spec = match reach::read_cluster(api, name).await? {
+        Some(cluster) if cluster.is_ready() => cluster.spec,
+        Some(_) => return wait("is not Ready"),
+        None => return wait("does not exist; join it, or correct the name"),
     };
     let refused = |cause: String| {
-        ReconcileError::stalled(
+        Error::Stalled(
             Reason::KubeconfigRefused,
             format!("cannot reach Cluster {name} with Karmada's credentials: {cause}"),
         )
     };
-    let secret = text("/secretRef/namespace").zip(text("/secretRef/name"));
-    let (namespace, secret) =
-        secret.ok_or_else(|| refused("it has no secretRef; adopt it with a KarmadaMember".into()))?;
-    let secret: Option<Secret> =
-        api.get(&Kind::Secret.within(&namespace, secret)).await.map_err(ReconcileError::in_karmada)?;
-    let mut files = files(secret.as_ref());
+    let given = |text: Option<String>| text.filter(|text| !text.is_empty());
+    let secret =
+        spec.secret_ref.and_then(|secret| Some(Kind::Secret.within(&given(secret.namespace)?, given(secret.name)?)));
+    let secret = secret.ok_or_else(|| refused("it has no secretRef; adopt it with a KarmadaMember".into()))?;
+    let mut files = files(api.get::<Secret>(&secret).await.map_err(in_karmada)?.as_ref());
     let endpoint = Endpoint {
-        server: text("/apiEndpoint").unwrap_or_default(),
+        server: spec.api_endpoint,
         ca: files.remove("caBundle").unwrap_or_default(),
-        insecure: spec["insecureSkipTLSVerification"] == true,
-        proxy: text("/proxyURL"),
+        insecure: spec.insecure_skip_tls_verification,
+        proxy: given(spec.proxy_url),
         tls_server_name: None,
     };
     let kubeconfig = endpoint.kubeconfig(&files.remove("token").unwrap_or_default());
-    Ok(reach::connect(context, kubeconfig.as_bytes()).await.map_err(refused)?.0)
+    Ok(Progress::Done(reach::connect(context, kubeconfig.as_bytes()).await.map_err(refused)?.0))
 }

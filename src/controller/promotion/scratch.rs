@@ -11,13 +11,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::api::Reason;
-use crate::cluster::{self, Cluster, in_parallel, is_created};
-use crate::controller::error::ReconcileError;
+use crate::cluster::{self, Cluster, in_parallel};
+use crate::controller::error::in_karmada;
 use crate::object::{Id, Kind};
+use crate::observed::one_line;
+use crate::ownership::is_created;
+use crate::progress::Error;
 use crate::promotion::interpreters::{self, Dependency};
 use crate::promotion::scratch::{self, Crd, CrdCleanup, DEPENDENCIES_ANNOTATION, SCRATCH_LABEL};
 use crate::promotion::template::{self, LiveObject};
-use crate::status::one_line;
 
 /// The longest time to wait without any new answer. It is longer than a webhook's timeout.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(45);
@@ -55,10 +57,10 @@ impl<'a> Scratch<'a> {
     }
 
     /// Call this before any other method for an object of the member's namespace `original`.
-    pub async fn ensure_namespace(&mut self, original: &str) -> Result<(), ReconcileError> {
+    pub async fn ensure_namespace(&mut self, original: &str) -> Result<(), Error> {
         if !self.namespaces.contains_key(original) {
             let namespace = scratch::namespace(&random_name(), self.promotion);
-            let uid = self.api.create(&namespace, false).await.map_err(ReconcileError::in_karmada)?.uid;
+            let uid = self.api.create(&namespace, false).await.map_err(in_karmada)?.uid;
             self.namespaces
                 .insert(original.into(), ObjectMeta { name: Some(namespace.id.name), uid, ..ObjectMeta::default() });
         }
@@ -86,12 +88,12 @@ impl<'a> Scratch<'a> {
     }
 
     /// Returns the answers in the order of `queries`. Fails unless every query is answered.
-    pub async fn run_queries(&self, queries: &[DependencyQuery]) -> Result<Vec<Vec<Dependency>>, ReconcileError> {
+    pub async fn run_queries(&self, queries: &[DependencyQuery]) -> Result<Vec<Vec<Dependency>>, Error> {
         in_parallel(queries.iter().map(|query| self.send(query)))
             .await
             .into_iter()
             .collect::<Result<(), _>>()
-            .map_err(ReconcileError::in_karmada)?;
+            .map_err(in_karmada)?;
         let (mut progress, mut touched, mut pending_before) = (Instant::now(), Instant::now(), queries.len());
         loop {
             let bindings = self.bindings(queries).await?;
@@ -109,7 +111,7 @@ impl<'a> Scratch<'a> {
                 self.ensure_none_failed(&pending).await?;
                 // Karmada may not have known the kind or its interpreter yet, so make it try again.
                 for query in pending.iter().take(50) {
-                    self.touch(query, bindings.get(&query.binding)).await.map_err(ReconcileError::in_karmada)?;
+                    self.touch(query, bindings.get(&query.binding)).await.map_err(in_karmada)?;
                 }
                 touched = Instant::now();
             }
@@ -122,13 +124,12 @@ impl<'a> Scratch<'a> {
     /// Karmada reports nothing in that case, so this must rule out a slow answer and a failure. It sends a later query
     /// about a sentinel Pod, and waits for the answer and its Event. The Event of a failure would have arrived before
     /// that Event. The check is done twice.
-    pub async fn try_query(&mut self, query: DependencyQuery) -> Result<Option<Vec<Dependency>>, ReconcileError> {
-        self.send(&query).await.map_err(ReconcileError::in_karmada)?;
+    pub async fn try_query(&mut self, query: DependencyQuery) -> Result<Option<Vec<Dependency>>, Error> {
+        self.send(&query).await.map_err(in_karmada)?;
         for _ in 0..2 {
             let id = query.about.sibling(Kind::Pod, format!("karmada-install-{}", self.query_count));
             let id = Id { namespace: Some(id.namespace().into()), ..id };
-            let stored =
-                self.create_copy(&id, &scratch::sentinel(&id), false).await.map_err(ReconcileError::in_karmada)?;
+            let stored = self.create_copy(&id, &scratch::sentinel(&id), false).await.map_err(in_karmada)?;
             let sentinel = [self.new_query(&id, stored.metadata.uid, "karmada-controller-manager".into())];
             self.run_queries(&sentinel).await?;
             let bindings = self.bindings(std::slice::from_ref(&query)).await?;
@@ -144,7 +145,7 @@ impl<'a> Scratch<'a> {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
             self.ensure_none_failed(&[&query]).await?;
-            self.touch(&query, bindings.get(&query.binding)).await.map_err(ReconcileError::in_karmada)?;
+            self.touch(&query, bindings.get(&query.binding)).await.map_err(in_karmada)?;
         }
         Ok(self.answer(&query, &self.bindings(std::slice::from_ref(&query)).await?))
     }
@@ -168,14 +169,11 @@ impl<'a> Scratch<'a> {
         self.api.merge(&query.binding, scratch::touch_patch(binding), false).await.map(drop)
     }
 
-    async fn bindings(&self, queries: &[DependencyQuery]) -> Result<BTreeMap<Id, ObjectMeta>, ReconcileError> {
+    async fn bindings(&self, queries: &[DependencyQuery]) -> Result<BTreeMap<Id, ObjectMeta>, Error> {
         let mut all = BTreeMap::new();
         for namespace in BTreeSet::from_iter(queries.iter().map(|query| query.binding.namespace())) {
-            let found = self
-                .api
-                .list_metadata(Kind::Binding, namespace, ListParams::default())
-                .await
-                .map_err(ReconcileError::in_karmada)?;
+            let found =
+                self.api.list_metadata(Kind::Binding, namespace, ListParams::default()).await.map_err(in_karmada)?;
             all.extend(found.into_iter().map(|binding| (Kind::Binding.id(&binding), binding)));
         }
         Ok(all)
@@ -186,7 +184,7 @@ impl<'a> Scratch<'a> {
         interpreters::parse_answer(annotation, query.binding.namespace(), query.about.namespace())
     }
 
-    async fn ensure_none_failed(&self, pending: &[&DependencyQuery]) -> Result<(), ReconcileError> {
+    async fn ensure_none_failed(&self, pending: &[&DependencyQuery]) -> Result<(), Error> {
         let by_uid = HashMap::<_, _>::from_iter(pending.iter().map(|query| (&query.uid, query)));
         for event in self.events("", "reason=GetDependenciesFailed").await? {
             if let Some(query) = by_uid.get(&event.involved_object.uid) {
@@ -198,17 +196,14 @@ impl<'a> Scratch<'a> {
         Ok(())
     }
 
-    async fn events(&self, namespace: &str, fields: &str) -> Result<Vec<Event>, ReconcileError> {
-        self.api
-            .select(Kind::Event, namespace, ListParams::default().fields(fields))
-            .await
-            .map_err(ReconcileError::in_karmada)
+    async fn events(&self, namespace: &str, fields: &str) -> Result<Vec<Event>, Error> {
+        self.api.select(Kind::Event, namespace, ListParams::default().fields(fields)).await.map_err(in_karmada)
     }
 }
 
-fn failure(query: &DependencyQuery, cause: &str) -> ReconcileError {
+fn failure(query: &DependencyQuery, cause: &str) -> Error {
     let message = format!("{} gave no dependencies of {}: {cause}", query.interpreter, query.about.with_namespace());
-    ReconcileError::stalled(Reason::InterpreterFailed, message)
+    Error::stalled(Reason::InterpreterFailed, message)
 }
 
 pub fn random_name() -> String {

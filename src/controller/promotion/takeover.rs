@@ -8,35 +8,36 @@ use serde_json::json;
 
 use super::follow::follow;
 use crate::api::Reason;
-use crate::cluster::{Cluster, Error, Kinds};
-use crate::controller::error::ReconcileError;
+use crate::cluster::{self, Cluster, Kinds};
+use crate::controller::error::in_karmada;
+use crate::karmada::{Binding, BindingStatus, Policy};
 use crate::object::{Id, Kind};
-use crate::promotion::karmada::{Binding, BindingStatus, Policy};
+use crate::progress::{DONE, Error, Outcome, waiting};
 use crate::promotion::policy::{COMPLETE_ANNOTATION, ID_LABEL};
 use crate::promotion::takeover::{self, Pending};
 
-/// Marks the policy as complete. Returns a waiting error until every template is applied.
-pub async fn check(api: &Cluster, name: &str, cluster: &str) -> Result<(), ReconcileError> {
+/// Marks the policy as complete. The outcome is done once every template is applied.
+pub async fn check(api: &Cluster, name: &str, cluster: &str) -> Outcome {
     let id = Kind::ClusterPolicy.named(name);
-    let Some(Policy { metadata, spec, .. }) = api.get(&id).await.map_err(ReconcileError::in_karmada)? else {
+    let Some(Policy { metadata, spec, .. }) = api.get(&id).await.map_err(in_karmada)? else {
         let message = format!("{id} was deleted before the takeover ended; delete this promotion, or recreate it");
-        return Err(ReconcileError::stalled(Reason::NotPromotable, message));
+        return Err(Error::stalled(Reason::NotPromotable, message));
     };
     if !metadata.annotations.as_ref().is_some_and(|all| all.contains_key(COMPLETE_ANNOTATION)) {
         let patch = json!({"metadata": {"annotations": {COMPLETE_ANNOTATION: "true"}}});
-        api.patch(&id, &metadata, patch).await.map_err(ReconcileError::in_karmada)?;
-        follow(api, &metadata).await.map_err(ReconcileError::in_karmada)?;
+        api.patch(&id, &metadata, patch).await.map_err(in_karmada)?;
+        follow(api, &metadata).await.map_err(in_karmada)?;
     }
 
     let selectors = spec.resource_selectors.unwrap_or_default();
-    let bindings = binding_statuses(api, &metadata).await.map_err(ReconcileError::in_karmada)?;
+    let bindings = binding_statuses(api, &metadata).await.map_err(in_karmada)?;
     let pending = Vec::from_iter(selectors.iter().filter_map(|one| takeover::pending(one, &bindings, cluster)));
-    let pending = skip_missing_templates(api, &pending).await.map_err(ReconcileError::in_karmada)?;
+    let pending = skip_missing_templates(api, &pending).await.map_err(in_karmada)?;
     let message = takeover::waiting_message(pending, selectors.len());
-    message.map_or(Ok(()), |message| Err(ReconcileError::waiting(Reason::TakingOver, message)))
+    message.map_or(DONE, |message| waiting(Reason::TakingOver, message))
 }
 
-async fn binding_statuses(api: &Cluster, policy: &ObjectMeta) -> Result<BTreeMap<Id, BindingStatus>, Error> {
+async fn binding_statuses(api: &Cluster, policy: &ObjectMeta) -> Result<BTreeMap<Id, BindingStatus>, cluster::Error> {
     let policy_id = policy.labels.as_ref().and_then(|labels| labels.get(ID_LABEL)).map_or("", String::as_str);
     // Read from the API server's cache, because this list is frequent and can have hundreds of bindings.
     let params = ListParams::default().labels(&format!("{ID_LABEL}={policy_id}")).match_any();
@@ -50,7 +51,10 @@ async fn binding_statuses(api: &Cluster, policy: &ObjectMeta) -> Result<BTreeMap
 
 /// Returns `pending` from the first object that has a binding or a template. A template may have been deleted. Or it
 /// was never created, because the object was deleted in the member first.
-async fn skip_missing_templates<'a>(api: &Cluster, pending: &'a [Pending<'a>]) -> Result<&'a [Pending<'a>], Error> {
+async fn skip_missing_templates<'a>(
+    api: &Cluster,
+    pending: &'a [Pending<'a>],
+) -> Result<&'a [Pending<'a>], cluster::Error> {
     let (mut kinds, mut rest) = (Kinds::of(api), pending);
     while let [Pending { selector, name, has_binding: false, .. }, later @ ..] = rest {
         if let Some(served) = kinds.find(&selector.api_version, &selector.kind).await?
@@ -66,7 +70,6 @@ async fn skip_missing_templates<'a>(api: &Cluster, pending: &'a [Pending<'a>]) -
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cluster;
 
     #[tokio::test]
     async fn a_takeover_does_not_wait_for_a_template_that_does_not_exist() {
@@ -84,9 +87,8 @@ mod tests {
                 "gone" => None,
                 _ => Some(json!({"metadata": {}})),
             });
-            let error = check(&api.await, "policy", "edge").await.err();
-            let expected = expected.map(|message| ReconcileError::waiting(Reason::TakingOver, message));
-            assert_eq!(format!("{error:?}"), format!("{expected:?}"));
+            let expected = expected.map_or(DONE, |message| waiting(Reason::TakingOver, message));
+            assert_eq!(check(&api.await, "policy", "edge").await, expected);
         }
     }
 }

@@ -9,14 +9,16 @@ use std::time::Duration;
 use kube::ResourceExt;
 use kube::core::params::ListParams;
 
-use super::Context;
-use super::error::ReconcileError;
-use super::reconcile::{Outcome, Reconcile, StatusBuilder};
+use super::context::Context;
+use super::reconcile::{Reconcile, Reconciled, StatusBuilder};
 use crate::api::{ClusterNote, KarmadaMember, KarmadaMemberSource, KarmadaMemberSourceStatus, Reason, Summary};
-use crate::cluster::{self, Applier, Owner, Seen, drift_hash, in_parallel};
+use crate::cluster::{self, Applier, in_parallel};
+use crate::decide::source::ORIGIN_ANNOTATION;
 use crate::desired::provider::{DesiredSource, Found};
-use crate::object::{Id, Kind};
-use crate::render::member::sourced::{ORIGIN_ANNOTATION, SOURCE_LABEL, origin};
+use crate::object::{Id, Kind, Seen};
+use crate::ownership::{Owner, drift_hash};
+use crate::progress::{Error, NotReady, Outcome, Progress, done};
+use crate::render::member::sourced::SOURCE_LABEL;
 use members::{Members, Note};
 
 const MAX_NOTES: usize = 50;
@@ -43,10 +45,10 @@ impl Reconcile for KarmadaMemberSource {
         context: &Context,
         builder: &mut StatusBuilder<'_, KarmadaMemberSourceStatus>,
         cache: &mut ResourceCache,
-    ) -> Result<Outcome, ReconcileError> {
+    ) -> Outcome<Reconciled> {
         let id = builder.id;
         if self.metadata.deletion_timestamp.is_some() {
-            return Ok(Outcome::Gone);
+            return Ok(Progress::Done(Reconciled::Gone));
         }
         let desired = DesiredSource::new(self)?;
         ensure_namespaces_allowed(context, id, &desired)?;
@@ -74,7 +76,9 @@ impl Reconcile for KarmadaMemberSource {
         // New clusters come first, so that a large fleet does not delay them.
         let names: Vec<_> = found.keys().filter(|name| !existing.contains_key(*name)).chain(existing.keys()).collect();
         let results = in_parallel(
-            names.iter().map(|name| members.apply(found.get(*name).map_or(&[], Vec::as_slice), existing.get(*name))),
+            names
+                .iter()
+                .map(|name| members.reconcile(found.get(*name).map_or(&[], Vec::as_slice), existing.get(*name))),
         )
         .await;
         update_status(&mut builder.status, names.into_iter().zip(results), &existing)
@@ -97,7 +101,7 @@ fn group_by_member(secrets: Vec<Found>, existing: &BTreeMap<String, KarmadaMembe
         .collect();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for mut found in secrets {
-        found.member = names_by_origin.get(&origin(&found)).map_or(found.member, |name| (*name).clone());
+        found.member = names_by_origin.get(&found.origin()).map_or(found.member, |name| (*name).clone());
         groups.entry(found.member.clone()).or_default().push(found);
     }
     groups
@@ -106,21 +110,18 @@ fn group_by_member(secrets: Vec<Found>, existing: &BTreeMap<String, KarmadaMembe
 /// Sets the number of members and the notes. Returns the first failure, if there is one.
 fn update_status<'a>(
     status: &mut KarmadaMemberSourceStatus,
-    results: impl Iterator<Item = (&'a String, Result<Note, ReconcileError>)>,
+    results: impl Iterator<Item = (&'a String, Outcome<Note>)>,
     existing: &BTreeMap<String, KarmadaMember>,
-) -> Result<Outcome, ReconcileError> {
+) -> Outcome<Reconciled> {
     let (mut count, mut notes, mut failures) = (0, Vec::new(), Vec::new());
     for (name, result) in results {
-        count += i32::from(existing.contains_key(name) || matches!(result, Ok(Note::Applied)));
-        match result {
-            Ok(Note::Applied | Note::NoKubeconfig) => {}
-            Ok(Note::Waiting(message)) => notes.push(ClusterNote { name: name.clone(), message }),
-            Err(retry @ (ReconcileError::Requeue | ReconcileError::Conflict(_))) => return Err(retry),
-            Err(ReconcileError::NotReady(mut not_ready)) => {
-                notes.push(ClusterNote { name: name.clone(), message: not_ready.message.clone() });
-                not_ready.message = format!("cluster {name}: {}", not_ready.message);
-                failures.push(not_ready);
-            }
+        count += i32::from(existing.contains_key(name) || matches!(result, Ok(Progress::Done(Note::Applied))));
+        if let Some(mut not_ready) = NotReady::of(&result) {
+            notes.push(ClusterNote { name: name.clone(), message: not_ready.message.clone() });
+            not_ready.message = format!("cluster {name}: {}", not_ready.message);
+            failures.push(not_ready);
+        } else if let Note::Waiting(message) = done!(result) {
+            notes.push(ClusterNote { name: name.clone(), message });
         }
     }
     let requeue = (!notes.is_empty()).then_some(POLL_INTERVAL);
@@ -128,10 +129,10 @@ fn update_status<'a>(
     notes.sort_by(|one, other| one.name.cmp(&other.name));
     notes.truncate(MAX_NOTES);
     (status.members, status.notes) = (Some(count), notes);
-    failures.into_iter().next().map_or(Ok(Outcome::Ready(message, requeue)), |not_ready| Err(not_ready.into()))
+    failures.into_iter().next().map_or(Ok(Progress::Done(Reconciled::Ready(message, requeue))), NotReady::into_outcome)
 }
 
-fn ensure_namespaces_allowed(context: &Context, id: &Id, desired: &DesiredSource) -> Result<(), ReconcileError> {
+fn ensure_namespaces_allowed(context: &Context, id: &Id, desired: &DesiredSource) -> Result<(), Error> {
     let grants = &context.settings.source_namespaces;
     let mut others = desired.namespaces.iter().filter(|wanted| wanted.only() != Some(id.namespace()));
     let Some(refused) = others.find(|wanted| !grants.iter().any(|grant| grant.allows(id.namespace(), wanted))) else {
@@ -142,7 +143,7 @@ fn ensure_namespaces_allowed(context: &Context, id: &Id, desired: &DesiredSource
         refused.0,
         id.namespace()
     );
-    Err(ReconcileError::stalled(Reason::NamespaceNotAllowed, message))
+    Err(Error::stalled(Reason::NamespaceNotAllowed, message))
 }
 
 fn subscribe(context: &Context, id: &Id, desired: DesiredSource) {

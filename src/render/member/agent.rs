@@ -2,13 +2,13 @@
 
 use super::{Credential, namespace, service_account, system_metadata};
 use crate::api::{MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
-use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, Invalid, MemberNames, SYSTEM_NAMESPACE, Workload};
+use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, Invalid, MemberNames, RunAs, SYSTEM_NAMESPACE, Workload};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::release::Component::Agent;
 use crate::render::common::secret;
-use crate::render::pod::{ComponentPod, EtcdOptions, RunAs};
+use crate::render::pod::{ComponentPod, EtcdOptions};
 use crate::render::rbac::{self, READ, only, rule};
 use crate::render::{flags, workload};
 

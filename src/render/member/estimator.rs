@@ -6,13 +6,13 @@ use kube::core::ObjectMeta;
 
 use super::system_metadata;
 use crate::api::MEMBER_LABEL;
-use crate::desired::{DesiredMember, ESTIMATOR_PREFIX, Invalid, MemberNames, SYSTEM_NAMESPACE};
+use crate::desired::{DesiredMember, ESTIMATOR_PREFIX, Invalid, MemberNames, RunAs, SYSTEM_NAMESPACE};
 use crate::object::{Digest, Id, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component::Estimator;
 use crate::render::common::{self, cluster_ip_service, secret, service_port};
 use crate::render::host::Host;
-use crate::render::pod::{ComponentPod, EtcdOptions, RunAs};
+use crate::render::pod::{ComponentPod, EtcdOptions};
 use crate::render::{flags, workload};
 
 pub const KINDS: [Kind; 3] = [Kind::Secret, Kind::Service, Kind::Deployment];

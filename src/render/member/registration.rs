@@ -1,36 +1,17 @@
 //! Builds a member's Cluster object in Karmada's API server, and the Secrets that Karmada uses to reach the member.
 
 use k8s_openapi::api::core::v1::SecretReference;
-use kube::ResourceExt;
-use kube::core::{DynamicObject, ObjectMeta};
-use serde::Serialize;
+use kube::core::ObjectMeta;
 
 use super::system_metadata;
-use crate::api::{MEMBER_LABEL, SyncMode};
+use crate::api::MEMBER_LABEL;
+use crate::decide::member::OUTDATED_ANNOTATION;
 use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, MemberNames};
+use crate::karmada::{ClusterSpec, KarmadaCluster};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::render::common::{self, non_empty};
-
-/// The Secret gets this annotation when the member's token or address changes. The annotation is removed after
-/// Karmada's pods have been replaced.
-pub const OUTDATED_ANNOTATION: &str = "karmada-install.io/clients-outdated";
-
-/// The fields of Karmada's Cluster spec that the operator sets.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ClusterSpec<'a> {
-    id: &'a str,
-    sync_mode: SyncMode,
-    api_endpoint: &'a str,
-    #[serde(rename = "proxyURL", skip_serializing_if = "Option::is_none")]
-    proxy_url: Option<&'a str>,
-    #[serde(rename = "insecureSkipTLSVerification", skip_serializing_if = "std::ops::Not::not")]
-    insecure_skip_tls_verification: bool,
-    secret_ref: SecretReference,
-    impersonator_secret_ref: SecretReference,
-}
 
 pub fn secret_id(names: &MemberNames) -> Id {
     Kind::Secret.within(CLUSTER_NAMESPACE, &names.cluster)
@@ -50,19 +31,14 @@ pub fn impersonator(names: &MemberNames, token: &str) -> Object {
     common::secret(impersonator_id(names), system_metadata(), &text_map([("token", token)]))
 }
 
-/// Returns the name of the KarmadaMember that manages this Cluster.
-pub fn holder(cluster: &DynamicObject) -> Option<&String> {
-    cluster.annotations().get(MEMBER_LABEL)
-}
-
-pub fn cluster(member: &DesiredMember, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> Object {
+pub fn cluster(member: &DesiredMember, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> KarmadaCluster {
     let (names, labels) = (&member.names, &member.settings.cluster_labels);
-    let reference = |id: Id| SecretReference { namespace: id.namespace, name: Some(id.name) };
+    let reference = |id: Id| Some(SecretReference { namespace: id.namespace, name: Some(id.name) });
     let spec = ClusterSpec {
-        id: cluster_id,
-        sync_mode: member.settings.sync_mode,
-        api_endpoint: &endpoint.server,
-        proxy_url: endpoint.proxy.as_deref(),
+        id: cluster_id.into(),
+        sync_mode: member.settings.sync_mode.to_string(),
+        api_endpoint: endpoint.server.clone(),
+        proxy_url: endpoint.proxy.clone(),
         insecure_skip_tls_verification: endpoint.insecure && member.agent.is_none(),
         secret_ref: reference(secret_id(names)),
         impersonator_secret_ref: reference(impersonator_id(names)),
@@ -71,6 +47,11 @@ pub fn cluster(member: &DesiredMember, cluster_id: &str, endpoint: &Endpoint, es
     // because any change of the Cluster makes the scheduler try to connect to the estimator again.
     let digest = Digest::of_sorted(&(&spec, labels, estimator_is_up)).to_string();
     let annotations = Some(text_map([(MEMBER_LABEL, &names.member), ("karmada-install.io/applied", &digest)]));
-    let metadata = ObjectMeta { labels: non_empty(labels), annotations, ..Default::default() };
-    Object::with_spec(Kind::Cluster.named(&names.cluster), metadata, spec)
+    let metadata =
+        ObjectMeta { name: Some(names.cluster.clone()), labels: non_empty(labels), annotations, ..Default::default() };
+    KarmadaCluster { metadata, spec, status: None }
+}
+
+pub fn cluster_object(cluster: KarmadaCluster) -> Object {
+    Object::with_spec(Kind::Cluster.id(&cluster.metadata), cluster.metadata, cluster.spec)
 }

@@ -9,21 +9,15 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use crate::api::{KarmadaMemberSource, KarmadaMemberSpec, KubeconfigRef};
+use crate::decide::source::ORIGIN_ANNOTATION;
 use crate::desired::provider::Found;
 use crate::object::{Id, Kind, Object, text_map, without_nulls};
 use crate::render::common::text;
 
 /// This label of a KarmadaMember holds the name of its source.
 pub const SOURCE_LABEL: &str = "karmada-install.io/source";
-/// This annotation of a KarmadaMember holds the namespace and name of the provider's Secret.
-pub const ORIGIN_ANNOTATION: &str = "karmada-install.io/secret";
 
 const COPY_KEY: &str = "value";
-
-pub fn origin(found: &Found) -> String {
-    let secret = Kind::Secret.id(&found.secret);
-    format!("{}/{}", secret.namespace(), secret.name)
-}
 
 pub fn member(source: &KarmadaMemberSource, owner: Option<OwnerReference>, found: &Found, key: &str) -> Object {
     let id = Kind::Source.id(&source.metadata).sibling(Kind::Member, &found.member);
@@ -44,7 +38,7 @@ pub fn member(source: &KarmadaMemberSource, owner: Option<OwnerReference>, found
     };
     let metadata = ObjectMeta {
         labels: Some(text_map([(SOURCE_LABEL, &source.name_any())])),
-        annotations: Some(text_map([(ORIGIN_ANNOTATION, &origin(found))])),
+        annotations: Some(text_map([(ORIGIN_ANNOTATION, &found.origin())])),
         owner_references: owner.map(|owner| vec![owner]),
         ..ObjectMeta::default()
     };

@@ -68,7 +68,9 @@ impl Batch<'_> {
         let objects = self
             .site
             .list(&format!("{kinds} -l app.kubernetes.io/instance\tin\t(none,{})", names.join(",")).replace(",)", ")"));
-        state::of(objects, self.site)
+        let state = state::of(objects, self.site);
+        assert_eq!(state.iter().find(|line| line.contains(state::WRONG)), None);
+        state
     }
 }
 

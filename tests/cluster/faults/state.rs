@@ -28,14 +28,16 @@ pub fn of(objects: Vec<Value>, site: &Site) -> State {
     objects.into_iter().map(|object| normalize(&comparable(object, &cas), &site.namespace)).collect()
 }
 
-/// The CA certificates in the install's keys Secret, by file name.
+/// The CA certificates in the keys Secrets of the namespace, by file name.
 struct StoredCas(Vec<(String, Vec<u8>)>);
 
 impl StoredCas {
     fn of(site: &Site) -> Self {
-        let files = site.get("secret/demo-karmada-keys")["data"].as_object().cloned().unwrap_or_default();
+        let mut secrets = site.list("secrets");
+        secrets.retain(|secret| secret["metadata"]["name"].as_str().unwrap().ends_with("-karmada-keys"));
+        let files = secrets.iter().flat_map(|secret| secret["data"].as_object().into_iter().flatten());
         let certificate = |encoded: &Value| certificates(encoded.as_str()?).pop();
-        Self(files.iter().filter_map(|(name, encoded)| Some((name.clone(), certificate(encoded)?))).collect())
+        Self(files.filter_map(|(name, encoded)| Some((name.clone(), certificate(encoded)?))).collect())
     }
 
     /// For each certificate in the base64 text, names the stored CA that equals it or signed it. Certificates inside a

@@ -4,9 +4,10 @@
 use super::state::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster::{self, Cluster, in_parallel};
-use crate::controller::error::ReconcileError;
+use crate::controller::error::in_karmada;
 use crate::controller::promotion::scratch::scratch_of;
 use crate::object::{Id, Kind};
+use crate::progress::Error;
 use crate::promotion::Entry;
 use crate::promotion::interpreters::Interpreter;
 use crate::promotion::template::{self, LiveObject};
@@ -14,10 +15,7 @@ use crate::promotion::template::{self, LiveObject};
 /// Creates a copy of each object that has an interpreter. Other new templates get a dry run, except for the
 /// simplest kinds. An object fails if the API server changes its copy, because the change would reach the member
 /// and might restart pods. Returns the UIDs of the unchanged copies.
-pub async fn create_copies(
-    walk: &mut Walk<'_, '_>,
-    indexes: &[usize],
-) -> Result<Vec<(usize, Option<String>)>, ReconcileError> {
+pub async fn create_copies(walk: &mut Walk<'_, '_>, indexes: &[usize]) -> Result<Vec<(usize, Option<String>)>, Error> {
     let mut copies = Vec::new();
     for index in indexes {
         let Entry { id, outcome, .. } = &walk.entries[*index];
@@ -40,7 +38,7 @@ pub async fn create_copies(
                 entry.exclude(Failed, template::refusal(&entry.id, &message));
                 continue;
             }
-            stored => stored.map_err(ReconcileError::in_karmada)?,
+            stored => stored.map_err(in_karmada)?,
         };
         let uid = stored.metadata.uid.clone();
         let mut changes = template::differences(

@@ -7,13 +7,14 @@ use serde_json::Value;
 use super::state::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster;
-use crate::controller::error::ReconcileError;
+use crate::controller::error::{in_karmada, in_member};
 use crate::controller::promotion::scratch::scratch_of;
 use crate::object::Kind;
+use crate::progress::Error;
 use crate::promotion::{IncludedBy, scratch};
 
 /// Returns whether Karmada serves the entry's kind. Copies the member's CRD first if that is needed.
-pub async fn ensure_kind(walk: &mut Walk<'_, '_>, index: usize) -> Result<bool, ReconcileError> {
+pub async fn ensure_kind(walk: &mut Walk<'_, '_>, index: usize) -> Result<bool, Error> {
     let (api, kind) = (walk.scratch.api, walk.entries[index].id.kind.clone());
     let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
     let mut is_served = karmada_serves(walk, &kind).await?;
@@ -21,16 +22,16 @@ pub async fn ensure_kind(walk: &mut Walk<'_, '_>, index: usize) -> Result<bool, 
     {
         return Ok(is_served);
     }
-    let mut crd = api.metadata(&id).await.map_err(ReconcileError::in_karmada)?;
+    let mut crd = api.metadata(&id).await.map_err(in_karmada)?;
     if crd.as_ref().is_some_and(|crd| crd.deletion_timestamp.is_some()) {
-        return Err(ReconcileError::in_karmada(cluster::Error::Terminating(id)));
+        return Err(in_karmada(cluster::Error::Terminating(id)));
     }
     if !is_served
         && crd.is_none()
-        && let Some(in_member) = walk.member.get::<Value>(&id).await.map_err(ReconcileError::in_member)?
+        && let Some(in_member) = walk.member.get::<Value>(&id).await.map_err(in_member)?
     {
         let copy = scratch::crd(&in_member, kind.version(), walk.scratch.promotion);
-        crd = Some(api.create(&copy, false).await.map_err(ReconcileError::in_karmada)?);
+        crd = Some(api.create(&copy, false).await.map_err(in_karmada)?);
     }
     let is_copy = crd.as_ref().and_then(scratch_of).is_some();
     // Also wait for a CRD that an interrupted attempt has just copied.
@@ -52,11 +53,11 @@ pub async fn ensure_kind(walk: &mut Walk<'_, '_>, index: usize) -> Result<bool, 
     Ok(is_served)
 }
 
-async fn karmada_serves(walk: &mut Walk<'_, '_>, kind: &Kind) -> Result<bool, ReconcileError> {
-    Ok(walk.in_karmada.find(kind.api_version(), kind.name()).await.map_err(ReconcileError::in_karmada)?.is_some())
+async fn karmada_serves(walk: &mut Walk<'_, '_>, kind: &Kind) -> Result<bool, Error> {
+    Ok(walk.in_karmada.find(kind.api_version(), kind.name()).await.map_err(in_karmada)?.is_some())
 }
 
-async fn wait_until_served(walk: &mut Walk<'_, '_>, kind: &Kind) -> Result<bool, ReconcileError> {
+async fn wait_until_served(walk: &mut Walk<'_, '_>, kind: &Kind) -> Result<bool, Error> {
     for _ in 0..100 {
         walk.in_karmada.forget(kind.api_version());
         if karmada_serves(walk, kind).await? {

@@ -14,10 +14,11 @@ use super::scratch::Scratch;
 use crate::api::ObjectOutcome::{Absent, Failed, Planned, Reused, Skipped};
 use crate::api::{KarmadaPromotion, Reason};
 use crate::cluster::{Cluster, in_parallel};
-use crate::controller::error::ReconcileError;
+use crate::controller::error::{in_karmada, in_member};
 use crate::desired::Invalid;
 use crate::desired::provider::parse_selector;
 use crate::object::{Id, Kind, to_json};
+use crate::progress::Error;
 use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
 use crate::promotion::template::{self, LiveObject};
 use crate::promotion::{Entry, IncludedBy, Placement, existing, policy};
@@ -36,11 +37,11 @@ pub async fn run(
     member: &Cluster,
     scratch: &mut Scratch<'_>,
     entries: &mut Vec<Entry>,
-) -> Result<(), ReconcileError> {
+) -> Result<(), Error> {
     let api = scratch.api;
     let (customizations, webhooks) =
         tokio::try_join!(api.list(Kind::Customization, "", ""), api.list(Kind::InterpreterWebhooks, "", ""))
-            .map_err(ReconcileError::in_karmada)?;
+            .map_err(in_karmada)?;
     let mut walk =
         Walk::new(member, scratch, policy::name(promotion), Registered { customizations, webhooks }, entries);
     select(&mut walk, promotion).await?;
@@ -63,17 +64,15 @@ pub async fn run(
     retain_autoscaled_replicas(&mut walk).await
 }
 
-async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result<(), ReconcileError> {
+async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result<(), Error> {
     for (index, resource) in promotion.spec.resources.iter().enumerate() {
         let field = format!("resources[{index}]");
-        let Some(served) =
-            walk.in_member.find(&resource.api_version, &resource.kind).await.map_err(ReconcileError::in_member)?
-        else {
+        let Some(served) = walk.in_member.find(&resource.api_version, &resource.kind).await.map_err(in_member)? else {
             let message = format!(
                 "spec.{field}: the member serves no {} in {}; correct kind or apiVersion",
                 resource.kind, resource.api_version
             );
-            return Err(ReconcileError::stalled(Reason::NotInMember, message));
+            return Err(Error::stalled(Reason::NotInMember, message));
         };
         if served.namespaced != resource.namespace.is_some() {
             let remedy = if served.namespaced {
@@ -89,7 +88,7 @@ async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result
         add_all(walk, id, &labels, IncludedBy::Spec(index)).await?;
     }
     if walk.entries.is_empty() {
-        return Err(ReconcileError::stalled(
+        return Err(Error::stalled(
             Reason::NotInMember,
             "spec.resources selects nothing in the member; correct the namespace or the labels",
         ));
@@ -98,12 +97,12 @@ async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result
 }
 
 /// Adds the object `id`. If `id` has no name, adds all objects of its kind and namespace that match `labels`.
-async fn add_all(walk: &mut Walk<'_, '_>, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), ReconcileError> {
+async fn add_all(walk: &mut Walk<'_, '_>, id: Id, labels: &str, included_by: IncludedBy) -> Result<(), Error> {
     if !id.name.is_empty() {
         return walk.add(id, included_by);
     }
     let objects = walk.member.list::<LiveObject>(id.kind.clone(), id.namespace(), labels).await;
-    for object in objects.map_err(ReconcileError::in_member)? {
+    for object in objects.map_err(in_member)? {
         let id = id.sibling(id.kind.clone(), object.metadata.name.clone().unwrap_or_default());
         walk.add(id.clone(), included_by)?;
         walk.listed.insert(id, object);
@@ -111,7 +110,7 @@ async fn add_all(walk: &mut Walk<'_, '_>, id: Id, labels: &str, included_by: Inc
     Ok(())
 }
 
-async fn read_from_member(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), ReconcileError> {
+async fn read_from_member(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), Error> {
     let indexes = walk.indexes_where(level, |entry| entry.placement == Placement::Ours);
     let member = walk.member;
     let reads = indexes.iter().map(|index| {
@@ -122,7 +121,7 @@ async fn read_from_member(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Resul
     let objects = in_parallel(reads).await;
     for (index, object) in indexes.into_iter().zip(objects) {
         let entry = &mut walk.entries[index];
-        let Some(object) = object.map_err(ReconcileError::in_member)? else {
+        let Some(object) = object.map_err(in_member)? else {
             entry.exclude(if entry.parent().is_some() { Absent } else { Failed }, "the member has no such object");
             continue;
         };
@@ -137,7 +136,7 @@ async fn read_from_member(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Resul
 }
 
 /// Compares each object with the template of the same name in Karmada.
-async fn compare_with_karmada(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), ReconcileError> {
+async fn compare_with_karmada(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), Error> {
     // If Karmada has a template for a declared dependency, it propagates that template. This overwrites the
     // member's object even if the walk skips it.
     let is_propagated_anyway = |entry: &Entry| {
@@ -152,7 +151,7 @@ async fn compare_with_karmada(walk: &mut Walk<'_, '_>, level: Range<usize>) -> R
     let api = walk.scratch.api;
     let found = in_parallel(indexes.iter().map(|index| read_template(api, &walk.entries[*index].id))).await;
     for (index, found) in indexes.into_iter().zip(found) {
-        if let Some(found) = found.map_err(ReconcileError::in_karmada)? {
+        if let Some(found) = found.map_err(in_karmada)? {
             existing::decide(&mut walk.entries[index], found, &walk.policy);
         }
     }
@@ -160,7 +159,7 @@ async fn compare_with_karmada(walk: &mut Walk<'_, '_>, level: Range<usize>) -> R
 }
 
 /// Adds the dependencies of the level's objects.
-async fn add_dependencies(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), ReconcileError> {
+async fn add_dependencies(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Result<(), Error> {
     let indexes = walk.indexes_where(level, |entry| entry.outcome >= Reused && !entry.template.is_null());
     let mut stored = Vec::new();
     for batch in indexes.chunks(BATCH_SIZE) {
@@ -182,7 +181,7 @@ async fn add_dependencies(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Resul
                 walk.add(Kind::Namespace.named(namespace), IncludedBy::Entry { index, declared: false })?
             }
             // Delete the copy of a cluster-scoped object. It has the name that the template needs.
-            None => drop(read_template(walk.scratch.api, &id).await.map_err(ReconcileError::in_karmada)?),
+            None => drop(read_template(walk.scratch.api, &id).await.map_err(in_karmada)?),
         }
         let declared = answers.remove(&index).unwrap_or_default().into_iter().map(|dependency| (dependency, true));
         for (dependency, declared) in
@@ -198,7 +197,7 @@ async fn add_dependencies(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Resul
 async fn query_dependencies(
     walk: &mut Walk<'_, '_>,
     copies: Vec<(usize, Option<String>)>,
-) -> Result<BTreeMap<usize, Vec<Dependency>>, ReconcileError> {
+) -> Result<BTreeMap<usize, Vec<Dependency>>, Error> {
     let (mut queried, mut queries, mut answers) = (Vec::new(), Vec::new(), BTreeMap::new());
     for (index, uid) in copies {
         let id = walk.entries[index].id.clone();
@@ -228,8 +227,8 @@ async fn add_dependency(
     of: &Id,
     wanted: Dependency,
     included_by: IncludedBy,
-) -> Result<(), ReconcileError> {
-    let served = walk.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(ReconcileError::in_member)?;
+) -> Result<(), Error> {
+    let served = walk.in_member.find(&wanted.api_version, &wanted.kind).await.map_err(in_member)?;
     let namespace = Some(wanted.namespace).filter(|name| !name.is_empty()).or(of.namespace.clone());
     let cause = match served {
         Some(served) if !served.namespaced || namespace.is_some() => {
@@ -238,9 +237,8 @@ async fn add_dependency(
             let refused = |invalid: Invalid| {
                 format!("a dependency of {} has a bad {}: {}", of.with_namespace(), invalid.field, invalid.remedy)
             };
-            let labels = labels
-                .map_err(|invalid| ReconcileError::stalled(Reason::InterpreterFailed, refused(invalid)))?
-                .to_string();
+            let labels =
+                labels.map_err(|invalid| Error::stalled(Reason::InterpreterFailed, refused(invalid)))?.to_string();
             return add_all(walk, id, &labels, included_by).await;
         }
         Some(_) => "the interpreter names no namespace for it",
@@ -257,13 +255,13 @@ async fn add_dependency(
 
 /// Labels the workloads that have an autoscaler in the member. Otherwise Karmada would reset their replicas each
 /// time that the autoscaler changes them.
-async fn retain_autoscaled_replicas(walk: &mut Walk<'_, '_>) -> Result<(), ReconcileError> {
+async fn retain_autoscaled_replicas(walk: &mut Walk<'_, '_>) -> Result<(), Error> {
     let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
     let namespaces: BTreeSet<_> =
         walk.entries.iter().filter(|entry| is_scalable(entry)).filter_map(|entry| entry.id.namespace.clone()).collect();
     for namespace in namespaces {
         let autoscalers: Vec<HorizontalPodAutoscaler> =
-            walk.member.list(Kind::Autoscaler, &namespace, "").await.map_err(ReconcileError::in_member)?;
+            walk.member.list(Kind::Autoscaler, &namespace, "").await.map_err(in_member)?;
         let targets = autoscalers.iter().filter_map(|autoscaler| Some(&autoscaler.spec.as_ref()?.scale_target_ref));
         let targets = BTreeSet::from_iter(targets.map(|target| (target.kind.as_str(), target.name.as_str())));
         for entry in walk.entries.iter_mut().filter(|entry| is_scalable(entry) && entry.id.namespace() == namespace) {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use crate::cluster::{Cluster, Kinds};
-use crate::controller::error::ReconcileError;
 use crate::controller::promotion::scratch::Scratch;
 use crate::desired::Invalid;
 use crate::memory;
 use crate::object::{Id, Kind};
+use crate::progress::Error;
 use crate::promotion::interpreters::{Interpreter, Registered};
 use crate::promotion::template::LiveObject;
 use crate::promotion::{Entry, IncludedBy};
@@ -59,14 +59,14 @@ impl<'a, 'b> Walk<'a, 'b> {
     }
 
     /// Adds each object only once, which also stops dependency cycles.
-    pub fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), ReconcileError> {
+    pub fn add(&mut self, id: Id, included_by: IncludedBy) -> Result<(), Error> {
         if self.seen.insert(id.clone()) {
             self.entries.push(Entry::new(id, included_by));
         }
         self.ensure_within_limits()
     }
 
-    pub fn ensure_within_limits(&self) -> Result<(), ReconcileError> {
+    pub fn ensure_within_limits(&self) -> Result<(), Error> {
         if self.entries.len() > MAX_OBJECTS || self.bytes > MAX_BYTES {
             let remedy = format!(
                 "with their dependencies, they are more than {MAX_OBJECTS} objects or {} MiB; promote them in parts",

@@ -1,0 +1,44 @@
+//! What the controller keeps in memory between the reconciles of one install.
+
+use std::sync::Arc;
+
+use super::etcd;
+use super::session::Session;
+use crate::cluster::{Applier, Cluster};
+use crate::controller::loads::Loads;
+use crate::controller::plane::Locks;
+use crate::decide::images::Failures;
+use crate::object::Id;
+use crate::ownership::Owner;
+use crate::release::crds::Crd;
+
+pub struct ResourceCache {
+    pub applier: Applier,
+    /// The resource's UID and generation whose objects the API server has accepted in a dry run.
+    pub dry_run_passed: Option<(Option<String>, Option<i64>)>,
+    pub image_failures: Failures,
+    pub crds: Loads<Vec<Crd>>,
+    pub session: Option<Session>,
+    pub etcd: etcd::Cache,
+    pub locks: Arc<Locks>,
+}
+
+impl ResourceCache {
+    pub fn new(host: &Cluster, install: &Id) -> Self {
+        Self {
+            applier: Applier::new(host.clone(), Owner::Install(install.name.clone())),
+            dry_run_passed: None,
+            image_failures: Failures::new(),
+            crds: Loads::default(),
+            session: None,
+            etcd: etcd::Cache::default(),
+            locks: Arc::default(),
+        }
+    }
+
+    pub fn take_repaired(&self) -> Vec<String> {
+        let on_host = self.applier.take_repaired().into_iter().map(|id| id.to_string());
+        let in_karmada = self.session.iter().flat_map(|session| session.applier.take_repaired());
+        on_host.chain(in_karmada.map(|id| format!("{id} inside Karmada"))).collect()
+    }
+}

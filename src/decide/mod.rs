@@ -1,0 +1,20 @@
+//! Decides what to do next, from the spec, the stored state and what was observed. This module does no I/O.
+//!
+//! Each file covers one topic, and holds the message of every wait in that topic.
+
+pub mod backups;
+pub mod claims;
+mod decision;
+pub mod deletion;
+pub mod etcd;
+pub mod images;
+pub mod jobs;
+pub mod member;
+pub mod pods;
+pub mod rotation;
+pub mod source;
+pub mod upgrade;
+pub mod workloads;
+
+pub use decision::{Action, ClaimAnnotations, Decision};
+pub use workloads::target;

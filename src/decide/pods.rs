@@ -1,0 +1,101 @@
+//! Which pods to replace: outdated etcd members, and pods whose missing pull Secret now exists.
+
+use k8s_openapi::jiff::Timestamp;
+
+use super::decision::{Action, Decision};
+use crate::api::Reason;
+use crate::object::Id;
+use crate::observed::{Child, Children, Observed};
+use crate::progress::DONE;
+use crate::release::Component::Etcd;
+
+/// How many outdated etcd members may be replaced.
+#[derive(Clone, Copy)]
+pub enum EtcdRollout {
+    /// The cache has an old version of the StatefulSet, so it does not show which members are outdated.
+    Unknown,
+    /// The membership is changing, so only members that are down anyway are replaced.
+    OnlyUnready,
+    /// One member is replaced while this many are ready.
+    OneAtATime(usize),
+    /// Members with old and new certificates refuse each other, so all are replaced at once.
+    AllAtOnce,
+}
+
+pub fn replace(observed: &Observed, rollout: EtcdRollout) -> Decision {
+    let children = &observed.children;
+    let mut due = backing_off(children, observed.secrets.pull_secrets_changed());
+    if let Some(revision) = children.rollout(Etcd).and_then(|etcd| etcd.revision.as_deref()) {
+        due.extend(next_members(children, revision, rollout));
+    }
+    Decision::new(DONE).with(due.into_iter().cloned().map(Action::DeletePod))
+}
+
+/// Returns the pods that failed to pull before a pull Secret changed. The kubelet would take up to five minutes to
+/// retry them.
+fn backing_off(children: &Children, pull_secrets_changed: Option<Timestamp>) -> Vec<&Id> {
+    let fails_to_pull =
+        |child: &Child| child.problem.as_ref().is_some_and(|problem| problem.reason == Reason::ImagePullFailed);
+    let failing =
+        children.pods().filter(|(_, child, pod)| fails_to_pull(child) && Some(pod.created) <= pull_secrets_changed);
+    failing.map(|(id, ..)| id).collect()
+}
+
+fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout) -> Vec<&'a Id> {
+    let members = || children.pods().filter(|(_, child, _)| child.component == Some(Etcd));
+    let (current, mut outdated): (Vec<_>, Vec<_>) =
+        members().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
+    let ready = members().filter(|(.., pod)| pod.ready).count();
+    // If pods of the new template fail, a replacement would fail too, whereas the old member may still recover.
+    let template_fails = current.iter().any(|(_, child, _)| child.problem.is_some());
+    match rollout {
+        EtcdRollout::Unknown => outdated.clear(),
+        EtcdRollout::AllAtOnce => {}
+        EtcdRollout::OneAtATime(all) if ready == all => outdated = Vec::from_iter(outdated.pop()),
+        _ => outdated.retain(|(.., pod)| !pod.ready && !template_fails),
+    }
+    outdated.into_iter().map(|(id, ..)| id).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::EtcdRollout::*;
+    use super::*;
+    use crate::observed::tests::{at, with_etcd_pods};
+
+    fn ordinals(ids: Vec<&Id>) -> String {
+        ids.iter().map(|id| id.name.trim_start_matches("demo-etcd-")).collect()
+    }
+
+    #[test]
+    fn a_ready_member_is_replaced_only_while_all_are_ready() {
+        for (members, rollout, replaced) in [
+            ("old:up old:up old:up", OneAtATime(3), "2"),
+            ("old:up old:up", OneAtATime(3), ""),
+            ("old:up old:up new:down", OneAtATime(3), ""),
+            ("old:up old:up new:up", OneAtATime(3), "1"),
+            ("new:up new:up new:up", OneAtATime(3), ""),
+            ("old:down old:up old:up", OneAtATime(3), "0"),
+            ("new:up new:up bad:crashing", OneAtATime(3), "2"),
+            ("old:down old:up new:crashing", OneAtATime(3), ""),
+            ("bad:crashing bad:crashing new:down", OneAtATime(3), "01"),
+            ("old:up old:up old:up", OnlyUnready, ""),
+            ("old:up old:down old:up", OnlyUnready, "1"),
+            ("old:up old:down old:up", Unknown, ""),
+            ("old:up old:down new:crashing", AllAtOnce, "01"),
+        ] {
+            assert_eq!(
+                ordinals(next_members(&with_etcd_pods(members).children, "new", rollout)),
+                replaced,
+                "{members}"
+            );
+        }
+    }
+
+    #[test]
+    fn only_a_pull_that_failed_before_the_secret_changed_is_retried() {
+        let children = with_etcd_pods("unpullable crashing up").children;
+        let retried = [None, Some(at(9)), Some(at(11))].map(|changed| ordinals(backing_off(&children, changed)));
+        assert_eq!(retried, ["", "", "0"]);
+    }
+}

@@ -1,0 +1,220 @@
+//! The fields that the operator uses in Karmada's own kinds. Every field but `metadata` may be missing.
+//!
+//! A merge patch replaces a whole list. So the entries of a list that a promotion patches keep their unknown fields.
+
+use k8s_openapi::api::core::v1::{ObjectReference, SecretReference};
+use kube::core::ObjectMeta;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::api::MEMBER_LABEL;
+use crate::desired::MemberNames;
+use crate::object::annotation;
+
+/// A Cluster. The name `Cluster` alone means a client for an API server.
+pub type KarmadaCluster = Resource<ClusterSpec, ClusterStatus>;
+pub type Work = Resource<WorkSpec>;
+/// A ClusterPropagationPolicy.
+pub type Policy = Resource<PolicySpec>;
+/// A ResourceBinding or a ClusterResourceBinding.
+pub type Binding = Resource<BindingSpec, BindingStatus>;
+/// A ResourceInterpreterCustomization.
+pub type Customization = Resource<CustomizationSpec>;
+
+#[derive(Deserialize)]
+pub struct Resource<Spec, Status = IgnoredAny> {
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    pub spec: Spec,
+    pub status: Option<Status>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ClusterSpec {
+    pub id: String,
+    pub sync_mode: String,
+    pub api_endpoint: String,
+    #[serde(rename = "proxyURL", skip_serializing_if = "Option::is_none")]
+    pub proxy_url: Option<String>,
+    #[serde(rename = "insecureSkipTLSVerification", skip_serializing_if = "std::ops::Not::not")]
+    pub insecure_skip_tls_verification: bool,
+    pub secret_ref: Option<SecretReference>,
+    pub impersonator_secret_ref: Option<SecretReference>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct ClusterStatus {
+    pub conditions: Option<Vec<Condition>>,
+}
+
+impl KarmadaCluster {
+    /// Returns `None` until Karmada has reported on the Cluster.
+    pub fn ready(&self) -> Option<&Condition> {
+        self.status.as_ref()?.conditions.iter().flatten().find(|condition| condition.r#type == "Ready")
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.ready().is_some_and(Condition::is_true)
+    }
+
+    /// Returns the name of the KarmadaMember that manages this Cluster.
+    pub fn manager(&self) -> Option<&str> {
+        annotation(&self.metadata, MEMBER_LABEL)
+    }
+
+    pub fn is_managed_by(&self, names: &MemberNames) -> bool {
+        self.manager() == Some(&names.member)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkSpec {
+    pub preserve_resources_on_deletion: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicySpec {
+    pub resource_selectors: Option<Vec<ResourceSelector>>,
+}
+
+#[derive(Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ResourceSelector {
+    pub api_version: String,
+    pub kind: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BindingSpec {
+    pub clusters: Option<Vec<TargetCluster>>,
+    pub required_by: Option<Vec<BindingSnapshot>>,
+    pub preserve_resources_on_deletion: Option<bool>,
+}
+
+/// Another binding that needs this binding's template in `clusters`.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub struct BindingSnapshot {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<Vec<TargetCluster>>,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+#[serde(default)]
+pub struct TargetCluster {
+    pub name: String,
+    #[serde(flatten)]
+    pub unknown: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BindingStatus {
+    pub conditions: Option<Vec<Condition>>,
+    pub aggregated_status: Option<Vec<StatusInCluster>>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub last_transition_time: Option<String>,
+}
+
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct StatusInCluster {
+    pub cluster_name: String,
+    pub applied: Option<bool>,
+    pub applied_message: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct CustomizationSpec {
+    pub target: ObjectReference,
+    pub customizations: Scripts,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Scripts {
+    pub dependency_interpretation: Option<Script>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Script {
+    pub lua_script: String,
+}
+
+/// A ResourceInterpreterWebhookConfiguration.
+#[derive(Deserialize)]
+pub struct WebhookConfiguration {
+    pub metadata: ObjectMeta,
+    pub webhooks: Option<Vec<Webhook>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Webhook {
+    pub name: String,
+    pub rules: Option<Vec<WebhookRule>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WebhookRule {
+    pub operations: Option<Vec<String>>,
+    pub api_groups: Option<Vec<String>>,
+    pub api_versions: Option<Vec<String>>,
+    pub kinds: Option<Vec<String>>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::promotion::tests::parsed;
+
+    #[test]
+    fn the_list_entries_of_other_writers_are_written_back_unchanged() {
+        let selectors = json!([
+            {"apiVersion": "v1", "kind": "Secret", "labelSelector": {"matchLabels": {"a": "b"}}},
+            {"apiVersion": "v1", "kind": "Secret", "namespace": "", "name": "", "future": 1},
+        ]);
+        assert_eq!(json!(parsed::<Vec<ResourceSelector>>(selectors.clone())), selectors);
+        let required_by = json!([
+            {"name": "a"},
+            {"namespace": "n", "name": "b", "clusters": [], "future": [1]},
+            {"name": "c", "clusters": [{"name": "edge", "replicas": 2}]},
+        ]);
+        assert_eq!(json!(parsed::<Vec<BindingSnapshot>>(required_by.clone())), required_by);
+    }
+}

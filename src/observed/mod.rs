@@ -1,0 +1,24 @@
+//! Facts about live objects, in the form that decisions and status need. The controllers do the reading.
+
+mod child;
+mod children;
+pub mod claims;
+mod crash;
+pub mod etcd;
+mod install;
+mod pod;
+mod problem;
+mod run;
+mod secrets;
+
+pub use child::{Child, Detail, is_foreign_pod};
+pub use children::{Children, Health, Healths};
+pub use crash::{Crash, one_line};
+#[cfg(test)]
+pub use install::tests;
+pub use install::{Observed, accepted_spec};
+#[cfg(test)]
+pub use pod::Pod;
+pub use problem::{GRACE, PodProblem, STALL_TIMEOUT};
+pub use run::Run;
+pub use secrets::Secrets;

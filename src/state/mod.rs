@@ -1,0 +1,17 @@
+//! What the operator remembers about an install: what has run on its data, and how far each change has come.
+//!
+//! The state is stored in the keys Secret, so it survives the loss of the resource and of its status.
+
+mod install;
+mod keys;
+mod members;
+mod record;
+mod versions;
+
+#[cfg(test)]
+pub use install::tests;
+pub use install::{RestoredFrom, Rotation, State, Storage};
+pub use keys::KeysSecret;
+pub use members::Members;
+pub use record::{FORMAT, FORMAT_ANNOTATION, RECORD_ANNOTATION, Record};
+pub use versions::{EtcdRelease, Minor, Versions, pins_earlier_controllers};

@@ -1,0 +1,86 @@
+//! Loads the keys Secret and the user's CA. New keys are allowed only for an install that has no data.
+
+use crate::api::Reason;
+use crate::desired::{Desired, Names};
+use crate::object::{Kind, annotation};
+use crate::observed::Observed;
+use crate::observed::claims::Ownership;
+use crate::ownership::Owner;
+use crate::pki::{Authority, Keys, SecretData, rotation};
+use crate::progress::{Error, NameInUse};
+use crate::state::{FORMAT, FORMAT_ANNOTATION, KeysSecret};
+
+/// Returns no keys only when it is safe to create new ones.
+pub fn load(desired: &Desired, observed: &Observed) -> Result<(Option<KeysSecret>, Option<Authority>), Error> {
+    let id = desired.names.keys_secret();
+    let Some((secret, state)) = observed.secrets.get(&id.name).zip(observed.state.clone()) else {
+        ensure_no_data(&id.name, desired, observed)?;
+        return Ok((None, user_ca(desired, observed)?));
+    };
+    let (metadata, unusable) = (secret.metadata.clone(), |cause: String| Error::invalid_secret(&id.name, cause));
+    match annotation(&metadata, FORMAT_ANNOTATION) {
+        _ if metadata.deletion_timestamp.is_some() => return Err(NameInUse::Terminating(id).into()),
+        Some(FORMAT) => {}
+        Some(other) => return Err(unusable(format!("it has format {other}, which only a newer operator can read"))),
+        None if Owner::Install(desired.names.install.clone()).owns(&metadata) => {
+            return Err(unusable(format!("it has no annotation {FORMAT_ANNOTATION}")));
+        }
+        None => return Err(NameInUse::Foreign(id).into()),
+    }
+    let (state, user_ca) = (state.map_err(unusable)?, user_ca(desired, observed)?);
+    let stored_files = observed.secrets.stored(&id.name);
+    let files = with_user_ca(stored_files.clone(), user_ca.as_ref(), observed);
+    let keys = Keys::load(&files).map_err(|error| unusable(error.to_string()))?.into();
+    Ok((Some(KeysSecret { state, files, keys, stored_files, metadata }), user_ca))
+}
+
+/// Adds the user's CA to the files, if that needs no rotation.
+pub fn with_user_ca(mut files: SecretData, user_ca: Option<&Authority>, observed: &Observed) -> SecretData {
+    if let Some(user_ca) = user_ca {
+        let issued = observed.secrets.stored(&observed.children.names.admin_secret().name);
+        rotation::adopt(&mut files, user_ca, issued.get("ca.crt"));
+    }
+    files
+}
+
+pub fn foreign_data(names: &Names) -> Error {
+    let message = format!(
+        "this etcd holds the data of an install with other keys. Restore that install's Secret as {}, or give this one \
+         an etcd prefix of its own",
+        names.keys_secret().name
+    );
+    Error::Stalled(Reason::KeysLost, message)
+}
+
+fn user_ca(desired: &Desired, observed: &Observed) -> Result<Option<Authority>, Error> {
+    let Some(name) = &desired.ca_secret else { return Ok(None) };
+    if observed.secrets.get(name).is_none() {
+        // A CA that the spec names for the first time has signed nothing yet. Its Secret may arrive in the same sync.
+        if observed.accepted.as_ref().is_none_or(|accepted| accepted.ca_secret == desired.ca_secret) {
+            ensure_no_data(name, desired, observed)?;
+        }
+        return Err(Error::secret_missing(name, "certificates.caSecretRef"));
+    }
+    let loaded = Authority::load(&observed.secrets.stored(name), "tls", observed.now);
+    loaded.map(Some).map_err(|error| Error::invalid_secret(name, error))
+}
+
+/// Fails if anything shows that existing data depends on the missing Secret `name`.
+fn ensure_no_data(name: &str, desired: &Desired, observed: &Observed) -> Result<(), Error> {
+    // A PVC without our labels and annotations may have lost them. That matters only if our pods would mount it.
+    let claims = Vec::from_iter(observed.claims()?.iter().filter(|claim| {
+        claim.ownership(None) == Ownership::Owned || claim.has_labels() || claim.ordinal < desired.store.replicas()
+    }));
+    if let Some(claim) = claims.iter().find(|claim| claim.is_terminating()) {
+        return Err(NameInUse::Terminating(claim.id()).into());
+    }
+    let volume = claims.iter().find(|claim| claim.is_bound).map(|claim| claim.id());
+    let issued = observed.secrets.get(&desired.names.admin_secret().name).map(|admin| Kind::Secret.id(&admin.metadata));
+    let has_run = observed.status.version.is_some().then(|| "status.version".to_owned());
+    let Some(evidence) = volume.or(issued).map(|id| id.to_string()).or(has_run) else { return Ok(()) };
+    let message = format!(
+        "Secret {name} is missing, but {evidence} shows that this install has data. New keys would lock out every \
+         client, so none are made: restore the Secret"
+    );
+    Err(Error::Stalled(Reason::KeysLost, message))
+}
