@@ -55,6 +55,7 @@ pub struct Components {
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct AddOn {
     /// Runs the add-on. Default: false. Turning it off removes it.
     pub enabled: Option<bool>,

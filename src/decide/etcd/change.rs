@@ -1,7 +1,7 @@
 //! Turns one step of a change of etcd's members into the state to store and the actions to take.
 
 use super::local::{LocalEtcd, changing};
-use super::membership::Step;
+use super::membership::{Awaited, Step};
 use crate::api::Reason;
 use crate::decide::decision::{Action, Decision};
 use crate::desired::InitialCluster;
@@ -31,15 +31,10 @@ pub fn take(etcd: LocalEtcd, step: Step, status: &EtcdStatus, ids: &[Option<Stri
         Decision::new(changing(&message)).with(action).with([Action::EmitEvent(Reason::ChangingEtcd, message)])
     };
     let decision = match step {
-        Step::AwaitMember(ordinal) => Decision::new(changing(format!("waiting for {} to answer", name(ordinal)))),
         // A deleted PVC stays for as long as a pod uses it.
-        Step::AwaitVolume(ordinal) => {
-            Decision::new(changing(format!("waiting for the old claim of {} to go", name(ordinal))))
-                .with(etcd.observed.children.etcd_pod(ordinal).map(|_| Action::DeletePod(names.etcd_pod(ordinal))))
-        }
-        Step::AwaitClients => {
-            Decision::new(changing("waiting for the API servers to stop using the members that leave"))
-        }
+        Step::Await(awaited @ Awaited::Volume(ordinal)) => Decision::new(changing(awaited.message(name)))
+            .with(etcd.observed.children.etcd_pod(ordinal).map(|_| Action::DeletePod(names.etcd_pod(ordinal)))),
+        Step::Await(awaited) => Decision::new(changing(awaited.message(name))),
         Step::NameTaken(ordinal) => Decision::new(Err(claim_name_taken(names, ordinal))),
         Step::Resize(_) | Step::Serve(_) => Decision::new(REQUEUE),
         Step::AddLearner(new) => act(

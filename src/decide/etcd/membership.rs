@@ -64,11 +64,27 @@ pub enum Step {
     Resize(usize),
     /// Sets the number of members that clients use.
     Serve(usize),
-    AwaitMember(usize),
-    AwaitVolume(usize),
-    AwaitClients,
+    Await(Awaited),
     /// Someone else's PVC has the name that a new member needs.
     NameTaken(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Awaited {
+    Member(usize),
+    Volume(usize),
+    Clients,
+}
+
+impl Awaited {
+    /// `name` gives the name of the member with an ordinal.
+    pub fn message(self, name: impl Fn(usize) -> String) -> String {
+        match self {
+            Self::Member(ordinal) => format!("waiting for {} to answer", name(ordinal)),
+            Self::Volume(ordinal) => format!("waiting for the old claim of {} to go", name(ordinal)),
+            Self::Clients => "waiting for the API servers to stop using the members that leave".into(),
+        }
+    }
 }
 
 pub fn next(layout: &Layout) -> Option<Step> {
@@ -93,14 +109,14 @@ pub fn next(layout: &Layout) -> Option<Step> {
         return Some(match find(&is_good_voter) {
             Some((successor, _)) if member.is_leader => Step::MoveLeader { from: corrupt, to: successor },
             Some(_) => Step::Remove(corrupt),
-            None => Step::AwaitMember(corrupt),
+            None => Step::Await(Awaited::Member(corrupt)),
         });
     }
     if pods < needed || pods > needed.max(wanted) {
         return Some(Step::Resize(needed.max(pods.min(wanted))));
     }
     if let Some((ordinal, learner)) = find(&|_, member| member.is_learner) {
-        return Some(if learner.is_healthy { Step::Promote(ordinal) } else { Step::AwaitMember(ordinal) });
+        return Some(if learner.is_healthy { Step::Promote(ordinal) } else { Step::Await(Awaited::Member(ordinal)) });
     }
     let is_stale = |(ordinal, slot): &(usize, &MemberSlot)| {
         slot.member.is_none() && (slot.volume == Volume::Used || (slot.volume == Volume::Fresh && *ordinal >= pods))
@@ -109,12 +125,12 @@ pub fn next(layout: &Layout) -> Option<Step> {
         return Some(Step::DeleteClaim(ordinal));
     }
 
-    let down = find(&|_, member| !member.is_healthy).map(|(ordinal, _)| Step::AwaitMember(ordinal));
+    let down = find(&|_, member| !member.is_healthy).map(|(ordinal, _)| Step::Await(Awaited::Member(ordinal)));
     if let Some(vacant) = (0..wanted).find(|ordinal| slots[*ordinal].member.is_none()) {
         // Adding a learner changes the pod template, and an outdated pod that is not ready gets replaced.
-        let unready = find(&|_, member| !member.is_pod_ready).map(|(ordinal, _)| Step::AwaitMember(ordinal));
+        let unready = find(&|_, member| !member.is_pod_ready).map(|(ordinal, _)| Step::Await(Awaited::Member(ordinal)));
         return down.or(Some(match slots[vacant].volume {
-            Volume::Leaving => Step::AwaitVolume(vacant),
+            Volume::Leaving => Step::Await(Awaited::Volume(vacant)),
             Volume::Foreign => Step::NameTaken(vacant),
             _ => unready.unwrap_or(Step::AddLearner(vacant)),
         }));
@@ -124,7 +140,7 @@ pub fn next(layout: &Layout) -> Option<Step> {
     }
     let (last, member) = find(&|ordinal, _| ordinal >= wanted)?;
     down.or(Some(match member.is_leader {
-        _ if !clients_updated => Step::AwaitClients,
+        _ if !clients_updated => Step::Await(Awaited::Clients),
         true => Step::MoveLeader { from: last, to: 0 },
         false => Step::Remove(last),
     }))
@@ -211,10 +227,10 @@ mod tests {
                     assert!(matches!(slots[ordinal].volume, Volume::Used | Volume::Fresh));
                     slots[ordinal].volume = Volume::Leaving;
                 }
-                Step::AwaitVolume(ordinal) => {
+                Step::Await(Awaited::Volume(ordinal)) => {
                     slots[ordinal].volume = if ordinal < self.pods { Volume::Fresh } else { Volume::None }
                 }
-                Step::AwaitMember(ordinal) => {
+                Step::Await(Awaited::Member(ordinal)) => {
                     assert!(ordinal < self.pods);
                     let member = slots[ordinal].member.as_mut().unwrap();
                     (member.is_healthy, member.is_pod_ready) = (true, !member.is_learner);
@@ -225,7 +241,7 @@ mod tests {
                     self.pods = pods;
                 }
                 Step::Serve(served) => (self.served, self.clients_updated) = (served, false),
-                Step::AwaitClients => self.clients_updated = true,
+                Step::Await(Awaited::Clients) => self.clients_updated = true,
                 Step::NameTaken(ordinal) => slots[ordinal].volume = Volume::Offered,
             }
             assert!(self.has_quorum(), "{step:?}");
@@ -254,9 +270,9 @@ mod tests {
             MoveLeader { from: 2, to: 1 },
             Remove(2),
             DeleteClaim(2),
-            AwaitVolume(2),
+            Await(Awaited::Volume(2)),
             AddLearner(2),
-            AwaitMember(2),
+            Await(Awaited::Member(2)),
             Promote(2),
         ];
         assert_eq!(steps(&mut model, 3), expected);
@@ -265,16 +281,17 @@ mod tests {
     #[test]
     fn one_member_becomes_three_through_learners_and_three_become_one_after_the_clients_know() {
         use Step::*;
-        let joining = |ordinal| [AddLearner(ordinal), Resize(ordinal + 1), AwaitMember(ordinal), Promote(ordinal)];
+        let joining =
+            |ordinal| [AddLearner(ordinal), Resize(ordinal + 1), Await(Awaited::Member(ordinal)), Promote(ordinal)];
         assert_eq!(
             steps(&mut Model::of(1), 3),
-            [&joining(1)[..], &[AwaitMember(1)], &joining(2), &[Serve(3)]].concat()
+            [&joining(1)[..], &[Await(Awaited::Member(1))], &joining(2), &[Serve(3)]].concat()
         );
         assert_eq!(
             steps(&mut Model::of(3), 1),
             [
                 Serve(1),
-                AwaitClients,
+                Await(Awaited::Clients),
                 MoveLeader { from: 2, to: 0 },
                 Remove(2),
                 Resize(2),
