@@ -34,8 +34,9 @@ bundle-run: ## Install BUNDLE_IMG on the current context with operator-sdk
 catalog-image: ## Build an OLM catalog that offers BUNDLE_IMG and push it as CATALOG_IMG
 	@hack/olm/run catalog-image
 
-generate: ## Write crds/, bundle/ and docs/reference.md anew from the Rust types and deploy/
+generate: ## Write crds/, bundle/, the chart's files/ and docs/reference.md from the Rust types and deploy/
 	cargo build --locked --quiet
 	@hack/split-crds
 	@hack/olm/run bundle bundle
+	@hack/chart-files deploy/helm/karmada-install/files
 	cargo run --locked --quiet crds | cargo run --locked --quiet --example reference >docs/reference.md

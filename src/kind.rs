@@ -47,6 +47,7 @@ pub enum Kind {
     InterpreterWebhooks,
     Autoscaler,
     Event,
+    Node,
     /// A kind from an API server's discovery, given as API version, kind and plural.
     #[strum(disabled)]
     Other(Arc<[String; 3]>),
@@ -102,6 +103,7 @@ impl Kind {
             }
             Self::Autoscaler => ["autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"],
             Self::Event => ["v1", "Event", "events"],
+            Self::Node => ["v1", "Node", "nodes"],
             Self::Other(names) => names.each_ref().map(String::as_str),
         }
     }

@@ -3,6 +3,7 @@
 mod api;
 mod backup;
 mod backup_names;
+mod bug_report;
 mod cli;
 mod cluster;
 mod config_sync;

@@ -148,11 +148,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_alerts_use_only_existing_metrics_and_the_manual_lists_each_gauge() {
-        let [alerts, manual] =
-            ["deploy/monitoring/alerts.yaml", "docs/operator.md"].map(|path| std::fs::read_to_string(path).unwrap());
-        let names: Vec<_> = Metric::iter().map(|metric| metric.to_string()).chain(["leader".into()]).collect();
-        for used in alerts
+    fn the_alerts_and_the_dashboard_use_only_existing_metrics_and_the_manual_lists_them() {
+        let [alerts, dashboard, manual] =
+            ["deploy/monitoring/alerts.yaml", "deploy/monitoring/dashboard.yaml", "docs/operator.md"]
+                .map(|path| std::fs::read_to_string(path).unwrap());
+        let others = ["leader", "reconciles_total", "repairs_total"].map(String::from);
+        let names: Vec<_> = Metric::iter().map(|metric| metric.to_string()).chain(others).collect();
+        for used in (alerts + &dashboard)
             .split("karmada_install_")
             .skip(1)
             .filter_map(|rest| rest.split(|c: char| !c.is_ascii_lowercase() && c != '_').next())

@@ -4,4 +4,5 @@ kind: Kustomization
 namespace: karmada-install-system
 resources:
   - alerts.yaml
+  - dashboard.yaml
   - service-monitor.yaml

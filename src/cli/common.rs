@@ -1,4 +1,4 @@
-//! What the commands share: exit codes, output, and the parser for durations.
+//! What the commands share: exit codes, output, and parsers for arguments.
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -7,22 +7,27 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::ValueEnum;
 
+use crate::desired::is_dns_label;
 use crate::object::without_nulls;
 
 /// These exit codes mean that the command ran, but the result is not ready. 1 is a failure, and 2 is a usage error.
 pub const EXIT_NOT_READY: u8 = 3;
 pub const EXIT_STALLED: u8 = 4;
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     Yaml,
     Json,
 }
 
 impl Format {
-    /// Formats `value` as one document of a multi-document YAML stream.
-    pub fn document(value: &impl serde::Serialize) -> Result<String> {
-        Ok(format!("---\n{}", Self::Yaml.write(value)?))
+    /// Formats objects as YAML documents, or as one JSON List.
+    pub fn list(self, objects: &[impl serde::Serialize]) -> Result<String> {
+        match self {
+            Self::Yaml => objects.iter().map(|object| Ok(format!("---\n{}", self.write(object)?))).collect(),
+            Self::Json => self.write(&serde_json::json!({"apiVersion": "v1", "kind": "List", "items": objects})),
+        }
     }
 
     /// Formats a resource without its unset fields.
@@ -36,6 +41,10 @@ impl Format {
             Self::Json => serde_json::to_string_pretty(value)? + "\n",
         })
     }
+}
+
+pub fn parse_namespace(text: &str) -> Result<String, &'static str> {
+    is_dns_label(text).then(|| text.into()).ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
 }
 
 pub fn parse_duration(text: &str) -> Result<Duration, &'static str> {

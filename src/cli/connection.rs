@@ -39,15 +39,26 @@ impl Connection {
     pub async fn open(&self) -> Result<(Cluster, Id)> {
         self.flags.open(self.name.as_ref()).await
     }
+
+    /// Returns the cluster, the namespace, and the install's name if the user gave one.
+    pub async fn open_namespace(&self) -> Result<(Cluster, String, Option<&str>)> {
+        let (cluster, namespace) = self.flags.open_namespace(self.name.as_ref()).await?;
+        Ok((cluster, namespace, self.name.as_deref()))
+    }
 }
 
 impl Flags {
-    pub async fn open(&self, name: Option<&String>) -> Result<(Cluster, Id)> {
+    async fn open_namespace(&self, name: Option<&String>) -> Result<(Cluster, String)> {
         let cluster = self.cluster().await?;
         let namespace = self.namespace.clone().unwrap_or_else(|| cluster.client().default_namespace().into());
         for name in name.into_iter().chain([&namespace]) {
             ensure!(is_dns_label(name), "{name:?} is not a valid name: write lower-case letters, digits and dashes");
         }
+        Ok((cluster, namespace))
+    }
+
+    pub async fn open(&self, name: Option<&String>) -> Result<(Cluster, Id)> {
+        let (cluster, namespace) = self.open_namespace(name).await?;
         if let Some(name) = name {
             return Ok((cluster, Kind::Install.within(&namespace, name)));
         }

@@ -5,17 +5,18 @@ mod connection;
 mod files;
 mod images;
 mod kubeconfig;
+mod manifest;
 mod mirror;
 mod progress;
 mod promote;
 mod render;
+mod report;
 mod run;
 mod sources;
 mod status;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use common::{Format, print, print_stderr};
 
@@ -35,6 +36,10 @@ enum Command {
     Kubeconfig(kubeconfig::Arguments),
     /// Make Karmada manage workloads that run in a member, together with their dependencies
     Promote(promote::Arguments),
+    /// Write an archive for a bug report, with resources, events, logs and versions, but no Secret data
+    Report(report::Arguments),
+    /// Print the operator and its CRDs, for kubectl apply
+    Manifest(manifest::Arguments),
     /// Run the operator
     Run(run::Arguments),
     /// Run a step of a backup or a restore. The operator starts this command in a pod
@@ -57,10 +62,12 @@ pub fn main() -> ExitCode {
         Command::Status(arguments) => status::run(arguments),
         Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
         Command::Promote(arguments) => promote::run(arguments),
+        Command::Report(arguments) => report::run(arguments).and_then(print),
+        Command::Manifest(arguments) => manifest::run(arguments).and_then(print),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Job { config } => crate::backup::job::run(&config)
             .and_then(|message| Ok(std::fs::write("/dev/termination-log", message).map(|()| ExitCode::SUCCESS)?)),
-        Command::Crds => crate::api::crds().iter().map(Format::document).collect::<Result<String>>().and_then(print),
+        Command::Crds => Format::Yaml.list(&crate::api::crds()).and_then(print),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), crate::api::PRODUCT, &mut script);

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 
 use super::common::Format;
 use super::files;
@@ -56,8 +55,5 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     for object in objects.iter_mut().filter_map(|object| object.as_object_mut()) {
         object.remove("data");
     }
-    match arguments.output {
-        Format::Json => Format::Json.write(&json!({"apiVersion": "v1", "kind": "List", "items": objects})),
-        Format::Yaml => objects.iter().map(Format::document).collect(),
-    }
+    arguments.output.list(&objects)
 }

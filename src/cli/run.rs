@@ -14,12 +14,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::common::parse_namespace;
 use crate::api::PRODUCT;
 use crate::cluster::Cluster;
 use crate::cluster::lease::Lease;
 use crate::controller::upgradeable::Changing;
 use crate::controller::{self, Settings};
-use crate::desired::is_dns_label;
 use crate::desired::provider::Grant;
 use crate::kubeconfig::Allowance;
 use crate::object::Kind;
@@ -28,7 +28,7 @@ use crate::telemetry::{self, Metrics};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Namespaces to watch, separated by commas. If empty or unset, all namespaces are watched.
-    #[arg(long, env = "WATCH_NAMESPACE", value_delimiter = ',', value_parser = parse_namespace)]
+    #[arg(long, env = "WATCH_NAMESPACE", value_delimiter = ',', value_parser = parse_optional_namespace)]
     namespaces: Vec<String>,
 
     /// Other namespaces whose kubeconfig Secrets a KarmadaMemberSource may read, separated by commas. Each entry is a
@@ -56,7 +56,7 @@ pub struct Arguments {
     leader_elect: bool,
 
     /// Namespace of the Lease. The default is the operator's own namespace.
-    #[arg(long, env = "KARMADA_INSTALL_LEASE_NAMESPACE", value_parser = parse_namespace)]
+    #[arg(long, env = "KARMADA_INSTALL_LEASE_NAMESPACE", value_parser = parse_optional_namespace)]
     lease_namespace: Option<String>,
 
     /// Name of the OperatorCondition in which to tell OLM whether an upgrade is safe. OLM sets it.
@@ -83,11 +83,9 @@ enum LogFormat {
     Json,
 }
 
-fn parse_namespace(text: &str) -> Result<String, &'static str> {
-    let name = text.trim();
-    (name.is_empty() || is_dns_label(name))
-        .then(|| name.to_owned())
-        .ok_or("a namespace has at most 63 lower-case letters, digits and dashes")
+/// An empty variable names no namespace.
+fn parse_optional_namespace(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Ok(String::new()) } else { parse_namespace(text.trim()) }
 }
 
 /// An empty variable allows nothing.
@@ -134,6 +132,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
         crds_dir: arguments.crds_dir,
         identity: identity.clone(),
         changing: changing.clone(),
+        logs_json: matches!(arguments.log_format, LogFormat::Json),
     };
     let work = async {
         tracing::info!(namespaces = ?settings.namespaces, "leading");

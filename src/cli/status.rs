@@ -42,34 +42,45 @@ pub struct Arguments {
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let (cluster, id) = arguments.connection.open().await?;
-    let mut install = read(&cluster, &id).await?;
+    let mut seen = read(&cluster, &id).await?;
     if arguments.watch {
-        match tokio::time::timeout(arguments.timeout, follow(&cluster, &id, &mut install)).await {
+        match tokio::time::timeout(arguments.timeout, follow(&cluster, &id, &mut seen)).await {
             Ok(followed) => followed?,
             Err(_) => print_stderr(&format!("still not Ready after {:?}", arguments.timeout)),
         }
     }
     match arguments.output {
-        Some(format) => print(format.resource(&install)?)?,
-        None => print(summary(&install, Timestamp::now()))?,
+        Some(format) => {
+            seen.warning.inspect(|warning| print_stderr(&format!("warning: {warning}")));
+            print(format.resource(&seen.install)?)?
+        }
+        None => print(summary(&seen, Timestamp::now()))?,
     };
-    Ok(exit_code(&install).unwrap_or(EXIT_NOT_READY).into())
+    Ok(exit_code(&seen.install).unwrap_or(EXIT_NOT_READY).into())
 }
 
-async fn read(cluster: &Cluster, id: &Id) -> Result<KarmadaInstall> {
-    cluster.get(id).await?.with_context(|| format!("there is no {id} in the namespace {}", id.namespace()))
+struct Seen {
+    install: KarmadaInstall,
+    /// Why the install's status may be outdated.
+    warning: Option<&'static str>,
+}
+
+async fn read(cluster: &Cluster, id: &Id) -> Result<Seen> {
+    let (install, warning) = tokio::join!(cluster.get(id), cluster.operator_warning());
+    let absent = || format!("there is no {id} in the namespace {}", id.namespace());
+    Ok(Seen { install: install?.with_context(absent)?, warning })
 }
 
 /// On a terminal, the summary is redrawn in place. Otherwise, one line is printed for each change.
-async fn follow(cluster: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Result<()> {
+async fn follow(cluster: &Cluster, id: &Id, seen: &mut Seen) -> Result<()> {
     let mut changes = watch_metadata(cluster, Kind::Install, id.namespace.as_deref(), "");
     let screen = indicatif::ProgressBar::no_length()
         .with_style(indicatif::ProgressStyle::with_template("{msg}")?)
         .with_finish(indicatif::ProgressFinish::AndClear);
     let mut last_line = String::new();
-    while exit_code(install).is_none() {
-        screen.set_message(summary(install, Timestamp::now()));
-        let line = headline(install);
+    while exit_code(&seen.install).is_none() {
+        screen.set_message(summary(seen, Timestamp::now()));
+        let line = headline(&seen.install) + &seen.warning.map(|text| format!("\nwarning: {text}")).unwrap_or_default();
         if !std::io::stderr().is_terminal() && line != last_line {
             print_stderr(&line);
             last_line = line;
@@ -78,7 +89,7 @@ async fn follow(cluster: &Cluster, id: &Id, install: &mut KarmadaInstall) -> Res
         let _ = tokio::time::timeout(Duration::from_secs(5), changes.next()).await;
         match read(cluster, id).await {
             Err(error) if matches!(error.downcast_ref(), Some(Unanswered { .. } | Refused { code: 500.., .. })) => {}
-            fresh => *install = fresh?,
+            fresh => *seen = fresh?,
         }
     }
     Ok(())
@@ -111,7 +122,7 @@ fn headline(install: &KarmadaInstall) -> String {
     }
 }
 
-fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
+fn summary(Seen { install, warning }: &Seen, now: Timestamp) -> String {
     let status = install.status.clone().unwrap_or_default();
     let date = |time: &Time| {
         let left = time.0.duration_since(now);
@@ -126,6 +137,7 @@ fn summary(install: &KarmadaInstall, now: Timestamp) -> String {
         ("Install", format!("{}/{}", install.namespace().unwrap_or_default(), install.name_any())),
         ("State", headline(install)),
     ];
+    fields.extend(warning.map(|warning| ("Warning", warning.into())));
     let missing_secrets = condition(install, PULL_SECRETS_FOUND).filter(|found| found.status != "True");
     fields.extend(missing_secrets.map(|missing| ("Warning", missing.message.clone())));
     fields.extend(condition(install, "Suspended").map(|suspended| ("Suspended", suspended.message.clone())));

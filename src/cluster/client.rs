@@ -5,6 +5,7 @@ use std::time::Duration;
 use http_body_util::BodyExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::core::subresource::LogParams;
 use kube::core::{ObjectMeta, Request, Status};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -24,6 +25,7 @@ pub(super) const PROBE_DEADLINE: Duration = Duration::from_secs(3);
 const PAGE: u32 = 250;
 const MAX_PAGES: usize = 400;
 const MAX_LIST: usize = 128 << 20;
+const MAX_LOG_LINES: i64 = 5000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -245,6 +247,18 @@ impl Cluster {
         optional(self.send::<IgnoredAny>(format!("delete {id}"), request, DEADLINE).await)?;
         tracing::info!(object = %id, "deleted");
         Ok(())
+    }
+
+    /// Returns the end of a container's log, from its current or its previous run.
+    pub async fn log(&self, pod: &Id, container: &str, previous: bool) -> Result<bytes::Bytes, Error> {
+        let params = LogParams {
+            container: Some(container.into()),
+            previous,
+            timestamps: true,
+            tail_lines: Some(MAX_LOG_LINES),
+            ..LogParams::default()
+        };
+        self.text(format!("read the log of {pod}"), url_of(pod).logs(&name(pod), &params), DEADLINE).await
     }
 
     /// Whether a GET of `path` succeeds now.

@@ -1,6 +1,6 @@
 //! Leader election on a Lease.
 //!
-//! A Lease expires when this process has seen it unchanged for long enough. Two machines' clocks are never compared.
+//! A Lease expires when this process has seen it unchanged for long enough, so the machines' clocks may differ.
 
 use std::time::Duration;
 
@@ -8,17 +8,22 @@ use k8s_openapi::api::coordination::v1::{self as coordination, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use kube::core::ObjectMeta;
+use kube::core::params::ListParams;
 use serde_json::json;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{Cluster, Error};
-use crate::object::{Id, Object};
+use crate::api::PRODUCT;
+use crate::object::{Id, Kind, Object};
 
 /// A standby takes over when the leader has not renewed for this long.
 const DURATION: Duration = Duration::from_secs(15);
 /// A leader that cannot renew stops this long after its last renewal, well before a standby starts.
 const RENEW_DEADLINE: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_secs(2);
+
+const NO_OPERATOR: &str = "no operator is running (none holds the Lease karmada-install), so the status may be \
+    outdated and nothing is repaired. Check: kubectl get pods -A -l app.kubernetes.io/name=karmada-install";
 
 pub struct Lease {
     cluster: Cluster,
@@ -97,6 +102,34 @@ impl Lease {
             }
             _ => Ok(false),
         }
+    }
+}
+
+impl Cluster {
+    /// Returns the Lease of each operator in the cluster.
+    pub async fn operator_leases(&self) -> Result<Vec<coordination::Lease>, Error> {
+        self.select(Kind::Lease, "", ListParams::default().fields(&format!("metadata.name={PRODUCT}"))).await
+    }
+
+    /// Returns a warning if no operator is running. A user who may not list Leases gets none.
+    pub async fn operator_warning(&self) -> Option<&'static str> {
+        matches!(self.has_leading_operator().await, Ok(false)).then_some(NO_OPERATOR)
+    }
+
+    /// Whether any operator is renewing its Lease.
+    async fn has_leading_operator(&self) -> Result<bool, Error> {
+        let renewals = async || {
+            let held = self.operator_leases().await?.into_iter().filter(|lease| holder(lease).is_some());
+            Ok::<_, Error>(Vec::from_iter(held.filter_map(|lease| Some(lease.spec?.renew_time?.0))))
+        };
+        let before = renewals().await?;
+        let is_recent = |time: &Timestamp| Timestamp::now().duration_since(*time).unsigned_abs() < DURATION;
+        if before.is_empty() || before.iter().any(is_recent) {
+            return Ok(!before.is_empty());
+        }
+        // This machine's clock may be wrong, so an old renewal proves nothing until the next one fails to come.
+        sleep(RETRY * 2).await;
+        Ok(renewals().await?.iter().any(|time| !before.contains(time)))
     }
 }
 

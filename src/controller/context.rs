@@ -41,6 +41,7 @@ pub struct Settings {
     pub crds_dir: PathBuf,
     pub identity: String,
     pub changing: Changing,
+    pub logs_json: bool,
 }
 
 /// What the controllers of all namespaces share.

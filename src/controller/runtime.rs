@@ -95,8 +95,11 @@ async fn reconcile<C: Controller>(
     let fresh = || Arc::new((C::new_cache(&context, &id), Conflicts::default()).into());
     let entry = caches.lock().entry(id.clone()).or_insert_with(fresh).clone();
     let (cache, conflicts) = &mut *entry.lock().await;
-    // The span keeps its released name, because users may filter their logs by it.
-    let span = tracing::info_span!("pass", kind = id.kind.name(), namespace = id.namespace, name = id.name);
+    // The span keeps its released name, because users may filter their logs by it. The JSON format writes
+    // that name under the key `name`, so the resource's name needs another key there.
+    let (name, resource_name) =
+        if context.settings.logs_json { (None, Some(&id.name)) } else { (Some(&id.name), None) };
+    let span = tracing::info_span!("pass", kind = id.kind.name(), namespace = id.namespace, name, resource_name);
     let started = Instant::now();
     let result = C::reconcile(&context, &id, cache, conflicts).instrument(span.clone()).await;
     context.metrics.count_reconcile(result.is_ok(), started.elapsed());

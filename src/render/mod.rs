@@ -10,6 +10,7 @@ pub mod host;
 pub mod image_check;
 pub mod karmada;
 pub mod member;
+pub mod operator;
 pub mod pod;
 mod pod_parts;
 mod rbac;

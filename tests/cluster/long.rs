@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use crate::e2e::lasting::{
     destroy_volume, earlier_kubernetes, empty_volume, etcdctl_at, event_messages, rotate, scale,
 };
-use crate::e2e::members::{MemberCluster, create_member, is_real, join, joinable, lock_host, unjoin};
+use crate::e2e::members::{create_member, is_real, join, joinable, lock_host, unjoin};
 use crate::e2e::{admin, create_pull_secret, on_testbed, policy, ready, running};
+use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::eventually;
 use crate::real_karmada::{propagate_pods, running_pod_uids};
 use crate::site::Site;
@@ -128,7 +129,7 @@ fn certificates_are_renewed_three_times_rotated_and_brought_back_after_they_have
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
 fn a_suspended_install_keeps_its_pods() {
-    let [member] = MemberCluster::start();
+    let [member] = EmptyCluster::start();
     let (site, karmada) = joinable("held", json!({}));
     join(&site, "edge", &member, json!({}));
     site.change("demo", json!({"suspend": true}));
@@ -150,7 +151,7 @@ fn a_suspended_install_keeps_its_pods() {
 #[test]
 #[ignore = "takes minutes: `make test TIERS=long`"]
 fn an_unjoin_detects_a_join_that_is_missing_from_the_status() {
-    let [member] = MemberCluster::start();
+    let [member] = EmptyCluster::start();
     let (site, _) = joinable("unrecorded", json!({}));
     join(&site, "edge", &member, json!({}));
     let mut unreachable: Value = serde_json::from_str(&member.flattened()).unwrap();

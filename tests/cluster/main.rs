@@ -3,6 +3,7 @@
 mod api;
 mod bundle;
 mod e2e;
+mod empty_cluster;
 mod faults;
 mod fields;
 mod kstatus;

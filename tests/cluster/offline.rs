@@ -211,3 +211,29 @@ mod limits {
         }
     }
 }
+
+#[test]
+fn manifest_names_the_option_that_is_wrong() {
+    for (options, words) in [
+        ("", "--image <IMAGE>"),
+        (" --image r.io/a", "write host[:port]/path:tag"),
+        (" --image r.io/a:1 -n Upper", "--namespace"),
+        (" --image r.io/a:1 --pull-secret a:b", "--pull-secret"),
+        (" --image r.io/a:1 --watch-namespaces a,,b", "--watch-namespaces"),
+    ] {
+        let error = run(&format!("manifest{options}"), "").unwrap_err();
+        assert!(error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn manifest_protects_a_namespace_that_may_hold_other_things() {
+    let namespace = |options: &str| {
+        let printed = run(&format!("manifest --image r.io/a:1 -o json -n a{options}"), "").unwrap();
+        let list: Value = serde_json::from_str(&printed).unwrap();
+        list["items"].as_array().unwrap().iter().find(|object| object["kind"] == "Namespace").cloned()
+    };
+    let metadata = &namespace("").unwrap()["metadata"];
+    assert!(metadata["labels"].is_null() && metadata["annotations"]["kustomize.toolkit.fluxcd.io/prune"] == "disabled");
+    assert_eq!([" --existing-namespace", " --watch-namespaces b,a"].map(namespace), [None, None]);
+}

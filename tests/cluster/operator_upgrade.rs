@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use crate::e2e::backups::{back_up, claim_location};
 use crate::e2e::lasting::{event_messages, scale};
-use crate::e2e::members::{MemberCluster, join, joinable, lock_host, unjoin};
+use crate::e2e::members::{join, joinable, lock_host, unjoin};
 use crate::e2e::{pods, ready, running};
+use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually};
 use crate::site::Site;
 use crate::writer::Writer;
@@ -61,8 +62,8 @@ fn running_pods(site: &Site) -> Vec<String> {
 }
 
 /// Replaces the operator while the install is idle. `promote` runs first, with the install and its push member.
-fn replace_while_idle(promote: impl FnOnce(&Site, &MemberCluster)) {
-    let (_host, operator, [member]) = (lock_host(), Operator::released(), MemberCluster::start());
+fn replace_while_idle(promote: impl FnOnce(&Site, &EmptyCluster)) {
+    let (_host, operator, [member]) = (lock_host(), Operator::released(), EmptyCluster::start());
     let (site, karmada) = joinable("at-rest", json!({"etcd": {"replicas": 3}, "deletionPolicy": "Delete"}));
     let mut location = claim_location(&site);
     site.change("demo", json!({"backup": location}));

@@ -19,6 +19,22 @@ fn the_shipped_crds_and_their_reference_are_the_generated_ones() {
 }
 
 #[test]
+fn the_chart_has_the_current_files_and_version() {
+    let (chart, fresh) = ("deploy/helm/karmada-install", tempfile::TempDir::new().unwrap());
+    output(Command::new("hack/chart-files").arg(fresh.path()), "").unwrap();
+    let compared = output(Command::new("diff").args(["-r", &format!("{chart}/files")]).arg(fresh.path()), "");
+    assert!(compared.is_ok(), "run `make generate`");
+    let versions = format!("\nversion: {0}\nappVersion: v{0}\n", env!("CARGO_PKG_VERSION"));
+    assert!(std::fs::read_to_string(format!("{chart}/Chart.yaml")).unwrap().contains(&versions));
+}
+
+#[test]
+fn every_kind_has_a_reason_column() {
+    let crds = output(Command::new(PROGRAM).arg("crds"), "").unwrap();
+    assert!(crds.split("---\n").skip(1).all(|crd| crd.contains(" name: Reason\n")));
+}
+
+#[test]
 fn every_flag_of_the_operator_has_a_variable_and_both_are_in_the_manual() {
     let help = output(Command::new(PROGRAM).args(["run", "--help"]), "").unwrap();
     let manual = std::fs::read_to_string("docs/operator.md").unwrap();

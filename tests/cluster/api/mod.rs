@@ -4,6 +4,7 @@ mod admission;
 mod commands;
 mod crds;
 mod data;
+mod deploying;
 mod faults;
 mod fields;
 mod gitops;
@@ -11,6 +12,7 @@ mod host;
 mod members;
 mod ownership;
 mod process;
+mod report;
 mod tenants;
 
 use std::fs::File;
@@ -29,6 +31,7 @@ pub struct Operator {
     command: Command,
     process: Child,
     log: PathBuf,
+    kubeconfig: PathBuf,
 }
 
 impl Operator {
@@ -66,9 +69,9 @@ impl Operator {
         // `OPERATOR` can name an optimized build. It starts much faster, and the fault tests restart it very often.
         let (mut command, program) = (Command::new("env"), std::env::var("OPERATOR").unwrap_or(PROGRAM.into()));
         command.args(wrapper).args([&program, "run", "--listen=127.0.0.1:0", "--log-format=json", "--log-level=debug"]);
-        command.arg("--crds-dir").arg(crds).env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", config);
+        command.arg("--crds-dir").arg(crds).env("WATCH_NAMESPACE", namespaces.join(",")).env("KUBECONFIG", &config);
         let process = command.envs(variables.iter().copied()).stderr(File::create(&log).unwrap()).spawn().unwrap();
-        Self { command, process, log }
+        Self { command, process, log, kubeconfig: config }
     }
 
     fn kill(&mut self) {

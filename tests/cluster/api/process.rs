@@ -58,4 +58,8 @@ fn only_the_named_namespaces_are_served_and_no_key_is_logged() {
     // Every base64-encoded PEM block starts with "LS0t".
     let log = operator.log();
     assert!(log.contains("applied") && !log.contains("PRIVATE KEY") && !log.contains("LS0t"));
+
+    // A JSON parser would hide a duplicate key, so this counts the keys in the text.
+    let line = log.lines().find(|line| line.contains("applied")).unwrap();
+    assert!(line.matches(r#""name":"#).count() == 1 && line.contains(r#""resource_name":"demo""#), "{line}");
 }

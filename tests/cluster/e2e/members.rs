@@ -1,51 +1,14 @@
 //! Tests of member clusters. A member is a separate real API server, or the testbed itself if pods must run.
 
-use std::io::{BufRead, BufReader};
-use std::ops::Deref;
-use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{admin, pods, release, running};
+use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object};
 use crate::site::Site;
-
-/// A member cluster that has an API server and a controller manager, but no node.
-pub struct MemberCluster {
-    kubectl: Kubectl,
-    process: Child,
-}
-
-impl MemberCluster {
-    pub fn start<const N: usize>() -> [Self; N] {
-        let started = [(); N].map(|()| {
-            let mut command = Command::new("tests/testbed/api-server");
-            command.env("MEMBER", "1").args(["sh", "-c", "echo $KUBECONFIG; cat"]);
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
-        });
-        started.map(|mut process| {
-            let path = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-            Self { kubectl: Kubectl { kubeconfig: path.into(), namespace: "default".into() }, process }
-        })
-    }
-}
-
-impl Deref for MemberCluster {
-    type Target = Kubectl;
-
-    fn deref(&self) -> &Kubectl {
-        &self.kubectl
-    }
-}
-
-impl Drop for MemberCluster {
-    /// `wait` closes the script's standard input, and the script then exits.
-    fn drop(&mut self) {
-        let _ = self.process.wait();
-    }
-}
 
 /// Locks the testbed for use as a member. It can be a member of only one Karmada at a time.
 pub fn lock_host() -> MutexGuard<'static, ()> {
@@ -174,7 +137,7 @@ fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_rem
 #[test]
 #[ignore = "needs the testbed: `make test`"]
 fn config_sync_is_installed_from_the_members_registry_and_repaired_except_what_it_manages() {
-    let [remote] = MemberCluster::start();
+    let [remote] = EmptyCluster::start();
     let (site, _) = joinable("sync", json!({}));
     site.run("create secret generic login --from-literal username=u --from-literal token=t --from-literal unrelated=x");
     let git = json!({"repo": "https://git.example/fleet", "dir": "clusters/{cluster}", "auth": "token", "secretRef": {"name": "login"}});

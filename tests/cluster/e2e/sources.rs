@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::members::{MemberCluster, cluster, create_member, is_real, joinable, secret, unjoin};
+use super::members::{cluster, create_member, is_real, joinable, secret, unjoin};
+use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object};
 
 /// On real Karmada, propagates a ConfigMap with this text to every cluster, and waits until all `members` have it.
@@ -22,7 +23,7 @@ fn propagate(karmada: &Kubectl, text: &str, members: &[&Kubectl]) {
 #[test]
 #[ignore = "needs the testbed: `make test`"]
 fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
-    let [first, second, third] = MemberCluster::start();
+    let [first, second, third] = EmptyCluster::start();
     let (site, karmada) = joinable("found", json!({}));
     let fleet = site.within(&format!("fleet-{}", site.namespace));
     site.run(&format!("create namespace {}", fleet.namespace));

@@ -8,12 +8,13 @@ use super::state::{self, State};
 use super::{Run, sweep};
 use crate::e2e::backups::{back_up, claim_location};
 use crate::e2e::lasting::{earlier_kubernetes, scale};
-use crate::e2e::members::{MemberCluster, create_member, is_real, store_clusters};
+use crate::e2e::members::{create_member, is_real, store_clusters};
 use crate::e2e::{admin, create_pull_secret, on_testbed, ready};
+use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{eventually, object};
 
 /// Starts the operator and a member cluster. Returns the member, and a kubeconfig that reaches it through the proxy.
-fn prepare(run: &Run) -> (MemberCluster, String) {
+fn prepare(run: &Run) -> (EmptyCluster, String) {
     let (site, mut hosts) = (&run.site, String::new());
     let mut redirect = |name, host: String, port, serving, client| {
         let (host, address) =
@@ -44,7 +45,7 @@ fn prepare(run: &Run) -> (MemberCluster, String) {
     create_pull_secret(site);
     site.pack_crds("crds/v1.17/crds.tar.gz");
 
-    let [member] = MemberCluster::start();
+    let [member] = EmptyCluster::start();
     let pem =
         ["apiserver.crt", "apiserver.key"].map(|name| std::fs::read(member.kubeconfig.with_file_name(name)).unwrap());
     let mut kubeconfig: Value = serde_json::from_str(&member.flattened()).unwrap();
@@ -65,7 +66,7 @@ fn small_spec(run: &Run) -> Value {
 }
 
 /// The objects on the host, in the member, and in Karmada's API server if the install is Ready.
-fn full_state(run: &Run, member: &MemberCluster) -> State {
+fn full_state(run: &Run, member: &EmptyCluster) -> State {
     let (site, mut objects) = (&run.site, member.list("serviceaccounts,secrets -n karmada-cluster"));
     objects.extend(member.list("clusterroles,clusterrolebindings -l !kubernetes.io/bootstrapping"));
     if site.condition("demo", "Ready")["status"] == "True" {
@@ -92,7 +93,7 @@ fn full_state(run: &Run, member: &MemberCluster) -> State {
     &state::on_host(site) | &state::of(objects, site)
 }
 
-fn join(run: &Run, member: &MemberCluster, kubeconfig: &str) {
+fn join(run: &Run, member: &EmptyCluster, kubeconfig: &str) {
     let join = || {
         create_member(&run.site, "edge", kubeconfig, json!({}));
         run.site.expect("kmm/edge", "Ready", "Ready", "");

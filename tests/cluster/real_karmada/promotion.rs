@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::running_pod_uids;
 use crate::PROGRAM;
-use crate::e2e::members::{MemberCluster, join, joinable, lock_host, unjoin};
+use crate::e2e::members::{join, joinable, lock_host, unjoin};
+use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 
@@ -50,7 +51,7 @@ fn names(kubectl: &Kubectl, what: &str) -> Vec<String> {
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
 fn running_workloads_are_promoted_without_a_restart_and_follow_their_policy_not_a_catch_all() {
     let _host = lock_host();
-    let [other] = MemberCluster::start();
+    let [other] = EmptyCluster::start();
     let (site, karmada) = joinable("promote", json!({}));
     let namespace = format!("{}-shop", site.namespace);
     let (shop, templates, elsewhere) = (site.within(&namespace), karmada.within(&namespace), other.within(&namespace));
@@ -220,7 +221,7 @@ fn start_interpreter(site: &Site, karmada: &Kubectl) {
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
 fn each_kind_of_interpreter_is_asked_and_one_that_fails_is_named() {
-    let [member] = MemberCluster::start();
+    let [member] = EmptyCluster::start();
     let (site, karmada) = joinable("interpret", json!({}));
     let kinds = [
         ("source.toolkit.fluxcd.io/v1", "GitRepository"),

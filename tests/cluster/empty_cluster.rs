@@ -1,0 +1,41 @@
+//! A further cluster for one test. It has an API server and a controller manager, but no node and no CRD.
+
+use std::io::{BufRead, BufReader};
+use std::ops::Deref;
+use std::process::{Child, Command, Stdio};
+
+use crate::kubectl::Kubectl;
+
+pub struct EmptyCluster {
+    kubectl: Kubectl,
+    process: Child,
+}
+
+impl EmptyCluster {
+    pub fn start<const N: usize>() -> [Self; N] {
+        let started = [(); N].map(|()| {
+            let mut command = Command::new("tests/testbed/api-server");
+            command.env("MEMBER", "1").args(["sh", "-c", "echo $KUBECONFIG; cat"]);
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
+        });
+        started.map(|mut process| {
+            let path = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+            Self { kubectl: Kubectl { kubeconfig: path.into(), namespace: "default".into() }, process }
+        })
+    }
+}
+
+impl Deref for EmptyCluster {
+    type Target = Kubectl;
+
+    fn deref(&self) -> &Kubectl {
+        &self.kubectl
+    }
+}
+
+impl Drop for EmptyCluster {
+    /// `wait` closes the script's standard input, and the script then exits.
+    fn drop(&mut self) {
+        let _ = self.process.wait();
+    }
+}
