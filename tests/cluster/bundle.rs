@@ -39,7 +39,7 @@ fn each<'a>(list: &'a Value, field: &'a str) -> impl Iterator<Item = &'a str> {
 }
 
 /// Writes a shell script called `name`, and returns a PATH that finds it first.
-fn with_program(folder: &TempDir, name: &str, script: &str) -> String {
+pub fn with_program(folder: &TempDir, name: &str, script: &str) -> String {
     std::fs::write(folder.path().join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
     std::fs::set_permissions(folder.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
     format!("{}:{}", folder.path().display(), std::env::var("PATH").unwrap())

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use crate::PROGRAM;
+use crate::bundle::with_program;
 use crate::kubectl::output;
 
 #[test]
@@ -59,4 +60,23 @@ fn the_stand_ins_archive_cannot_enter_an_image() {
         .env("KARMADA_CRDS", folder.path())
         .env_remove("CRDS");
     assert!(output(&mut build, "").unwrap_err().contains("does not hold the CRDs of Karmada v1.16.3"));
+}
+
+#[test]
+fn demo_down_removes_what_it_can_while_the_engine_is_stopped_and_the_rest_later() {
+    let (cache, tools) = (tempfile::TempDir::new().unwrap(), tempfile::TempDir::new().unwrap());
+    let demo = cache.path().join("demo");
+    std::fs::create_dir(&demo).unwrap();
+    ["kind.conf", "karmada.conf"].iter().for_each(|name| std::fs::write(demo.join(name), "").unwrap());
+    let down = |exit_code: u8| {
+        let paths = ["docker", "podman", "kind"].map(|name| with_program(&tools, name, &format!("exit {exit_code}")));
+        output(
+            Command::new("hack/demo").arg("down").env("KARMADA_INSTALL_CACHE", cache.path()).env("PATH", &paths[0]),
+            "",
+        )
+    };
+    assert!(down(1).unwrap().contains("run `make demo-down` again"));
+    assert!(demo.join("kind.conf").exists() && !demo.join("karmada.conf").exists());
+    down(0).unwrap();
+    assert!(!demo.exists());
 }
