@@ -5,7 +5,7 @@ mod redact;
 use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
-use k8s_openapi::api::core::v1::{Event, Node, Pod};
+use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::ResourceExt;
 use kube::core::DynamicObject;
 use kube::core::params::ListParams;
@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::cluster::{Cluster, Error, in_parallel};
 use crate::object::{Id, Kind};
+use crate::observed::parse_pod;
 
 const RESOURCES: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
 /// Pods and Secrets are collected separately.
@@ -98,10 +99,12 @@ impl BugReport {
 
     async fn add_pods(&mut self, cluster: &Cluster, namespace: &str, labels: &str) {
         let mut logs = Vec::new();
-        for pod in self.or_warn(cluster.list::<Pod>(Kind::Pod, namespace, labels).await) {
+        for pod in self.or_warn(cluster.list::<DynamicObject>(Kind::Pod, namespace, labels).await) {
             let id = Kind::Pod.id(&pod.metadata);
-            logs.extend(existing_logs(&pod).map(|(container, is_previous)| (id.clone(), container, is_previous)));
-            self.add(id, pod);
+            self.add(id.clone(), &pod);
+            logs.extend(
+                existing_logs(&parse_pod(pod)).map(|(container, is_previous)| (id.clone(), container, is_previous)),
+            );
         }
         let requests = logs.iter().map(|(pod, container, is_previous)| cluster.log(pod, container, *is_previous));
         for ((pod, container, is_previous), log) in logs.iter().zip(in_parallel(requests).await) {
@@ -115,9 +118,9 @@ impl BugReport {
     /// ReplicaSets and deleted pods.
     async fn add_events(&mut self, cluster: &Cluster) {
         for namespace in BTreeSet::from_iter(self.objects.iter().filter_map(|id| id.namespace.clone())) {
-            let mut events = self.or_warn(cluster.list::<Event>(Kind::Event, &namespace, "").await);
+            let mut events = self.or_warn(cluster.list::<DynamicObject>(Kind::Event, &namespace, "").await);
             events.retain(|event| {
-                let name = event.involved_object.name.as_deref().unwrap_or_default();
+                let name = event.data.pointer("/involvedObject/name").and_then(Value::as_str).unwrap_or_default();
                 let mut suffixes = self.objects.iter().filter_map(|id| name.strip_prefix(&id.name));
                 suffixes.any(|suffix| suffix.is_empty() || suffix.starts_with('-'))
             });

@@ -1,6 +1,6 @@
 //! The controller of `KarmadaBackup`. One pod takes the backup. If it fails, a second pod removes the partial file.
 
-use k8s_openapi::api::core::v1::{Pod, Secret};
+use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
@@ -19,7 +19,7 @@ use crate::decide::jobs;
 use crate::desired::DesiredBackup;
 use crate::desired::job::{Job, TASK_FILE};
 use crate::object::{Id, Kind};
-use crate::observed::Run;
+use crate::observed::{Run, parse_pod};
 use crate::pki::{SecretData, files};
 use crate::progress::{DONE, Error, NameInUse, Outcome, Progress, done};
 use crate::render::backup::JobPods;
@@ -98,7 +98,7 @@ impl<'a> Backup<'a> {
     /// Starts the pod or reads its result. The outcome is done once the status has the file or the failure.
     async fn take(&self, builder: &mut StatusBuilder<'_, KarmadaBackupStatus>) -> Outcome {
         self.context.subscribe_to(self.id, vec![self.install.clone()]);
-        let Some(pod) = self.context.host.get::<Pod>(&self.pod).await? else {
+        let Some(pod) = self.context.host.get(&self.pod).await?.map(parse_pod) else {
             done!(self.start(builder).await);
             return jobs::backing_up(&self.pod);
         };
@@ -198,7 +198,7 @@ impl<'a> Backup<'a> {
     /// Runs a pod that removes the partial file. Returns whether that attempt has ended. If the attempt fails, a later
     /// backup removes the file.
     async fn remove_partial_file(&self, cleanup_pod: &Id) -> Result<bool, Error> {
-        let cause = match self.context.host.get::<Pod>(cleanup_pod).await?.as_ref().map(Run::of) {
+        let cause = match self.context.host.get(cleanup_pod).await?.map(parse_pod).as_ref().map(Run::of) {
             Some(Run::Succeeded(_)) => return Ok(true),
             Some(Run::Failed(cause)) => cause,
             Some(Run::Waiting(Some(problem))) if problem.not_ready("", Timestamp::now()).stalled => problem.message,

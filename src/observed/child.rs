@@ -96,6 +96,12 @@ fn parse<K: DeserializeOwned + Default>(object: &DynamicObject) -> K {
     K::deserialize(&object.data).unwrap_or_default()
 }
 
+/// Each way of parsing a pod spec adds much code, which counts as resident memory. So all callers share this one.
+pub fn parse_pod(object: DynamicObject) -> core::Pod {
+    let pod = parse(&object);
+    core::Pod { metadata: object.metadata, ..pod }
+}
+
 /// Whether a pod has the labels of `install`, but was started by neither the install nor one of its workloads. The
 /// operator must not count such a pod, and must not delete it.
 pub fn is_foreign_pod(pod: &DynamicObject, install: &str) -> bool {

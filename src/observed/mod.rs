@@ -11,7 +11,7 @@ mod problem;
 mod run;
 mod secrets;
 
-pub use child::{Child, Detail, is_foreign_pod};
+pub use child::{Child, Detail, is_foreign_pod, parse_pod};
 pub use children::{Children, Health, Healths};
 pub use crash::{Crash, one_line};
 #[cfg(test)]

@@ -1,10 +1,12 @@
 //! Builds the operator's own objects from the files in `deploy/`. The Helm chart and the OLM bundle use the same files.
 
+use anyhow::{Result, bail};
 use k8s_openapi::api::apps::v1::Deployment;
 use k8s_openapi::api::core::v1::{EnvVar, Namespace, Service, ServiceAccount};
 use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding, Subject};
 use kube::core::ObjectMeta;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::common::text;
 use super::pod_parts::pull_secrets;
@@ -27,45 +29,34 @@ pub struct Operator {
     pub watched_namespaces: Vec<String>,
 }
 
-/// One document of [`FILES`]. Each type refuses a document of another kind, so the enum needs no tag.
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Document {
-    Namespace(Namespace),
-    ServiceAccount(ServiceAccount),
-    ClusterRole(ClusterRole),
-    ClusterRoleBinding(ClusterRoleBinding),
-    Role(Role),
-    RoleBinding(RoleBinding),
-    Deployment(Box<Deployment>),
-    Service(Box<Service>),
-}
-
 impl Operator {
     /// Returns the objects in an order in which they can be applied. The list does not include the CRDs.
-    pub fn objects(&self) -> Result<Vec<Object>, serde_saphyr::Error> {
-        let documents: Vec<Document> = serde_saphyr::from_str_multiple(&FILES.join("---\n"))?;
-        Ok(documents.into_iter().flat_map(|document| self.customize(document)).collect())
+    pub fn objects(&self) -> Result<Vec<Object>> {
+        let documents: Vec<Value> =
+            serde_saphyr::from_bytes_multiple_with_options(FILES.join("---\n").as_bytes(), Default::default())?;
+        let objects: Result<Vec<_>> = documents.iter().map(|document| self.customize(document)).collect();
+        Ok(objects?.into_iter().flatten().collect())
     }
 
-    fn customize(&self, document: Document) -> Vec<Object> {
-        let id = |kind: Kind, metadata: &ObjectMeta| kind.within(&self.namespace, kind.id(metadata).name);
-        vec![match document {
-            Document::ClusterRoleBinding(binding) => return self.bindings(binding),
-            Document::Namespace(_) if self.namespace_exists => return Vec::new(),
-            Document::Namespace(namespace) => self.own_namespace(namespace),
-            Document::ServiceAccount(account) => Object::typed(id(Kind::ServiceAccount, &account.metadata), account),
-            Document::ClusterRole(role) => Object::typed(Kind::ClusterRole.id(&role.metadata), role),
-            Document::Role(role) => Object::typed(id(Kind::Role, &role.metadata), role),
-            Document::RoleBinding(mut binding) => {
+    fn customize(&self, document: &Value) -> Result<Vec<Object>> {
+        let metadata = ObjectMeta::deserialize(&document["metadata"])?;
+        let id = |kind: Kind| kind.within(&self.namespace, kind.id(&metadata).name);
+        Ok(vec![match document["kind"].as_str().unwrap_or_default() {
+            "Namespace" if self.namespace_exists => return Ok(Vec::new()),
+            "Namespace" => self.own_namespace(Namespace::deserialize(document)?),
+            "ServiceAccount" => Object::typed(id(Kind::ServiceAccount), ServiceAccount::deserialize(document)?),
+            "ClusterRole" => Object::typed(Kind::ClusterRole.id(&metadata), ClusterRole::deserialize(document)?),
+            "ClusterRoleBinding" => return Ok(self.bindings(ClusterRoleBinding::deserialize(document)?)),
+            "Role" => Object::typed(id(Kind::Role), Role::deserialize(document)?),
+            "RoleBinding" => {
+                let mut binding = RoleBinding::deserialize(document)?;
                 self.set_namespace(&mut binding.subjects);
-                Object::typed(id(Kind::RoleBinding, &binding.metadata), binding)
+                Object::typed(id(Kind::RoleBinding), binding)
             }
-            Document::Deployment(deployment) => {
-                Object::typed(id(Kind::Deployment, &deployment.metadata), self.deployment(*deployment))
-            }
-            Document::Service(service) => Object::typed(id(Kind::Service, &service.metadata), *service),
-        }]
+            "Deployment" => Object::typed(id(Kind::Deployment), self.deployment(Deployment::deserialize(document)?)),
+            "Service" => Object::typed(id(Kind::Service), Service::deserialize(document)?),
+            other => bail!("deploy/ has an object of the unexpected kind {other}"),
+        }])
     }
 
     /// A namespace that the user chose may hold other pods and data. So it gets no Pod Security label, and no GitOps

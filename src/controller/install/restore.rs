@@ -3,7 +3,6 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Pod;
 use reqwest::redirect::Policy;
 
 use super::execute;
@@ -14,7 +13,7 @@ use crate::controller::location::check_location;
 use crate::decide::{Action, Decision, jobs};
 use crate::desired::{DesiredRestore, Target, job};
 use crate::object::{Id, Object};
-use crate::observed::Detail;
+use crate::observed::{Detail, parse_pod};
 use crate::pki::SecretData;
 use crate::progress::{DONE, Error, Outcome, Progress, done, waiting};
 use crate::render::backup::JobPods;
@@ -86,7 +85,7 @@ pub async fn fill_volume(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSe
 async fn run_pod(inputs: &Inputs<'_>, pod: Object, task: &str) -> Outcome<Option<String>> {
     let host = &inputs.context.host;
     delete_pods(inputs, Some(&pod.id)).await?;
-    let Some(live) = host.get::<Pod>(&pod.id).await? else {
+    let Some(live) = host.get(&pod.id).await?.map(parse_pod) else {
         host.create(&pod, false).await?;
         return waiting(Reason::Restoring, task);
     };
