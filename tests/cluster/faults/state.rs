@@ -85,8 +85,9 @@ fn comparable(mut object: Value, cas: &StoredCas) -> String {
         object["status"] = json!([ready, status["observedGeneration"] == metadata["generation"], status["version"]]);
     }
     if object["kind"] == "Secret" || metadata["name"] == "kube-root-ca.crt" {
-        // The Secrets in `karmada-cluster` hold a member's CA, which is not one of the stored CAs.
-        let is_ours = object["kind"] == "Secret" && metadata["namespace"] != "karmada-cluster";
+        // The member's kubeconfig and the Secrets in `karmada-cluster` hold the member's CA, which is not a stored CA.
+        let is_members = metadata["name"] == "edge" || metadata["namespace"] == "karmada-cluster";
+        let is_ours = object["kind"] == "Secret" && !is_members;
         let describe = |value: &Value| value.as_str().filter(|_| is_ours).map(|encoded| cas.describe(encoded));
         let data = object["data"].as_object().into_iter().flatten();
         object["data"] = data.map(|(name, value)| (name, describe(value))).collect();
