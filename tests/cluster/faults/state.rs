@@ -24,18 +24,23 @@ pub fn on_host(site: &Site) -> State {
 }
 
 pub fn of(objects: Vec<Value>, site: &Site) -> State {
-    let cas = StoredCas::of(site);
-    objects.into_iter().map(|object| normalize(&comparable(object, &cas), &site.namespace)).collect()
+    let secrets = site.list("secrets");
+    let line = |object: Value| {
+        let install = object["metadata"]["labels"]["app.kubernetes.io/instance"].as_str().unwrap_or("demo");
+        let cas = StoredCas::of(&secrets, install);
+        normalize(&comparable(object, &cas), &site.namespace)
+    };
+    objects.into_iter().map(line).collect()
 }
 
-/// The CA certificates in the keys Secrets of the namespace, by file name.
+/// The CA certificates in an install's keys Secret, by file name.
 struct StoredCas(Vec<(String, Vec<u8>)>);
 
 impl StoredCas {
-    fn of(site: &Site) -> Self {
-        let mut secrets = site.list("secrets");
-        secrets.retain(|secret| secret["metadata"]["name"].as_str().unwrap().ends_with("-karmada-keys"));
-        let files = secrets.iter().flat_map(|secret| secret["data"].as_object().into_iter().flatten());
+    fn of(secrets: &[Value], install: &str) -> Self {
+        let name = format!("{install}-karmada-keys");
+        let keys = secrets.iter().filter(|secret| secret["metadata"]["name"] == *name);
+        let files = keys.flat_map(|secret| secret["data"].as_object().into_iter().flatten());
         let certificate = |encoded: &Value| certificates(encoded.as_str()?).pop();
         Self(files.filter_map(|(name, encoded)| Some((name.clone(), certificate(encoded)?))).collect())
     }
