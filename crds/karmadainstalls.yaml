@@ -248,7 +248,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -805,7 +805,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -1362,7 +1362,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -1919,7 +1919,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -2476,7 +2476,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -3042,7 +3042,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -3601,7 +3601,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -4165,7 +4165,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -4722,7 +4722,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -5279,7 +5279,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -5840,7 +5840,7 @@ spec:
                     nullable: true
                     properties:
                       affinity:
-                        description: Affinity, as in a Pod.
+                        description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                         nullable: true
                         properties:
                           nodeAffinity:
@@ -6459,7 +6459,7 @@ spec:
                 nullable: true
                 properties:
                   affinity:
-                    description: Affinity, as in a Pod.
+                    description: "Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component."
                     nullable: true
                     properties:
                       nodeAffinity:

@@ -5,7 +5,8 @@ metadata:
   labels:
     app.kubernetes.io/name: karmada-install
 spec:
-  replicas: 1
+  # One replica leads. The other takes over if the leader's node fails.
+  replicas: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: karmada-install
@@ -16,6 +17,16 @@ spec:
     spec:
       serviceAccountName: karmada-install
       enableServiceLinks: false
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: karmada-install
+                matchLabelKeys: [pod-template-hash]
       # No user id here: the image names one, and OpenShift assigns its own.
       securityContext:
         runAsNonRoot: true

@@ -43,6 +43,10 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, namespaces]
     verbs: [get]
+  # Only the kubelet's Events say why a pod fails its probe.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]

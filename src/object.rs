@@ -72,9 +72,22 @@ pub type View<S> = BTreeMap<Id, Arc<Seen<S>>>;
 pub struct Object {
     pub id: Id,
     pub json: Vec<u8>,
+    pub deferred: Option<Box<Deferred>>,
+}
+
+/// A default in a workload's pod template that an existing workload gets only when its pods next roll.
+pub struct Deferred {
+    /// The path of the field that holds the default.
+    pub field: &'static [&'static str],
+    /// The workload without the default.
+    pub without: Object,
 }
 
 impl Object {
+    pub fn from_json(id: Id, json: Vec<u8>) -> Self {
+        Self { id, json, deferred: None }
+    }
+
     /// `fields` holds the top-level fields other than `apiVersion`, `kind` and `metadata`.
     pub fn new(id: Id, metadata: ObjectMeta, fields: impl Serialize) -> Self {
         #[derive(Serialize)]
@@ -88,7 +101,7 @@ impl Object {
         }
         let (api_version, kind) = (id.kind.api_version().into(), id.kind.name().into());
         let metadata = ObjectMeta { name: Some(id.name.clone()), namespace: id.namespace.clone(), ..metadata };
-        Self { id, json: to_json(&Whole { api_version, kind, metadata, fields }) }
+        Self::from_json(id, to_json(&Whole { api_version, kind, metadata, fields }))
     }
 
     /// Builds an object that has only metadata and a `spec`.
@@ -101,7 +114,7 @@ impl Object {
         debug_assert_eq!(id.kind.name(), K::KIND);
         let metadata = object.metadata_mut();
         (metadata.name, metadata.namespace) = (Some(id.name.clone()), id.namespace.clone());
-        Self { id, json: to_json(&object) }
+        Self::from_json(id, to_json(&object))
     }
 
     pub fn value(&self) -> Value {

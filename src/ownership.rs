@@ -112,6 +112,12 @@ pub fn is_applied(meta: &ObjectMeta) -> bool {
     entries(meta).any(is_ours)
 }
 
+/// Whether the operator's last apply has set the field at `path`.
+pub fn has_applied_field(meta: &ObjectMeta, path: &[&str]) -> bool {
+    let fields = entries(meta).find(|entry| is_ours(entry)).and_then(|entry| entry.fields_v1.as_ref());
+    fields.is_some_and(|all| path.iter().try_fold(&all.0, |below, name| below.get(format!("f:{name}"))).is_some())
+}
+
 /// When an apply by the operator last changed the object.
 pub fn applied_at(meta: &ObjectMeta) -> Option<Time> {
     entries(meta).find(|entry| is_ours(entry))?.time.clone()

@@ -507,7 +507,7 @@ spec:
           app.kubernetes.io/name: karmada-install
         name: karmada-install
         spec:
-          replicas: 1
+          replicas: 2
           selector:
             matchLabels:
               app.kubernetes.io/name: karmada-install
@@ -516,6 +516,17 @@ spec:
               labels:
                 app.kubernetes.io/name: karmada-install
             spec:
+              affinity:
+                podAntiAffinity:
+                  preferredDuringSchedulingIgnoredDuringExecution:
+                  - podAffinityTerm:
+                      labelSelector:
+                        matchLabels:
+                          app.kubernetes.io/name: karmada-install
+                      matchLabelKeys:
+                      - pod-template-hash
+                      topologyKey: kubernetes.io/hostname
+                    weight: 100
               containers:
               - args:
                 - run
@@ -664,6 +675,12 @@ spec:
           - namespaces
           verbs:
           - get
+        - apiGroups:
+          - ""
+          resources:
+          - events
+          verbs:
+          - list
         - apiGroups:
           - events.k8s.io
           resources:

@@ -106,7 +106,7 @@ pub struct PodSettings {
     #[schemars(length(max = 64), transform = schema::as_in_a_pod)]
     pub tolerations: Option<Vec<Toleration>>,
 
-    /// Affinity, as in a Pod.
+    /// Affinity, as in a Pod. Default: prefer nodes that run no other pod of this component.
     #[schemars(transform = schema::as_in_a_pod)]
     pub affinity: Option<Affinity>,
 

@@ -121,6 +121,8 @@ pub enum Reason {
     CrashLooping,
     VolumeUnbound,
     PodBlocked,
+    NodeNotReady,
+    SharedNode,
     InvalidSpec,
     InvalidSecret,
     InvalidCrds,

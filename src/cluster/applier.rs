@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::client::{Cluster, Error};
+use super::deferred;
 use crate::object::{Digest, Id, Kind, Object, View};
 use crate::ownership::{self, Owner, drift_hash};
 
@@ -129,6 +130,7 @@ impl Applier {
     async fn write(&self, object: &Object, live: Option<ObjectMeta>) -> Result<ObjectMeta, Error> {
         let Some(live) = live else { return self.cluster.apply(object, false).await };
         let live = self.take_over(&object.id, live, ownership::is_by_hand).await?;
+        let object = deferred::choose(&self.cluster, object, &live).await?;
         match self.cluster.apply(object, false).await {
             // A field that any manager added can conflict with ours, such as a second handler in a probe.
             Err(error) if error.is("Invalid") && ownership::has_edits(&live, |_| true) => {

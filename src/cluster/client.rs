@@ -199,6 +199,14 @@ impl Cluster {
         self.write("apply", &object.id, request.map(|request| request.map(|_| object.json.clone()))).await
     }
 
+    /// Returns the whole object as an apply would store it, and changes nothing.
+    pub async fn apply_as_dry_run<T: DeserializeOwned>(&self, object: &Object) -> Result<T, Error> {
+        let params = PatchParams::apply(PRODUCT).force().dry_run();
+        let request = url_of(&object.id).patch(&name(&object.id), &params, &Patch::Apply(RawValue::NULL));
+        let request = request.map(|request| request.map(|_| object.json.clone()));
+        self.send(format!("apply {}", object.id), request, DEADLINE).await
+    }
+
     /// Sends a merge patch, which fails if the object has changed since `seen` was read.
     pub async fn patch(&self, id: &Id, seen: &ObjectMeta, mut patch: Value) -> Result<ObjectMeta, Error> {
         patch["metadata"]["resourceVersion"] = seen.resource_version.clone().into();

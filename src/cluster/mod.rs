@@ -3,6 +3,7 @@
 mod applier;
 mod cache;
 mod client;
+mod deferred;
 mod discovery;
 pub mod lease;
 mod limited;

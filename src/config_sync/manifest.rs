@@ -129,7 +129,7 @@ impl Entry {
 
     pub fn into_object(self, kind: &Kind, namespaced: bool) -> Object {
         let namespace = namespaced.then(|| self.namespace.unwrap_or_else(|| "default".into()));
-        Object { id: Id { namespace, ..kind.named(self.name) }, json: self.json }
+        Object::from_json(Id { namespace, ..kind.named(self.name) }, self.json)
     }
 }
 

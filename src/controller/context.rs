@@ -27,7 +27,7 @@ use crate::kubeconfig::Allowance;
 use crate::object::{Id, Kind};
 use crate::observed::{Child, is_foreign_pod};
 use crate::release::crds::Crd;
-use crate::status::PULL_SECRETS_FOUND;
+use crate::status::{PULL_SECRETS_FOUND, REPLICAS_SPREAD};
 use crate::telemetry::Metrics;
 
 const CHILDREN: [Kind; 7] =
@@ -105,7 +105,9 @@ impl Shared {
             Restoring,
             Syncing,
         ];
-        for condition in ["Ready", PULL_SECRETS_FOUND].into_iter().filter_map(|type_| after.find(type_)) {
+        for condition in
+            ["Ready", PULL_SECRETS_FOUND, REPLICAS_SPREAD].into_iter().filter_map(|type_| after.find(type_))
+        {
             let is_new = before.find(&condition.type_).is_none_or(|before| before.reason != condition.reason);
             if is_new && !condition.message.is_empty() {
                 let is_routine = routine.iter().any(|reason| reason.to_string() == condition.reason);

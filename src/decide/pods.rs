@@ -47,7 +47,10 @@ fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout
         members().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
     let ready = members().filter(|(.., pod)| pod.ready).count();
     // If pods of the new template fail, a replacement would fail too, whereas the old member may still recover.
-    let template_fails = current.iter().any(|(_, child, _)| child.problem.is_some());
+    let template_fails = current
+        .iter()
+        .filter_map(|(_, child, _)| child.problem.as_ref())
+        .any(|problem| problem.reason != Reason::NodeNotReady);
     match rollout {
         EtcdRollout::Unknown => outdated.clear(),
         EtcdRollout::AllAtOnce => {}
@@ -78,6 +81,7 @@ mod tests {
             ("old:down old:up old:up", OneAtATime(3), "0"),
             ("new:up new:up bad:crashing", OneAtATime(3), "2"),
             ("old:down old:up new:crashing", OneAtATime(3), ""),
+            ("old:down old:up new:node-down", OneAtATime(3), "0"),
             ("bad:crashing bad:crashing new:down", OneAtATime(3), "01"),
             ("old:up old:up old:up", OnlyUnready, ""),
             ("old:up old:down old:up", OnlyUnready, "1"),

@@ -6,6 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use kube::core::{DynamicObject, ObjectMeta};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::claims::is_annotated;
 use super::crash::{self, one_line};
@@ -23,6 +24,8 @@ pub struct Child {
     pub estimator_of: Option<String>,
     /// The UID of the object's controller.
     pub owner: Option<String>,
+    /// For a pod: the node that it is scheduled to.
+    pub node: Option<String>,
     pub problem: Option<PodProblem>,
     pub detail: Detail,
 }
@@ -73,7 +76,13 @@ impl Child {
     pub fn of(kind: &Kind, object: &DynamicObject) -> Self {
         let (metadata, name) = (&object.metadata, label(&object.metadata, NAME_LABEL));
         let component = Component::all().find(|component| name == Some(component.name()));
+        let node = object.data.pointer("/spec/nodeName").and_then(Value::as_str).map(one_line);
+        let on_node = || pod::node_problem(&parse::<core::Pod>(object).status?, node.as_deref()?);
         let (detail, problem) = match kind {
+            // Only its node can finish deleting a pod, and a StatefulSet creates no replacement until then.
+            Kind::Pod if metadata.deletion_timestamp.is_some() && component == Some(Component::Etcd) => {
+                (Detail::None, on_node())
+            }
             _ if metadata.deletion_timestamp.is_some() => (Detail::None, None),
             Kind::Deployment => deployment(metadata, parse(object)),
             Kind::StatefulSet => (Detail::Workload(stateful_set(metadata, parse(object))), None),
@@ -87,7 +96,7 @@ impl Child {
         let is_estimator = *kind != Kind::Pod && name == Some(Component::Estimator.name());
         let estimator_of = label(metadata, INSTANCE_LABEL).filter(|_| is_estimator).map(Into::into);
         let owner = object.owner_references().iter().find(|owner| owner.controller == Some(true));
-        Self { component, estimator_of, owner: owner.map(|owner| owner.uid.clone()), problem, detail }
+        Self { component, estimator_of, owner: owner.map(|owner| owner.uid.clone()), node, problem, detail }
     }
 }
 
@@ -185,10 +194,12 @@ fn addresses(Service { spec, status, .. }: Service) -> ServiceAddresses {
 }
 
 fn component_pod(metadata: &ObjectMeta, live: core::Pod) -> Summary {
-    match live.status.unwrap_or_default() {
-        status if pod::has_ended(&status) => (Detail::None, None),
-        status => (Detail::Pod(Pod::of(metadata, &status)), pod::problem(metadata, &status)),
+    let (status, node) = (live.status.unwrap_or_default(), live.spec.and_then(|spec| spec.node_name));
+    if pod::has_ended(&status) {
+        return (Detail::None, None);
     }
+    let problem = node.and_then(|node| pod::node_problem(&status, &node)).or_else(|| pod::problem(metadata, &status));
+    (Detail::Pod(Pod::of(metadata, &status)), problem)
 }
 
 fn image_check(metadata: &ObjectMeta, live: core::Pod) -> Summary {
@@ -215,7 +226,7 @@ fn image_check(metadata: &ObjectMeta, live: core::Pod) -> Summary {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -267,10 +278,35 @@ mod tests {
     }
 
     #[test]
+    fn a_pod_that_is_unready_although_its_containers_are_ready_is_on_a_lost_node() {
+        let time = "2020-01-01T00:00:00Z";
+        for (name, is_deleted, containers, reason, is_on_lost_node) in [
+            ("etcd", false, "True", None, true),
+            ("etcd", true, "True", None, true),
+            ("karmada-search", false, "True", None, true),
+            ("karmada-search", true, "True", None, false),
+            ("etcd", false, "False", Some("ContainersNotReady"), false),
+            ("etcd", false, "True", Some("ReadinessGatesNotReady"), false),
+        ] {
+            let conditions = json!([
+                {"type": "Ready", "status": "False", "reason": reason, "lastTransitionTime": time},
+                {"type": "ContainersReady", "status": containers},
+            ]);
+            let metadata = json!({"labels": {NAME_LABEL: name}, "deletionTimestamp": is_deleted.then_some(time)});
+            let spec = json!({"nodeName": "a", "containers": []});
+            let pod = json!({"metadata": metadata, "spec": spec, "status": {"conditions": conditions}});
+            let problem = Child::of(&Kind::Pod, &serde_json::from_value(pod).unwrap()).problem;
+            let names_node = problem.map(|problem| problem.message.starts_with("runs on node a,"));
+            assert_eq!(names_node, is_on_lost_node.then_some(true), "{name} {is_deleted} {reason:?}");
+        }
+    }
+
+    #[test]
     fn a_container_problem_is_described_in_one_line() {
         let waiting = |reason, message| json!({"waiting": {"reason": reason, "message": message}});
         let crash = json!({"terminated": {"exitCode": 1, "message": "starting\nError: unknown flag: --x\n\n"}});
         let killed = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled"}});
+        let rebooted = json!({"terminated": {"exitCode": 255, "reason": "Unknown"}});
         let running = json!({"running": {}});
         for (now, before, restarts, expected) in [
             (waiting("ContainerCreating", ""), json!({}), 0, None),
@@ -296,6 +332,9 @@ mod tests {
             (killed, crash.clone(), 1, Some("keeps exiting with code 137: OOMKilled")),
             (running.clone(), crash.clone(), 1, None),
             (running.clone(), json!({"terminated": {"exitCode": 1, "finishedAt": "1960-01-01T00:00:00Z"}}), 2, None),
+            (running.clone(), rebooted.clone(), 2, None),
+            (rebooted.clone(), crash.clone(), 1, None),
+            (waiting("CrashLoopBackOff", ""), rebooted, 1, None),
             (running, crash, 2, Some("keeps exiting with code 1: Error: unknown flag: --x")),
         ] {
             let container =

@@ -108,7 +108,7 @@ pub mod tests {
     }
 
     pub fn healthy(desired: &Desired) -> Healths {
-        let of = |replicas| Health { ready: replicas, rolled_out: true, problem: None };
+        let of = |replicas| Health { ready: replicas, rolled_out: true, ..Health::default() };
         desired.workloads.iter().map(|(component, workload)| (*component, of(workload.replicas))).collect()
     }
 
@@ -130,6 +130,7 @@ pub mod tests {
             let (reason, crash) = match condition {
                 "up" | "down" => (None, None),
                 "unpullable" => (Some(Reason::ImagePullFailed), None),
+                "node-down" => (Some(Reason::NodeNotReady), None),
                 "crashing" => (Some(Reason::CrashLooping), None),
                 "emptied" => (Some(Reason::CrashLooping), Some(Crash::LostData)),
                 "damaged" => (Some(Reason::CrashLooping), Some(Crash::DamagedFiles)),
@@ -142,10 +143,21 @@ pub mod tests {
                 running: true,
                 ready: condition == "up",
                 crash,
+                ..Pod::default()
             };
             let problem = reason.map(|reason| PodProblem { reason, message: String::new(), since: at(10) });
             let (id, detail) = (observed.children.names.etcd_pod(ordinal), Detail::Pod(pod));
-            add(&mut observed, id, Child { detail, problem, component: Some(Etcd), ..Child::default() });
+            add(
+                &mut observed,
+                id,
+                Child {
+                    detail,
+                    problem,
+                    component: Some(Etcd),
+                    node: Some(format!("node-{}", ordinal / 2)),
+                    ..Child::default()
+                },
+            );
         }
         observed
     }

@@ -1,6 +1,6 @@
 //! Reads from a pod's status whether it runs, and why it does not.
 
-use k8s_openapi::api::core::v1::{ContainerStatus, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodCondition, PodStatus};
 use k8s_openapi::jiff::Timestamp;
 use kube::core::ObjectMeta;
 
@@ -11,9 +11,14 @@ use crate::object::{created, label};
 
 #[derive(Clone, Debug, Default)]
 pub struct Pod {
+    pub uid: String,
     pub created: Timestamp,
     pub running: bool,
     pub ready: bool,
+    /// When the pod last became ready or unready, or when its container last started if that was later.
+    pub changed: Timestamp,
+    /// When the container's last finished run had started.
+    pub last_run_started: Option<Timestamp>,
     pub revision: Option<String>,
     /// Meaningful for etcd only.
     pub crash: Option<Crash>,
@@ -22,11 +27,16 @@ pub struct Pod {
 impl Pod {
     pub fn of(metadata: &ObjectMeta, status: &PodStatus) -> Self {
         let containers = || status.container_statuses.iter().flatten();
-        let mut conditions = status.conditions.iter().flatten();
+        let ready = condition(status, "Ready");
+        let started = containers().filter_map(|one| one.state.as_ref()?.running.as_ref()?.started_at.as_ref());
+        let changes = started.chain(ready.and_then(|ready| ready.last_transition_time.as_ref()));
         Self {
+            uid: metadata.uid.clone().unwrap_or_default(),
             created: created(metadata),
             running: containers().any(|one| one.state.as_ref().is_some_and(|state| state.running.is_some())),
-            ready: conditions.any(|condition| condition.type_ == "Ready" && condition.status == "True"),
+            ready: ready.is_some_and(|ready| ready.status == "True"),
+            changed: changes.map(|time| time.0).max().unwrap_or(created(metadata)),
+            last_run_started: containers().filter_map(|one| Some(last_exit(one)?.started_at.as_ref()?.0)).max(),
             revision: label(metadata, "controller-revision-hash").map(Into::into),
             crash: containers().filter(|one| !one.ready).find_map(|one| Crash::in_log(last_log_line(one))),
         }
@@ -38,10 +48,21 @@ pub fn has_ended(status: &PodStatus) -> bool {
     matches!(status.phase.as_deref(), Some("Failed" | "Succeeded"))
 }
 
+fn condition<'a>(status: &'a PodStatus, type_: &str) -> Option<&'a PodCondition> {
+    status.conditions.iter().flatten().find(|condition| condition.type_ == type_)
+}
+
+/// When a node stops reporting, Kubernetes marks its pods as unready, gives no reason, and changes nothing else. The
+/// kubelet always gives a reason. So the operator needs no right to read Nodes.
+pub fn node_problem(status: &PodStatus, node: &str) -> Option<PodProblem> {
+    let unready = condition(status, "Ready").filter(|ready| ready.status == "False" && ready.reason.is_none())?;
+    condition(status, "ContainersReady").filter(|containers| containers.status == "True")?;
+    let message = format!("runs on node {node}, which is not ready; bring that node back, or see docs/nodes.md");
+    Some(PodProblem { reason: Reason::NodeNotReady, message, since: unready.last_transition_time.as_ref()?.0 })
+}
+
 pub fn problem(metadata: &ObjectMeta, status: &PodStatus) -> Option<PodProblem> {
-    let failed = |name: &str| {
-        status.conditions.iter().flatten().find(|condition| condition.type_ == name && condition.status == "False")
-    };
+    let failed = |type_| condition(status, type_).filter(|condition| condition.status == "False");
     let unready = failed("Ready").and_then(|condition| condition.last_transition_time.as_ref());
     let since = unready.map_or(created(metadata), |time| time.0);
     let unscheduled = failed("PodScheduled").map(|condition| {
@@ -54,9 +75,12 @@ pub fn problem(metadata: &ObjectMeta, status: &PodStatus) -> Option<PodProblem> 
 }
 
 fn last_log_line(container: &ContainerStatus) -> &str {
-    let state = container.state.as_ref().filter(|state| state.running.is_none());
-    let exit = state.and_then(|state| state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()));
-    exit.and_then(|exit| exit.message.as_deref()).unwrap_or_default()
+    let is_stopped = container.state.as_ref().is_some_and(|state| state.running.is_none());
+    last_exit(container).filter(|_| is_stopped).and_then(|exit| exit.message.as_deref()).unwrap_or_default()
+}
+
+fn last_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
+    [&container.state, &container.last_state].into_iter().find_map(|state| state.as_ref()?.terminated.as_ref())
 }
 
 pub fn container_problem(container: &ContainerStatus, unready_since: Timestamp) -> Option<(Reason, String)> {
@@ -77,7 +101,11 @@ pub fn container_problem(container: &ContainerStatus, unready_since: Timestamp) 
     }
     // One restart is not a crash loop: the program may have started before its dependencies.
     let looping = reason == "CrashLoopBackOff" || container.restart_count > i32::from(state.running.is_some());
-    let exit = state.terminated.as_ref().or(container.last_state.as_ref()?.terminated.as_ref()).filter(|_| looping)?;
+    let exit = last_exit(container).filter(|_| looping)?;
+    // After a restart of the node, the runtime and the kubelet give these reasons to every container that was running.
+    if matches!(exit.reason.as_deref(), Some("Unknown" | "ContainerStatusUnknown")) {
+        return None;
+    }
     // A crash from before the container became unready is not the cause.
     if state.running.is_some() && exit.finished_at.as_ref().is_some_and(|ended| ended.0 < unready_since) {
         return None;

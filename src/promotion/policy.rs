@@ -68,7 +68,7 @@ pub fn claimed(id: &Id, mut template: Value, policy: &ObjectMeta) -> Object {
     if id.kind == Kind::Namespace {
         metadata["labels"][SKIP_AUTO_PROPAGATION] = json!("true");
     }
-    Object { id: id.clone(), json: to_json(&template) }
+    Object::from_json(id.clone(), to_json(&template))
 }
 
 pub fn binding(kind: &str, namespace: Option<&str>, name: &str) -> Id {

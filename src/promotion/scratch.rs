@@ -40,7 +40,7 @@ pub fn copy(id: &Id, template: &Value, scratch: &ObjectMeta, promotion: &str) ->
                 json!([{"apiVersion": "v1", "kind": "Namespace", "name": scratch.name, "uid": scratch.uid}])
         }
     }
-    Object { id: Id { namespace, ..id.clone() }, json: to_json(&copy) }
+    Object::from_json(Id { namespace, ..id.clone() }, to_json(&copy))
 }
 
 /// A Pod. Karmada has a built-in interpreter for Pods, so it always answers a query about one.

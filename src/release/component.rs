@@ -70,6 +70,16 @@ impl Component {
         Self::iter().filter(|component| !matches!(component, Estimator | Agent))
     }
 
+    /// The components without which this one may exit or fail its probes.
+    pub fn dependencies(self) -> &'static [Self] {
+        match self {
+            Etcd => &[],
+            ApiServer => &[Etcd],
+            KubeControllerManager | AggregatedApiServer | Webhook => &[Etcd, ApiServer],
+            _ => &[Etcd, ApiServer, AggregatedApiServer],
+        }
+    }
+
     /// The value of `app.kubernetes.io/name`.
     pub fn name(self) -> &'static str {
         match self {

@@ -15,6 +15,7 @@ pub mod pod;
 mod pod_parts;
 mod rbac;
 mod roles;
+mod spread;
 pub mod workload;
 
 #[cfg(test)]

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{
     Container, ContainerPort, EnvVar, EnvVarSource, HTTPGetAction, ObjectFieldSelector, PodSpec, PodTemplateSpec,
-    Probe, SecretKeySelector, TopologySpreadConstraint, Volume, VolumeMount,
+    Probe, SecretKeySelector, Volume, VolumeMount,
 };
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::ObjectMeta;
 
-use super::common::{match_labels, non_empty, text, texts, with_labels};
+use super::common::{non_empty, text, texts, with_labels};
 use super::flags::{ETCD_DATA, ETCD_STATE, EXTERNAL_ETCD_MOUNT};
 use super::pod_parts::{mount, pull_secrets, requests, restricted_container, secret_volume, security_context};
+use super::spread;
 use crate::api::PullPolicy;
 use crate::desired::{ETCD_PEER_PORT, ETCD_VOLUME, EXTERNAL_ETCD_FILES, RunAs, Workload};
 use crate::object::Digest;
@@ -49,8 +50,20 @@ pub(super) struct EtcdOptions<'a> {
 }
 
 impl ComponentPod<'_> {
+    /// The template leaves out the default anti-affinity.
     pub fn template(&self) -> PodTemplateSpec {
         PodTemplateSpec { metadata: Some(self.metadata()), spec: Some(self.spec()) }
+    }
+
+    /// Returns `None` if the user has set the component's anti-affinity or its spread constraints.
+    pub fn template_with_anti_affinity(&self) -> Option<PodTemplateSpec> {
+        let mut spec = self.spec();
+        let anti_affinity = &mut spec.affinity.get_or_insert_default().pod_anti_affinity;
+        if anti_affinity.is_some() || self.workload.settings.pods.topology_spread_constraints.is_some() {
+            return None;
+        }
+        *anti_affinity = Some(spread::anti_affinity(self.component, &self.labels));
+        Some(PodTemplateSpec { metadata: Some(self.metadata()), spec: Some(spec) })
     }
 
     pub fn metadata(&self) -> ObjectMeta {
@@ -76,7 +89,9 @@ impl ComponentPod<'_> {
             node_selector: non_empty(&settings.node_selector),
             tolerations: settings.tolerations,
             affinity: settings.affinity,
-            topology_spread_constraints: settings.topology_spread_constraints.or_else(|| Some(self.default_spread())),
+            topology_spread_constraints: settings
+                .topology_spread_constraints
+                .or_else(|| Some(spread::constraints(&self.labels))),
             priority_class_name: settings.priority_class_name,
             ..Default::default()
         }
@@ -155,17 +170,5 @@ impl ComponentPod<'_> {
         mounts.extend((self.component == Component::Etcd).then(|| mount(ETCD_VOLUME, ETCD_DATA)));
         mounts.extend(self.etcd.client_secret.map(|_| read_only("etcd", EXTERNAL_ETCD_MOUNT)));
         mounts
-    }
-
-    /// A single replica also gets these constraints, so that adding a replica does not restart the first pod.
-    fn default_spread(&self) -> Vec<TopologySpreadConstraint> {
-        let constraint = |key: &str| TopologySpreadConstraint {
-            topology_key: key.into(),
-            max_skew: 1,
-            when_unsatisfiable: "ScheduleAnyway".into(),
-            label_selector: Some(match_labels(self.labels.clone())),
-            ..Default::default()
-        };
-        vec![constraint("kubernetes.io/hostname"), constraint("topology.kubernetes.io/zone")]
     }
 }

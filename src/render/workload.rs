@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::apps::v1::{
     DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment, StatefulSetSpec, StatefulSetUpdateStrategy,
 };
-use k8s_openapi::api::core::v1::{PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate};
+use k8s_openapi::api::core::v1::{PersistentVolumeClaimSpec, PersistentVolumeClaimTemplate, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString::Int;
 use kube::core::ObjectMeta;
@@ -17,7 +17,7 @@ use super::host::Host;
 use super::pod::{ComponentPod, EtcdOptions};
 use super::pod_parts::pvc_volume;
 use crate::desired::{ETCD_VOLUME, EtcdStart, Invalid, Target};
-use crate::object::{Digest, Kind, Object};
+use crate::object::{Deferred, Digest, Id, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component;
 
@@ -64,8 +64,8 @@ impl<'a> Workloads<'a> {
         let (host, pod) = (self.host(), self.pod(component, credentials)?);
         let (id, metadata) = (host.desired.names.workload(component), host.metadata(component.name()));
         Ok(match host.etcd_pvc_spec().filter(|_| component == Component::Etcd) {
-            Some(pvc) => Object::with_spec(id, metadata, self.etcd_stateful_set(&pod, pvc)),
-            None => Object::with_spec(id, metadata, deployment(&pod, pod.labels.clone())),
+            Some(pvc) => with_pods(id, metadata, &pod, |template| self.etcd_stateful_set(&pod, template, pvc.clone())),
+            None => deployment(id, metadata, &pod, &pod.labels),
         })
     }
 
@@ -103,12 +103,17 @@ impl<'a> Workloads<'a> {
         self.target.etcd.as_ref().filter(|_| component == Component::Etcd)
     }
 
-    fn etcd_stateful_set(self, pod: &ComponentPod, pvc: PersistentVolumeClaimSpec) -> SpecWithPvcTemplates {
+    fn etcd_stateful_set(
+        self,
+        pod: &ComponentPod,
+        template: PodTemplateSpec,
+        pvc: PersistentVolumeClaimSpec,
+    ) -> SpecWithPvcTemplates {
         let spec = StatefulSetSpec {
             replicas: Some(pod.workload.replicas),
             revision_history_limit: Some(2),
             selector: match_labels(pod.labels.clone()),
-            template: pod.template(),
+            template,
             service_name: Some(self.target.desired.names.component(Component::Etcd)),
             // No member is ready without a quorum, so the members cannot start one after another.
             pod_management_policy: text("Parallel"),
@@ -122,19 +127,37 @@ impl<'a> Workloads<'a> {
     }
 }
 
-pub(super) fn deployment(pod: &ComponentPod, selector: BTreeMap<String, String>) -> DeploymentSpec {
+/// Builds a workload around the pod's template. An existing workload gets the default anti-affinity with its next rollout.
+fn with_pods<S: Serialize>(
+    id: Id,
+    metadata: ObjectMeta,
+    pod: &ComponentPod,
+    spec: impl Fn(PodTemplateSpec) -> S,
+) -> Object {
+    let without = Object::with_spec(id.clone(), metadata.clone(), spec(pod.template()));
+    let Some(template) = pod.template_with_anti_affinity() else { return without };
+    let deferred = Deferred { field: &["spec", "template", "spec", "affinity", "podAntiAffinity"], without };
+    Object { deferred: Some(deferred.into()), ..Object::with_spec(id, metadata, spec(template)) }
+}
+
+pub(super) fn deployment(
+    id: Id,
+    metadata: ObjectMeta,
+    pod: &ComponentPod,
+    selector: &BTreeMap<String, String>,
+) -> Object {
     // A new pod must be ready before an old one is deleted.
     let rolling_update = Some(RollingUpdateDeployment { max_unavailable: Some(Int(0)), max_surge: Some(Int(1)) });
-    DeploymentSpec {
+    with_pods(id, metadata, pod, |template| DeploymentSpec {
         replicas: Some(pod.workload.replicas),
         revision_history_limit: Some(2),
-        selector: match_labels(selector),
-        template: pod.template(),
-        strategy: Some(DeploymentStrategy { type_: text("RollingUpdate"), rolling_update }),
+        selector: match_labels(selector.clone()),
+        template,
+        strategy: Some(DeploymentStrategy { type_: text("RollingUpdate"), rolling_update: rolling_update.clone() }),
         // The field is set so that a pause counts as drift. A paused Deployment would not get renewed certificates.
         paused: Some(false),
         ..Default::default()
-    }
+    })
 }
 
 #[cfg(test)]
@@ -156,6 +179,23 @@ mod tests {
             let render = Workloads { target: &target(&desired, &state, false, false, RunAs::default()), owner: None };
             let pod = json!(render.pod(Component::Etcd, None).unwrap().template());
             assert_eq!(pod["spec"]["containers"][0]["startupProbe"]["httpGet"]["path"], path);
+        }
+    }
+
+    #[test]
+    fn the_default_anti_affinity_yields_to_the_users_own_spreading() {
+        for (settings, has_default) in [
+            (json!({}), true),
+            (json!({"affinity": {"nodeAffinity": {}}}), true),
+            (json!({"affinity": {"podAntiAffinity": {}}}), false),
+            (json!({"topologySpreadConstraints": []}), false),
+        ] {
+            let target = first(json!({"etcd": settings}));
+            let etcd = Workloads { target: &target, owner: None }.workload(Component::Etcd, None).unwrap();
+            let affinity = |object: &Object| object.value()["spec"]["template"]["spec"]["affinity"].take();
+            assert_eq!(affinity(&etcd) != settings["affinity"], has_default, "{settings}");
+            assert_eq!(affinity(&etcd)["nodeAffinity"], settings["affinity"]["nodeAffinity"]);
+            assert!(etcd.deferred.is_none_or(|deferred| affinity(&deferred.without) == settings["affinity"]));
         }
     }
 

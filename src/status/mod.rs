@@ -1,11 +1,13 @@
 //! Computes an install's next status from its previous status and from what a reconcile found.
 
 mod conditions;
+mod spread;
 
 use std::time::Duration;
 
 pub use conditions::{Conditions, requeue_delay};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
+pub use spread::REPLICAS_SPREAD;
 
 use crate::api::{
     CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallStatus, LastBackup, MemberImages, Reason,
@@ -72,6 +74,7 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
         Some([]) => conditions.set(PULL_SECRETS_FOUND, true, "Found", ""),
         Some(missing) => conditions.set(PULL_SECRETS_FOUND, false, Reason::SecretMissing, &missing_message(missing)),
     }
+    spread::set(&mut conditions, &report.health);
     if suspended {
         conditions.set("Suspended", true, Reason::Suspended, "spec.suspend stops every change and repair");
     }
@@ -148,8 +151,15 @@ fn not_ready(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Optio
         .clone()
         .filter(|found| !found.is_only_waiting())
         .or_else(|| problem(install, report, now))
-        .or(found)
-        .or(rolling_out)
+        .or_else(|| found.or(rolling_out).map(|wait| with_failing_probe(wait, report)))
+}
+
+/// A probe also fails while a healthy server starts slowly, so it explains the wait but does not change its reason.
+fn with_failing_probe(wait: NotReady, report: &Report) -> NotReady {
+    match report.health.values().find_map(|health| health.failing_probe.as_ref()) {
+        Some(probe) => NotReady { message: format!("{}; {probe}", wait.message), ..wait },
+        None => wait,
+    }
 }
 
 fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<NotReady> {
@@ -200,7 +210,7 @@ fn component_status(desired: &Desired, component: Component, health: &Health) ->
         replicas: workload.replicas,
         ready_replicas: health.ready,
         ready: health.rolled_out,
-        message: health.problem.as_ref().map(|problem| problem.message.clone()),
+        message: health.problem.as_ref().map(|problem| problem.message.clone()).or(health.failing_probe.clone()),
     }
 }
 

@@ -10,7 +10,7 @@ fn at(minutes: i64) -> Timestamp {
 
 fn healthy(desired: &Desired) -> Report {
     let health =
-        desired.components().map(|component| (component, Health { ready: 1, rolled_out: true, problem: None }));
+        desired.components().map(|component| (component, Health { ready: 1, rolled_out: true, ..Health::default() }));
     Report {
         desired: Some(desired.clone()),
         health: health.collect(),

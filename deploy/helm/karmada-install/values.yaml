@@ -11,7 +11,7 @@ image:
 imagePullSecrets: []
 
 # One replica is the leader, and the others are standbys.
-replicas: 1
+replicas: 2
 
 resources:
   requests: {cpu: 50m, memory: 32Mi}
@@ -29,7 +29,7 @@ podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
-affinity: {}
+affinity: {} # By default, the replicas prefer different nodes.
 topologySpreadConstraints: []
 priorityClassName: ""
 

@@ -14,6 +14,7 @@ mod karmada_api;
 mod observe;
 mod operate;
 mod pipeline;
+mod probes;
 mod render;
 mod restore;
 mod session;

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::cache::ResourceCache;
-use super::{accept, apply, execute, images, karmada_api, observe, operate, render, restore, validate};
+use super::{accept, apply, execute, images, karmada_api, observe, operate, probes, render, restore, validate};
 use crate::api::KarmadaInstall;
 use crate::controller::context::Context;
 use crate::decide;
@@ -68,5 +68,6 @@ async fn pipeline(
         first_cause([operate::run(inputs, target, keys, applied, cache, report).await, annotated])
     }
     .await;
+    probes::explain(inputs, &mut report.health).await;
     images::check_after_failed_pull(inputs, cache, report).await.and(outcome)
 }

@@ -1,14 +1,14 @@
 //! How many members etcd should have now, and the state of each.
 
-use super::damage;
 use super::membership::{self, Layout, Member, MemberSlot, Step, Volume};
+use super::{damage, quorum};
 use crate::api::Reason;
 use crate::decide::decision::Decision;
 use crate::desired::{Desired, Invalid, MAX_ETCD_MEMBERS};
 use crate::observed::claims::{Claim, History, Ownership};
 use crate::observed::etcd::EtcdStatus;
-use crate::observed::{Children, Healths, Observed, STALL_TIMEOUT};
-use crate::progress::{DONE, Error, Outcome, waiting};
+use crate::observed::{Children, Healths, Observed};
+use crate::progress::{DONE, Error, Outcome, done, waiting};
 use crate::release::Component::Etcd;
 use crate::state::{EtcdRelease, Members, Minor, State};
 
@@ -98,12 +98,10 @@ impl<'a> LocalEtcd<'a> {
     /// so the outcome is done if nothing else is wrong.
     pub fn after_failed_query(self, error: Error) -> Outcome {
         let pods = self.members.pods;
+        if self.has_served() {
+            done!(quorum::check(self.members, self.ready(), self.observed));
+        }
         match error {
-            _ if self.has_lost_quorum() => Err(Error::stalled(
-                Reason::QuorumLost,
-                "etcd has lost its quorum. Bring its members back, or restore a backup into a new install; see \
-                 docs/backups.md",
-            )),
             _ if !self.has_served() => changing(format!(
                 "etcd must start with its {pods} members before their number can change; if it cannot, delete the \
                  install and its claims, and create it again"
@@ -111,15 +109,6 @@ impl<'a> LocalEtcd<'a> {
             Error::Retry(Reason::ChangingEtcd, _) if !self.is_changing() => DONE,
             error => Err(error),
         }
-    }
-
-    fn has_lost_quorum(self) -> bool {
-        let (observed, pods) = (self.observed, self.members.pods);
-        let lost =
-            (0..pods).filter(|ordinal| damage::has_lost_data(self.members, &observed.children, *ordinal)).count();
-        let is_long = observed.unready_since().is_some_and(|since| observed.now.duration_since(since) >= STALL_TIMEOUT);
-        // With a single member, the problem of its pod is a more useful message than a lost quorum.
-        self.has_served() && self.ready() * 2 <= pods && (lost * 2 >= pods || (is_long && pods > 1))
     }
 
     /// Combines etcd's answers with the pods and the PVCs.

@@ -4,6 +4,7 @@ pub mod change;
 pub mod damage;
 mod local;
 pub mod membership;
+mod quorum;
 pub mod space;
 
 pub use local::{LocalEtcd, Slots, note_claims};

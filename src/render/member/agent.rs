@@ -44,7 +44,7 @@ pub fn in_member(
         credentials: Some(Digest::of(files)),
     };
     // A selector is immutable, so this one must match the one that `karmadactl register` sets.
-    let spec = workload::deployment(&pod, text_map([("app", Agent.name())]));
+    let selector = text_map([("app", Agent.name())]);
 
     let role = Kind::ClusterRole.named(Agent.name());
     let mut objects =
@@ -53,7 +53,7 @@ pub fn in_member(
         namespace(SYSTEM_NAMESPACE),
         service_account(account),
         secret(identity(), system_metadata(), files),
-        Object::with_spec(deployment(), system_metadata(), spec),
+        workload::deployment(deployment(), system_metadata(), &pod, &selector),
     ]);
     objects.extend(pull_secrets.iter().map(|secret| secret.copy_into(SYSTEM_NAMESPACE)));
     Ok(objects)

@@ -46,7 +46,7 @@ pub fn on_host(
     Ok([
         secret(id(Kind::Secret), metadata.clone(), files),
         Object::with_spec(id(Kind::Service), metadata.clone(), service),
-        Object::with_spec(id(Kind::Deployment), metadata, workload::deployment(&pod, labels)),
+        workload::deployment(id(Kind::Deployment), metadata, &pod, &labels),
     ])
 }
 

@@ -29,7 +29,7 @@ fn what_is_deleted_or_edited_comes_back_and_an_idle_minute_has_no_write() {
         site.list("deployments,services,secrets -l app.kubernetes.io/name=karmada-search").is_empty()
     });
     assert!(!karmada.run("get apiservices,clusterroles,services --all-namespaces").contains("search"));
-    let log = site.run("logs --namespace karmada-install-system deployment/karmada-install");
+    let log = site.run("logs --namespace karmada-install-system -l app.kubernetes.io/name=karmada-install --tail -1");
     let deleted: Vec<_> =
         log.lines().filter(|line| line.contains(&site.namespace) && line.contains(r#""deleted""#)).collect();
     assert!(deleted[0].contains("APIService v1alpha1.search.karmada.io"), "{deleted:?}");
