@@ -1,14 +1,7 @@
 # Use `make image`: it checks Karmada's CRD archives and lays out the context.
-ARG BUILD=container
-
-FROM docker.io/library/rust:1.95-bookworm AS container
+FROM docker.io/library/rust:1.95-bookworm AS program
 COPY . /source
 RUN program=$(/source/hack/build-static) && cp "$program" /karmada-install
-
-FROM scratch AS local
-COPY karmada-install /karmada-install
-
-FROM ${BUILD} AS program
 
 FROM scratch
 LABEL org.opencontainers.image.title=karmada-install org.opencontainers.image.licenses=Apache-2.0

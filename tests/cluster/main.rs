@@ -4,6 +4,7 @@ mod api;
 mod bundle;
 mod e2e;
 mod empty_cluster;
+mod etcd_upgrade;
 mod faults;
 mod fields;
 mod kstatus;

@@ -118,8 +118,9 @@ fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_
     });
     let selectors = json!({"targetCluster": {}, "resourceSelectors": [{"apiVersion": "v1", "kind": "Node"}]});
     karmada.apply(&json!({"apiVersion": "search.karmada.io/v1alpha1", "kind": "ResourceRegistry", "metadata": {"name": "nodes"}, "spec": selectors}));
+    let node = format!(r#""name":{}"#, site.list("nodes")[0]["metadata"]["name"]);
     eventually("search finds the member's node", || {
-        karmada.run("get --raw /apis/search.karmada.io/v1alpha1/search/cache/api/v1/nodes").contains(r#""name":"node""#)
+        karmada.run("get --raw /apis/search.karmada.io/v1alpha1/search/cache/api/v1/nodes").contains(&node)
     });
 
     // The webhook needs its RBAC permissions to admit the next two objects.
