@@ -1,5 +1,5 @@
 # Variables such as IMG reach the scripts through the environment, so that their text stays text.
-.PHONY: help demo demo-down test lint bench image deploy bundle-image bundle-run catalog-image generate
+.PHONY: help demo demo-olm demo-down test lint bench image deploy bundle-image bundle-run catalog-image generate
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-14s %s\n", $$1, $$2}' Makefile
@@ -7,10 +7,13 @@ help: ## List the targets
 demo: ## From a fresh machine to a Ready install on a local cluster
 	@hack/demo up
 
+demo-olm: ## The same on kind, with OLM and operator-sdk run bundle
+	@hack/demo olm
+
 demo-down: ## Remove the demo's cluster
 	@hack/demo down
 
-test: ## Run the tests; TIERS="unit api e2e long upgrade faults" chooses among them
+test: ## Run the tests; TIERS="unit api e2e nodes long upgrade faults" chooses among them
 	@hack/test $(TIERS)
 
 lint: ## Run the formatter's check and the linters

@@ -53,6 +53,9 @@ name_images() {
   export VERSION IMG BUNDLE_IMG CATALOG_IMG
 }
 
+# Prints v1.19 for v1.19.0-rc.0.
+minor_of() { cut -d. -f1,2 <<<"$1"; }
+
 is_local() { [[ $1 =~ ^(localhost|127\.0\.0\.1)[:/] ]]; }
 
 choose_engine() {

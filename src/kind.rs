@@ -42,6 +42,7 @@ pub enum Kind {
     Work,
     Binding,
     ClusterBinding,
+    Policy,
     ClusterPolicy,
     Customization,
     InterpreterWebhooks,
@@ -94,6 +95,7 @@ impl Kind {
             Self::Work => ["work.karmada.io/v1alpha1", "Work", "works"],
             Self::Binding => ["work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings"],
             Self::ClusterBinding => ["work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings"],
+            Self::Policy => ["policy.karmada.io/v1alpha1", "PropagationPolicy", "propagationpolicies"],
             Self::ClusterPolicy => {
                 ["policy.karmada.io/v1alpha1", "ClusterPropagationPolicy", "clusterpropagationpolicies"]
             }

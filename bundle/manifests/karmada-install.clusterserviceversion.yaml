@@ -764,62 +764,86 @@ spec:
     name: karmada-agent-v1-17-5
   - image: docker.io/karmada/karmada-agent:v1.18.2
     name: karmada-agent-v1-18-2
+  - image: docker.io/karmada/karmada-agent:v1.19.0-rc.0
+    name: karmada-agent-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-aggregated-apiserver:v1.16.3
     name: karmada-aggregated-apiserver-v1-16-3
   - image: docker.io/karmada/karmada-aggregated-apiserver:v1.17.5
     name: karmada-aggregated-apiserver-v1-17-5
   - image: docker.io/karmada/karmada-aggregated-apiserver:v1.18.2
     name: karmada-aggregated-apiserver-v1-18-2
+  - image: docker.io/karmada/karmada-aggregated-apiserver:v1.19.0-rc.0
+    name: karmada-aggregated-apiserver-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-controller-manager:v1.16.3
     name: karmada-controller-manager-v1-16-3
   - image: docker.io/karmada/karmada-controller-manager:v1.17.5
     name: karmada-controller-manager-v1-17-5
   - image: docker.io/karmada/karmada-controller-manager:v1.18.2
     name: karmada-controller-manager-v1-18-2
+  - image: docker.io/karmada/karmada-controller-manager:v1.19.0-rc.0
+    name: karmada-controller-manager-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-descheduler:v1.16.3
     name: karmada-descheduler-v1-16-3
   - image: docker.io/karmada/karmada-descheduler:v1.17.5
     name: karmada-descheduler-v1-17-5
   - image: docker.io/karmada/karmada-descheduler:v1.18.2
     name: karmada-descheduler-v1-18-2
+  - image: docker.io/karmada/karmada-descheduler:v1.19.0-rc.0
+    name: karmada-descheduler-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-metrics-adapter:v1.16.3
     name: karmada-metrics-adapter-v1-16-3
   - image: docker.io/karmada/karmada-metrics-adapter:v1.17.5
     name: karmada-metrics-adapter-v1-17-5
   - image: docker.io/karmada/karmada-metrics-adapter:v1.18.2
     name: karmada-metrics-adapter-v1-18-2
+  - image: docker.io/karmada/karmada-metrics-adapter:v1.19.0-rc.0
+    name: karmada-metrics-adapter-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-scheduler-estimator:v1.16.3
     name: karmada-scheduler-estimator-v1-16-3
   - image: docker.io/karmada/karmada-scheduler-estimator:v1.17.5
     name: karmada-scheduler-estimator-v1-17-5
   - image: docker.io/karmada/karmada-scheduler-estimator:v1.18.2
     name: karmada-scheduler-estimator-v1-18-2
+  - image: docker.io/karmada/karmada-scheduler-estimator:v1.19.0-rc.0
+    name: karmada-scheduler-estimator-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-scheduler:v1.16.3
     name: karmada-scheduler-v1-16-3
   - image: docker.io/karmada/karmada-scheduler:v1.17.5
     name: karmada-scheduler-v1-17-5
   - image: docker.io/karmada/karmada-scheduler:v1.18.2
     name: karmada-scheduler-v1-18-2
+  - image: docker.io/karmada/karmada-scheduler:v1.19.0-rc.0
+    name: karmada-scheduler-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-search:v1.16.3
     name: karmada-search-v1-16-3
   - image: docker.io/karmada/karmada-search:v1.17.5
     name: karmada-search-v1-17-5
   - image: docker.io/karmada/karmada-search:v1.18.2
     name: karmada-search-v1-18-2
+  - image: docker.io/karmada/karmada-search:v1.19.0-rc.0
+    name: karmada-search-v1-19-0-rc-0
   - image: docker.io/karmada/karmada-webhook:v1.16.3
     name: karmada-webhook-v1-16-3
   - image: docker.io/karmada/karmada-webhook:v1.17.5
     name: karmada-webhook-v1-17-5
   - image: docker.io/karmada/karmada-webhook:v1.18.2
     name: karmada-webhook-v1-18-2
+  - image: docker.io/karmada/karmada-webhook:v1.19.0-rc.0
+    name: karmada-webhook-v1-19-0-rc-0
   - image: registry.k8s.io/etcd:3.6.6-0
     name: etcd-3-6-6-0
+  - image: registry.k8s.io/etcd:3.6.8-0
+    name: etcd-3-6-8-0
   - image: registry.k8s.io/kube-apiserver:v1.34.1
     name: kube-apiserver-v1-34-1
   - image: registry.k8s.io/kube-apiserver:v1.35.2
     name: kube-apiserver-v1-35-2
+  - image: registry.k8s.io/kube-apiserver:v1.36.2
+    name: kube-apiserver-v1-36-2
   - image: registry.k8s.io/kube-controller-manager:v1.34.1
     name: kube-controller-manager-v1-34-1
   - image: registry.k8s.io/kube-controller-manager:v1.35.2
     name: kube-controller-manager-v1-35-2
+  - image: registry.k8s.io/kube-controller-manager:v1.36.2
+    name: kube-controller-manager-v1-36-2
   version: "0.2.0"

@@ -13,7 +13,7 @@ const PORT: &str = ":[1-9][0-9]{0,4}";
 const PATH_PART: &str = "[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*";
 const TAG: &str = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}";
 const RELEASE: &str = "^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)";
-const SUPPORTED_RELEASE: &str = "^v?1[.](16|17|18)[.]";
+const SUPPORTED_RELEASE: &str = "^v?1[.](16|17|18|19)[.]";
 
 /// Karmada's own limit.
 const MAX_CLUSTER_NAME: usize = 48;
@@ -72,7 +72,7 @@ pub fn release_rules(schema: &mut Schema) {
             "has(self.version) ? self.version.matches('{SUPPORTED_RELEASE}') \
              : !self.tag.matches('{RELEASE}') || self.tag.matches('{SUPPORTED_RELEASE}')"
         ),
-        "this Karmada release is not supported: set tag, or version, to a v1.16, v1.17 or v1.18 release",
+        "this Karmada release is not supported: set tag, or version, to a v1.16, v1.17, v1.18 or v1.19 release",
     )
     .transform(schema);
 }

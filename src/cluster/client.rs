@@ -69,6 +69,12 @@ struct WithMetadata {
     metadata: ObjectMeta,
 }
 
+#[derive(Deserialize)]
+struct Page<T> {
+    metadata: kube::core::ListMeta,
+    items: Option<Vec<T>>,
+}
+
 impl Cluster {
     /// The cluster of the current kubeconfig, or the one that this pod runs in.
     pub async fn ambient() -> Result<Self, Error> {
@@ -146,17 +152,23 @@ impl Cluster {
         Ok(objects.into_iter().map(|object: WithMetadata| object.metadata).collect())
     }
 
+    /// Lists one page from all namespaces, and returns the token of the next page. The first page's token is empty.
+    pub async fn page<T: DeserializeOwned>(
+        &self,
+        kind: &Kind,
+        token: String,
+    ) -> Result<(Vec<T>, Option<String>), Error> {
+        let request = url_of(&kind.named("")).list(&ListParams::default().limit(PAGE).continue_token(&token));
+        let page: Page<T> = self.send(format!("list {}", kind.plural()), request, DEADLINE).await?;
+        Ok((page.items.unwrap_or_default(), page.metadata.continue_.filter(|token| !token.is_empty())))
+    }
+
     async fn pages<T: DeserializeOwned>(
         &self,
         collection: &Id,
         params: ListParams,
         request: fn(&Request, &ListParams) -> BuiltRequest,
     ) -> Result<Vec<T>, Error> {
-        #[derive(Deserialize)]
-        struct Page<T> {
-            metadata: kube::core::ListMeta,
-            items: Option<Vec<T>>,
-        }
         let (action, mut params, mut all) =
             (format!("list {}", collection.kind.plural()), params.limit(PAGE), Vec::new());
         let mut size = 0;

@@ -11,6 +11,7 @@ pub mod images;
 pub mod jobs;
 pub mod member;
 pub mod pods;
+pub mod purge_modes;
 pub mod rotation;
 pub mod source;
 pub mod upgrade;

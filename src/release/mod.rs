@@ -23,10 +23,11 @@ impl Minor {
     }
 }
 
-pub const MINORS: [Minor; 3] = [
+pub const MINORS: [Minor; 4] = [
     Minor { name: "v1.16", kubernetes_tag: "v1.34.1", etcd_tag: "3.6.6-0" },
     Minor { name: "v1.17", kubernetes_tag: "v1.35.2", etcd_tag: "3.6.6-0" },
     Minor { name: "v1.18", kubernetes_tag: "v1.35.2", etcd_tag: "3.6.6-0" },
+    Minor { name: "v1.19", kubernetes_tag: "v1.36.2", etcd_tag: "3.6.8-0" },
 ];
 
 /// A Karmada minor and its earlier default etcd tag. Installs that run this tag keep it, so that etcd does not restart.
@@ -68,6 +69,7 @@ mod tests {
             ("v1.18.2", Some("v1.18.2")),
             ("1.17.15", Some("v1.17.15")),
             ("v1.16.3-acme.1", Some("v1.16.3")),
+            ("v1.19.0-rc.0", Some("v1.19.0")),
             ("m1", None),
             ("v1.18", None),
             ("v1.180.1", None),

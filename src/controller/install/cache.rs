@@ -19,6 +19,8 @@ pub struct ResourceCache {
     pub image_failures: Failures,
     pub crds: Loads<Vec<Crd>>,
     pub session: Option<Session>,
+    /// The UID and generation for which `purgeMode` has been renamed in every object.
+    pub renamed_purge_modes: Option<(Option<String>, Option<i64>)>,
     pub etcd: etcd::Cache,
     pub locks: Arc<Locks>,
 }
@@ -31,6 +33,7 @@ impl ResourceCache {
             image_failures: Failures::new(),
             crds: Loads::default(),
             session: None,
+            renamed_purge_modes: None,
             etcd: etcd::Cache::default(),
             locks: Arc::default(),
         }

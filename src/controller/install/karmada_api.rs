@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::cache::ResourceCache;
 use super::inputs::Inputs;
+use super::purge_modes;
 use super::session::{PRUNABLE, Session};
 use crate::cluster::Cluster;
 use crate::controller::error::in_karmada;
@@ -70,7 +71,21 @@ pub async fn apply(
         applier.prune(&PRUNABLE, &wanted, &session.cache.view(&())).await.map_err(in_karmada)?;
         reached.pruned = true;
     }
-    session.probe(health, reached).await
+    done!(session.probe(health, reached).await);
+
+    // The writes need the webhook. After a restore, the new controller manager must not start before they are done.
+    let version = Some((observed.metadata.uid.clone(), observed.metadata.generation));
+    if reached.serves_clusters
+        && cache.renamed_purge_modes != version
+        && decide::purge_modes::is_due(desired, &keys.state)
+    {
+        purge_modes::rename(inputs, &applier.cluster)
+            .await
+            .inspect_err(|_| reached.serves_clusters = false)
+            .map_err(in_karmada)?;
+        cache.renamed_purge_modes = version;
+    }
+    DONE
 }
 
 /// Returns Karmada's CRDs, or `None` while the first attempt to load them is still running.

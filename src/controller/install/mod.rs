@@ -15,6 +15,7 @@ mod observe;
 mod operate;
 mod pipeline;
 mod probes;
+mod purge_modes;
 mod render;
 mod restore;
 mod session;

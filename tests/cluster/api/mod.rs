@@ -13,6 +13,7 @@ mod members;
 mod ownership;
 mod process;
 mod report;
+mod spreading;
 mod tenants;
 
 use std::fs::File;

@@ -2,6 +2,7 @@
 
 #[path = "../../stand-in/flags.rs"]
 mod flags;
+mod newest;
 mod promotion;
 
 use std::process::Command;
@@ -169,7 +170,8 @@ fn the_webhook_serves_every_path_that_is_registered() {
 #[test]
 #[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
 fn the_stand_in_accepts_no_flag_that_karmada_lacks() {
-    for release in ["v1.16.3", "v1.17.5", "v1.18.2"] {
+    let has_newest = std::path::Path::new(program(newest::NEWEST, "karmada-agent").get_program()).exists();
+    for release in ["v1.16.3", "v1.17.5", "v1.18.2"].into_iter().chain(has_newest.then_some(newest::NEWEST)) {
         for component in [
             "aggregated-apiserver",
             "webhook",

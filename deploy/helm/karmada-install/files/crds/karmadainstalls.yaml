@@ -7407,8 +7407,8 @@ spec:
               rule: >-
                 has(self.version) ||
                 self.tag.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)')
-            - message: "this Karmada release is not supported: set tag, or version, to a v1.16, v1.17 or v1.18 release"
-              rule: "has(self.version) ? self.version.matches('^v?1[.](16|17|18)[.]') : !self.tag.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)') || self.tag.matches('^v?1[.](16|17|18)[.]')"
+            - message: "this Karmada release is not supported: set tag, or version, to a v1.16, v1.17, v1.18 or v1.19 release"
+              rule: "has(self.version) ? self.version.matches('^v?1[.](16|17|18|19)[.]') : !self.tag.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)') || self.tag.matches('^v?1[.](16|17|18|19)[.]')"
             - message: "an external etcd is backed up and restored by whoever runs it: remove backup and restoreFrom"
               rule: "!has(self.etcd) || !has(self.etcd.external) || !(has(self.backup) || has(self.restoreFrom))"
           status:
