@@ -23,7 +23,7 @@ fn run(site: &Site, words: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn an_install_runs_from_images_moved_in_an_archive_with_unchanged_digests() {
     let (site, release) = (Site::new("gap"), release());
     let mut spec = on_testbed(&site, json!({"tag": "m1", "version": release, "registryLayout": "Upstream"}));
@@ -81,7 +81,7 @@ impl Drop for StopOnDrop<'_> {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_change_to_images_that_cannot_be_pulled_fails_no_request_and_rolls_out_once_they_can() {
     let (site, karmada) = running("unmirrored", json!({}));
     let (release, next) = (release(), format!("{}9", release()));

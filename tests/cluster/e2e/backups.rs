@@ -94,7 +94,7 @@ fn revision(site: &Site) -> u64 {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test`"]
+#[ignore = "needs a cluster with a node: `make test`"]
 fn a_deleted_namespace_comes_back_from_s3_with_its_objects_its_ca_and_its_member() {
     lose_namespace_and_restore(|_, _| {});
 }
@@ -146,7 +146,7 @@ pub fn lose_namespace_and_restore(prepare: impl FnOnce(&Site, &Kubectl)) {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test TIERS=e2e-full`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_only_its_own() {
     let site = Site::new("upgrade");
     create_pull_secret(&site);
@@ -209,7 +209,7 @@ fn kill_backup(site: &Site, name: &str, has_partial_upload: impl Fn() -> bool) {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test TIERS=e2e-full`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn a_killed_backup_leaves_nothing_on_a_volume_or_in_a_bucket() {
     let (site, _) = running("killed", json!({}));
     site.change("demo", json!({"backup": claim_location(&site)}));
@@ -228,7 +228,7 @@ fn a_killed_backup_leaves_nothing_on_a_volume_or_in_a_bucket() {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test TIERS=e2e-full`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn backups_with_a_copied_name_or_label_do_not_count_as_scheduled_or_pre_upgrade_backups() {
     let site = Site::new("look-alike");
     create_pull_secret(&site);

@@ -8,7 +8,7 @@ use super::lasting::scale;
 use super::running;
 
 #[test]
-#[ignore = "needs the testbed: `make test`"]
+#[ignore = "needs a cluster with a node: `make test`"]
 fn a_users_pvc_is_never_deleted_and_an_etcd_member_uses_it_only_if_it_is_offered() {
     let (site, _) = running("claims", json!({}));
     let labels = site.get("pvc/data-demo-etcd-0")["metadata"]["labels"].take();

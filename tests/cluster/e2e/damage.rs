@@ -33,7 +33,7 @@ fn while_suspended(site: &Site, act: impl FnOnce()) {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test TIERS=e2e-full`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn a_member_with_different_data_is_replaced_only_if_a_majority_agrees_and_a_crash_is_explained() {
     let site = Site::new("damaged");
     create_pull_secret(&site);

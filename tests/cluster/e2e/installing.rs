@@ -11,7 +11,7 @@ pub fn images(site: &Site) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_missing_pull_secret_is_reported_and_creating_it_completes_the_install() {
     let site = Site::new("private");
     let spec = on_testbed(&site, with_add_ons());
@@ -47,7 +47,7 @@ fn a_missing_pull_secret_is_reported_and_creating_it_completes_the_install() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn three_etcd_members_run_under_openshifts_ids_and_move_to_another_registry() {
     let site = Site::new("replicated");
     site.run(&format!("annotate namespace {} openshift.io/sa.scc.uid-range=1000680000/10000", site.namespace));
@@ -78,7 +78,7 @@ fn three_etcd_members_run_under_openshifts_ids_and_move_to_another_registry() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_second_install_shares_the_namespace_and_uses_the_firsts_etcd_as_external() {
     let (site, first) = running("shared", json!({}));
     let endpoint = format!("https://demo-etcd.{}.svc:2379", site.namespace);

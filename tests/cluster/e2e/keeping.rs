@@ -6,7 +6,7 @@ use super::{admin, policy, ready, running, state_file, with_add_ons};
 use crate::kubectl::eventually;
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn what_is_deleted_or_edited_comes_back_and_an_idle_minute_has_no_write() {
     let (site, karmada) = running("drift", with_add_ons());
     for (cluster, what) in [
@@ -58,7 +58,7 @@ fn what_is_deleted_or_edited_comes_back_and_an_idle_minute_has_no_write() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
     let (site, karmada) = running("resumed", json!({}));
     karmada.apply(&policy("web"));
@@ -105,7 +105,7 @@ fn deleting_the_resource_keeps_the_ca_and_the_objects_unless_told_otherwise() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn each_bad_spec_is_explained_and_reverting_it_makes_the_install_ready() {
     let (site, karmada) = running("reverted", json!({"tag": "v1.16.3"}));
     karmada.run("create configmap kept");

@@ -69,7 +69,7 @@ pub fn cluster(karmada: &Kubectl, name: &str) -> Value {
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test`"]
+#[ignore = "needs a cluster with a node: `make test`"]
 fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_removes_them() {
     let _host = lock_host();
     let (site, karmada) = joinable("pull", json!({"components": {"descheduler": {"enabled": true}}}));
@@ -135,7 +135,7 @@ fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_rem
 }
 
 #[test]
-#[ignore = "needs the testbed: `make test`"]
+#[ignore = "needs a cluster with a node: `make test`"]
 fn config_sync_is_installed_from_the_members_registry_and_repaired_except_what_it_manages() {
     let [remote] = EmptyCluster::start();
     let (site, _) = joinable("sync", json!({}));

@@ -15,7 +15,7 @@ fn login(password: &str) -> Value {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn logins_come_from_docker_from_podman_and_from_helpers() {
     let laptop = Laptop::new();
     laptop.write("htpasswd", output(Command::new("htpasswd").args(["-Bbn", "tester", "se:cret"]), "").unwrap());
@@ -98,7 +98,7 @@ fn token_service(laptop: &Laptop) -> Value {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn bearer_tokens_are_fetched_by_password_or_identity_token_and_cover_mounted_blobs() {
     let laptop = Laptop::new();
     let config = token_service(&laptop);
@@ -114,7 +114,7 @@ fn bearer_tokens_are_fetched_by_password_or_identity_token_and_cover_mounted_blo
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn tls_is_verified_and_plain_http_is_only_used_on_request() {
     let laptop = Laptop::new();
     let server = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
@@ -135,7 +135,7 @@ fn tls_is_verified_and_plain_http_is_only_used_on_request() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_proxy_is_used_except_for_the_hosts_in_no_proxy() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let proxy = RegistryProxy::of(&laptop.source, |_, request| Some(request));

@@ -20,7 +20,7 @@ fn load(laptop: &Laptop, target: &Registry, archive: &[u8]) -> Result<String, St
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn an_interrupted_archive_is_resumed_and_then_read_by_skopeo_and_loaded() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let blobs = AtomicUsize::new(0);
@@ -64,7 +64,7 @@ fn an_interrupted_archive_is_resumed_and_then_read_by_skopeo_and_loaded() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn an_archive_of_format_1_loads_into_the_registry_of_another_manifest() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     load(&laptop, &target, &std::fs::read(FORMAT_1).unwrap()).unwrap();
@@ -72,7 +72,7 @@ fn an_archive_of_format_1_loads_into_the_registry_of_another_manifest() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_damaged_archive_is_refused_with_the_cause_before_anything_is_pushed() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let whole = std::fs::read(FORMAT_1).unwrap();

@@ -39,7 +39,7 @@ impl RegistryProxy {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn images_arrive_byte_for_byte_and_each_blob_is_sent_once() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let proxy = RegistryProxy::of(&target, |_, request| Some(request));
@@ -66,7 +66,7 @@ fn images_arrive_byte_for_byte_and_each_blob_is_sent_once() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn keeping_only_some_platforms_prints_a_warning_and_replacing_a_tag_needs_overwrite() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let words = format!(
@@ -100,7 +100,7 @@ fn keeping_only_some_platforms_prints_a_warning_and_replacing_a_tag_needs_overwr
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn throttling_server_errors_and_cut_connections_are_retried() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let flaky = |registry: &Registry| {
@@ -123,7 +123,7 @@ fn throttling_server_errors_and_cut_connections_are_retried() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_bad_source_leaves_no_tag_and_the_next_run_sends_only_the_rest() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let proxy = RegistryProxy::of(&target, |_, request| Some(request));
@@ -154,7 +154,7 @@ fn a_bad_source_leaves_no_tag_and_the_next_run_sends_only_the_rest() {
 }
 
 #[test]
-#[ignore = "needs the testbed: root on Debian with cgroup v1"]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_registry_that_refuses_to_mount_blobs_gets_them_by_upload() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let proxy = RegistryProxy::of(&target, |_, request| {

@@ -49,7 +49,7 @@ fn assert_survives_an_unjoin(site: &Site, karmada: &Kubectl, member: &Kubectl) {
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn a_pull_member_is_scheduled_by_its_estimator_and_an_unjoin_keeps_its_pods_by_default() {
     let _host = lock_host();
     let (site, karmada) = joinable(
@@ -92,7 +92,7 @@ fn a_pull_member_is_scheduled_by_its_estimator_and_an_unjoin_keeps_its_pods_by_d
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_unjoin() {
     let _host = lock_host();
     let (site, karmada) = running("joined", with_add_ons());
@@ -141,7 +141,7 @@ fn a_cluster_that_karmadactl_joined_is_taken_over_and_keeps_its_pods_through_an_
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn a_members_pods_stay_while_the_install_is_lost_and_restored() {
     let mut before = None;
     lose_namespace_and_restore(|site, karmada| {
@@ -153,7 +153,7 @@ fn a_members_pods_stay_while_the_install_is_lost_and_restored() {
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn the_webhook_serves_every_path_that_is_registered() {
     let (site, karmada) = running("hooks", json!({}));
     let log = site.run("logs deployment/demo-karmada-webhook");
@@ -168,7 +168,7 @@ fn the_webhook_serves_every_path_that_is_registered() {
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn the_stand_in_accepts_no_flag_that_karmada_lacks() {
     let has_newest = std::path::Path::new(program(newest::NEWEST, "karmada-agent").get_program()).exists();
     for release in ["v1.16.3", "v1.17.5", "v1.18.2"].into_iter().chain(has_newest.then_some(newest::NEWEST)) {

@@ -48,7 +48,7 @@ fn names(kubectl: &Kubectl, what: &str) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn running_workloads_are_promoted_without_a_restart_and_follow_their_policy_not_a_catch_all() {
     let _host = lock_host();
     let [other] = EmptyCluster::start();
@@ -219,7 +219,7 @@ fn start_interpreter(site: &Site, karmada: &Kubectl) {
 }
 
 #[test]
-#[ignore = "needs the testbed and real Karmada: set KARMADA_BIN"]
+#[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn each_kind_of_interpreter_is_asked_and_one_that_fails_is_named() {
     let [member] = EmptyCluster::start();
     let (site, karmada) = joinable("interpret", json!({}));
