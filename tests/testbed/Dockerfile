@@ -4,4 +4,6 @@ COPY lib.sh install-tools /setup/hack/
 RUN /setup/hack/install-tools api helm node
 # The checkout is read-only, and belongs to another user.
 RUN git config --global safe.directory '*'
-ENV CARGO_HOME=/cache/cargo CARGO_TARGET_DIR=/cache/target BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
+ENV CARGO_HOME=/cache/cargo CARGO_TARGET_DIR=/cache/target BUILDAH_ISOLATION=chroot
+# buildah cannot keep its overlay mounts on the overlay file system of the container.
+VOLUME /var/lib/containers
