@@ -121,6 +121,7 @@ pub enum Reason {
     CrashLooping,
     VolumeUnbound,
     PodBlocked,
+    ProbeFailing,
     NodeNotReady,
     SharedNode,
     InvalidSpec,

@@ -23,6 +23,16 @@ pub fn crds_must_wait(desired: &Desired, state: &State) -> bool {
     })
 }
 
+/// Whether to rename the old values of `purgeMode` now. Once the new CRDs are applied, nobody can write them again.
+pub fn renames_purge_modes(desired: &Desired, state: &State) -> bool {
+    state.versions().is_some_and(|versions| drops_old_purge_modes(desired, versions)) && !crds_must_wait(desired, state)
+}
+
+/// This holds until the controller manager of v1.19 has run on the data of an earlier minor.
+fn drops_old_purge_modes(desired: &Desired, versions: &Versions) -> bool {
+    versions.karmada < Minor(1, 19) && Minor::of_karmada(desired) >= Minor(1, 19)
+}
+
 /// Records what runs, and starts the next stage once the earlier ones are rolled out.
 ///
 /// `all_answer` says that every server answered in this reconcile, and that every object in Karmada is applied.
@@ -64,7 +74,10 @@ fn start_stage(
         return wait(&names(&awaited));
     }
     // The user must be able to roll back a stage whose own pods fail, so only the earlier stages need to answer.
-    if !all_answer && lagging(&STAGES[stage..]).is_empty() {
+    // `all_answer` also shows that `purgeMode` has been renamed, which the new controller manager must not overtake.
+    let needs_renaming =
+        STAGES[stage].contains(&Component::ControllerManager) && drops_old_purge_modes(desired, versions);
+    if !all_answer && (needs_renaming || lagging(&STAGES[stage..]).is_empty()) {
         return wait("every server to answer");
     }
     if !versions.is_upgrading {
@@ -98,6 +111,32 @@ pub mod tests {
     /// An install that has rolled out this spec.
     pub fn ran(spec: Value) -> State {
         step(&State::new(&desired(spec.clone())), &desired(spec))
+    }
+
+    #[test]
+    fn purge_modes_are_renamed_only_between_the_crds_and_the_controller_manager_of_v1_19() {
+        for (from, to, expected) in [
+            ("v1.18.2", "v1.19.0", vec![false, true, false]),
+            ("v1.17.5", "v1.18.2", vec![false]),
+            ("v1.19.0", "v1.19.1", vec![false]),
+        ] {
+            let (desired, first) = (desired(json!({"tag": to})), ran(json!({"tag": from})));
+            let states = std::iter::successors(Some(first), |state| Some(step(state, &desired)));
+            let mut phases = Vec::from_iter(states.take(12).map(|state| renames_purge_modes(&desired, &state)));
+            phases.dedup();
+            assert_eq!(phases, expected, "{from} {to}");
+        }
+    }
+
+    #[test]
+    fn a_failing_scheduler_does_not_let_the_controller_manager_overtake_the_renaming() {
+        let (desired, mut state) = (desired(json!({"tag": "v1.19.0"})), ran(json!({"tag": "v1.18.2"})));
+        let mut health = healthy(&desired);
+        health.get_mut(&Scheduler).unwrap().rolled_out = false;
+        for _ in 0..12 {
+            state = next(&desired, &state, &health, false, Decision::new(DONE)).state.unwrap();
+        }
+        assert!(renames_purge_modes(&desired, &state));
     }
 
     fn with_kubernetes(tag: &str, kubernetes: &str) -> Value {

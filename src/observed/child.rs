@@ -302,6 +302,14 @@ mod tests {
     }
 
     #[test]
+    fn a_run_that_could_not_start_has_the_time_of_the_attempt() {
+        let exit = json!({"exitCode": 128, "startedAt": "1970-01-01T00:00:00Z", "finishedAt": "1970-01-01T00:01:00Z"});
+        let status = json!({"containerStatuses": [{"lastState": {"terminated": exit}}]});
+        let seen = state(Kind::Pod, json!({"status": status})).detail;
+        assert!(matches!(seen, Detail::Pod(pod) if pod.last_run_started == Timestamp::from_second(60).ok()));
+    }
+
+    #[test]
     fn a_container_problem_is_described_in_one_line() {
         let waiting = |reason, message| json!({"waiting": {"reason": reason, "message": message}});
         let crash = json!({"terminated": {"exitCode": 1, "message": "starting\nError: unknown flag: --x\n\n"}});

@@ -26,7 +26,7 @@ pub struct Health {
     pub rolled_out: bool,
     pub problem: Option<PodProblem>,
     /// Names a running pod that stays unready, and says why.
-    pub failing_probe: Option<String>,
+    pub failing_probe: Option<PodProblem>,
     /// The node of each ready pod.
     pub nodes: Vec<String>,
 }

@@ -36,7 +36,7 @@ impl Pod {
             running: containers().any(|one| one.state.as_ref().is_some_and(|state| state.running.is_some())),
             ready: ready.is_some_and(|ready| ready.status == "True"),
             changed: changes.map(|time| time.0).max().unwrap_or(created(metadata)),
-            last_run_started: containers().filter_map(|one| Some(last_exit(one)?.started_at.as_ref()?.0)).max(),
+            last_run_started: containers().filter_map(|one| start_of(last_exit(one)?)).max(),
             revision: label(metadata, "controller-revision-hash").map(Into::into),
             crash: containers().filter(|one| !one.ready).find_map(|one| Crash::in_log(last_log_line(one))),
         }
@@ -77,6 +77,12 @@ pub fn problem(metadata: &ObjectMeta, status: &PodStatus) -> Option<PodProblem> 
 fn last_log_line(container: &ContainerStatus) -> &str {
     let is_stopped = container.state.as_ref().is_some_and(|state| state.running.is_none());
     last_exit(container).filter(|_| is_stopped).and_then(|exit| exit.message.as_deref()).unwrap_or_default()
+}
+
+/// A program that the runtime could not start has the start time 0.
+fn start_of(run: &ContainerStateTerminated) -> Option<Timestamp> {
+    let started = run.started_at.as_ref().filter(|time| time.0 > Timestamp::UNIX_EPOCH);
+    started.or(run.finished_at.as_ref()).map(|time| time.0)
 }
 
 fn last_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {

@@ -151,13 +151,14 @@ fn not_ready(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Optio
         .clone()
         .filter(|found| !found.is_only_waiting())
         .or_else(|| problem(install, report, now))
-        .or_else(|| found.or(rolling_out).map(|wait| with_failing_probe(wait, report)))
+        .or_else(|| found.or(rolling_out).map(|wait| with_failing_probe(wait, install, report, now)))
 }
 
-/// A probe also fails while a healthy server starts slowly, so it explains the wait but does not change its reason.
-fn with_failing_probe(wait: NotReady, report: &Report) -> NotReady {
-    match report.health.values().find_map(|health| health.failing_probe.as_ref()) {
-        Some(probe) => NotReady { message: format!("{}; {probe}", wait.message), ..wait },
+/// A probe also fails while a healthy server starts slowly. So at first it only explains the wait.
+fn with_failing_probe(wait: NotReady, install: &KarmadaInstall, report: &Report, now: Timestamp) -> NotReady {
+    match report.health.values().find_map(|health| health.failing_probe.as_ref()).filter(|_| report.pending.is_none()) {
+        Some(probe) if has_stalled(install, probe, now) => NotReady::stalled(probe.reason, &probe.message),
+        Some(probe) => NotReady { message: format!("{}; {}", wait.message, probe.message), ..wait },
         None => wait,
     }
 }
@@ -184,18 +185,18 @@ fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
     {
         return Some(NotReady::waiting(first.reason, format!("{}; {message}", missing_message(missing))));
     }
-    // A new generation gets the full `STALL_TIMEOUT`, even while the pods of the old one are still failing.
+    Some(NotReady { reason: first.reason, message, stalled: has_stalled(install, first, now) })
+}
+
+/// A new generation gets the full [`STALL_TIMEOUT`], even while the pods of the old one are still failing.
+fn has_stalled(install: &KarmadaInstall, problem: &PodProblem, now: Timestamp) -> bool {
     let previous =
         install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
     let true_condition = |type_| previous?.summary.true_condition(type_);
     let waited = true_condition("Stalled").is_some()
         || true_condition("Reconciling")
             .is_some_and(|since| now.duration_since(since.last_transition_time.0) >= STALL_TIMEOUT);
-    Some(NotReady {
-        reason: first.reason,
-        message,
-        stalled: waited && now.duration_since(first.since) >= STALL_TIMEOUT,
-    })
+    waited && now.duration_since(problem.since) >= STALL_TIMEOUT
 }
 
 fn missing_message(missing: &[String]) -> String {
@@ -210,7 +211,7 @@ fn component_status(desired: &Desired, component: Component, health: &Health) ->
         replicas: workload.replicas,
         ready_replicas: health.ready,
         ready: health.rolled_out,
-        message: health.problem.as_ref().map(|problem| problem.message.clone()).or(health.failing_probe.clone()),
+        message: health.problem.as_ref().or(health.failing_probe.as_ref()).map(|problem| problem.message.clone()),
     }
 }
 

@@ -51,6 +51,20 @@ fn only_a_routine_reconcile_waits_for_the_routine_delay() {
 }
 
 #[test]
+fn a_failing_probe_explains_the_wait_and_stalls_the_install_after_five_minutes() {
+    let (mut install, mut report) = (install(json!({})), healthy(&desired(json!({}))));
+    let failing_probe = Some(PodProblem { reason: Reason::ProbeFailing, message: "got 401".into(), since: at(0) });
+    report.health.insert(Component::ApiServer, Health { failing_probe, ..Health::default() });
+    for (minute, expected) in
+        [(1, "Reconciling RollingOut: waiting for karmada-apiserver; got 401"), (6, "Stalled ProbeFailing: got 401")]
+    {
+        let true_types = step(&mut install, &report, minute);
+        let ready = &install.status.as_ref().unwrap().summary.conditions[0];
+        assert_eq!(format!("{true_types} {}: {}", ready.reason, ready.message), expected);
+    }
+}
+
+#[test]
 fn a_failing_pod_stalls_after_five_minutes_and_a_new_spec_resets_the_timeout() {
     let (mut install, desired) = (install(json!({})), desired(json!({})));
     assert_eq!(step(&mut install, &unpullable(&desired), 0), "Reconciling");

@@ -71,21 +71,17 @@ pub async fn apply(
         applier.prune(&PRUNABLE, &wanted, &session.cache.view(&())).await.map_err(in_karmada)?;
         reached.pruned = true;
     }
-    done!(session.probe(health, reached).await);
+    let probed = session.probe(health, reached).await;
 
-    // The writes need the webhook. After a restore, the new controller manager must not start before they are done.
     let version = Some((observed.metadata.uid.clone(), observed.metadata.generation));
-    if reached.serves_clusters
-        && cache.renamed_purge_modes != version
-        && decide::purge_modes::is_due(desired, &keys.state)
-    {
-        purge_modes::rename(inputs, &applier.cluster)
-            .await
-            .inspect_err(|_| reached.serves_clusters = false)
-            .map_err(in_karmada)?;
+    let must_rename =
+        cache.renamed_purge_modes != version && decide::upgrade::renames_purge_modes(desired, &keys.state);
+    // The renaming needs the webhook. If it fails after a restore, the controller manager must not be created yet.
+    if must_rename && reached.serves_clusters {
+        purge_modes::rename(inputs, &applier.cluster).await.inspect_err(|_| reached.serves_clusters = false)?;
         cache.renamed_purge_modes = version;
     }
-    DONE
+    probed
 }
 
 /// Returns Karmada's CRDs, or `None` while the first attempt to load them is still running.

@@ -4,8 +4,9 @@ use kube::core::params::ListParams;
 use serde::Deserialize;
 
 use super::inputs::Inputs;
+use crate::api::Reason;
 use crate::object::Kind;
-use crate::observed::{Healths, one_line};
+use crate::observed::{Healths, PodProblem, one_line};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -29,7 +30,8 @@ pub async fn explain(inputs: &Inputs<'_>, health: &mut Healths) {
         let latest = events.into_iter().max_by(|one, other| one.last_timestamp.cmp(&other.last_timestamp));
         let cause = latest.and_then(|event| event.message).unwrap_or("see the pod's Events".into());
         let port = component.health().port;
-        health.failing_probe = Some(format!("{id} fails its probe on port {port}: {}", one_line(&cause)));
+        let message = format!("{id} fails its probe on port {port}: {}", one_line(&cause));
+        health.failing_probe = Some(PodProblem { reason: Reason::ProbeFailing, message, since: pod.changed });
         return;
     }
 }

@@ -33,8 +33,8 @@ pub fn check(members: &Members, ready: usize, observed: &Observed) -> Outcome {
 
 fn lost_with(nodes_are: &str) -> String {
     format!(
-        "etcd has lost its quorum, because {nodes_are} not ready. Keep etcd's PVCs. etcd recovers by itself when you \
-         bring a node back. If that is impossible, move the pods or restore a backup; see docs/nodes.md"
+        "etcd has lost its quorum, because {nodes_are} not ready. Keep etcd's PVCs. etcd recovers by itself when the \
+         nodes are back. If they will not come back, follow the steps in docs/nodes.md"
     )
 }
 
