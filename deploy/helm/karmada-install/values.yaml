@@ -29,7 +29,7 @@ podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
-affinity: {} # By default, the replicas prefer different nodes.
+affinity: {} # By default, the replicas prefer different nodes. Any value replaces that default.
 topologySpreadConstraints: []
 priorityClassName: ""
 
