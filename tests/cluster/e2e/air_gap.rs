@@ -87,6 +87,7 @@ fn a_change_to_images_that_cannot_be_pulled_fails_no_request_and_rolls_out_once_
     let (release, next) = (release(), format!("{}9", release()));
     let good = site.get("kmi/demo")["spec"].take();
     let registry = good["registry"].as_str().unwrap();
+    let no_etcd = format!("{}.99-0", &good["etcd"]["tag"].as_str().unwrap()[.."3.5".len()]);
     let containers = || {
         pods(&site)
             .iter()
@@ -103,7 +104,7 @@ fn a_change_to_images_that_cannot_be_pulled_fails_no_request_and_rolls_out_once_
         for (bad, reason, words) in [
             // Every image is already on the node, so only a request to the registry can detect this mistake.
             (json!({"imagePullSecrets": []}), "ImagePullFailed", "nothing was changed: 7 images".to_owned()),
-            (json!({"etcd": {"tag": "3.5.99-0"}}), "ImagePullFailed", format!("cannot pull {registry}/etcd:3.5.99-0")),
+            (json!({"etcd": {"tag": no_etcd}}), "ImagePullFailed", format!("cannot pull {registry}/etcd:{no_etcd}")),
             (
                 json!({"etcd": {"image": format!("{registry}/karmada-webhook:{release}")}}),
                 "ImageUnusable",

@@ -160,8 +160,9 @@ fn an_upgrade_begins_with_a_backup_stops_at_a_stuck_stage_and_a_schedule_prunes_
         site.run(&format!("get deployment/demo-{name} -o jsonpath={{..image}}")).rsplit(':').next().unwrap().to_owned()
     };
 
-    site.change("demo", json!({"kubernetes": null}));
-    site.expect("demo", "Stalled", "UnsupportedChange", "first set it to a 1.34 release");
+    site.change("demo", json!({"kubernetes": {"tag": "v1.99.0"}}));
+    let next_minor = &current["tag"].as_str().unwrap()[1.."v1.34".len()];
+    site.expect("demo", "Stalled", "UnsupportedChange", &format!("first set it to a {next_minor} release"));
     let stuck = json!({"webhook": {"extraArgs": {"no-such-flag": "1"}}});
     site.change("demo", json!({"tag": "v1.18.2", "kubernetes": current, "components": stuck}));
     eventually("the upgrade reaches the webhook", || tag("karmada-webhook") == "v1.18.2");
