@@ -8,7 +8,7 @@ use kube::core::ObjectMeta;
 use super::Invalid;
 use super::images::Rule;
 use crate::api::{Backup, KarmadaInstallSpec, Location, PRODUCT, RestoreFrom};
-use crate::release::{ETCD_WITHOUT_ETCDUTL, MINORS, Origin};
+use crate::release::{ETCD_FOR_ETCDUTL, ETCD_WITHOUT_ETCDUTL, Origin};
 
 /// Marks a KarmadaBackup that the schedule created.
 pub const SCHEDULED_LABEL: &str = "karmada-install.io/scheduled";
@@ -78,10 +78,9 @@ impl DesiredRestore {
     pub fn new(spec: &KarmadaInstallSpec, from: &RestoreFrom, images: &Rule) -> Result<Self, Invalid> {
         let etcd =
             images.reference(Origin::Etcd, "etcd", spec.etcd.as_ref().and_then(|etcd| etcd.pods.image.as_deref()));
-        let newest = MINORS[MINORS.len() - 1].etcd_tag;
         let default = etcd
             .strip_suffix(&format!(":{ETCD_WITHOUT_ETCDUTL}"))
-            .map_or(etcd.clone(), |name| format!("{name}:{newest}"));
+            .map_or(etcd.clone(), |name| format!("{name}:{ETCD_FOR_ETCDUTL}"));
         let etcdutl_image = from.etcdutl_image.clone().unwrap_or(default);
         Ok(Self { from: from.clone(), image: operator_image(spec, &from.location, "restoreFrom")?, etcdutl_image })
     }

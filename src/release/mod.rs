@@ -35,6 +35,8 @@ pub const EARLIER_ETCD_DEFAULT: (&str, &str) = ("v1.16", "3.6.0-0");
 
 /// Kubernetes built this image itself, with only `etcd` and `etcdctl`. From 3.6.5 on, it publishes etcd's own image.
 pub const ETCD_WITHOUT_ETCDUTL: &str = "3.6.0-0";
+/// A restore takes `etcdutl` from this image instead. Sites have mirrored it, so it must not follow the newest default.
+pub const ETCD_FOR_ETCDUTL: &str = "3.6.6-0";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Release {
