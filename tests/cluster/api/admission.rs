@@ -24,7 +24,7 @@ fn bad_input_is_refused_at_apply_with_the_field_and_the_remedy() {
         ("a", json!({"tag": "v1.18.2+acme"}), "spec.tag", "must be an image tag"),
         ("a", json!({"tag": 1.18}), "spec.tag", "string"),
         ("a", json!({"tag": "m1"}), "spec", "set version"),
-        ("a", json!({"tag": "v1.15.0"}), "spec", "v1.16, v1.17 or v1.18"),
+        ("a", json!({"tag": "v1.15.0"}), "spec", "v1.16, v1.17, v1.18 or v1.19"),
         ("a", json!({"tag": "m1", "version": "v1.20.0"}), "spec", "v1.18 or v1.19"),
         ("a", json!({"tag": "m1", "version": "v1.18"}), "spec.version", "such as v1.18.2"),
         ("a", json!({"imagePullSecrets": [{"name": "../x"}]}), "spec.imagePullSecrets[0].name", "an object's name"),
