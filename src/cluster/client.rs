@@ -11,7 +11,6 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::limited;
 use crate::api::PRODUCT;
@@ -73,6 +72,13 @@ struct WithMetadata {
 struct Page<T> {
     metadata: kube::core::ListMeta,
     items: Option<Vec<T>>,
+}
+
+impl<T> Page<T> {
+    /// Returns the objects, and the token of the next page if there is one.
+    fn split(self) -> (Vec<T>, Option<String>) {
+        (self.items.unwrap_or_default(), self.metadata.continue_.filter(|token| !token.is_empty()))
+    }
 }
 
 impl Cluster {
@@ -159,8 +165,7 @@ impl Cluster {
         token: String,
     ) -> Result<(Vec<T>, Option<String>), Error> {
         let request = url_of(&kind.named("")).list(&ListParams::default().limit(PAGE).continue_token(&token));
-        let page: Page<T> = self.send(format!("list {}", kind.plural()), request, DEADLINE).await?;
-        Ok((page.items.unwrap_or_default(), page.metadata.continue_.filter(|token| !token.is_empty())))
+        self.send(format!("list {}", kind.plural()), request, DEADLINE).await.map(Page::split)
     }
 
     async fn pages<T: DeserializeOwned>(
@@ -178,9 +183,9 @@ impl Cluster {
             if size > MAX_LIST {
                 break;
             }
-            let page: Page<T> = parse(action.clone(), &text)?;
-            all.extend(page.items.unwrap_or_default());
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            let objects;
+            (objects, params.continue_token) = parse::<Page<T>>(action.clone(), &text)?.split();
+            all.extend(objects);
             if params.continue_token.is_none() {
                 return Ok(all);
             }
@@ -206,17 +211,12 @@ impl Cluster {
     }
 
     pub async fn apply(&self, object: &Object, dry_run: bool) -> Result<ObjectMeta, Error> {
-        let params = PatchParams { dry_run, ..PatchParams::apply(PRODUCT).force() };
-        let request = url_of(&object.id).patch_metadata(&name(&object.id), &params, &Patch::Apply(RawValue::NULL));
-        self.write("apply", &object.id, request.map(|request| request.map(|_| object.json.clone()))).await
+        self.write("apply", &object.id, apply_request(object, dry_run, Request::patch_metadata)).await
     }
 
     /// Returns the whole object as an apply would store it, and changes nothing.
     pub async fn apply_as_dry_run<T: DeserializeOwned>(&self, object: &Object) -> Result<T, Error> {
-        let params = PatchParams::apply(PRODUCT).force().dry_run();
-        let request = url_of(&object.id).patch(&name(&object.id), &params, &Patch::Apply(RawValue::NULL));
-        let request = request.map(|request| request.map(|_| object.json.clone()));
-        self.send(format!("apply {}", object.id), request, DEADLINE).await
+        self.send(format!("apply {}", object.id), apply_request(object, true, Request::patch), DEADLINE).await
     }
 
     /// Sends a merge patch, which fails if the object has changed since `seen` was read.
@@ -329,6 +329,16 @@ fn parse<T: DeserializeOwned>(action: String, text: &[u8]) -> Result<T, Error> {
 }
 
 type BuiltRequest = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+
+/// The object is serialized already, so its JSON replaces the empty body that kube builds the request with.
+fn apply_request(
+    object: &Object,
+    dry_run: bool,
+    build: fn(&Request, &str, &PatchParams, &Patch<()>) -> BuiltRequest,
+) -> BuiltRequest {
+    let params = PatchParams { dry_run, ..PatchParams::apply(PRODUCT).force() };
+    Ok(build(&url_of(&object.id), &name(&object.id), &params, &Patch::Apply(()))?.map(|_| object.json.clone()))
+}
 
 pub(super) fn get(path: &str, accept: &str) -> BuiltRequest {
     http::Request::get(path).header("accept", accept).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)

@@ -42,7 +42,7 @@ fn backing_off(children: &Children, pull_secrets_changed: Option<Timestamp>) -> 
 }
 
 fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout) -> Vec<&'a Id> {
-    let members = || children.pods().filter(|(_, child, _)| child.component == Some(Etcd));
+    let members = || children.pods_of(Etcd);
     let (current, mut outdated): (Vec<_>, Vec<_>) =
         members().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
     let ready = members().filter(|(.., pod)| pod.ready).count();

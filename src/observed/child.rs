@@ -88,7 +88,7 @@ impl Child {
             Kind::StatefulSet => (Detail::Workload(stateful_set(metadata, parse(object))), None),
             Kind::Pod if name == Some(IMAGE_CHECK) => image_check(metadata, parse(object)),
             Kind::Pod if name == Some(RESTORE) => (Detail::Restore, None),
-            Kind::Pod => component_pod(metadata, parse(object)),
+            Kind::Pod => component_pod(metadata, parse(object), node.as_deref()),
             Kind::Service => (Detail::Service(addresses(parse(object))), None),
             Kind::Claim => claim(metadata, parse(object)),
             _ => (Detail::None, None),
@@ -193,12 +193,12 @@ fn addresses(Service { spec, status, .. }: Service) -> ServiceAddresses {
     }
 }
 
-fn component_pod(metadata: &ObjectMeta, live: core::Pod) -> Summary {
-    let (status, node) = (live.status.unwrap_or_default(), live.spec.and_then(|spec| spec.node_name));
+fn component_pod(metadata: &ObjectMeta, live: core::Pod, node: Option<&str>) -> Summary {
+    let status = live.status.unwrap_or_default();
     if pod::has_ended(&status) {
         return (Detail::None, None);
     }
-    let problem = node.and_then(|node| pod::node_problem(&status, &node)).or_else(|| pod::problem(metadata, &status));
+    let problem = node.and_then(|node| pod::node_problem(&status, node)).or_else(|| pod::problem(metadata, &status));
     (Detail::Pod(Pod::of(metadata, &status)), problem)
 }
 

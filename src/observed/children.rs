@@ -47,7 +47,7 @@ impl Children {
             .filter_map(|(id, child)| if let Detail::Pod(pod) = &child.detail { Some((id, child, pod)) } else { None })
     }
 
-    fn pods_of(&self, component: Component) -> impl Iterator<Item = (&Id, &Child, &Pod)> {
+    pub fn pods_of(&self, component: Component) -> impl Iterator<Item = (&Id, &Child, &Pod)> {
         self.pods().filter(move |(_, child, _)| child.component == Some(component))
     }
 

@@ -14,6 +14,9 @@ use crate::progress::Error;
 use crate::release::Component::Etcd;
 use crate::state::{Record, State};
 
+/// The UID and the generation of a KarmadaInstall. Together they identify one spec.
+pub type SpecVersion = (Option<String>, Option<i64>);
+
 pub struct Observed {
     pub now: Timestamp,
     /// The metadata and the previous status of the KarmadaInstall.
@@ -60,6 +63,10 @@ impl Observed {
         let accepted = earlier.and_then(|earlier| Desired::new(&earlier).ok());
         observed.accepted = accepted.map(|accepted| accepted.keeping_earlier_etcd(observed.etcd_image()));
         observed
+    }
+
+    pub fn spec_version(&self) -> SpecVersion {
+        (self.metadata.uid.clone(), self.metadata.generation)
     }
 
     /// The image that etcd runs. Until Karmada has run, the state names none, so this uses the StatefulSet's.

@@ -16,7 +16,7 @@ pub use children::{Children, Health, Healths};
 pub use crash::{Crash, one_line};
 #[cfg(test)]
 pub use install::tests;
-pub use install::{Observed, accepted_spec};
+pub use install::{Observed, SpecVersion, accepted_spec};
 #[cfg(test)]
 pub use pod::Pod;
 pub use problem::{GRACE, PodProblem, STALL_TIMEOUT};

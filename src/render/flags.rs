@@ -1,6 +1,6 @@
 //! Builds the command line of each component.
 //!
-//! Every flag here exists in Karmada v1.16 to v1.19, Kubernetes 1.34 to 1.36, and etcd 3.5 and 3.6. Servers
+//! Every flag here exists in Karmada v1.16 to v1.19, Kubernetes 1.34 and 1.35, and etcd 3.5 and 3.6. Servers
 //! listen on the wildcard address, which Go opens for both IP families.
 
 use std::collections::BTreeMap;

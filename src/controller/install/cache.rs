@@ -9,18 +9,19 @@ use crate::controller::loads::Loads;
 use crate::controller::plane::Locks;
 use crate::decide::images::Failures;
 use crate::object::Id;
+use crate::observed::SpecVersion;
 use crate::ownership::Owner;
 use crate::release::crds::Crd;
 
 pub struct ResourceCache {
     pub applier: Applier,
-    /// The resource's UID and generation whose objects the API server has accepted in a dry run.
-    pub dry_run_passed: Option<(Option<String>, Option<i64>)>,
+    /// The spec whose objects the API server has accepted in a dry run.
+    pub dry_run_passed: Option<SpecVersion>,
     pub image_failures: Failures,
     pub crds: Loads<Vec<Crd>>,
     pub session: Option<Session>,
-    /// The UID and generation for which `purgeMode` has been renamed in every object.
-    pub renamed_purge_modes: Option<(Option<String>, Option<i64>)>,
+    /// The spec for which `purgeMode` has been renamed in every object.
+    pub renamed_purge_modes: Option<SpecVersion>,
     pub etcd: etcd::Cache,
     pub locks: Arc<Locks>,
 }

@@ -73,7 +73,7 @@ pub async fn apply(
     }
     let probed = session.probe(health, reached).await;
 
-    let version = Some((observed.metadata.uid.clone(), observed.metadata.generation));
+    let version = Some(observed.spec_version());
     let must_rename =
         cache.renamed_purge_modes != version && decide::upgrade::renames_purge_modes(desired, &keys.state);
     // The renaming needs the webhook. If it fails after a restore, the controller manager must not be created yet.

@@ -69,7 +69,7 @@ async fn stored_state(inputs: &Inputs<'_>) -> Result<Validated, Error> {
 
 /// Sends every object to the API server as a dry run, once for each generation.
 async fn dry_run(inputs: &Inputs<'_>, validated: &Validated, cache: &mut ResourceCache) -> Result<(), Error> {
-    let version = Some((inputs.observed.metadata.uid.clone(), inputs.observed.metadata.generation));
+    let version = Some(inputs.observed.spec_version());
     if cache.dry_run_passed == version {
         return Ok(());
     }
