@@ -30,6 +30,9 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete]
   # create is for the pods that check images, back up and restore; delete is for those, for etcd's, and for stuck ones.
   - apiGroups: [""]
     resources: [pods]
@@ -39,9 +42,13 @@ rules:
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
     verbs: [get, list, watch, create, patch, delete]
-  # Files that a spec names by configMapRef, and the user ids that OpenShift notes on a namespace.
+  # A spec can name files in ConfigMaps, and a change of such a file rolls the pods.
   - apiGroups: [""]
-    resources: [configmaps, namespaces]
+    resources: [configmaps]
+    verbs: [get, list, watch]
+  # OpenShift notes the allowed user ids on a namespace.
+  - apiGroups: [""]
+    resources: [namespaces]
     verbs: [get]
   # Only the kubelet's Events say why a pod fails its probe.
   - apiGroups: [""]

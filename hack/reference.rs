@@ -4,7 +4,19 @@ use anyhow::Result;
 use serde_json::Value;
 
 /// Kubernetes documents the fields inside these types, so the reference does not list them.
-const KUBERNETES_TYPES: [&str; 5] = ["affinity", "resources", "tolerations", "topologySpreadConstraints", "conditions"];
+const KUBERNETES_TYPES: [&str; 11] = [
+    "affinity",
+    "resources",
+    "tolerations",
+    "topologySpreadConstraints",
+    "conditions",
+    "extraVolumes",
+    "extraVolumeMounts",
+    "env",
+    "sidecarContainers",
+    "apiServerFrom",
+    "metricsFrom",
+];
 
 fn main() -> Result<()> {
     println!(

@@ -49,6 +49,10 @@ pub enum Kind {
     Autoscaler,
     Event,
     Node,
+    NetworkPolicy,
+    OverridePolicy,
+    ClusterOverridePolicy,
+    TaintPolicy,
     /// A kind from an API server's discovery, given as API version, kind and plural.
     #[strum(disabled)]
     Other(Arc<[String; 3]>),
@@ -60,6 +64,7 @@ impl Kind {
         const OPERATOR: &str = "karmada-install.io/v1alpha1";
         const RBAC: &str = "rbac.authorization.k8s.io/v1";
         const ADMISSION: &str = "admissionregistration.k8s.io/v1";
+        const POLICY: &str = "policy.karmada.io/v1alpha1";
         const CONFIG: &str = "config.karmada.io/v1alpha1";
         match self {
             Self::RootSync => ["configsync.gke.io/v1beta1", "RootSync", "rootsyncs"],
@@ -95,10 +100,8 @@ impl Kind {
             Self::Work => ["work.karmada.io/v1alpha1", "Work", "works"],
             Self::Binding => ["work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings"],
             Self::ClusterBinding => ["work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings"],
-            Self::Policy => ["policy.karmada.io/v1alpha1", "PropagationPolicy", "propagationpolicies"],
-            Self::ClusterPolicy => {
-                ["policy.karmada.io/v1alpha1", "ClusterPropagationPolicy", "clusterpropagationpolicies"]
-            }
+            Self::Policy => [POLICY, "PropagationPolicy", "propagationpolicies"],
+            Self::ClusterPolicy => [POLICY, "ClusterPropagationPolicy", "clusterpropagationpolicies"],
             Self::Customization => [CONFIG, "ResourceInterpreterCustomization", "resourceinterpretercustomizations"],
             Self::InterpreterWebhooks => {
                 [CONFIG, "ResourceInterpreterWebhookConfiguration", "resourceinterpreterwebhookconfigurations"]
@@ -106,6 +109,10 @@ impl Kind {
             Self::Autoscaler => ["autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"],
             Self::Event => ["v1", "Event", "events"],
             Self::Node => ["v1", "Node", "nodes"],
+            Self::NetworkPolicy => ["networking.k8s.io/v1", "NetworkPolicy", "networkpolicies"],
+            Self::OverridePolicy => [POLICY, "OverridePolicy", "overridepolicies"],
+            Self::ClusterOverridePolicy => [POLICY, "ClusterOverridePolicy", "clusteroverridepolicies"],
+            Self::TaintPolicy => [POLICY, "ClusterTaintPolicy", "clustertaintpolicies"],
             Self::Other(names) => names.each_ref().map(String::as_str),
         }
     }

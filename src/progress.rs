@@ -135,7 +135,15 @@ impl NotReady {
         use Reason::*;
         matches!(
             self.reason,
-            RollingOut | NotAnswering | CheckingImages | Upgrading | RotatingCA | ChangingEtcd | Joining | Syncing
+            RollingOut
+                | NotAnswering
+                | CheckingImages
+                | Upgrading
+                | RotatingCA
+                | ChangingEncryption
+                | ChangingEtcd
+                | Joining
+                | Syncing
         )
     }
 }

@@ -181,6 +181,12 @@ spec:
         name: ""
         version: v1
       specDescriptors:
+      - description: The API server's audit log.
+        displayName: Audit
+        path: audit
+      - description: How users log in to the API server.
+        displayName: Authentication
+        path: authentication
       - description: >-
           Where backups are stored, and when they are taken. If this is set, every
           upgrade begins with a backup.
@@ -201,12 +207,18 @@ spec:
           control plane. `Delete` deletes them permanently.
         displayName: Deletion Policy
         path: deletionPolicy
+      - description: Encryption of sensitive objects in etcd.
+        displayName: Encryption
+        path: encryption
       - description: "The etcd that stores Karmada's data. Default: one member with a PersistentVolumeClaim."
         displayName: Etcd
         path: etcd
       - description: How the Karmada API server is reached from outside the cluster.
         displayName: Expose
         path: expose
+      - description: Whether workloads move away from a member cluster that has failed.
+        displayName: Failover
+        path: failover
       - description: "Pull policy of every container. Default: `IfNotPresent`."
         displayName: Image Pull Policy
         path: imagePullPolicy
@@ -218,6 +230,9 @@ spec:
       - description: Images of kube-apiserver and kube-controller-manager.
         displayName: Kubernetes
         path: kubernetes
+      - description: Which pods and addresses may reach the components.
+        displayName: Network Policy
+        path: networkPolicy
       - description: "Registry to pull every image from, as `host[:port][/path]`, such as `registry.example.com:5000/platform`. Default: each image's upstream registry."
         displayName: Registry
         path: registry
@@ -648,6 +663,17 @@ spec:
           - patch
           - delete
         - apiGroups:
+          - networking.k8s.io
+          resources:
+          - networkpolicies
+          verbs:
+          - get
+          - list
+          - watch
+          - create
+          - patch
+          - delete
+        - apiGroups:
           - ""
           resources:
           - pods
@@ -672,6 +698,13 @@ spec:
           - ""
           resources:
           - configmaps
+          verbs:
+          - get
+          - list
+          - watch
+        - apiGroups:
+          - ""
+          resources:
           - namespaces
           verbs:
           - get

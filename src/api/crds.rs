@@ -54,3 +54,15 @@ fn finish(mut crd: CustomResourceDefinition, name_rules: &[Rule]) -> CustomResou
     }
     crd
 }
+
+#[cfg(test)]
+mod tests {
+    /// A client-side `kubectl apply` copies the whole object into an annotation, which may have 256 KiB.
+    #[test]
+    fn every_crd_leaves_room_in_the_annotation_of_kubectl_apply() {
+        for crd in super::crds() {
+            let size = crate::object::to_json(&crd).len();
+            assert!(size < 200_000, "{} has {size} bytes", crd.spec.names.kind);
+        }
+    }
+}

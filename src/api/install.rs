@@ -10,7 +10,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{self, rule};
-use super::{Backup, Components, FileSource, KarmadaInstallStatus, NameRef, PodSettings, RestoreFrom};
+use super::{
+    Audit, Authentication, Backup, Components, Encryption, FileSource, KarmadaInstallStatus, NameRef, NetworkPolicies,
+    PodSettings, RestoreFrom,
+};
 
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[kube(
@@ -81,6 +84,21 @@ pub struct KarmadaInstallSpec {
 
     /// Lifetime and signer of the certificates.
     pub certificates: Option<Certificates>,
+
+    /// Encryption of sensitive objects in etcd.
+    pub encryption: Option<Encryption>,
+
+    /// The API server's audit log.
+    pub audit: Option<Audit>,
+
+    /// How users log in to the API server.
+    pub authentication: Option<Authentication>,
+
+    /// Which pods and addresses may reach the components.
+    pub network_policy: Option<NetworkPolicies>,
+
+    /// Whether workloads move away from a member cluster that has failed.
+    pub failover: Option<Failover>,
 
     /// Where backups are stored, and when they are taken. If this is set, every upgrade begins with a backup.
     pub backup: Option<Backup>,
@@ -191,6 +209,10 @@ pub struct ExternalEtcd {
 #[schemars(transform = rule(
     "!has(self.nodePort) || (has(self.serviceType) && self.serviceType != 'ClusterIP')",
     "nodePort needs serviceType NodePort or LoadBalancer",
+), transform = rule(
+    "!(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges)) \
+     || (has(self.serviceType) && self.serviceType == 'LoadBalancer')",
+    "loadBalancerClass and loadBalancerSourceRanges need serviceType LoadBalancer",
 ))]
 pub struct Expose {
     /// Type of the API server's Service. Default: `ClusterIP`. When a load balancer gets its address, the operator adds
@@ -200,6 +222,15 @@ pub struct Expose {
     /// A fixed node port. Default: the cluster picks a port.
     #[schemars(range(min = 1, max = 65535), extend("format" = "int32"))]
     pub node_port: Option<u16>,
+
+    /// The implementation of the load balancer, as on a Service. It cannot change while the type is `LoadBalancer`.
+    #[schemars(length(min = 1, max = 317))]
+    pub load_balancer_class: Option<String>,
+
+    /// The CIDRs from which the load balancer accepts clients, as on a Service. Default: all addresses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 256))]
+    pub load_balancer_source_ranges: Vec<String>,
 
     /// Annotations of the Service, such as those that configure a load balancer.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -251,4 +282,15 @@ pub struct Certificates {
     /// Secret with your own Karmada CA in `tls.crt` and `tls.key`. The operator never writes to it. Changing the CA
     /// starts a rotation. The operator still creates the etcd and front-proxy CAs.
     pub ca_secret_ref: Option<NameRef>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+pub struct Failover {
+    /// Sets the feature gate, the flags and the ClusterTaintPolicy that cluster failover needs. Default: false.
+    pub enabled: Option<bool>,
+
+    /// How long a member's API server must be down before its workloads move, from `10s` to `24h`. Default: `2m`. A
+    /// pull member whose agent is silent gets five more minutes.
+    #[schemars(transform = schema::duration)]
+    pub after: Option<String>,
 }

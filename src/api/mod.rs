@@ -10,6 +10,7 @@ mod pods;
 mod promotion;
 mod references;
 mod schema;
+mod security;
 mod source;
 mod status;
 
@@ -22,5 +23,6 @@ pub use member::*;
 pub use pods::*;
 pub use promotion::*;
 pub use references::*;
+pub use security::*;
 pub use source::*;
 pub use status::*;

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::{Affinity, ResourceRequirements, Toleration, TopologySpreadConstraint};
+use k8s_openapi::api::core::v1::{
+    Affinity, EnvVar, ResourceRequirements, Toleration, TopologySpreadConstraint, VolumeMount,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::schema::{self, rule};
 
@@ -127,4 +130,24 @@ pub struct PodSettings {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(transform = schema::pod_metadata)]
     pub pod_annotations: BTreeMap<String, String>,
+
+    /// More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods. `hostPath` is refused.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), transform = schema::volumes)]
+    pub extra_volumes: Vec<Map<String, Value>>,
+
+    /// Where the component's container mounts `extraVolumes`, as in a Pod.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), transform = schema::as_in_a_pod)]
+    pub extra_volume_mounts: Vec<VolumeMount>,
+
+    /// Environment variables of the component's container, as in a Pod.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), transform = schema::as_in_a_pod)]
+    pub env: Vec<EnvVar>,
+
+    /// More containers, as in a Pod. They must meet the `restricted` Pod Security level.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 8), transform = schema::containers)]
+    pub sidecar_containers: Vec<Map<String, Value>>,
 }

@@ -48,3 +48,15 @@ pub struct ConfigMapKeyRef {
     #[schemars(length(min = 1, max = 253))]
     pub key: Option<String>,
 }
+
+/// A file in a Secret or a ConfigMap of the same namespace.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct FileRef {
+    /// Name of the object.
+    #[schemars(transform = schema::object_name)]
+    pub name: String,
+
+    /// Key of the file. It can be left out if the object has the default key, or only one key.
+    #[schemars(length(min = 1, max = 253))]
+    pub key: Option<String>,
+}

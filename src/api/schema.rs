@@ -260,6 +260,26 @@ pub fn resources(schema: &mut Schema) {
     }
 }
 
+pub fn volumes(schema: &mut Schema) {
+    partly_described(schema, json!({"name": {"type": "string"}}));
+}
+
+pub fn containers(schema: &mut Schema) {
+    let mut reference = schemars::json_schema!({"type": "string"});
+    rule("self.matches('^[!-~]*[:@][^/]+$')", "must be a full reference with a tag or a digest")
+        .transform(&mut reference);
+    reference.insert("maxLength".into(), 512.into());
+    partly_described(schema, json!({"name": {"type": "string"}, "image": reference}));
+}
+
+/// Describes only the `required` fields of a list's items. The whole schema of a Volume or a Container, repeated for
+/// every component, would make the CRD too large for `kubectl apply`. `desired::extras` checks the other fields.
+fn partly_described(list: &mut Schema, required: Value) {
+    let names = Vec::from_iter(required.as_object().into_iter().flat_map(|fields| fields.keys()));
+    let item = json!({"type": "object", "required": names, "properties": required, "x-kubernetes-preserve-unknown-fields": true});
+    list.insert("items".into(), item);
+}
+
 /// Drops Kubernetes' own field descriptions. They repeat for every component, which would make the CRD too large for
 /// `kubectl apply`.
 pub fn as_in_a_pod(schema: &mut Schema) {

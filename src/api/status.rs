@@ -164,6 +164,9 @@ pub enum Reason {
     BackupFailed,
     Restoring,
     RestoreFailed,
+    ChangingEncryption,
+    ConfigMapMissing,
+    InvalidConfigMap,
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ use tokio::runtime::Runtime;
 use super::archive::{self, CHECKSUM_SIZE, Head, KEY_FILE, Keyring, MAX_HEAD};
 use super::store::{Store, reader};
 use crate::backup_names as names;
+use crate::desired::ETCD_DATA;
 use crate::desired::job::{
     DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, PORT, SNAPSHOT, STAGING, TASK_FILE,
     VOLUME_MOUNT,
@@ -24,7 +25,6 @@ use crate::etcd::consistency;
 use crate::object::Digest;
 use crate::observed::etcd::Consistency;
 use crate::pki::SecretData;
-use crate::render::flags::ETCD_DATA;
 
 /// This file on etcd's volume holds the UID of the install whose restore wrote the data.
 const RESTORED_BY: &str = "restored";

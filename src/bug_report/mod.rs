@@ -19,7 +19,8 @@ use crate::observed::parse_pod;
 
 const RESOURCES: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
 /// Pods and Secrets are collected separately.
-const CHILDREN: [Kind; 5] = [Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::DisruptionBudget, Kind::Claim];
+const CHILDREN: [Kind; 6] =
+    [Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::DisruptionBudget, Kind::NetworkPolicy, Kind::Claim];
 
 pub enum Content {
     Data(Value),
@@ -110,7 +111,7 @@ impl BugReport {
         for ((pod, container, is_previous), log) in logs.iter().zip(in_parallel(requests).await) {
             let name = format!("{}.{container}{}", path(pod), if *is_previous { ".previous" } else { "" });
             let log = self.or_warn(log.map(Some));
-            self.files.extend(log.map(|log| (name, Content::Log(log))));
+            self.files.extend(log.map(|log| (name, Content::Log(redact::log(&log)))));
         }
     }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::object::without_nulls;
+use crate::observed::without_audit_events;
 
 const REDACTED: &str = "REDACTED";
 const OUR_PREFIX: &str = "karmada-install.io/";
@@ -15,6 +16,10 @@ pub fn object(object: impl Serialize) -> Value {
     let mut object = without_nulls(json!(object));
     redact(&mut object);
     object
+}
+
+pub fn log(log: &[u8]) -> bytes::Bytes {
+    without_audit_events(&String::from_utf8_lossy(log)).into()
 }
 
 /// Keeps only the operator's own annotations, because other tools copy the data of a Secret into theirs.
@@ -44,7 +49,8 @@ fn redact(value: &mut Value) {
             fields.values_mut().for_each(redact);
         }
         Value::Array(items) => items.iter_mut().for_each(redact),
-        Value::String(text) if text.contains("://") => *text = without_url_credentials(text),
+        // A pod's status has the end of a crashed container's log.
+        Value::String(text) => *text = without_url_credentials(&without_audit_events(text)),
         _ => {}
     }
 }

@@ -1,15 +1,20 @@
 //! `karmada-install kubeconfig`
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use k8s_openapi::api::core::v1::Secret;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::common::{Format, print_stderr};
+use super::common::{Format, parse_duration, print_stderr};
 use super::connection::Connection;
-use crate::desired::Names;
+use super::users;
+use crate::cluster::Cluster;
+use crate::desired::{Names, is_dns_label};
 use crate::release::Component;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("action").args(["cluster_role", "revoke"]).requires("user"))]
 pub struct Arguments {
     #[command(flatten)]
     connection: Connection,
@@ -22,6 +27,22 @@ pub struct Arguments {
     #[arg(long, value_name = "URL", conflicts_with = "internal", value_parser = parse_https_url)]
     server: Option<String>,
 
+    /// Print a kubeconfig for this user instead of the admin's. The command must be able to reach Karmada
+    #[arg(long, value_name = "NAME", requires = "action", value_parser = parse_user)]
+    user: Option<String>,
+
+    /// The ClusterRole in Karmada that the user gets, such as view or edit
+    #[arg(long, value_name = "ROLE")]
+    cluster_role: Option<String>,
+
+    /// How long the user's kubeconfig works, from 10m to 720h
+    #[arg(long, default_value = "8h", requires = "user", conflicts_with = "revoke", value_parser = parse_lifetime)]
+    duration: Duration,
+
+    /// End every kubeconfig of the user now
+    #[arg(long)]
+    revoke: bool,
+
     /// Output format
     #[arg(short, long, default_value = "yaml")]
     output: Format,
@@ -32,6 +53,19 @@ fn parse_https_url(text: &str) -> Result<String, &'static str> {
         .is_ok_and(|url| url.scheme() == "https")
         .then(|| text.into())
         .ok_or("write https://host:port")
+}
+
+fn parse_user(text: &str) -> Result<String, &'static str> {
+    let is_valid = text.len() <= 63 && text.split('.').all(is_dns_label);
+    is_valid
+        .then(|| text.into())
+        .ok_or("write at most 63 lower-case letters, digits, dashes and dots, such as ci or a.name")
+}
+
+/// Kubernetes issues no token for less than ten minutes.
+fn parse_lifetime(text: &str) -> Result<Duration, &'static str> {
+    let allowed = Duration::from_mins(10)..=Duration::from_hours(720);
+    parse_duration(text).ok().filter(|lifetime| allowed.contains(lifetime)).ok_or("write a duration from 10m to 720h")
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -46,8 +80,8 @@ pub async fn run(arguments: Arguments) -> Result<String> {
     let external = data.get("external").filter(|_| !arguments.internal);
     let stored = external.or(data.get("value")).and_then(|text| serde_json::from_slice::<Value>(&text.0).ok());
     let mut kubeconfig = stored.with_context(|| format!("{id} holds no kubeconfig"))?;
-    match (arguments.server, kubeconfig.pointer_mut("/clusters/0/cluster/server")) {
-        (Some(server), Some(stored)) => *stored = server.into(),
+    match (&arguments.server, kubeconfig.pointer_mut("/clusters/0/cluster/server")) {
+        (Some(server), Some(stored)) => *stored = server.as_str().into(),
         _ if external.is_none() && !arguments.internal => print_stderr(&format!(
             "note: this address works only inside the cluster. From outside, \
              set spec.expose.externalAddress, or run\n  \
@@ -57,5 +91,24 @@ pub async fn run(arguments: Arguments) -> Result<String> {
         )),
         _ => {}
     }
-    arguments.output.write(&kubeconfig)
+    let Some(user) = &arguments.user else { return arguments.output.write(&kubeconfig) };
+
+    let karmada = Cluster::from_kubeconfig(&kubeconfig.to_string()).await?;
+    let Some(role) = &arguments.cluster_role else {
+        users::revoke(&karmada, user).await?;
+        print_stderr(&format!("revoked every kubeconfig of {user}"));
+        return Ok(String::new());
+    };
+    let issued = users::grant(&karmada, user, role, arguments.duration).await?;
+    print_stderr(&format!("{user} has the ClusterRole {role} until {}", issued.expiration_timestamp.0));
+    let (cluster, user) = (&names.install, format!("{}-{user}", names.install));
+    // This is built anew, so that nothing of the admin's login can be left in it.
+    arguments.output.write(&json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": kubeconfig["clusters"],
+        "users": [{"name": user, "user": {"token": issued.token}}],
+        "contexts": [{"name": user, "context": {"cluster": cluster, "user": user}}],
+        "current-context": user,
+    }))
 }

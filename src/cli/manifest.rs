@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::common::{Format, parse_namespace};
 use crate::api;
-use crate::desired::is_dns_label;
+use crate::desired::{OPERATOR_NAMESPACE, is_dns_label};
 use crate::object::{Kind, Object};
 use crate::registry::Reference;
 use crate::render::operator::Operator;
@@ -19,7 +19,7 @@ pub struct Arguments {
     image: Reference,
 
     /// Namespace in which the operator runs
-    #[arg(short, long, default_value = "karmada-install-system", value_parser = parse_namespace)]
+    #[arg(short, long, default_value = OPERATOR_NAMESPACE, value_parser = parse_namespace)]
     namespace: String,
 
     /// Leave out the Namespace object. Use this if the namespace holds anything else, such as an install

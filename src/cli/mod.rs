@@ -1,4 +1,5 @@
-//! The command line. Each command has a file. `common`, `connection`, `files`, `progress` and `sources` are helpers.
+//! The command line. Each command has a file. `common`, `connection`, `files`, `progress`, `sources` and `users` are
+//! helpers.
 
 mod common;
 mod connection;
@@ -14,6 +15,7 @@ mod report;
 mod run;
 mod sources;
 mod status;
+mod users;
 
 use std::process::ExitCode;
 
@@ -32,7 +34,7 @@ enum Command {
     Render(render::Arguments),
     /// Show a summary of an install, or watch it until it is Ready
     Status(status::Arguments),
-    /// Print the admin kubeconfig of an install
+    /// Print the admin kubeconfig of an install, or a short-lived one with limited rights
     Kubeconfig(kubeconfig::Arguments),
     /// Make Karmada manage workloads that run in a member, together with their dependencies
     Promote(promote::Arguments),

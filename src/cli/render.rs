@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use super::common::Format;
 use super::files;
 use crate::decide;
-use crate::desired::{RunAs, is_dns_label};
+use crate::desired::{OPERATOR_NAMESPACE, RunAs, is_dns_label};
 use crate::object::{Kind, Object};
 use crate::pki::SecretData;
 use crate::render::member::estimator;
+use crate::render::network;
 use crate::render::workload::Workloads;
 use crate::state::State;
 
@@ -46,6 +47,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         let workloads = Workloads { target, owner: None };
         objects.push(workloads.host().keys_secret(&SecretData::new(), &state));
         objects.extend(workloads.manifests()?);
+        objects.extend(network::policies(workloads.host(), OPERATOR_NAMESPACE));
         // The members of a source are not known yet.
         for (_, member) in own_members().filter(|(kind, _)| **kind == Kind::Member) {
             objects.extend(estimator::on_host(member, None, &SecretData::new(), run_as)?);

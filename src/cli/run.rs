@@ -131,6 +131,7 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
         kubeconfig_allowances: arguments.allow_kubeconfig.into_iter().flatten().collect(),
         crds_dir: arguments.crds_dir,
         identity: identity.clone(),
+        own_namespace: own_namespace.clone(),
         changing: changing.clone(),
         logs_json: matches!(arguments.log_format, LogFormat::Json),
     };

@@ -66,16 +66,30 @@ impl Sources {
             tag: self.from_tag.clone(),
             operator: self.operator_image.as_ref().map(ToString::to_string),
         };
-        let mut all = Vec::new();
+        let (mut all, mut sidecars) = (Vec::new(), Vec::new());
         for desired in &resources.installs {
             all.extend(desired::transfers(desired, &origins));
+            sidecars.extend(desired::sidecar_transfers(
+                desired.workloads.values(),
+                desired.spec.registry.as_deref(),
+                &origins,
+            ));
             let operator = self.operator_image.iter().map(|source| (source, PRODUCT));
             let added = operator.chain(self.extra_image.iter().map(|source| (source, source.short_name())));
             all.extend(added.map(|(source, name)| extra_transfer(desired.spec.registry.as_deref(), source, name)));
         }
         for member in &resources.members {
             let images = self.config_sync_images(resources, member).with_context(|| member.id.to_string())?;
-            all.extend(desired::member_transfers(&desired_member(resources, member)?, &images, &origins));
+            let member = desired_member(resources, member)?;
+            all.extend(desired::member_transfers(&member, &images, &origins));
+            let (workloads, registry) = (member.agent.iter().chain(member.estimator), &member.install.spec.registry);
+            sidecars.extend(desired::sidecar_transfers(workloads, registry.as_deref(), &origins));
+        }
+        // A component or `--extra-image` may already give the source of a sidecar's image.
+        for sidecar in sidecars {
+            if all.iter().all(|known| known.target != sidecar.target) {
+                all.push(sidecar);
+            }
         }
         all.sort();
         all.dedup();

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http_body_util::BodyExt;
+use k8s_openapi::api::authentication::v1::{TokenRequest, TokenRequestStatus};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::params::{DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions};
 use kube::core::subresource::LogParams;
@@ -15,7 +16,7 @@ use serde_json::Value;
 use super::limited;
 use crate::api::PRODUCT;
 use crate::kubeconfig::ValidKubeconfig;
-use crate::object::{Id, Kind, Object};
+use crate::object::{Id, Kind, Object, to_json};
 use crate::progress::NameInUse;
 use crate::{memory, web};
 
@@ -164,7 +165,22 @@ impl Cluster {
         kind: &Kind,
         token: String,
     ) -> Result<(Vec<T>, Option<String>), Error> {
-        let request = url_of(&kind.named("")).list(&ListParams::default().limit(PAGE).continue_token(&token));
+        self.one_page(kind, &token, Request::list).await
+    }
+
+    /// Like `page`, but without the content of the objects.
+    pub async fn metadata_page(&self, kind: &Kind, token: String) -> Result<(Vec<ObjectMeta>, Option<String>), Error> {
+        let (objects, next) = self.one_page::<WithMetadata>(kind, &token, Request::list_metadata).await?;
+        Ok((objects.into_iter().map(|object| object.metadata).collect(), next))
+    }
+
+    async fn one_page<T: DeserializeOwned>(
+        &self,
+        kind: &Kind,
+        token: &str,
+        request: fn(&Request, &ListParams) -> BuiltRequest,
+    ) -> Result<(Vec<T>, Option<String>), Error> {
+        let request = request(&url_of(&kind.named("")), &ListParams::default().limit(PAGE).continue_token(token));
         self.send(format!("list {}", kind.plural()), request, DEADLINE).await.map(Page::split)
     }
 
@@ -267,6 +283,17 @@ impl Cluster {
         optional(self.send::<IgnoredAny>(format!("delete {id}"), request, DEADLINE).await)?;
         tracing::info!(object = %id, "deleted");
         Ok(())
+    }
+
+    /// Asks for a token of the ServiceAccount. The server may shorten its lifetime.
+    pub async fn request_token(&self, account: &Id, lifetime: Duration) -> Result<TokenRequestStatus, Error> {
+        let body = to_json(&serde_json::json!({"spec": {"expirationSeconds": lifetime.as_secs()}}));
+        let request = url_of(account).create_subresource("token", &name(account), &PostParams::default(), body);
+        let answer: TokenRequest = self.send(format!("get a token for {account}"), request, DEADLINE).await?;
+        answer.status.ok_or(Error::Unanswered {
+            action: format!("get a token for {account}"),
+            cause: "the answer has none".into(),
+        })
     }
 
     /// Returns the end of a container's log, from its current or its previous run.

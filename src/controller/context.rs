@@ -40,6 +40,8 @@ pub struct Settings {
     pub kubeconfig_allowances: Vec<Allowance>,
     pub crds_dir: PathBuf,
     pub identity: String,
+    /// The namespace that the operator runs in.
+    pub own_namespace: String,
     pub changing: Changing,
     pub logs_json: bool,
 }
@@ -100,6 +102,7 @@ impl Shared {
             CleaningUp,
             Upgrading,
             RotatingCA,
+            ChangingEncryption,
             ChangingEtcd,
             BackingUp,
             Restoring,
@@ -273,7 +276,8 @@ impl Context {
     /// Keeps the cache of children current, and triggers reconciles. This function never returns.
     pub async fn watch_host(&self) {
         let namespace = self.namespace.as_deref();
-        let children = CHILDREN.map(|kind| {
+        // Reconciles do not wait for the list of NetworkPolicies, so they also run with a role that lacks this right.
+        let children = CHILDREN.into_iter().chain([Kind::NetworkPolicy]).map(|kind| {
             let watch = if kind == Kind::Secret { watch_metadata } else { watch_objects };
             watch(&self.host, kind.clone(), namespace, &format!("{MANAGED_BY_LABEL}={PRODUCT}"))
                 .map(move |event| (kind.clone(), event))
@@ -287,13 +291,17 @@ impl Context {
             self.children.record(&kind, event).into_iter().for_each(|parent| self.wake(parent));
             self.children_listed.send_replace(self.children.has_listed(&CHILDREN));
         });
-        // Users' Secrets carry no label of ours, so the operator watches the metadata of all Secrets, and caches none.
-        let secrets = watch_metadata(&self.host, Kind::Secret, namespace, &format!("{MANAGED_BY_LABEL}!={PRODUCT}"));
-        let secrets = secrets.for_each(async |event| match event {
-            Event::Apply(secret) | Event::Delete(secret) => self.notify(&Kind::Secret, &secret.metadata),
+        // Users' objects carry no label of ours, so the operator watches the metadata of all of them, and caches none.
+        let of_users = |kind: Kind| {
+            let events = watch_metadata(&self.host, kind.clone(), namespace, &format!("{MANAGED_BY_LABEL}!={PRODUCT}"));
+            events.map(move |event| (kind.clone(), event))
+        };
+        let referenced = stream::select_all([Kind::Secret, Kind::ConfigMap].map(of_users));
+        let referenced = referenced.for_each(async |(kind, event)| match event {
+            Event::Apply(object) | Event::Delete(object) => self.notify(&kind, &object.metadata),
             Event::InitDone => self.interests.lock().keys().for_each(|id| self.wake(id.clone())),
             Event::Init | Event::InitApply(_) => {}
         });
-        tokio::join!(children, secrets);
+        tokio::join!(children, referenced);
     }
 }

@@ -13,6 +13,7 @@ mod plane;
 mod promotion;
 mod reach;
 mod reconcile;
+mod referenced;
 mod runtime;
 mod source;
 pub mod upgradeable;

@@ -45,10 +45,12 @@ pub fn after_failed_pull(observed: &Observed, health: &Healths, failures: &Failu
     health.iter().filter(|(_, health)| checks_all && health.ready == 0).map(|(component, _)| *component).collect()
 }
 
-/// Returns the components whose image, pull Secrets or pull policy differ in `after`.
+/// Returns the components whose images, pull Secrets or pull policy differ in `after`.
 fn changed(before: Option<&Desired>, after: &Desired) -> Vec<Component> {
     let pull = |desired: &Desired, component| {
-        Some((desired.workloads.get(&component)?.image.clone(), desired.pull_secrets.clone(), desired.pull_policy))
+        let workload = desired.workloads.get(&component)?;
+        let sidecars = Vec::from_iter(workload.extras.images().map(String::from));
+        Some((workload.image.clone(), sidecars, desired.pull_secrets.clone(), desired.pull_policy))
     };
     after.components().filter(|one| before.and_then(|before| pull(before, *one)) != pull(after, *one)).collect()
 }
@@ -114,6 +116,7 @@ mod tests {
             (json!({"components": {"webhook": {"replicas": 2}}}), 0),
             (json!({"etcd": {"tag": "3.6.7-0"}}), 1),
             (json!({"components": {"search": {"enabled": true}}}), 1),
+            (json!({"etcd": {"sidecarContainers": [{"name": "a", "image": "a:1"}]}}), 1),
             (json!({"tag": "v1.18.3"}), 4),
             (json!({"registry": "r.io"}), 7),
             (json!({"imagePullSecrets": [{"name": "other"}]}), 7),

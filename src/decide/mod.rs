@@ -6,6 +6,7 @@ pub mod backups;
 pub mod claims;
 mod decision;
 pub mod deletion;
+pub mod encryption;
 pub mod etcd;
 pub mod images;
 pub mod jobs;

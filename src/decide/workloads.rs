@@ -2,6 +2,7 @@
 
 use crate::desired::{Desired, EtcdStart, RunAs, Target};
 use crate::observed::Observed;
+use crate::pki::encryption::FILE_PREFIX;
 use crate::release::Component::{self, *};
 use crate::state::{Members, State};
 
@@ -32,7 +33,7 @@ pub fn at_current_step(desired: &Desired, state: &State) -> Desired {
     now
 }
 
-/// Returns what should run now.
+/// Returns what should run now. The name of the encryption configuration is a placeholder, because it depends on keys.
 pub fn target(desired: &Desired, state: &State, has_estimators: bool, is_rotating: bool, run_as: RunAs) -> Target {
     let start = |members: &Members| EtcdStart {
         initial_cluster: members.initial_cluster(),
@@ -44,6 +45,7 @@ pub fn target(desired: &Desired, state: &State, has_estimators: bool, is_rotatin
         etcd: state.members().map(start),
         has_estimators,
         is_rotating,
+        encryption_file: desired.security.encrypts().then(|| format!("{FILE_PREFIX}config.json")),
         run_as,
     }
 }

@@ -21,6 +21,9 @@ pub struct ServiceAddresses {
 impl Exposure {
     pub fn new(spec: Expose) -> Result<Self, Invalid> {
         super::pods::annotations("expose.annotations", &spec.annotations)?;
+        for (index, range) in spec.load_balancer_source_ranges.iter().enumerate() {
+            super::pods::cidr(&format!("expose.loadBalancerSourceRanges[{index}]"), range)?;
+        }
         let looks_numeric = |name: &&String| name.contains(':') || name.chars().all(|c| c.is_ascii_digit() || c == '.');
         if let Some(name) = spec.extra_sans.iter().filter(looks_numeric).find(|name| name.parse::<IpAddr>().is_err()) {
             return Err(Invalid::new(
@@ -105,6 +108,8 @@ mod tests {
             json!({"externalAddress": "[:::1]:443"}),
             json!({"extraSANs": ["10.0.0.1:443"]}),
             json!({"extraSANs": ["10.0.0.300"]}),
+            json!({"loadBalancerSourceRanges": ["10.0.0.1"]}),
+            json!({"loadBalancerSourceRanges": ["10.0.0.0/33"]}),
         ] {
             assert!(Exposure::new(serde_json::from_value(spec.clone()).unwrap()).is_err(), "{spec}");
         }

@@ -6,17 +6,20 @@ use std::time::Duration;
 
 use super::backup::{DesiredBackup, DesiredRestore};
 use super::expose::Exposure;
+use super::extras::{Extras, Reference, is_below};
 use super::invalid::Invalid;
 use super::names::Names;
+use super::security::Security;
 use super::store::Store;
 use super::{images, pods};
 use crate::api::{
     AddOn, ComponentSettings, ExternalEtcd, FileSource, KarmadaInstall, KarmadaInstallSpec, NameRef, PullPolicy,
 };
-use crate::object::{Digest, without_nulls};
+use crate::object::{Digest, Id, Kind, without_nulls};
 use crate::release::{Component, EARLIER_ETCD_DEFAULT, Origin, Release};
 
 const DEFAULT_VALIDITY: Duration = Duration::from_hours(8760);
+const DEFAULT_FAILOVER_AFTER: Duration = Duration::from_mins(2);
 pub const CA_VALIDITY: Duration = Duration::from_hours(10 * 8760);
 
 #[derive(Clone, Debug)]
@@ -38,6 +41,9 @@ pub struct Desired {
     pub ca_validity: Duration,
     pub ca_overlap: Duration,
     pub ca_secret: Option<String>,
+    pub security: Security,
+    /// How long a member must be down before its workloads move. `None` if failover is off.
+    pub failover_after: Option<Duration>,
     pub backup: Option<DesiredBackup>,
     pub restore: Option<DesiredRestore>,
 }
@@ -49,11 +55,19 @@ pub struct Workload {
     /// The path of the component's settings under `spec`, for use in messages.
     pub field: &'static str,
     pub settings: ComponentSettings,
+    pub extras: Extras,
+}
+
+impl Workload {
+    /// Whether one of `extraVolumeMounts` contains the path.
+    pub fn mounts(&self, path: &str) -> bool {
+        self.settings.pods.extra_volume_mounts.iter().any(|mount| is_below(path, &mount.mount_path))
+    }
 }
 
 impl Desired {
     pub fn new(install: &KarmadaInstall) -> Result<Self, Invalid> {
-        let spec = &install.spec;
+        let (spec, names) = (&install.spec, Names::of(install));
         let release = release(spec)?;
         let images = images::Rule::new(spec, release.minor);
         let certificates = spec.certificates.clone().unwrap_or_default();
@@ -62,13 +76,16 @@ impl Desired {
             let settings = settings.unwrap_or_default();
             pods::check(field, &settings.pods)?;
             let image = images.reference(component.origin(), component.program(), settings.pods.image.as_deref());
-            Ok(Workload { image, replicas: settings.replicas.unwrap_or(1), field, settings })
+            let mut extras = Extras::new(component, field, &settings.pods)?;
+            // The operator writes its own Secrets only after it has accepted the spec, so it must not wait for them.
+            extras.references.retain(|one| !names.is_own_secret(&names.id(one.kind.clone(), &one.name)));
+            Ok(Workload { image, replicas: settings.replicas.unwrap_or(1), field, settings, extras })
         };
         let running = Component::all().filter(|component| settings(spec, *component).1.is_some());
         let workloads = running.map(|component| Ok((component, workload(component)?))).collect::<Result<_, _>>()?;
         Ok(Self {
             spec: spec.clone().into(),
-            names: Names::of(install),
+            names: names.clone(),
             release,
             workloads,
             estimator: workload(Component::Estimator)?,
@@ -82,6 +99,8 @@ impl Desired {
             validity: duration("certificates.validity", certificates.validity.as_deref(), DEFAULT_VALIDITY)?,
             ca_validity: duration("certificates.caValidity", certificates.ca_validity.as_deref(), CA_VALIDITY)?,
             ca_overlap: duration("certificates.overlap", certificates.overlap.as_deref(), Duration::ZERO)?,
+            security: Security::new(spec)?,
+            failover_after: failover_after(spec)?,
             backup: spec.backup.as_ref().map(|backup| DesiredBackup::new(spec, backup)).transpose()?,
             restore: spec.restore_from.as_ref().map(|from| DesiredRestore::new(spec, from, &images)).transpose()?,
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
@@ -99,6 +118,11 @@ impl Desired {
             Component::Agent => Some(&self.agent),
             _ => self.workloads.get(&component),
         }
+    }
+
+    pub fn all_workloads(&self) -> impl Iterator<Item = (Component, &Workload)> {
+        let for_members = [(Component::Estimator, &self.estimator), (Component::Agent, &self.agent)];
+        self.workloads.iter().map(|(component, workload)| (*component, workload)).chain(for_members)
     }
 
     /// The field of the spec that decides the component's version.
@@ -131,11 +155,19 @@ impl Desired {
         self.spec.certificates.as_ref()?.rotate.clone()
     }
 
-    /// The user's Secrets that this install reads, or passes to its pods.
-    pub fn referenced_secrets(&self) -> Vec<String> {
+    /// The Secrets and ConfigMaps that the control plane's pods get files or variables from.
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        let mounted = self.workloads.values().flat_map(|workload| &workload.extras.references);
+        mounted.chain(self.security.user_files().map(|file| &file.object))
+    }
+
+    /// All of the user's objects that this install reads, or passes to its pods.
+    pub fn referenced_objects(&self) -> Vec<Id> {
         let etcd = self.external_etcd.iter().map(|etcd| &etcd.secret_ref.name);
         let restore = self.restore.iter().map(|restore| &restore.from.location.key_secret_ref.name);
-        self.pull_secrets.iter().chain(&self.ca_secret).chain(etcd).chain(restore).cloned().collect()
+        let secrets = self.pull_secrets.iter().chain(&self.ca_secret).chain(etcd).chain(restore);
+        let others = self.references().map(|one| self.names.id(one.kind.clone(), &one.name));
+        secrets.map(|name| self.names.id(Kind::Secret, name)).chain(others).collect()
     }
 }
 
@@ -158,6 +190,15 @@ fn release(spec: &KarmadaInstallSpec) -> Result<Release, Invalid> {
         }
         _ => Ok(stated),
     }
+}
+
+fn failover_after(spec: &KarmadaInstallSpec) -> Result<Option<Duration>, Invalid> {
+    let Some(failover) = spec.failover.as_ref().filter(|failover| failover.enabled == Some(true)) else {
+        return Ok(None);
+    };
+    let after = duration("failover.after", failover.after.as_deref(), DEFAULT_FAILOVER_AFTER)?;
+    let is_in_range = (Duration::from_secs(10)..=Duration::from_hours(24)).contains(&after);
+    pods::require(is_in_range, "failover.after", "must be from 10s to 24h").and(Ok(Some(after)))
 }
 
 pub(super) fn duration(field: &str, text: Option<&str>, default: Duration) -> Result<Duration, Invalid> {

@@ -4,6 +4,8 @@
 
 mod backup;
 mod expose;
+mod extras;
+pub mod file_flags;
 mod images;
 mod install;
 mod invalid;
@@ -11,14 +13,17 @@ pub mod job;
 mod member;
 mod names;
 mod pods;
+mod privileges;
 pub mod provider;
 mod quantity;
+mod security;
 mod sources;
 mod store;
 mod target;
 
 pub use backup::{DesiredBackup, DesiredRestore, SCHEDULED_LABEL, scheduled_name};
 pub use expose::ServiceAddresses;
+pub use extras::Reference;
 pub use images::Rule;
 #[cfg(test)]
 pub use install::tests;
@@ -28,6 +33,7 @@ pub use member::{CLUSTER_NAMESPACE, DesiredMember, ESTIMATOR_PREFIX, MemberNames
 pub use names::*;
 pub use pods::{is_dns_label, labels as check_labels};
 pub use quantity::bytes;
-pub use sources::{Origins, Transfer, member_transfers, transfers};
+pub use security::{DesiredEncryption, Security, UserFile};
+pub use sources::{Origins, Transfer, member_transfers, sidecar_transfers, transfers};
 pub use store::Store;
 pub use target::{EtcdStart, InitialCluster, RunAs, Target};

@@ -8,6 +8,12 @@ use crate::object::{Id, Kind};
 use crate::release::Component::{self, Etcd};
 
 pub const ETCD_VOLUME: &str = "data";
+pub const ETCD_DATA: &str = "/var/lib/etcd";
+/// The key of etcd's identity Secret that holds `--initial-cluster-state`. The environment variable has the same name.
+pub const ETCD_STATE: &str = "CLUSTER_STATE";
+/// Where a pod mounts its identity Secret.
+pub const IDENTITY_MOUNT: &str = "/etc/karmada/pki";
+pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
 pub const ETCD_PEER_PORT: u16 = 2380;
 pub const MAX_ETCD_MEMBERS: usize = 5;
 
@@ -18,6 +24,12 @@ pub const SYSTEM_NAMESPACE: &str = "karmada-system";
 pub const IMAGE_CHECK: &str = "image-check";
 /// The `app.kubernetes.io/name` label of the pods of a restore.
 pub const RESTORE: &str = "karmada-restore";
+/// The `app.kubernetes.io/name` label of the pods of a backup.
+pub const BACKUP: &str = "karmada-backup";
+/// The name of the container that checks only whether a sidecar's image can be pulled.
+pub const PULL_CHECK: &str = "pull-check";
+/// The namespace that the operator is installed in by default.
+pub const OPERATOR_NAMESPACE: &str = "karmada-install-system";
 /// The key in the spec Secret. Its name includes the version of the format.
 pub const SPEC_FILE: &str = "v1alpha1.json";
 /// The keys that the Secret of an external etcd must have.
@@ -66,6 +78,12 @@ impl Names {
 
     pub fn admin_secret(&self) -> Id {
         self.id(Kind::Secret, format!("{}-karmada-admin", self.install))
+    }
+
+    /// Whether the operator itself writes this Secret.
+    pub fn is_own_secret(&self, id: &Id) -> bool {
+        [self.keys_secret(), self.spec_secret(), self.admin_secret()].contains(id)
+            || Component::all().any(|component| self.identity_secret(component) == *id)
     }
 
     pub fn host(&self, component: Component) -> String {

@@ -4,8 +4,10 @@
 //! the field of the install rather than the field of a Deployment.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 
 use k8s_openapi::api::core::v1::{ResourceRequirements, Toleration};
+use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use serde_json::{Value, json};
 
 use super::Invalid;
@@ -37,6 +39,26 @@ pub fn check(field: &str, pods: &PodSettings) -> Checked {
     placement(&format!("{field}.topologySpreadConstraints"), &json!(pods.topology_spread_constraints))
 }
 
+pub fn peers(field: &str, peers: &[NetworkPolicyPeer]) -> Checked {
+    for (index, peer) in peers.iter().enumerate() {
+        let (field, has_selector) =
+            (format!("{field}[{index}]"), peer.pod_selector.is_some() || peer.namespace_selector.is_some());
+        require(peer.ip_block.is_some() != has_selector, &field, "set either ipBlock or the selectors")?;
+        if let Some(block) = &peer.ip_block {
+            cidr(&format!("{field}.ipBlock.cidr"), &block.cidr)?;
+            block.except.iter().flatten().try_for_each(|range| cidr(&format!("{field}.ipBlock.except"), range))?;
+        }
+        placement(&field, &json!(peer))?;
+    }
+    Ok(())
+}
+
+pub fn cidr(field: &str, text: &str) -> Checked {
+    let parsed = text.split_once('/').and_then(|(ip, bits)| ip.parse::<IpAddr>().ok().zip(bits.parse::<u8>().ok()));
+    let is_valid = parsed.is_some_and(|(ip, bits)| bits <= if ip.is_ipv4() { 32 } else { 128 });
+    require(is_valid, field, "must be a CIDR, such as 192.0.2.0/24, or 192.0.2.7/32 for one address")
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     is_name(text) && !text.contains(|c: char| c.is_ascii_uppercase() || "._".contains(c))
 }
@@ -46,7 +68,7 @@ pub fn annotations(field: &str, map: &BTreeMap<String, String>) -> Checked {
     map.keys().try_for_each(|name| key(&format!("{field}.{name}"), &name.to_lowercase()))
 }
 
-fn require(is_valid: bool, field: &str, remedy: &str) -> Checked {
+pub(super) fn require(is_valid: bool, field: &str, remedy: &str) -> Checked {
     if is_valid { Ok(()) } else { Err(Invalid::new(field, remedy)) }
 }
 
@@ -121,7 +143,7 @@ fn one_of(field: &str, text: &str, allowed: &[&str]) -> Checked {
     require(text.is_empty() || allowed.contains(&text), field, &format!("must be one of {}", allowed.join(", ")))
 }
 
-/// Checks affinity or spread constraints recursively. Both use the same few fields at every depth.
+/// Checks affinity, spread constraints or selectors recursively. They use the same few fields at every depth.
 fn placement(field: &str, value: &Value) -> Checked {
     let mut items = value.as_array().into_iter().flatten().enumerate();
     items.try_for_each(|(index, item)| placement(&format!("{field}[{index}]"), item))?;

@@ -62,6 +62,21 @@ pub fn member_transfers(member: &DesiredMember, config_sync: &[String], origins:
     karmada_images.chain(moved).collect()
 }
 
+/// A sidecar has no upstream registry. If its image is in the install's registry, the source is the same path in the
+/// registry of `origins`.
+pub fn sidecar_transfers<'a>(
+    workloads: impl IntoIterator<Item = &'a Workload>,
+    registry: Option<&str>,
+    origins: &Origins,
+) -> Vec<Transfer> {
+    let source = |image: &str| {
+        let path = image.strip_prefix(registry?.trim_end_matches('/'))?.strip_prefix('/')?;
+        Some(format!("{}/{path}", origins.registry.as_ref()?))
+    };
+    let images = workloads.into_iter().flat_map(|workload| workload.extras.images());
+    images.map(|image| Transfer { target: image.into(), source: source(image) }).collect()
+}
+
 impl Origins {
     /// The spec of an install that would pull directly from the source.
     fn spec(&self, desired: &Desired) -> KarmadaInstallSpec {

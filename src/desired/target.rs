@@ -18,6 +18,8 @@ pub struct Target {
     pub has_estimators: bool,
     /// Whether both old and new CAs are trusted.
     pub is_rotating: bool,
+    /// The name of the API servers' encryption configuration in their identity Secrets, if they have one.
+    pub encryption_file: Option<String>,
     pub run_as: RunAs,
 }
 

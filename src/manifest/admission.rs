@@ -88,6 +88,7 @@ fn check(schema: &Schema, value: &Value, path: &str, errors: &mut Vec<FieldError
     for (name, field) in fields {
         match (&schema.properties, &schema.additional_properties) {
             (Some(known), _) if known.contains_key(name) => check(&known[name], field, &path_of(name), errors),
+            _ if schema.x_kubernetes_preserve_unknown_fields == Some(true) => {}
             (Some(known), _) => errors.push((path_of(name), unknown_field(name, known))),
             (None, Some(MapValues::Schema(schema))) => check(schema, field, &path_of(name), errors),
             (None, _) => {}

@@ -12,7 +12,7 @@ use self::admission::{FieldError, admit};
 use crate::api::{KarmadaBackup, KarmadaInstall, KarmadaMember, KarmadaMemberSource, KarmadaPromotion, MemberSettings};
 use crate::decide::workloads::first_target;
 use crate::desired::provider::DesiredSource;
-use crate::desired::{Desired, Invalid, MemberNames, RunAs, check_labels};
+use crate::desired::{Desired, Invalid, MemberNames, RunAs, check_labels, file_flags};
 use crate::document::{self, Node, Problem};
 use crate::object::{Id, Kind};
 use crate::render::flags;
@@ -65,6 +65,7 @@ impl Resources {
     fn add_install(&mut self, install: &KarmadaInstall) -> Result<(), Invalid> {
         let desired = Desired::new(install)?;
         flags::check(&first_target(&desired, RunAs::default()))?;
+        file_flags::check(&desired, None)?;
         self.installs.push(desired);
         Ok(())
     }

@@ -13,7 +13,7 @@ use super::crash::{self, one_line};
 use super::pod::{self, Pod};
 use super::problem::PodProblem;
 use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
-use crate::desired::{IMAGE_CHECK, RESTORE, ServiceAddresses, bytes};
+use crate::desired::{IMAGE_CHECK, PULL_CHECK, RESTORE, ServiceAddresses, bytes};
 use crate::object::{Kind, created, label};
 use crate::release::Component;
 
@@ -206,14 +206,14 @@ fn image_check(metadata: &ObjectMeta, live: core::Pod) -> Summary {
     let (status, since) = (live.status.unwrap_or_default(), created(metadata));
     let container = status.container_statuses.iter().flatten().find(|container| container.name == IMAGE_CHECK);
     let exit = container.and_then(|container| container.state.as_ref()?.terminated.as_ref());
-    let passed = exit.is_some_and(|exit| exit.exit_code == 0);
+    let passed = exit.is_some_and(|exit| exit.exit_code == 0) || has_pulled_sidecar(&status);
     let problem = match exit {
+        _ if passed => None,
         None if status.phase.as_deref() == Some("Failed") => {
             let message = format!("was rejected by its node: {}", one_line(&status.message.unwrap_or_default()));
             Some(PodProblem { reason: Reason::PodBlocked, message, since })
         }
         None => pod::problem(metadata, &status),
-        Some(_) if passed => None,
         Some(exit) => {
             let (image, code) = (first_image(live.spec).unwrap_or_default(), exit.exit_code);
             let cause = crash::cause(exit.message.as_deref().unwrap_or_default());
@@ -222,6 +222,16 @@ fn image_check(metadata: &ObjectMeta, live: core::Pod) -> Summary {
         }
     };
     (Detail::ImageCheck { created: since, passed }, problem)
+}
+
+/// The container's command does not exist. containerd reports that as an exit, and CRI-O as an error at creation.
+fn has_pulled_sidecar(status: &core::PodStatus) -> bool {
+    let container = status.container_statuses.iter().flatten().find(|container| container.name == PULL_CHECK);
+    container.and_then(|container| container.state.as_ref()).is_some_and(|state| {
+        let reason = state.waiting.as_ref().and_then(|waiting| waiting.reason.as_deref());
+        let has_failed_to_start = state.terminated.as_ref().is_some_and(|exit| exit.container_id.is_some());
+        has_failed_to_start || matches!(reason, Some("CreateContainerError" | "RunContainerError"))
+    })
 }
 
 #[cfg(test)]
@@ -307,6 +317,19 @@ mod tests {
         let status = json!({"containerStatuses": [{"lastState": {"terminated": exit}}]});
         let seen = state(Kind::Pod, json!({"status": status})).detail;
         assert!(matches!(seen, Detail::Pod(pod) if pod.last_run_started == Timestamp::from_second(60).ok()));
+    }
+
+    #[test]
+    fn a_crashing_sidecar_is_named_and_its_log_says_nothing_about_etcds_data() {
+        let crash = json!({"terminated": {"exitCode": 1, "message": "has already been bootstrapped"}});
+        let containers = json!([
+            {"name": "agent", "state": crash, "restartCount": 3},
+            {"name": "etcd", "state": {"running": {}}, "ready": true},
+        ]);
+        let pod = json!({"metadata": {"labels": {NAME_LABEL: "etcd"}}, "status": {"containerStatuses": containers}});
+        let Child { problem, detail, .. } = Child::of(&Kind::Pod, &serde_json::from_value(pod).unwrap());
+        assert!(problem.unwrap().message.starts_with("its sidecar agent keeps exiting"));
+        assert!(matches!(detail, Detail::Pod(pod) if pod.crash.is_none() && pod.only_sidecar_fails));
     }
 
     #[test]

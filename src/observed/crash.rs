@@ -47,11 +47,19 @@ impl Crash {
 
 /// Returns the most useful line of the log. That is the last line, unless the log ends with a Go stack trace.
 pub fn cause(log: &str) -> String {
+    let log = &without_audit_events(log);
     if !ends_in_stack_trace(log) {
         return one_line(log.trim_end().lines().last().unwrap_or_default());
     }
     let panic = log.lines().find(|line| line.starts_with("panic: ") || line.starts_with("fatal error: "));
     one_line(panic.unwrap_or("its log ends with a stack trace; see the log for the cause"))
+}
+
+/// An audit event names users, and can hold the body of a Secret. One field is near its start and the other near its
+/// end, so an event that was cut short is found too.
+pub fn without_audit_events(log: &str) -> String {
+    let is_event = |line: &&str| line.contains(r#""auditID":"#) || line.contains(r#""stageTimestamp":"#);
+    log.split_inclusive('\n').filter(|line| !is_event(line)).collect()
 }
 
 fn ends_in_stack_trace(log: &str) -> bool {
@@ -77,6 +85,7 @@ mod tests {
             (format!("error: permission denied\npanic: failed to open database\n{frame}"), None, "panic: failed to"),
             (format!("go.etcd.io/bbolt.(*Tx).page(0x1)\n{frame}"), Some(Crash::DamagedFiles), "its log ends with"),
             (r#"{"error":"walpb: crc mismatch"}"#.into(), Some(Crash::DamagedFiles), "{"),
+            ("stopping\n{\"kind\":\"Event\",\"auditID\":\"1\"}\n".into(), None, "stopping"),
             (frame.into(), Some(Crash::StackTrace), "its log ends with a stack trace"),
             (
                 format!("panic: Was the raft log corrupted, truncated, or lost?\n{frame}"),

@@ -5,6 +5,7 @@ use kube::core::ObjectMeta;
 
 use super::children::Children;
 use super::claims::Claim;
+use super::referenced::Referenced;
 use super::secrets::Secrets;
 use crate::api::{KarmadaInstall, KarmadaInstallSpec, KarmadaInstallStatus, Reason};
 use crate::desired::{Desired, RunAs, SPEC_FILE, spec_digest};
@@ -32,6 +33,7 @@ pub struct Observed {
     pub state: Option<Result<State, String>>,
     pub children: Children,
     pub secrets: Secrets,
+    pub referenced: Referenced,
     /// The PVCs are read only if [`crate::validate::needs_claims`] says so. If the read fails, the spec is refused, and
     /// the operator can still repair the last accepted spec.
     pub claims: Option<Result<Vec<Claim>, Error>>,
@@ -55,6 +57,7 @@ impl Observed {
             status,
             children,
             secrets,
+            referenced: Referenced::default(),
             claims: None,
             run_as: RunAs::default(),
             has_estimators: false,

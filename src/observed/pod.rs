@@ -6,7 +6,7 @@ use kube::core::ObjectMeta;
 
 use super::crash::{self, Crash, one_line};
 use super::problem::PodProblem;
-use crate::api::Reason;
+use crate::api::{NAME_LABEL, Reason};
 use crate::object::{created, label};
 
 #[derive(Clone, Debug, Default)]
@@ -22,11 +22,15 @@ pub struct Pod {
     pub revision: Option<String>,
     /// Meaningful for etcd only.
     pub crash: Option<Crash>,
+    /// Whether a sidecar has a problem while the component itself has none.
+    pub only_sidecar_fails: bool,
 }
 
 impl Pod {
     pub fn of(metadata: &ObjectMeta, status: &PodStatus) -> Self {
-        let containers = || status.container_statuses.iter().flatten();
+        let (main, sidecars) = main_and_sidecars(metadata, status);
+        let (containers, since) = (|| main.iter().copied(), unready_since(metadata, status));
+        let fails = |all: &[&ContainerStatus]| all.iter().any(|one| container_problem(one, since).is_some());
         let ready = condition(status, "Ready");
         let started = containers().filter_map(|one| one.state.as_ref()?.running.as_ref()?.started_at.as_ref());
         let changes = started.chain(ready.and_then(|ready| ready.last_transition_time.as_ref()));
@@ -39,8 +43,24 @@ impl Pod {
             last_run_started: containers().filter_map(|one| start_of(last_exit(one)?)).max(),
             revision: label(metadata, "controller-revision-hash").map(Into::into),
             crash: containers().filter(|one| !one.ready).find_map(|one| Crash::in_log(last_log_line(one))),
+            only_sidecar_fails: fails(&sidecars) && !fails(&main),
         }
     }
+}
+
+/// A component's container has the name in the pod's label. In any other pod, no container counts as a sidecar.
+fn main_and_sidecars<'a>(
+    metadata: &ObjectMeta,
+    status: &'a PodStatus,
+) -> (Vec<&'a ContainerStatus>, Vec<&'a ContainerStatus>) {
+    let all = status.container_statuses.iter().flatten();
+    let (main, others): (Vec<_>, Vec<_>) = all.partition(|one| label(metadata, NAME_LABEL) == Some(&one.name));
+    if main.is_empty() { (others, main) } else { (main, others) }
+}
+
+fn unready_since(metadata: &ObjectMeta, status: &PodStatus) -> Timestamp {
+    let unready = condition(status, "Ready").filter(|ready| ready.status == "False");
+    unready.and_then(|ready| ready.last_transition_time.as_ref()).map_or(created(metadata), |time| time.0)
 }
 
 /// An evicted pod is not deleted, and its status says nothing about its replacement.
@@ -62,15 +82,18 @@ pub fn node_problem(status: &PodStatus, node: &str) -> Option<PodProblem> {
 }
 
 pub fn problem(metadata: &ObjectMeta, status: &PodStatus) -> Option<PodProblem> {
-    let failed = |type_| condition(status, type_).filter(|condition| condition.status == "False");
-    let unready = failed("Ready").and_then(|condition| condition.last_transition_time.as_ref());
-    let since = unready.map_or(created(metadata), |time| time.0);
-    let unscheduled = failed("PodScheduled").map(|condition| {
-        let cause = one_line(condition.message.as_deref().unwrap_or_default());
-        (Reason::PodBlocked, format!("cannot be scheduled: {cause}"))
+    let (since, (main, sidecars)) = (unready_since(metadata, status), main_and_sidecars(metadata, status));
+    let unscheduled =
+        condition(status, "PodScheduled").filter(|scheduled| scheduled.status == "False").map(|condition| {
+            let cause = one_line(condition.message.as_deref().unwrap_or_default());
+            (Reason::PodBlocked, format!("cannot be scheduled: {cause}"))
+        });
+    let of_sidecar = sidecars.into_iter().find_map(|sidecar| {
+        let (reason, message) = container_problem(sidecar, since)?;
+        Some((reason, format!("its sidecar {} {message}", sidecar.name)))
     });
-    let mut containers = status.container_statuses.iter().flatten();
-    let (reason, message) = containers.find_map(|container| container_problem(container, since)).or(unscheduled)?;
+    let (reason, message) =
+        main.into_iter().find_map(|one| container_problem(one, since)).or(of_sidecar).or(unscheduled)?;
     Some(PodProblem { reason, message, since })
 }
 

@@ -7,20 +7,22 @@ use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData,
 };
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use time::OffsetDateTime;
-use x509_parser::asn1_rs::Tag;
-use x509_parser::prelude::{AttributeTypeAndValue, GeneralName, X509Certificate};
+use x509_parser::prelude::{GeneralName, X509Certificate};
 
+use super::issuer::ExactIssuer;
 use super::secret::{Error, SecretData};
 use crate::api::CertificateStatus;
 
 /// Certificates become valid this many seconds before they are issued, for nodes whose clocks are behind.
 const BACKDATE: i64 = 300;
+/// Real chains have two or three CAs.
+const MAX_CHAIN: usize = 8;
 
 /// A certificate and its private key, in PEM.
 #[derive(Clone)]
@@ -51,10 +53,12 @@ pub struct Authority {
     pub certificate: String,
     /// The certificates to trust: this CA, and during a rotation also the next or the previous CA.
     pub bundle: String,
+    /// This CA and its parents, without the root. A server sends them after its own certificate.
+    pub(super) chain: String,
     /// The validity period, in Unix seconds.
     life: Range<i64>,
     der: CertificateDer<'static>,
-    issuer: Issuer<'static, KeyPair>,
+    issuer: ExactIssuer,
 }
 
 impl Authority {
@@ -82,18 +86,9 @@ impl Authority {
             return Err(Error::NotACa(name));
         }
         let life = x509.validity().not_before.timestamp()..x509.validity().not_after.timestamp();
-        // rcgen keeps one value per attribute. With a repeated or grouped attribute, leaves would name the wrong
-        // issuer.
-        let subject = x509.subject();
-        let kinds: BTreeSet<_> = subject.iter_attributes().map(|attribute| attribute.attr_type().as_bytes()).collect();
-        if subject.iter().any(|part| part.iter().count() != 1) || kinds.len() != subject.iter().count() {
-            return Err(Error::UnusualSubject(name));
-        }
-        if !subject.iter_attributes().all(can_be_written) {
-            return Err(Error::UnwritableSubject(name));
-        }
-        let certificate = to_pem("CERTIFICATE", &der);
-        Ok(Self { bundle: certificate.clone(), certificate, life, issuer: Issuer::from_ca_cert_der(&der, key)?, der })
+        let (certificate, issuer) = (to_pem("CERTIFICATE", &der), ExactIssuer::new(&x509, key));
+        let chain = chain_from(&der, &certificates(files, &name)?);
+        Ok(Self { bundle: certificate.clone(), certificate, chain, life, issuer, der })
     }
 
     pub(super) fn is_due(&self, now: Timestamp) -> bool {
@@ -124,7 +119,7 @@ impl Authority {
         params.extended_key_usages.extend((!leaf.hosts.is_empty()).then_some(ExtendedKeyUsagePurpose::ServerAuth));
         params.extended_key_usages.extend(leaf.client.then_some(ExtendedKeyUsagePurpose::ClientAuth));
         let key = new_key()?;
-        Ok(Pair { certificate: params.signed_by(&key, &self.issuer)?.pem(), key: key.serialize_pem() })
+        Ok(Pair { certificate: to_pem("CERTIFICATE", &self.issuer.sign(&params, &key)?), key: key.serialize_pem() })
     }
 
     /// Returns the stored pair if this CA signed it, it matches `leaf` and `validity`, and more than a third of its
@@ -153,12 +148,12 @@ impl Authority {
     }
 }
 
-/// rcgen accepts a question mark in a PrintableString, and a malformed OID, but then panics when it writes them.
-fn can_be_written(attribute: &AttributeTypeAndValue) -> bool {
-    let value = attribute.attr_value();
-    let arcs = Vec::from_iter(attribute.attr_type().iter().into_iter().flatten().take(2));
-    matches!(arcs[..], [0 | 1, 0..40] | [2, 0..=255])
-        && !(value.tag() == Tag::PrintableString && value.data.contains(&b'?'))
+/// Follows the issuers from `first` through `known`, which can be in any order. It stops before a self-signed root.
+fn chain_from(first: &[u8], known: &[CertificateDer]) -> String {
+    let known = Vec::from_iter(known.iter().filter_map(|der| parse(der)));
+    let parent = |child: &X509Certificate| known.iter().find(|one| one.subject() == child.issuer()).cloned();
+    let chain = std::iter::successors(parse(first), parent).take_while(|one| one.subject() != one.issuer());
+    chain.take(known.len().min(MAX_CHAIN)).map(|one| to_pem("CERTIFICATE", one.as_raw())).collect()
 }
 
 /// A P-256 key takes microseconds to generate. RSA keys for a whole install would take seconds.
@@ -188,7 +183,7 @@ pub fn load_key(files: &SecretData, name: &str) -> Result<KeyPair, Error> {
 
 fn load_pair(files: &SecretData, stem: &str) -> Result<(CertificateDer<'static>, KeyPair), Error> {
     let name = format!("{stem}.crt");
-    let chain: Vec<_> = CertificateDer::pem_slice_iter(file(files, &name)?).map_while(Result::ok).collect();
+    let chain = certificates(files, &name)?;
     if chain.is_empty() {
         return Err(Error::NotACertificate(name));
     }
@@ -197,6 +192,17 @@ fn load_pair(files: &SecretData, stem: &str) -> Result<(CertificateDer<'static>,
         parse(der).is_some_and(|x509| x509.public_key().subject_public_key.data == key.der_bytes())
     };
     Ok((chain.into_iter().find(belongs).ok_or(Error::Mismatch(name))?, key))
+}
+
+fn certificates(files: &SecretData, name: &str) -> Result<Vec<CertificateDer<'static>>, Error> {
+    Ok(CertificateDer::pem_slice_iter(file(files, name)?).map_while(Result::ok).collect())
+}
+
+/// Returns the certificates in `text` as clean PEM, or `None` if it has none or a damaged one.
+pub fn clean_bundle(text: &str) -> Option<String> {
+    let all = CertificateDer::pem_slice_iter(text.trim_start_matches('\u{feff}').as_bytes());
+    let bundle: Option<String> = all.map(|der| Some(to_pem("CERTIFICATE", parse(&der.ok()?)?.as_raw()))).collect();
+    bundle.filter(|bundle| !bundle.is_empty())
 }
 
 fn file<'a>(files: &'a SecretData, name: &str) -> Result<&'a [u8], Error> {
@@ -342,7 +348,6 @@ mod tests {
             (with("tls.key", &new_key().unwrap().serialize_pem()), now, "does not belong"),
             (not_a_ca, now, "not a CA"),
             (good.clone(), now + 2 * DAY, "has expired"),
-            (made("/DC=com/DC=acme/CN=a", "TRUE"), now, "repeats an attribute"),
         ] {
             let error = Authority::load(&files, "tls", at).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
@@ -350,19 +355,22 @@ mod tests {
     }
 
     #[test]
-    fn a_subject_that_cannot_be_written_into_a_leaf_is_refused_without_a_panic() {
-        const COMMON_NAME: [u8; 8] = [6, 3, 0x55, 4, 3, 0x0c, 2, b'c'];
-        let (now, mut files) = (Timestamp::now(), SecretData::new());
-        Authority::generate("ca", DAY, now).unwrap().store("ca", &mut files);
-        let der = CertificateDer::from_pem_slice(files["ca.crt"].as_bytes()).unwrap().to_vec();
-        let subject = der.windows(8).rposition(|bytes| bytes == COMMON_NAME).unwrap();
-        for damaged in
-            [[6, 3, 0x55, 4, 3, 0x13, 2, b'?'], [6, 3, 0x7f, 4, 3, 0x0c, 2, b'c'], [6, 1, 0, 0x0c, 4, b'a', b'b', b'c']]
-        {
-            let der = [&der[..subject], &damaged, &der[subject + 8..]].concat();
-            files.insert("ca.crt".into(), to_pem("CERTIFICATE", &der));
-            let issued = Authority::load(&files, "ca", now).and_then(|ca| ca.issue(&Leaf::default(), DAY, now));
-            assert!(matches!(issued, Err(Error::UnwritableSubject(_))), "{damaged:?}");
+    fn a_leaf_names_its_ca_exactly_whatever_the_subject() {
+        let now = Timestamp::now();
+        for subject in ["/DC=com/DC=example/CN=a", "/OU=a/OU=b/CN=c+UID=d", "/CN=who?/emailAddress=a@example.com"] {
+            let mut files = from_openssl(&format!("-newkey rsa:2048 -subj {subject} -addext basicConstraints=CA:TRUE"));
+            let (ca, leaf) =
+                (Authority::load(&files, "tls", now).unwrap(), Leaf { common_name: "a".into(), ..Leaf::default() });
+            ca.issue(&leaf, DAY, now).unwrap().store("leaf", &mut files);
+            assert!(ca.reusable(&files, "leaf", &leaf, DAY, now).is_some(), "{subject}");
+
+            let folder = tempfile::TempDir::new().unwrap();
+            files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+            let verify = Command::new("openssl")
+                .args(["verify", "-CAfile", "tls.crt", "leaf.crt"])
+                .current_dir(&folder)
+                .output();
+            assert!(verify.unwrap().status.success(), "{subject}");
         }
     }
 }

@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 
 use super::authority::{Authority, Leaf, Pair};
 use super::keys::{Keys, SERVICE_ACCOUNT_KEY};
-use super::secret::{Error, MOUNT, SecretData};
+use super::secret::{Error, SecretData};
 use crate::api::PRODUCT;
-use crate::desired::{CA_VALIDITY, Desired, MAX_ETCD_MEMBERS, MemberNames, SYSTEM_NAMESPACE, ServiceAddresses, Target};
+use crate::desired::{
+    CA_VALIDITY, Desired, IDENTITY_MOUNT, MAX_ETCD_MEMBERS, MemberNames, SYSTEM_NAMESPACE, ServiceAddresses, Target,
+};
 use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
 const MASTERS: Option<&str> = Some("system:masters");
@@ -32,7 +34,7 @@ pub struct Signer<'a> {
 impl Signer<'_> {
     /// The files of a component. Leaves in `stored` that are still usable are kept, so that its pods do not restart.
     pub fn identity(&self, target: &Target, component: Component, stored: &SecretData) -> Result<SecretData, Error> {
-        let Keys { karmada, front_proxy, etcd, service_account } = self.keys;
+        let Keys { karmada, front_proxy, etcd, service_account, encryption } = self.keys;
         let client = |name: &str| Leaf { common_name: name.into(), client: true, ..Leaf::default() };
         let server = Leaf { common_name: component.name().into(), hosts: self.hosts(component), ..Leaf::default() };
         let mut leaves = Vec::new();
@@ -74,6 +76,10 @@ impl Signer<'_> {
             if target.is_rotating {
                 add("signer.crt", &karmada.certificate);
             }
+        }
+
+        if let Some((name, configuration)) = encryption.file().filter(|_| component.stores_credentials()) {
+            add(&name, &configuration);
         }
 
         for (stem, authority, leaf) in leaves {
@@ -185,7 +191,7 @@ impl Signer<'_> {
 }
 
 fn mounted_auth() -> Value {
-    json!({"client-certificate": format!("{MOUNT}/client.crt"), "client-key": format!("{MOUNT}/client.key")})
+    json!({"client-certificate": format!("{IDENTITY_MOUNT}/client.crt"), "client-key": format!("{IDENTITY_MOUNT}/client.key")})
 }
 
 fn inline_auth(pair: &Pair) -> Value {
@@ -225,8 +231,11 @@ mod tests {
                 render::flags::arguments(&first_target(&desired, RunAs::default()), component).unwrap().join("\"")
                     + "\""
                     + files.get("kubeconfig").map_or("", |text| text);
-            let mut named: Vec<_> =
-                configuration.split(&format!("{MOUNT}/")).skip(1).filter_map(|rest| rest.split('"').next()).collect();
+            let mut named: Vec<_> = configuration
+                .split(&format!("{IDENTITY_MOUNT}/"))
+                .skip(1)
+                .filter_map(|rest| rest.split('"').next())
+                .collect();
             if component == Component::Webhook {
                 named.extend(["tls.crt", "tls.key"]);
             }

@@ -6,15 +6,18 @@ use k8s_openapi::jiff::Timestamp;
 use rcgen::KeyPair;
 
 use super::authority::{self, Authority};
+use super::encryption::Encryption;
 use super::secret::{Error, MAX_FILE, SecretData};
 use crate::object::Digest;
 
-/// The keys that cannot be recreated: the three CAs, and the key that signs ServiceAccount tokens.
+/// The keys that cannot be recreated: the three CAs, the key that signs ServiceAccount tokens, and the keys that
+/// encrypt objects in etcd.
 pub struct Keys {
     pub karmada: Authority,
     pub(super) front_proxy: Authority,
     pub(super) etcd: Authority,
     pub(super) service_account: KeyPair,
+    pub encryption: Encryption,
 }
 
 pub(super) const SERVICE_ACCOUNT_KEY: &str = "service-account.key";
@@ -58,6 +61,7 @@ impl Keys {
             front_proxy: front_proxy?,
             etcd: etcd?,
             service_account: authority::load_key(files, SERVICE_ACCOUNT_KEY)?,
+            encryption: Encryption::load(files)?,
         })
     }
 

@@ -1,12 +1,16 @@
 //! Keys and certificates. The current time is always an argument, and nothing here reads or writes a Secret.
 
 mod authority;
+pub mod chain;
+pub mod encryption;
 mod identities;
+mod issuer;
 mod keys;
+pub mod providers;
 pub mod rotation;
 mod secret;
 
-pub use authority::{Authority, expiry};
+pub use authority::{Authority, clean_bundle, expiry};
 pub use identities::{Signer, user};
 pub use keys::Keys;
-pub use secret::{Error, MOUNT, SecretData, files};
+pub use secret::{Error, SecretData, files};

@@ -16,9 +16,6 @@ pub fn files(secret: Option<&Secret>) -> SecretData {
     data.map(|(key, bytes)| (key.clone(), String::from_utf8_lossy(&bytes.0).into_owned())).collect()
 }
 
-/// Where a pod mounts its identity Secret.
-pub const MOUNT: &str = "/etc/karmada/pki";
-
 /// The messages name files, never their content.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -34,10 +31,10 @@ pub enum Error {
     OutOfDate(String),
     #[error("the certificate in {0} does not belong to the private key beside it")]
     Mismatch(String),
-    #[error("the subject of the CA in {0} repeats an attribute or groups several, which is not supported")]
-    UnusualSubject(String),
-    #[error("the subject of the CA in {0} has a question mark or a malformed attribute, which is not supported")]
-    UnwritableSubject(String),
+    #[error("its key {0} is damaged")]
+    Damaged(&'static str),
+    #[error("the system gives no random numbers")]
+    NoRandomness,
     #[error("{0} is larger than {limit} KiB", limit = MAX_FILE >> 10)]
     TooLarge(String),
     #[error("cannot sign a certificate: {0}")]

@@ -169,6 +169,11 @@ impl Component {
         matches!(self, ApiServer | AggregatedApiServer | Search)
     }
 
+    /// Whether the component stores objects that are encrypted in etcd. Those of karmada-search hold no credential.
+    pub fn stores_credentials(self) -> bool {
+        matches!(self, ApiServer | AggregatedApiServer)
+    }
+
     pub fn aggregated_apis(self) -> Vec<AggregatedApi> {
         let api = |group, version, group_priority, version_priority| AggregatedApi {
             group,

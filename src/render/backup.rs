@@ -6,7 +6,7 @@ use kube::core::ObjectMeta;
 use serde_json::json;
 
 use super::common::{secret, text, texts, with_labels};
-use super::flags::{self, ETCD_DATA};
+use super::flags;
 use super::host::Host;
 use super::pod_parts::{
     mount, only_node_affinity, pull_secrets, pvc_volume, requests, restricted_container, secret_volume,
@@ -14,7 +14,7 @@ use super::pod_parts::{
 };
 use crate::api::{KarmadaBackupSpec, Location, NameRef};
 use crate::desired::job::{self, Job};
-use crate::desired::{DesiredBackup, DesiredRestore, Names, RESTORE, RunAs, SCHEDULED_LABEL};
+use crate::desired::{BACKUP, DesiredBackup, DesiredRestore, ETCD_DATA, Names, RESTORE, RunAs, SCHEDULED_LABEL};
 use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::release::Component::Etcd;
@@ -39,7 +39,7 @@ pub struct JobPods<'a> {
 impl JobPods<'_> {
     /// This Secret holds everything that a backup pod needs from the install.
     pub fn backup_secret(self, id: &Id, files: &SecretData) -> Object {
-        secret(id.sibling(Kind::Secret, &id.name), self.host.metadata("karmada-backup"), files)
+        secret(id.sibling(Kind::Secret, &id.name), self.host.metadata(BACKUP), files)
     }
 
     /// `secret` is the name of the Secret from [`Self::backup_secret`].
@@ -47,7 +47,7 @@ impl JobPods<'_> {
         let DesiredBackup { location, image, .. } = settings;
         let container = self.job_container("backup", image, location, job, Some(mount("install", job::INSTALL_MOUNT)));
         let spec = self.job_pod(location, false, Some(secret_volume("install", secret, None)), container);
-        Object::with_spec(id.clone(), self.host.metadata("karmada-backup"), spec)
+        Object::with_spec(id.clone(), self.host.metadata(BACKUP), spec)
     }
 
     /// This pod verifies the whole backup. Then it becomes ready and serves the start of the file, still encrypted.

@@ -4,18 +4,17 @@
 //! listen on the wildcard address, which Go opens for both IP families.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use super::server_files::{AUDIT_POLICY, AUTHENTICATION};
 use crate::desired::{
-    Desired, ESTIMATOR_PREFIX, ETCD_PEER_PORT, EtcdStart, Invalid, MemberNames, Names, SYSTEM_NAMESPACE, Store, Target,
-    Workload,
+    Desired, ESTIMATOR_PREFIX, ETCD_DATA, ETCD_PEER_PORT, ETCD_STATE, EXTERNAL_ETCD_MOUNT, EtcdStart, IDENTITY_MOUNT,
+    Invalid, MemberNames, Names, SYSTEM_NAMESPACE, Security, Store, Target, Workload,
 };
-use crate::pki::MOUNT;
 use crate::release::Component::{self, *};
 
-pub const ETCD_DATA: &str = "/var/lib/etcd";
-/// The key of etcd's identity Secret that holds `--initial-cluster-state`. The environment variable has the same name.
-pub const ETCD_STATE: &str = "CLUSTER_STATE";
-pub const EXTERNAL_ETCD_MOUNT: &str = "/etc/karmada/etcd";
+/// The kubelet waits up to this long before it restarts an agent that has exited while Karmada was down.
+const LONGEST_RESTART_DELAY: Duration = Duration::from_mins(5);
 
 /// The list has no workload controller, because a Deployment in Karmada is only a template.
 const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,ttl-after-finished,bootstrapsigner,\
@@ -44,6 +43,7 @@ pub fn agent(
     proxy: Option<&str>,
 ) -> Result<Vec<String>, Invalid> {
     let flags = Flags::agent()
+        .failover(desired, Agent)
         .fixed("cluster-name", &names.cluster)
         .fixed("cluster-api-endpoint", escape_variables(server))
         .fixed("proxy-server-address", escape_variables(proxy.unwrap_or_default()))
@@ -57,11 +57,18 @@ pub(super) fn escape_variables(text: &str) -> String {
 }
 
 /// Merges the user's `extraArgs` and `featureGates` into the operator's flags.
-fn merge<'a>(Flags { fixed, defaults: mut all }: Flags<'a>, workload: &'a Workload) -> Result<Vec<String>, Invalid> {
+fn merge<'a>(
+    Flags { fixed, defaults: mut all, gates, excluded }: Flags<'a>,
+    workload: &'a Workload,
+) -> Result<Vec<String>, Invalid> {
     for (name, value) in &workload.settings.pods.extra_args {
         let refuse = |remedy| Err(Invalid::new(format!("{}.extraArgs.{name}", workload.field), remedy));
         // Kubernetes' programs read `_` in a flag's name as `-`.
-        if fixed.contains_key(name.replace('_', "-").as_str()) {
+        let flag = name.replace('_', "-");
+        if let Some((_, remedy)) = excluded.iter().find(|(start, _)| flag.starts_with(start)) {
+            return refuse(*remedy);
+        }
+        if fixed.contains_key(flag.as_str()) {
             return refuse("the operator sets this flag to wire the components together; remove it");
         }
         // Kubernetes users are used to units, but etcd does not start if this value has one.
@@ -70,7 +77,14 @@ fn merge<'a>(Flags { fixed, defaults: mut all }: Flags<'a>, workload: &'a Worklo
         }
         all.insert(name, escape_variables(value));
     }
-    let gates: Vec<_> = workload.settings.feature_gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
+    let mut all_gates = workload.settings.feature_gates.clone();
+    for (gate, field) in gates {
+        if all_gates.insert(gate.into(), true) == Some(false) {
+            let remedy = format!("spec.{field} needs this gate; remove it here");
+            return Err(Invalid::new(format!("{}.featureGates.{gate}", workload.field), remedy));
+        }
+    }
+    let gates: Vec<_> = all_gates.iter().map(|(gate, on)| format!("{gate}={on}")).collect();
     all.extend((!gates.is_empty()).then(|| ("feature-gates", gates.join(","))));
     all.extend(fixed);
     Ok(all.iter().map(|(name, value)| format!("--{name}={value}")).collect())
@@ -81,6 +95,10 @@ struct Flags<'a> {
     /// Other objects depend on these flags, so users cannot override them.
     fixed: BTreeMap<&'a str, String>,
     defaults: BTreeMap<&'a str, String>,
+    /// The feature gates that must be on, each with the spec field that needs it.
+    gates: Vec<(&'a str, &'a str)>,
+    /// The start of each flag's name that conflicts with another setting, with the remedy.
+    excluded: Vec<(&'a str, &'a str)>,
 }
 
 impl<'a> Flags<'a> {
@@ -91,6 +109,9 @@ impl<'a> Flags<'a> {
             ApiServer => flags
                 .server(component)
                 .etcd_client(desired)
+                .encryption(target)
+                .audit(&desired.security)
+                .authentication(&desired.security)
                 .file("proxy-client-cert-file", "front-proxy-client.crt")
                 .file("proxy-client-key-file", "front-proxy-client.key")
                 .file("service-account-signing-key-file", "service-account.key")
@@ -123,16 +144,20 @@ impl<'a> Flags<'a> {
                 .file("service-account-private-key-file", "service-account.key")
                 .fixed("use-service-account-credentials", true)
                 .default_to("controllers", KUBE_CONTROLLERS),
-            AggregatedApiServer | Search => flags.server(component).delegating().etcd_client(desired),
+            AggregatedApiServer => flags.server(component).delegating().etcd_client(desired).encryption(target),
+            Search => flags.server(component).delegating().etcd_client(desired),
             MetricsAdapter => flags.server(component).delegating(),
             Webhook => flags
+                .failover(desired, component)
                 .file("kubeconfig", "kubeconfig")
-                .fixed("cert-dir", MOUNT)
+                .fixed("cert-dir", IDENTITY_MOUNT)
                 .fixed("secure-port", component.health().port)
                 .default_to("tls-min-version", "1.3"),
-            ControllerManager | Scheduler | Descheduler => {
-                flags.file("kubeconfig", "kubeconfig").health_probes(component).estimator_client(target, component)
-            }
+            ControllerManager | Scheduler | Descheduler => flags
+                .file("kubeconfig", "kubeconfig")
+                .health_probes(component)
+                .estimator_client(target, component)
+                .failover(desired, component),
             Estimator => Self::estimator(),
             Agent => Self::agent(),
         }
@@ -159,6 +184,53 @@ impl<'a> Flags<'a> {
             .fixed("leader-elect-renew-deadline", "10s")
     }
 
+    fn encryption(self, target: &Target) -> Self {
+        let Some(file) = &target.encryption_file else { return self };
+        let remedy = "the operator manages this flag while spec.encryption is in use; remove it";
+        // With automatic reloading, a pod's flags would no longer show which keys it has.
+        self.file("encryption-provider-config", file).excluding("encryption-provider-config", remedy)
+    }
+
+    fn audit(self, security: &Security) -> Self {
+        if !security.has_audit_log {
+            return self;
+        }
+        let remedy = "spec.audit sets the policy; remove this flag, and use spec.audit.policyConfigMapRef";
+        self.file("audit-policy-file", AUDIT_POLICY)
+            .excluding("audit-policy-file", remedy)
+            .default_to("audit-log-path", "-")
+    }
+
+    /// The API server does not start if it has a configuration file and also a flag for the same setting.
+    fn authentication(self, security: &Security) -> Self {
+        if !security.has_authentication_config() {
+            return self;
+        }
+        let remedy = "this flag cannot be combined with spec.authentication; set it there instead";
+        let flags = self
+            .file("authentication-config", AUTHENTICATION)
+            .excluding("authentication-config", remedy)
+            .excluding("oidc-", remedy);
+        if security.allows_anonymous { flags } else { flags.excluding("anonymous-auth", remedy) }
+    }
+
+    /// Karmada evicts as soon as a Cluster is not Ready, so the delay must come before that condition changes.
+    fn failover(mut self, desired: &Desired, component: Component) -> Self {
+        let Some(after) = desired.failover_after else { return self };
+        let seconds = |duration: Duration| format!("{}s", duration.as_secs());
+        match component {
+            Webhook => self.default_to("allow-no-execute-taint-policy", true),
+            Agent => self.default_to("cluster-failure-threshold", seconds(after)),
+            ControllerManager => {
+                self.gates.push(("Failover", "failover.enabled"));
+                self.default_to("enable-no-execute-taint-eviction", true)
+                    .default_to("cluster-failure-threshold", seconds(after))
+                    .default_to("cluster-monitor-grace-period", seconds(after + LONGEST_RESTART_DELAY))
+            }
+            _ => self,
+        }
+    }
+
     fn health_probes(self, component: Component) -> Self {
         self.fixed("health-probe-bind-address", format!(":{}", component.health().port))
     }
@@ -171,9 +243,9 @@ impl<'a> Flags<'a> {
         let flags = self
             .default_to("scheduler-estimator-service-namespace", SYSTEM_NAMESPACE)
             .default_to("scheduler-estimator-service-prefix", ESTIMATOR_PREFIX)
-            .default_to("scheduler-estimator-ca-file", format!("{MOUNT}/ca.crt"))
-            .default_to("scheduler-estimator-cert-file", format!("{MOUNT}/client.crt"))
-            .default_to("scheduler-estimator-key-file", format!("{MOUNT}/client.key"));
+            .default_to("scheduler-estimator-ca-file", format!("{IDENTITY_MOUNT}/ca.crt"))
+            .default_to("scheduler-estimator-cert-file", format!("{IDENTITY_MOUNT}/client.crt"))
+            .default_to("scheduler-estimator-key-file", format!("{IDENTITY_MOUNT}/client.key"));
         if component == Scheduler { flags.default_to("enable-scheduler-estimator", true) } else { flags }
     }
 
@@ -252,7 +324,12 @@ impl<'a> Flags<'a> {
 
     /// Adds a fixed flag that names a file of the identity Secret.
     fn file(self, name: &'a str, file: &str) -> Self {
-        self.fixed(name, format!("{MOUNT}/{file}"))
+        self.fixed(name, format!("{IDENTITY_MOUNT}/{file}"))
+    }
+
+    fn excluding(mut self, start: &'a str, remedy: &'a str) -> Self {
+        self.excluded.push((start, remedy));
+        self
     }
 
     fn default_to(mut self, name: &'a str, value: impl ToString) -> Self {
@@ -288,6 +365,22 @@ mod tests {
         assert_eq!(given("--max-requests-inflight="), ["9"]);
         assert_eq!(given("--audit-log-path="), ["$$(POD_IP) a"]);
         assert_eq!(given("--feature-gates="), ["A=true,B=false"]);
+    }
+
+    #[test]
+    fn a_flag_or_a_gate_that_contradicts_a_setting_is_refused() {
+        let flag = |name: &str| json!({"apiServer": {"extraArgs": {name: "false"}}});
+        let gate = json!({"controllerManager": {"featureGates": {"Failover": false}}});
+        for (mut spec, components, field) in [
+            (json!({"authentication": {"anonymous": false}}), flag("anonymous-auth"), "anonymous-auth"),
+            (json!({"authentication": {"anonymous": false}}), flag("oidc-client-id"), "oidc-client-id"),
+            (json!({"encryption": {"enabled": true}}), flag("encryption-provider-config"), "provider-config"),
+            (json!({"failover": {"enabled": true}}), gate, "featureGates.Failover"),
+        ] {
+            assert!(check(&first(json!({"components": components}))).is_ok(), "{field}");
+            spec["components"] = components;
+            assert!(check(&first(spec)).unwrap_err().field.ends_with(field), "{field}");
+        }
     }
 
     #[test]

@@ -120,7 +120,7 @@ fn secrets_and_etcd_on_the_host() {
     let workloads = Workloads { target: &target(openshift_ids()), owner: Some(&owner) };
     let host = workloads.host();
     let annotations = Some(text_map([("argocd.argoproj.io/sync-options", "Replace=true, Prune=confirm")]));
-    let protected = host.keys_metadata(&state, &ObjectMeta { annotations, ..ObjectMeta::default() });
+    let protected = host.keys_metadata(&files(), &state, &ObjectMeta { annotations, ..ObjectMeta::default() });
     let objects = [
         host.keys_secret(&files(), &state),
         Object::new(desired.names.id(Kind::Secret, "keys-with-argo-cd-options"), protected, json!({})),
@@ -227,8 +227,10 @@ fn image_check_pods() {
         (without_node_affinity, Component::Etcd, default_ids()),
     ];
     let pods = pods.map(|(spec, component, run_as)| {
-        image_check::pod(Workloads { target: &first_target(&desired(spec), run_as), owner: Some(&owner) }, component)
+        image_check::pods(Workloads { target: &first_target(&desired(spec), run_as), owner: Some(&owner) }, component)
             .unwrap()
+            .remove(0)
+            .0
     });
     assert_golden("image-check-pods", pods);
 }

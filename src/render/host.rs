@@ -16,10 +16,10 @@ use super::common::{
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::desired::{Desired, ETCD_PEER_PORT, SPEC_FILE, Store};
 use crate::object::{Kind, Object, text_map, without_nulls};
-use crate::pki::SecretData;
+use crate::pki::{SecretData, encryption};
 use crate::protection;
 use crate::release::Component;
-use crate::state::{FORMAT, FORMAT_ANNOTATION, RECORD_ANNOTATION, Record, State};
+use crate::state::{ENCRYPTED_FORMAT, FORMAT, FORMAT_ANNOTATION, RECORD_ANNOTATION, Record, State};
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -48,15 +48,15 @@ impl Host<'_> {
     }
 
     pub fn keys_secret(self, files: &SecretData, state: &State) -> Object {
-        let metadata = self.keys_metadata(state, &ObjectMeta::default());
+        let metadata = self.keys_metadata(files, state, &ObjectMeta::default());
         secret(self.desired.names.keys_secret(), metadata, files)
     }
 
     /// Returns the metadata to merge into `live`. It has no owner reference, so the keys outlive the KarmadaInstall.
-    pub fn keys_metadata(self, state: &State, live: &ObjectMeta) -> ObjectMeta {
+    pub fn keys_metadata(self, files: &SecretData, state: &State, live: &ObjectMeta) -> ObjectMeta {
         let mut annotations = protection::missing(live);
         annotations.extend(text_map([
-            (FORMAT_ANNOTATION, FORMAT),
+            (FORMAT_ANNOTATION, if files.contains_key(encryption::ENTRY) { ENCRYPTED_FORMAT } else { FORMAT }),
             (RECORD_ANNOTATION, &json!(Record::from(state)).to_string()),
         ]));
         ObjectMeta { annotations: Some(annotations), ..with_labels(self.labels("karmada-keys")) }
@@ -78,7 +78,13 @@ impl Host<'_> {
                 let expose = &self.desired.exposure.spec;
                 metadata.annotations = non_empty(&expose.annotations);
                 let https = ServicePort { node_port: expose.node_port.map(i32::from), ..https };
-                ServiceSpec { type_: variant_name(expose.service_type.unwrap_or_default()), ..service(vec![https]) }
+                let ranges = &expose.load_balancer_source_ranges;
+                ServiceSpec {
+                    type_: variant_name(expose.service_type.unwrap_or_default()),
+                    load_balancer_class: expose.load_balancer_class.clone(),
+                    load_balancer_source_ranges: (!ranges.is_empty()).then(|| ranges.clone()),
+                    ..service(vec![https])
+                }
             }
             _ => service(vec![https]),
         };

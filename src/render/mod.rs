@@ -5,17 +5,21 @@
 
 pub mod backup;
 mod common;
+pub mod failover;
 pub mod flags;
 pub mod host;
 pub mod image_check;
 pub mod karmada;
 pub mod member;
+pub mod network;
 pub mod operator;
 pub mod pod;
 mod pod_parts;
 mod rbac;
 mod roles;
+pub mod server_files;
 mod spread;
+pub mod user;
 pub mod workload;
 
 #[cfg(test)]

@@ -9,14 +9,15 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::ObjectMeta;
 
-use super::common::{non_empty, text, texts, with_labels};
-use super::flags::{ETCD_DATA, ETCD_STATE, EXTERNAL_ETCD_MOUNT};
+use super::common::{non_empty, text, texts, variant_name, with_labels};
 use super::pod_parts::{mount, pull_secrets, requests, restricted_container, secret_volume, security_context};
 use super::spread;
 use crate::api::PullPolicy;
-use crate::desired::{ETCD_PEER_PORT, ETCD_VOLUME, EXTERNAL_ETCD_FILES, RunAs, Workload};
+use crate::desired::{
+    ETCD_DATA, ETCD_PEER_PORT, ETCD_STATE, ETCD_VOLUME, EXTERNAL_ETCD_FILES, EXTERNAL_ETCD_MOUNT, IDENTITY_MOUNT,
+    RunAs, Workload,
+};
 use crate::object::Digest;
-use crate::pki::MOUNT;
 use crate::release::{Component, Origin};
 
 /// This pod annotation holds a digest of what the pod mounts, so that a change of those files starts a rollout.
@@ -78,7 +79,7 @@ impl ComponentPod<'_> {
     pub fn spec(&self) -> PodSpec {
         let settings = self.workload.settings.pods.clone();
         PodSpec {
-            containers: vec![self.container()],
+            containers: [self.container()].into_iter().chain(self.sidecars()).collect(),
             volumes: Some(self.volumes()),
             image_pull_secrets: (!self.pull_secrets.is_empty()).then(|| pull_secrets(self.pull_secrets)),
             service_account_name: self.service_account.clone(),
@@ -118,6 +119,17 @@ impl ComponentPod<'_> {
         }
     }
 
+    /// Each sidecar gets the settings that the `restricted` Pod Security level requires.
+    fn sidecars(&self) -> impl Iterator<Item = Container> {
+        self.workload.extras.sidecars.iter().cloned().map(|mut sidecar| {
+            sidecar.image_pull_policy = sidecar.image_pull_policy.or(variant_name(self.pull_policy));
+            let context = sidecar.security_context.get_or_insert_default();
+            context.allow_privilege_escalation = Some(false);
+            context.capabilities.get_or_insert_default().drop = texts(&["ALL"]);
+            sidecar
+        })
+    }
+
     fn env(&self) -> Vec<EnvVar> {
         let variable = |name: &str, source| EnvVar { name: name.into(), value: None, value_from: Some(source) };
         let pod_field = |path: &str| EnvVarSource {
@@ -130,6 +142,7 @@ impl ComponentPod<'_> {
             let key = SecretKeySelector { name: self.identity_secret.clone(), key: ETCD_STATE.into(), optional: None };
             env.push(variable(ETCD_STATE, EnvVarSource { secret_key_ref: Some(key), ..Default::default() }));
         }
+        env.extend(self.workload.settings.pods.env.clone());
         env
     }
 
@@ -161,14 +174,16 @@ impl ComponentPod<'_> {
     fn volumes(&self) -> Vec<Volume> {
         let mut volumes = vec![secret_volume("identity", &self.identity_secret, None)];
         volumes.extend(self.etcd.client_secret.map(|name| secret_volume("etcd", name, Some(&EXTERNAL_ETCD_FILES))));
+        volumes.extend(self.workload.extras.volumes.clone());
         volumes
     }
 
     fn mounts(&self) -> Vec<VolumeMount> {
         let read_only = |volume, path| VolumeMount { read_only: Some(true), ..mount(volume, path) };
-        let mut mounts = vec![read_only("identity", MOUNT)];
+        let mut mounts = vec![read_only("identity", IDENTITY_MOUNT)];
         mounts.extend((self.component == Component::Etcd).then(|| mount(ETCD_VOLUME, ETCD_DATA)));
         mounts.extend(self.etcd.client_secret.map(|_| read_only("etcd", EXTERNAL_ETCD_MOUNT)));
+        mounts.extend(self.workload.settings.pods.extra_volume_mounts.clone());
         mounts
     }
 }

@@ -6,7 +6,7 @@ use kube::core::ObjectMeta;
 use super::common::{text, texts};
 use crate::object::{Id, Kind, Object};
 
-const GROUP: &str = "rbac.authorization.k8s.io";
+pub const GROUP: &str = "rbac.authorization.k8s.io";
 pub const READ: &[&str] = &["get", "list", "watch"];
 
 pub fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> PolicyRule {

@@ -7,6 +7,7 @@ use super::backup::JobPods;
 use super::karmada::Karmada;
 use super::member::{agent, estimator};
 use super::workload::Workloads;
+use super::{network, server_files};
 use crate::decide::workloads::first_target;
 use crate::desired::job::Job;
 use crate::desired::tests::{desired, install};
@@ -32,6 +33,7 @@ fn outcome(spec: Value) -> Option<String> {
     let mut objects = workloads.manifests().ok()?;
     // The spec Secret holds the whole spec, so every field would change it.
     objects.retain(|object| object.id != host.spec_secret().id);
+    objects.extend(network::policies(host, "a"));
     objects.extend(estimator::on_host(&member, None, &SecretData::new(), run_as).ok()?);
     objects.extend(agent::in_member(&member, member.agent.as_ref()?, &endpoint, &SecretData::new(), &[], run_as).ok()?);
     let (backup, pod) = (desired.backup.as_ref(), desired.names.id(Kind::Pod, "a"));
@@ -46,10 +48,14 @@ fn outcome(spec: Value) -> Option<String> {
         desired.ca_overlap,
         desired.rotation_request()
     ]);
+    let security = &desired.security;
+    let files = Vec::from_iter(security.user_files().map(|file| (&file.object.name, &file.key)));
+    let server = json!([files, format!("{:?}", security.encryption), server_files::authentication(security, None)]);
     let (objects, external_names) =
         (Vec::from_iter(objects.iter().map(Object::value)), desired.exposure.names(&ServiceAddresses::default()));
     Some(
-        json!([objects, external_names, certificates, desired.crds, schedule, desired.release.to_string()]).to_string(),
+        json!([objects, external_names, certificates, server, desired.crds, schedule, desired.release.to_string()])
+            .to_string(),
     )
 }
 

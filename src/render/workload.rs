@@ -12,11 +12,11 @@ use kube::core::ObjectMeta;
 use serde::Serialize;
 
 use super::common::{match_labels, secret, text};
-use super::flags::{self, ETCD_STATE, etcd_state};
+use super::flags::{self, etcd_state};
 use super::host::Host;
 use super::pod::{ComponentPod, EtcdOptions};
 use super::pod_parts::pvc_volume;
-use crate::desired::{ETCD_VOLUME, EtcdStart, Invalid, Target};
+use crate::desired::{ETCD_STATE, ETCD_VOLUME, EtcdStart, Invalid, Target};
 use crate::object::{Deferred, Digest, Id, Kind, Object};
 use crate::pki::SecretData;
 use crate::release::Component;

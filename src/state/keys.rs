@@ -7,7 +7,7 @@ use kube::core::ObjectMeta;
 use super::install::State;
 use crate::pki::{Keys, SecretData};
 
-/// The Secret is created once and never applied. After that its data changes only in a rotation.
+/// The Secret is created once and never applied. After that its data changes only in a rotation or a change of encryption.
 pub struct KeysSecret {
     pub state: State,
     /// The files that `keys` was loaded from. They can include a user's CA that is not stored yet.

@@ -17,6 +17,8 @@ use crate::release::Component;
 /// These annotations of the keys Secret hold the version of its format and the [`Record`].
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 pub const FORMAT: &str = "1";
+/// The Secret has this format while it holds encryption keys. An operator that does not know them must leave it alone.
+pub const ENCRYPTED_FORMAT: &str = "2";
 pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 
 const DAMAGED: &str = "is damaged";

@@ -13,6 +13,7 @@ use crate::api::{
     CertificateStatus, ComponentStatus, KarmadaInstall, KarmadaInstallStatus, LastBackup, MemberImages, Reason,
 };
 use crate::desired::{Desired, spec_digest};
+use crate::object::Id;
 use crate::observed::{GRACE, Health, Healths, PodProblem, STALL_TIMEOUT};
 use crate::progress::{Error, NotReady, Outcome};
 use crate::release::Component;
@@ -36,8 +37,8 @@ pub struct Report {
     pub failing_images: Option<PodProblem>,
     /// Why the reconcile ended early.
     pub not_ready: Option<NotReady>,
-    /// The Secrets that the spec names, and those that the last accepted spec names.
-    pub referenced_secrets: Vec<String>,
+    /// The Secrets and ConfigMaps that the spec names, and those that the last accepted spec names.
+    pub referenced_objects: Vec<Id>,
 }
 
 impl Report {
@@ -128,7 +129,8 @@ pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
 /// Whether a control plane that has been serving now runs a mix of old and new. An install that is stalled, lacks a
 /// pull Secret or has been stuck for long does not count. It could stay that way, and a newer operator may fix it.
 pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
-    let steps = [Reason::Upgrading, Reason::ChangingEtcd, Reason::RotatingCA].map(|reason| reason.to_string());
+    let steps = [Reason::Upgrading, Reason::ChangingEtcd, Reason::RotatingCA, Reason::ChangingEncryption]
+        .map(|reason| reason.to_string());
     let is_rolling = status.components.iter().any(|component| !component.ready)
         || status.summary.find("Ready").is_some_and(|ready| steps.contains(&ready.reason));
     let is_recent = status

@@ -6,9 +6,10 @@ use crate::object::{Kind, annotation};
 use crate::observed::Observed;
 use crate::observed::claims::Ownership;
 use crate::ownership::Owner;
-use crate::pki::{Authority, Keys, SecretData, rotation};
+use crate::pki::{Authority, Keys, SecretData, encryption, providers, rotation};
 use crate::progress::{Error, NameInUse};
-use crate::state::{FORMAT, FORMAT_ANNOTATION, KeysSecret};
+use crate::release::Component;
+use crate::state::{ENCRYPTED_FORMAT, FORMAT, FORMAT_ANNOTATION, KeysSecret};
 
 /// Returns no keys only when it is safe to create new ones.
 pub fn load(desired: &Desired, observed: &Observed) -> Result<(Option<KeysSecret>, Option<Authority>), Error> {
@@ -21,6 +22,8 @@ pub fn load(desired: &Desired, observed: &Observed) -> Result<(Option<KeysSecret
     match annotation(&metadata, FORMAT_ANNOTATION) {
         _ if metadata.deletion_timestamp.is_some() => return Err(NameInUse::Terminating(id).into()),
         Some(FORMAT) => {}
+        Some(ENCRYPTED_FORMAT) if secret.data.as_ref().is_some_and(|data| data.contains_key(encryption::ENTRY)) => {}
+        Some(ENCRYPTED_FORMAT) => return Err(unusable(format!("it has no key {}", encryption::ENTRY))),
         Some(other) => return Err(unusable(format!("it has format {other}, which only a newer operator can read"))),
         None if Owner::Install(desired.names.install.clone()).owns(&metadata) => {
             return Err(unusable(format!("it has no annotation {FORMAT_ANNOTATION}")));
@@ -30,8 +33,28 @@ pub fn load(desired: &Desired, observed: &Observed) -> Result<(Option<KeysSecret
     let (state, user_ca) = (state.map_err(unusable)?, user_ca(desired, observed)?);
     let stored_files = observed.secrets.stored(&id.name);
     let files = with_user_ca(stored_files.clone(), user_ca.as_ref(), observed);
-    let keys = Keys::load(&files).map_err(|error| unusable(error.to_string()))?.into();
-    Ok((Some(KeysSecret { state, files, keys, stored_files, metadata }), user_ca))
+    let keys = Keys::load(&files).map_err(|error| unusable(error.to_string()))?;
+    ensure_encryption_key(&keys, &desired.names, observed)?;
+    Ok((Some(KeysSecret { state, files, keys: keys.into(), stored_files, metadata }), user_ca))
+}
+
+/// Fails if the API server writes with a key that `keys` lacks, as it does after the keys Secret was replaced by an
+/// older copy. The API server's Secret may then hold the only copy of that key, so it must not be overwritten.
+fn ensure_encryption_key(keys: &Keys, names: &Names, observed: &Observed) -> Result<(), Error> {
+    let identity = names.identity_secret(Component::ApiServer);
+    let files = observed.secrets.stored(&identity.name);
+    let configurations = files.iter().filter(|(name, _)| name.starts_with(encryption::FILE_PREFIX));
+    let mut writers = configurations
+        .filter_map(|(_, text)| providers::read(&serde_json::from_str(text).ok()?).ok()?.into_iter().next());
+    if writers.all(|writer| keys.encryption.providers().iter().any(|reader| reader.can_read(&writer))) {
+        return Ok(());
+    }
+    let message = format!(
+        "the API server encrypts with a key that {} lacks; restore the newest copy of that Secret. Do not delete \
+         {identity}, which may hold the only copy of the key",
+        names.keys_secret()
+    );
+    Err(Error::Stalled(Reason::KeysLost, message))
 }
 
 /// Adds the user's CA to the files, if that needs no rotation.

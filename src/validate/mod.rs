@@ -5,14 +5,16 @@
 mod claims;
 mod keys;
 mod storage;
+mod user_files;
 mod versions;
 
 pub use claims::{claim_name_taken, data_lost, needs_claims};
 pub use keys::{foreign_data, load as load_keys, with_user_ca};
+pub use user_files::UserFiles;
 pub use versions::check_backup;
 
 use crate::api::Reason;
-use crate::desired::{Desired, EXTERNAL_ETCD_FILES, Invalid};
+use crate::desired::{Desired, EXTERNAL_ETCD_FILES, Invalid, file_flags};
 use crate::observed::{Observed, Secrets};
 use crate::pki::{Authority, SecretData};
 use crate::progress::{Error, Outcome, reason_of};
@@ -27,6 +29,7 @@ pub struct Validated {
     pub user_ca: Option<Authority>,
     /// The files that pods mount to reach an external etcd.
     pub external_etcd: Option<SecretData>,
+    pub user_files: UserFiles,
 }
 
 impl Validated {
@@ -51,11 +54,16 @@ pub fn stored_state(desired: &Desired, observed: &Observed) -> Result<Validated,
         }
         None => State::new(desired),
     };
-    Ok(Validated { keys, state, user_ca, external_etcd: external_etcd(desired, &observed.secrets)? })
+    let encryption = keys.as_ref().map(|keys| keys.keys.encryption.clone()).unwrap_or_default();
+    let is_restored = state.restored_from().is_some() || (keys.is_none() && desired.restore.is_some());
+    let user_files = UserFiles::check(desired, &observed.referenced, &encryption, is_restored);
+    Ok(Validated { keys, state, user_ca, external_etcd: external_etcd(desired, &observed.secrets)?, user_files })
 }
 
 /// These rules apply only to a changed spec. A running install may already break them, and must still be repaired.
 pub fn change(desired: &Desired, observed: &Observed, validated: &Validated) -> Result<(), Error> {
+    file_flags::check(desired, observed.accepted.as_ref())?;
+    validated.user_files.problem()?;
     let Some(keys) = &validated.keys else { return Ok(()) };
     if let Some(versions) = validated.state.versions() {
         versions::check_change(versions, desired).map_err(Invalid::unsupported)?;

@@ -23,6 +23,12 @@ impl EmptyCluster {
             Self { kubectl: Kubectl { kubeconfig: path.into(), namespace: "default".into() }, process }
         })
     }
+
+    /// Sends a signal, such as `STOP`, to the API server.
+    pub fn signal(&self, signal: &str) {
+        let arguments = [&format!("-{signal}"), "-P", &self.process.id().to_string(), "kube-apiserver"];
+        assert!(Command::new("pkill").args(arguments).status().unwrap().success());
+    }
 }
 
 impl Deref for EmptyCluster {

@@ -43,14 +43,19 @@ fn leaves(schema: &Value) -> Vec<Vec<&str>> {
 fn prerequisites(name: &str) -> Value {
     let a = json!({"name": "a"});
     match name {
-        "descheduler" | "search" | "metricsAdapter" => json!({name: {"enabled": true}}),
+        "oidc" => json!({name: {"issuerURL": "https://a.example.com", "clientID": "a"}}),
+        "extraVolumeMounts" => json!({"extraVolumes": [{"name": "b", "emptyDir": {}}]}),
+        "loadBalancerClass" | "loadBalancerSourceRanges" => json!({"serviceType": "LoadBalancer"}),
+        "encryption" | "audit" | "networkPolicy" | "failover" | "descheduler" | "search" | "metricsAdapter" => {
+            json!({name: {"enabled": true}})
+        }
         "external" => json!({name: {"endpoints": ["https://a.example.com:2379"], "secretRef": a}}),
         "backup" => json!({name: {"claimRef": a, "keySecretRef": a}}),
         "restoreFrom" => json!({name: {"claimRef": a, "keySecretRef": a, "file": "a"}}),
         "s3" => json!({name: {"endpoint": "https://a.example.com", "bucket": "a", "secretRef": a}, "claimRef": null}),
         "crds" => json!({name: {"configMapRef": a}}),
         "url" => json!({name: "https://a.invalid/a", "sha256": "a".repeat(64), "configMapRef": null}),
-        "caSecretRef" => json!({name: a}),
+        "caSecretRef" | "configSecretRef" | "policyConfigMapRef" => json!({name: a}),
         "nodePort" => json!({"serviceType": "NodePort"}),
         "version" => json!({name: "v1.18.0", "tag": "a"}),
         _ => json!({}),
@@ -65,7 +70,7 @@ fn changed_value(path: &[&str], schema: &Value) -> Value {
         "tag" | "version" => json!("v1.18.1"),
         "registry" | "externalAddress" => json!("b.example.com"),
         "image" | "etcdutlImage" => json!("b.example.com/b:b"),
-        "endpoint" | "url" => json!("https://b.invalid"),
+        "endpoint" | "url" | "issuerURL" => json!("https://b.invalid"),
         "endpoints" => json!(["https://b.example.com:2379"]),
         "extraSANs" => json!(["b.example.com"]),
         "sha256" => json!("b".repeat(64)),
@@ -78,7 +83,14 @@ fn changed_value(path: &[&str], schema: &Value) -> Value {
         "size" => json!("9Gi"),
         "schedule" => json!("0 3 * * *"),
         "validity" | "caValidity" | "overlap" => json!("100h"),
-        "enabled" => json!(false),
+        "enabled" | "anonymous" => json!(false),
+        "after" => json!("1h"),
+        "loadBalancerSourceRanges" => json!(["192.0.2.0/24"]),
+        "apiServerFrom" | "metricsFrom" => json!([{"ipBlock": {"cidr": "192.0.2.0/24"}}]),
+        "extraVolumes" => json!([{"name": "b", "emptyDir": {}}]),
+        "extraVolumeMounts" => json!([{"name": "b", "mountPath": "/b"}]),
+        "env" => json!([{"name": "B", "value": "b"}]),
+        "sidecarContainers" => json!([{"name": "b", "image": "b.example.com/b:b"}]),
         "featureGates" => json!({"B": true}),
         "extraArgs" | "nodeSelector" | "podLabels" | "podAnnotations" | "annotations" => json!({"b": "b"}),
         "resources" => json!({"limits": {"memory": "1Gi"}}),

@@ -19,7 +19,9 @@ fn images_lists_exactly_what_render_would_start() {
         .as_array()
         .unwrap()
         .iter()
-        .filter_map(|object| object.pointer("/spec/template/spec/containers/0/image"));
+        .filter_map(|object| object.pointer("/spec/template/spec/containers")?.as_array())
+        .flatten()
+        .map(|container| &container["image"]);
     // Only the pods of backups and restores run the operator's own image.
     let own = concat!("registry.example.com:5000/platform/karmada-install:v", env!("CARGO_PKG_VERSION"));
     let started: std::collections::BTreeSet<_> = pods.map(|image| image.as_str().unwrap()).chain([own]).collect();
@@ -51,6 +53,17 @@ fn images_gives_sources_and_the_operator_on_request() {
 
     let other = install.replace("v1.16.3", "v1.16.4");
     assert!(run("images -f -", &format!("{install}\n{other}")).unwrap_err().contains("different content"));
+}
+
+#[test]
+fn a_sidecars_image_is_listed_and_comes_from_the_source_registry_or_from_an_extra_image() {
+    let sidecars = json!([{"name": "a", "image": "r.io/a/logs/shipper:1"}, {"name": "b", "image": "r.io/a/proxy:2"}]);
+    let install = manifest("demo", json!({"registry": "r.io/a", "etcd": {"sidecarContainers": sidecars}})).to_string();
+    let pairs = run("images -f - -o pairs --from s.io --extra-image ci.io/proxy:2", &install).unwrap();
+    for pair in ["s.io/logs/shipper:1 r.io/a/logs/shipper:1\n", "ci.io/proxy:2 r.io/a/proxy:2\n"] {
+        assert!(pairs.contains(pair), "{pairs}");
+    }
+    assert!(run("images -f -", &install).unwrap().contains("r.io/a/proxy:2\n"));
 }
 
 #[test]
@@ -106,7 +119,7 @@ fn the_completion_script_is_valid_bash_that_knows_the_commands() {
 /// A newer operator must not restart pods. If a pod template changes here, existing installs must keep the old one.
 #[test]
 fn what_is_rendered_matches_the_golden_files() {
-    for example in ["highly-available", "tuned", "external-etcd"] {
+    for example in ["highly-available", "tuned", "external-etcd", "production"] {
         let (command, file) =
             (format!("render -f examples/{example}.yaml"), format!("tests/fixtures/rendered/{example}.yaml"));
         let rendered = run(&command, "").unwrap();

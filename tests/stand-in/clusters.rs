@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use http_body_util::BodyExt;
 use serde_json::json;
@@ -24,11 +24,17 @@ pub fn routes(client: kube::Client) -> Router {
 async fn forward(State(client): State<kube::Client>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let body = String::from_utf8_lossy(&body.collect().await.unwrap().to_bytes()).replace(SERVED, STORED);
+    let is_list = head.method == http::Method::GET && head.uri.path().ends_with("/clusters");
     let mut request = http::Request::builder().method(head.method).uri(head.uri.to_string().replace(SERVED, STORED));
     if let Some(type_) = head.headers.get("content-type") {
         request = request.header("content-type", type_);
     }
     let (head, body) = client.send(request.body(body.into_bytes().into()).unwrap()).await.unwrap().into_parts();
     let body = String::from_utf8_lossy(&body.collect().await.unwrap().to_bytes()).replace(STORED, SERVED);
+    // Until a test creates the CRD, there are no Clusters.
+    if is_list && head.status == http::StatusCode::NOT_FOUND {
+        return axum::Json(json!({"apiVersion": SERVED, "kind": "ClusterList", "metadata": {}, "items": []}))
+            .into_response();
+    }
     Response::builder().status(head.status).header("content-type", "application/json").body(body.into()).unwrap()
 }

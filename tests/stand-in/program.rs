@@ -44,7 +44,7 @@ async fn main() -> Result<()> {
         }
         let (name, value) = argument.trim_start_matches("--").split_once('=').context("a flag without a value")?;
         ensure!(accepted.contains(&name), "unknown flag: --{name}");
-        if name.ends_with("file") || name.ends_with("kubeconfig") {
+        if name.ends_with("file") || name.ends_with("config") {
             std::fs::read(value).with_context(|| format!("--{name}={value}"))?;
         }
         given.insert(name.to_owned(), value.to_owned());

@@ -5,7 +5,8 @@ use super::inputs::Inputs;
 use super::{execute, observe, restore};
 use crate::cluster::Applier;
 use crate::decide::{self, Decision};
-use crate::pki::{Authority, Keys};
+use crate::pki::Keys;
+use crate::pki::encryption::{Encryption, Scheme};
 use crate::progress::{DONE, NameInUse, Outcome, Progress, done};
 use crate::release::Component::Etcd;
 use crate::state::{KeysSecret, State};
@@ -14,7 +15,11 @@ use crate::validate::{Validated, with_user_ca};
 pub async fn run(inputs: &Inputs<'_>, validated: &mut Validated, applier: &Applier) -> Outcome<KeysSecret> {
     let replaces_storage = validated.replaces_storage();
     let keys = match validated.keys.take() {
-        None => done!(create_keys(inputs, validated.user_ca.as_ref()).await),
+        None => {
+            // In a namespace that denies all traffic by default, a restore's first pod already needs its policy.
+            applier.apply_all(&inputs.network_policies(), &inputs.observed.children.view).await?;
+            done!(create_keys(inputs, validated).await)
+        }
         Some(mut keys) => {
             if replaces_storage {
                 done!(delete_unused_storage(inputs, &mut keys, applier).await);
@@ -30,13 +35,19 @@ pub async fn run(inputs: &Inputs<'_>, validated: &mut Validated, applier: &Appli
 }
 
 /// Creates the Secret with new keys, or with the keys from the backup that the spec names.
-async fn create_keys(inputs: &Inputs<'_>, user_ca: Option<&Authority>) -> Outcome<KeysSecret> {
+async fn create_keys(inputs: &Inputs<'_>, validated: &Validated) -> Outcome<KeysSecret> {
     let (Inputs { desired, observed, .. }, host) = (inputs, &inputs.context.host);
-    let (files, state) = match &desired.restore {
+    let (mut files, state) = match &desired.restore {
         Some(restore) => done!(restore::inspect_backup(inputs, restore).await),
         None => (Keys::generate(desired.ca_validity, observed.now)?, State::new(desired)),
     };
-    let files = with_user_ca(files, user_ca, observed);
+    let encryption = match validated.user_files.encryption.clone()? {
+        // A new install has no data to rewrite, so it encrypts from its first write on.
+        Some(wanted) if !state.is_restoring() => Encryption { current: Scheme::new(&wanted)?, change: None },
+        _ => Encryption::load(&files)?.after_restore(),
+    };
+    encryption.store(&mut files);
+    let files = with_user_ca(files, validated.user_ca.as_ref(), observed);
     for mark in decide::claims::mark_as_users(&observe::claims(host, &desired.names).await?, desired) {
         execute::annotate_claim(host, mark).await?;
     }

@@ -18,22 +18,22 @@ use crate::state::KeysSecret;
 use crate::status::Report;
 use crate::validate::is_wrong_data;
 
-pub const PRUNABLE: [Kind; 5] =
-    [Kind::DisruptionBudget, Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::Secret];
+pub const PRUNABLE: [Kind; 6] =
+    [Kind::NetworkPolicy, Kind::DisruptionBudget, Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::Secret];
 
 /// One object that is refused must not stop the repair of the others, so failures are reported only at the end.
 pub async fn run(
     inputs: &Inputs<'_>,
     target: &Target,
-    HostObjects { services_and_budgets, secrets, mut workloads, expiry }: HostObjects,
+    HostObjects { without_keys, secrets, mut workloads, expiry }: HostObjects,
     keys: &KeysSecret,
     cache: &mut ResourceCache,
     report: &mut Report,
 ) -> Outcome {
     let (children, view) = (&inputs.observed.children, &inputs.observed.children.view);
-    let all = secrets.iter().chain(&services_and_budgets).chain(workloads.values());
+    let all = secrets.iter().chain(&without_keys).chain(workloads.values());
     let wanted = BTreeSet::from_iter(all.map(|object| object.id.clone()));
-    let services_applied = cache.applier.apply_all(&services_and_budgets, view).await;
+    let others_applied = cache.applier.apply_all(&without_keys, view).await;
     let mut stored = Ok(());
     let results = in_parallel(secrets.iter().map(|secret| cache.applier.apply(secret, view).boxed())).await;
     for (secret, result) in secrets.iter().zip(results).filter(|(_, result)| result.is_err()) {
@@ -57,9 +57,9 @@ pub async fn run(
     let started = apply_workloads(inputs, &workloads, karmada, &cache.applier).await;
 
     // An add-on's pods and Service may be deleted only after its APIService is gone.
-    let kinds = if karmada.pruned { &PRUNABLE[..] } else { &[Kind::DisruptionBudget] };
+    let kinds = if karmada.pruned { &PRUNABLE[..] } else { &[Kind::NetworkPolicy, Kind::DisruptionBudget] };
     let pruned = cache.applier.prune(kinds, &wanted, view).await;
-    stored.and(repaired).and(started).and(pruned).and(services_applied)?;
+    stored.and(repaired).and(started).and(pruned).and(others_applied)?;
     applied_in_karmada
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::etcd;
 use super::session::Session;
+use super::{encryption, etcd};
 use crate::cluster::{Applier, Cluster};
 use crate::controller::loads::Loads;
 use crate::controller::plane::Locks;
@@ -22,7 +22,10 @@ pub struct ResourceCache {
     pub session: Option<Session>,
     /// The spec for which `purgeMode` has been renamed in every object.
     pub renamed_purge_modes: Option<SpecVersion>,
+    /// The spec for which the failover policy is known to be gone.
+    pub removed_failover: Option<SpecVersion>,
     pub etcd: etcd::Cache,
+    pub encryption: encryption::Cache,
     pub locks: Arc<Locks>,
 }
 
@@ -35,7 +38,9 @@ impl ResourceCache {
             crds: Loads::default(),
             session: None,
             renamed_purge_modes: None,
+            removed_failover: None,
             etcd: etcd::Cache::default(),
+            encryption: encryption::Cache::default(),
             locks: Arc::default(),
         }
     }

@@ -33,7 +33,7 @@ pub async fn decision(inputs: &Inputs<'_>, keys: &mut KeysSecret, decision: Deci
 /// Stores the state and the keys in one write, which fails if the Secret has changed since it was read. The write also
 /// puts back any label or annotation that was removed.
 async fn store(inputs: &Inputs<'_>, secret: &mut KeysSecret, state: State, files: SecretData) -> Result<(), Error> {
-    let (wanted, stored) = (inputs.host().keys_metadata(&state, &secret.metadata), &secret.stored_files);
+    let (wanted, stored) = (inputs.host().keys_metadata(&files, &state, &secret.metadata), &secret.stored_files);
     let has_labels = wanted.labels.iter().flatten().all(|(key, value)| label(&secret.metadata, key) == Some(value));
     if state == secret.state && files == *stored && has_labels && protection::missing(&secret.metadata).is_empty() {
         return Ok(());

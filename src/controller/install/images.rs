@@ -1,5 +1,7 @@
 //! Runs the pods that check whether images can be pulled.
 
+use std::collections::BTreeMap;
+
 use super::cache::ResourceCache;
 use super::execute;
 use super::inputs::Inputs;
@@ -18,12 +20,15 @@ pub async fn check(
     report: &mut Report,
 ) -> Result<Outcome, Error> {
     let target = &decide::workloads::first_target(&inputs.desired, inputs.observed.run_as);
-    let pods = components.iter().map(|component| image_check::pod(inputs.workloads(target), *component));
-    let pods = pods.collect::<Result<Vec<_>, _>>()?;
-    let images = components.iter().map(|component| target.desired.workloads[component].image.as_str());
-    let wanted = Vec::from_iter(pods.iter().map(|pod| pod.id.clone()).zip(images));
+    let mut pods = BTreeMap::new();
+    for component in components {
+        // Components that share a sidecar's image can share its check.
+        let checks = image_check::pods(inputs.workloads(target), *component)?;
+        pods.extend(checks.into_iter().map(|(pod, image)| ((image, pod.id.clone()), pod)));
+    }
+    let wanted = Vec::from_iter(pods.keys().map(|(image, id)| (id.clone(), image.as_str())));
     let checks = decide::images::check(&wanted, &inputs.observed, &mut cache.image_failures);
-    for pod in pods.iter().filter(|pod| checks.to_create.contains(&pod.id)) {
+    for pod in pods.values().filter(|pod| checks.to_create.contains(&pod.id)) {
         execute::create(&inputs.context.host, pod).await?;
     }
     for id in &checks.to_delete {

@@ -7,10 +7,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use crate::controller::context::Context;
 use crate::decide;
 use crate::desired::{Desired, Target};
-use crate::object::Id;
+use crate::object::{Id, Object};
 use crate::observed::Observed;
 use crate::pki::{Keys, Signer};
 use crate::render::host::Host;
+use crate::render::network;
 use crate::render::workload::Workloads;
 use crate::state::State;
 
@@ -33,6 +34,10 @@ impl Inputs<'_> {
 
     pub fn target(&self, state: &State, is_rotating: bool) -> Target {
         decide::target(&self.desired, state, self.observed.has_estimators, is_rotating, self.observed.run_as)
+    }
+
+    pub fn network_policies(&self) -> Vec<Object> {
+        network::policies(self.host(), &self.context.settings.own_namespace)
     }
 
     pub fn signer<'a>(&'a self, keys: &'a Keys) -> Signer<'a> {

@@ -13,6 +13,7 @@ use crate::api::{INSTANCE_LABEL, KarmadaInstall, MANAGED_BY_LABEL, PRODUCT};
 use crate::cluster::{Cluster, Error};
 use crate::controller::context::Context;
 use crate::controller::reconcile::owner_reference;
+use crate::controller::referenced;
 use crate::desired::{Desired, MAX_ETCD_MEMBERS, Names, RunAs};
 use crate::object::{Id, Kind, label};
 use crate::observed::claims::Claim;
@@ -28,17 +29,20 @@ pub async fn host<'a>(
     report: &mut Report,
 ) -> Result<Inputs<'a>, Error> {
     let (id, host) = (Kind::Install.id(&install.metadata), &context.host);
-    // The Secrets of a refused spec stay subscribed, because the spec may wait for one of them.
-    report.referenced_secrets.extend(desired.referenced_secrets());
-    subscribe(context, &id, report.referenced_secrets.clone());
+    // The objects of a refused spec stay subscribed, because the spec may wait for one of them.
+    report.referenced_objects.extend(desired.referenced_objects());
+    subscribe(context, &id, report.referenced_objects.clone());
 
     let children = Children { names: desired.names.clone(), view: context.children.view(&id) };
     let namespace = Kind::Namespace.named(id.namespace());
     let (secrets, namespace) = tokio::try_join!(secrets(host, &desired), host.metadata(&namespace))?;
+    let to_parse = Vec::from_iter(desired.security.user_files().map(|file| &file.object));
+    let referenced = referenced::read(host, id.namespace(), &Vec::from_iter(desired.references()), &to_parse).await?;
     if report.pending.is_none() {
         report.missing_pull_secrets = Some(secrets.missing_pull_secrets());
     }
     let mut observed = Observed {
+        referenced,
         run_as: RunAs::in_namespace(&namespace.and_then(|namespace| namespace.annotations).unwrap_or_default()),
         has_estimators: context.children.any(
             |parent| parent.kind == Kind::Member && parent.namespace == id.namespace,
@@ -100,14 +104,14 @@ async fn secrets(host: &Cluster, desired: &Desired) -> Result<Secrets, Error> {
     Ok(Secrets { by_name, pull })
 }
 
-/// Subscribes to the Secrets that the spec names, to backups, and to the members' estimators, which change the
+/// Subscribes to the objects that the spec names, to backups, and to the members' estimators, which change the
 /// schedulers' flags.
-fn subscribe(context: &Context, id: &Id, secrets: Vec<String>) {
+fn subscribe(context: &Context, id: &Id, referenced: Vec<Id>) {
     let install = id.clone();
     context.subscribe(id, move |kind, changed| {
         changed.namespace == install.namespace
             && match kind {
-                Kind::Secret if changed.name.as_ref().is_some_and(|name| secrets.contains(name)) => true,
+                _ if referenced.iter().any(|id| id.kind == *kind && changed.name.as_ref() == Some(&id.name)) => true,
                 Kind::Backup => true,
                 Kind::Secret | Kind::Service | Kind::Deployment => {
                     label(changed, INSTANCE_LABEL) == Some(&install.name)

@@ -1,10 +1,10 @@
-//! The steps that follow the apply: etcd, pods, backups, an upgrade and a CA rotation.
+//! The steps that follow the apply: etcd, pods, backups, an upgrade, a CA rotation, encryption and failover.
 //!
 //! Each step observes what it needs, asks [`crate::decide`], and executes the decision. It makes at most one change.
 
 use super::cache::ResourceCache;
 use super::inputs::Inputs;
-use super::{etcd, execute};
+use super::{encryption, etcd, execute, failover};
 use crate::api::{KarmadaBackup, KarmadaMember, Reason};
 use crate::cluster::{self, Applier};
 use crate::decide::backups::Backups;
@@ -20,20 +20,23 @@ use crate::progress::{DONE, Error, Outcome, REQUEUE, done, first_cause, reason_o
 use crate::release::Component::Etcd;
 use crate::state::KeysSecret;
 use crate::status::Report;
-use crate::validate::is_wrong_data;
+use crate::validate::{UserFiles, is_wrong_data};
 
 /// `applied` is the outcome of the apply. Returns the most useful of all outcomes.
 pub async fn run(
     inputs: &Inputs<'_>,
     target: &Target,
     keys: &mut KeysSecret,
+    user_files: &UserFiles,
     applied: Outcome,
     cache: &mut ResourceCache,
     report: &mut Report,
 ) -> Outcome {
+    // A member that is replaced while one of its mounts is missing would not start again.
+    let can_start = user_files.can_start(Etcd);
     // No other step may act on an etcd that is empty or belongs to another install.
     if is_wrong_data(&applied) {
-        done!(replace_pods(inputs, target, keys, &cache.applier, true, &mut report.health).await);
+        done!(replace_pods(inputs, target, keys, &cache.applier, can_start, &mut report.health).await);
         return applied;
     }
     let etcd = etcd::run(inputs, keys, &mut cache.etcd, &report.health).await;
@@ -43,7 +46,7 @@ pub async fn run(
     let expanded = execute::expand_claims(inputs, &keys.state, false).await.and(DONE);
 
     // A full etcd must not block the rollout, because a larger quota takes effect only in new pods.
-    let may_roll_etcd = etcd == DONE || reason_of(&etcd) == Some(Reason::EtcdFull);
+    let may_roll_etcd = can_start && (etcd == DONE || reason_of(&etcd) == Some(Reason::EtcdFull));
     done!(replace_pods(inputs, target, keys, &cache.applier, may_roll_etcd, &mut report.health).await);
 
     let has_bad_data = is_wrong_data(&etcd) || reason_of(&etcd) == Some(Reason::EtcdInconsistent);
@@ -51,7 +54,9 @@ pub async fn run(
     let all_answer = applied == DONE && etcd == DONE;
     let upgraded = upgrade(inputs, keys, &report.health, all_answer).await;
     let rotated = rotate(inputs, keys, all_answer && report.health.values().all(|health| health.rolled_out)).await;
-    first_cause([damaged, etcd, upgraded, rotated, applied, resized, expanded, backups])
+    let encrypted = encryption::run(inputs, keys, cache, &report.health, all_answer).await;
+    let failover = failover::run(inputs, cache, &report.health, applied == DONE).await;
+    first_cause([damaged, etcd, upgraded, rotated, encrypted, applied, failover, resized, expanded, backups])
 }
 
 async fn replace_pods(

@@ -9,8 +9,8 @@ use super::{accept, apply, execute, images, karmada_api, observe, operate, probe
 use crate::api::KarmadaInstall;
 use crate::controller::context::Context;
 use crate::decide;
-use crate::desired::Desired;
-use crate::progress::{Error, Outcome, done, first_cause};
+use crate::desired::{Desired, Target};
+use crate::progress::{DONE, Error, Outcome, done, first_cause};
 use crate::status::Report;
 
 /// Reconciles the resource's spec. While that is refused, this reconciles the last accepted spec instead. So an invalid
@@ -57,15 +57,22 @@ async fn pipeline(
         // Decide what should run now.
         let rotation = decide::rotation::begin(&inputs.desired, keys, validated.user_ca.as_ref(), &inputs.observed)?;
         done!(execute::decision(inputs, keys, rotation).await);
-        let target = &inputs.target(&keys.state, decide::rotation::is_under_way(keys));
+        let wanted = validated.user_files.encryption.as_ref().ok().and_then(Option::as_ref);
+        let encryption = decide::encryption::begin(keys, wanted)?;
+        done!(execute::decision(inputs, keys, encryption).await);
+        let target = &Target {
+            encryption_file: keys.keys.encryption.file().map(|(name, _)| name),
+            ..inputs.target(&keys.state, decide::rotation::is_under_way(keys))
+        };
         done!(restore::fill_volume(inputs, target, keys).await);
 
         // Render and apply: first on the host, then inside Karmada.
-        let objects = render::on_host(inputs, target, keys, validated.external_etcd.as_ref())?;
+        let objects = render::on_host(inputs, target, keys, &validated)?;
         let applied = apply::run(inputs, target, objects, keys, cache, report).await;
 
-        // Take the next step with etcd, backups, an upgrade and a CA rotation. Each observes, decides and applies.
-        first_cause([operate::run(inputs, target, keys, applied, cache, report).await, annotated])
+        // Take the next step with etcd, backups, an upgrade, the keys and failover. Each observes, decides and applies.
+        let operated = operate::run(inputs, target, keys, &validated.user_files, applied, cache, report).await;
+        first_cause([operated, annotated, validated.user_files.problem().and(DONE)])
     }
     .await;
     probes::explain(inputs, &mut report.health).await;

@@ -73,9 +73,13 @@ async fn dry_run(inputs: &Inputs<'_>, validated: &Validated, cache: &mut Resourc
     if cache.dry_run_passed == version {
         return Ok(());
     }
-    let target = inputs.target(&validated.state, false);
+    let mut target = inputs.target(&validated.state, false);
+    // The API servers keep their configuration for a while after the spec has turned encryption off.
+    let stored = validated.keys.as_ref().and_then(|keys| keys.keys.encryption.file());
+    target.encryption_file = stored.map(|(name, _)| name).or(target.encryption_file);
     flags::check(&target)?;
     let mut objects = inputs.workloads(&target).manifests()?;
+    objects.extend(inputs.network_policies());
     // A StatefulSet whose volumes change is deleted and created again, so a dry run on the old one would mislead.
     objects.retain(|object| !validated.replaces_storage() || object.id.kind != Kind::StatefulSet);
     join_all(objects.iter().map(|object| cache.applier.dry_run(object)))

@@ -9,17 +9,19 @@ use super::credentials;
 use super::inventory::{Inventory, Part};
 use super::joiner::Joiner;
 use crate::api::Reason;
-use crate::cluster::Applier;
+use crate::cluster::{self, Applier, Cluster};
 use crate::controller::error::in_member;
 use crate::controller::reconcile::owner_reference;
+use crate::controller::referenced;
 use crate::decide::member::rollout;
 use crate::desired::provider::parse_selector;
-use crate::desired::{RunAs, SYSTEM_NAMESPACE};
+use crate::desired::{RunAs, SYSTEM_NAMESPACE, Workload};
 use crate::object::{Id, Kind, View};
 use crate::observed::Child;
 use crate::pki::files;
-use crate::progress::{DONE, Outcome, done, waiting};
+use crate::progress::{DONE, Error, Outcome, done, waiting};
 use crate::render::member::{access, agent, estimator, namespace};
+use crate::render::server_files::MOUNTED;
 
 pub async fn apply_agent(joiner: &Joiner<'_>, inventory: &mut Inventory<'_>) -> Outcome {
     let Some(workload) = &joiner.desired.agent else { return inventory.apply(Part::Agent, &[]).await };
@@ -36,7 +38,9 @@ pub async fn apply_agent(joiner: &Joiner<'_>, inventory: &mut Inventory<'_>) -> 
     let run_as = RunAs::in_namespace(&system.and_then(|system| system.annotations).unwrap_or_default());
 
     let stored: Option<Secret> = member.cluster.get(&agent::identity()).await.map_err(in_member)?;
-    let files = signer.agent(joiner.desired.names.agent_user(&joiner.cluster_id), &server, &files(stored.as_ref()))?;
+    let mut files =
+        signer.agent(joiner.desired.names.agent_user(&joiner.cluster_id), &server, &files(stored.as_ref()))?;
+    files.extend(mounted_digest(&member.cluster, SYSTEM_NAMESPACE, workload, in_member).await?);
     let objects = agent::in_member(&joiner.desired, workload, &joiner.remote.endpoint, &files, &pull_secrets, run_as)?;
     done!(inventory.apply(Part::Agent, &objects).await);
     check_rollout_in_member(joiner, &agent::deployment()).await
@@ -50,13 +54,28 @@ pub async fn apply_estimator(joiner: &Joiner<'_>, applier: &Applier) -> Outcome 
     }
     let kubeconfig = joiner.remote.endpoint.kubeconfig(&done!(joiner.token(access::ESTIMATOR).await));
     let stored: Option<Secret> = applier.cluster.get(&joiner.id.sibling(Kind::Secret, names.estimator())).await?;
-    let files = joiner.plane.signer(joiner.now).estimator(names, kubeconfig, &files(stored.as_ref()))?;
+    let mut files = joiner.plane.signer(joiner.now).estimator(names, kubeconfig, &files(stored.as_ref()))?;
+    files.extend(
+        mounted_digest(&applier.cluster, &names.namespace, &joiner.desired.install.estimator, Error::from).await?,
+    );
     let objects =
         estimator::on_host(&joiner.desired, owner_reference(joiner.member).as_ref(), &files, joiner.plane.run_as)?;
     applier.apply_all(&objects, &view).await?;
     let deployment = joiner.id.sibling(Kind::Deployment, names.estimator());
     let children = view.values().map(|seen| &seen.state).filter(|_| applier.is_current(&deployment, &view));
     rollout(&deployment.to_string(), children, joiner.now)
+}
+
+/// Returns the entry of the identity Secret that makes the pods roll when an object that they mount changes.
+async fn mounted_digest(
+    cluster: &Cluster,
+    namespace: &str,
+    workload: &Workload,
+    explain: fn(cluster::Error) -> Error,
+) -> Result<Option<(String, String)>, Error> {
+    let references = &workload.extras.references;
+    let found = referenced::read(cluster, namespace, &Vec::from_iter(references), &[]).await.map_err(explain)?;
+    Ok(found.digest(references)?.map(|digest| (MOUNTED.into(), digest.to_string())))
 }
 
 pub async fn check_rollout_in_member(joiner: &Joiner<'_>, id: &Id) -> Outcome {

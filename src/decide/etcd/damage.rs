@@ -10,7 +10,8 @@ use crate::state::Members;
 
 fn crashes(children: &Children, ordinal: usize) -> bool {
     let problem = children.get(&children.names.etcd_pod(ordinal)).and_then(|pod| pod.problem.as_ref());
-    problem.is_some_and(|problem| problem.reason == Reason::CrashLooping)
+    let is_sidecars = children.etcd_pod(ordinal).is_some_and(|pod| pod.only_sidecar_fails);
+    problem.is_some_and(|problem| problem.reason == Reason::CrashLooping) && !is_sidecars
 }
 
 /// A pod that is only down, or that fails for another reason, does not count as having lost its data.

@@ -64,7 +64,7 @@ impl Batch<'_> {
     fn state(&self, among: &[bool]) -> State {
         let names: Vec<_> =
             self.names.iter().zip(among).filter(|(_, is_in)| **is_in).map(|(name, _)| name.as_str()).collect();
-        let kinds = "secrets,services,statefulsets,deployments,poddisruptionbudgets,pvc";
+        let kinds = "secrets,services,statefulsets,deployments,poddisruptionbudgets,networkpolicies,pvc";
         let objects = self
             .site
             .list(&format!("{kinds} -l app.kubernetes.io/instance\tin\t(none,{})", names.join(",")).replace(",)", ")"));
@@ -85,6 +85,9 @@ fn a_changed_field_gives_the_objects_of_a_fresh_install_and_changing_it_back_res
     let _operator = Operator::start(&[&sites[0], &sites[1]]);
     let mut all = changes(&sites[0].get("crd/karmadainstalls.karmada-install.io"));
     all.retain(|change| !NEED_PODS.iter().any(|name| change.field.ends_with(name)));
+    // A comma-separated list of words in `FIELDS` chooses the fields whose paths contain one of them.
+    let chosen = std::env::var("FIELDS").unwrap_or_default();
+    all.retain(|change| chosen.split(',').any(|word| change.field.contains(word)));
     if !is_whole_sweep() {
         fastrand::Rng::with_seed(1).shuffle(&mut all);
         all.truncate(BATCH_SIZE);

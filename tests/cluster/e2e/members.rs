@@ -32,7 +32,7 @@ pub fn store_clusters(karmada: &Kubectl) {
     if !is_real() {
         karmada.run("apply -f tests/stand-in/clusters.yaml");
         eventually("the stand-in stores Clusters", || {
-            karmada.attempt("get clusters.cluster.karmada.io", &[], "").is_ok()
+            karmada.attempt("get --raw /apis/stand-in.karmada.io/v1alpha1/clusters", &[], "").is_ok()
         });
     }
 }

@@ -5,10 +5,14 @@ mod air_gap;
 pub mod backups;
 mod claims;
 mod damage;
+pub mod encryption;
 mod installing;
 mod keeping;
 pub mod lasting;
 pub mod members;
+mod network;
+mod oidc;
+mod production;
 mod sources;
 
 use std::process::Command;

@@ -7,6 +7,7 @@ use super::proxy::Certificates;
 use super::state::{self, State};
 use super::{Run, sweep};
 use crate::e2e::backups::{back_up, claim_location};
+use crate::e2e::encryption::only_key;
 use crate::e2e::lasting::{earlier_kubernetes, scale};
 use crate::e2e::members::{create_member, is_real, store_clusters};
 use crate::e2e::{admin, create_pull_secret, on_testbed, ready};
@@ -77,6 +78,7 @@ fn full_state(run: &Run, member: &EmptyCluster) -> State {
             "secrets,deployments,services -A",
             "configmaps -n default",
             "clusters.cluster.karmada.io",
+            "clustertaintpolicies",
             "clusterpropagationpolicies",
         ] {
             match karmada.attempt(&format!("get {what} -o json"), &[], "") {
@@ -151,6 +153,43 @@ fn a_control_plane_has_the_same_life_cycle_under_every_fault() {
             assert_eq!(ready(site, "demo").get("configmap/precious")["data"]["a"], "b");
             assert_eq!(site.secret("demo-karmada-admin", "ca.crt"), ca);
         });
+    });
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=faults`"]
+fn the_security_settings_are_turned_on_rotated_and_turned_off_under_every_fault() {
+    sweep("security", |run| {
+        let (site, (member, _)) = (&run.site, prepare(run));
+        site.install("demo", small_spec(run));
+        let karmada = ready(site, "demo");
+        karmada.run("create secret generic precious --from-literal a=b");
+        site.run("create secret generic extra --from-literal a=b");
+        run.start_faults();
+
+        let stage = |name, spec: Value| {
+            let change = || {
+                site.change("demo", spec);
+                assert_eq!(ready(site, "demo").secret("precious", "a"), "b");
+            };
+            run.stage(name, change, || full_state(run, &member));
+            only_key(site)
+        };
+        let (on, volumes) = (json!({"enabled": true}), json!([{"name": "extra", "secret": {"secretName": "extra"}}]));
+        let first = stage(
+            "on",
+            json!({
+                "encryption": on, "audit": on, "networkPolicy": on, "failover": on, "authentication": {"anonymous": false},
+                "components": {"scheduler": {"extraVolumes": volumes, "env": [{"name": "A", "value": "a"}]}},
+            }),
+        );
+        run.proxy.traffic().forget_rewrites();
+        let second = stage("key rotation", json!({"encryption": {"rotate": "now"}}));
+        assert!(first.starts_with("secretbox:") && second.starts_with("secretbox:") && first != second);
+        run.proxy.traffic().forget_rewrites();
+        let off =
+            json!({"encryption": null, "audit": null, "networkPolicy": null, "failover": null, "authentication": null});
+        assert_eq!(stage("off", off), "plain");
     });
 }
 

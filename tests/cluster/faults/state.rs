@@ -19,7 +19,7 @@ static ENCODED_CERTIFICATES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS[A-Za-z0-9+/=]*").unwrap());
 
 pub fn on_host(site: &Site) -> State {
-    let kinds = "karmada-install,secrets,services,statefulsets,deployments,poddisruptionbudgets,pvc";
+    let kinds = "karmada-install,secrets,services,statefulsets,deployments,poddisruptionbudgets,networkpolicies,pvc";
     of(site.list(kinds), site)
 }
 

@@ -150,6 +150,12 @@ impl Traffic {
         std::mem::take(&mut self.writes)
     }
 
+    /// An empty patch rewrites an object with the current key, so repeating it under another key is a real write.
+    pub fn forget_rewrites(&mut self) {
+        self.latest.retain(|_, body| body != "{}");
+        self.earlier_applies.retain(|write| write.body != "{}");
+    }
+
     /// Call this after a deletion, because repeating an earlier apply is then a real write again.
     pub fn forget_applies(&mut self) {
         self.latest.clear();

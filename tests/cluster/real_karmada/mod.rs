@@ -1,5 +1,6 @@
 //! Tests that need Karmada's real programs, because the stand-in cannot show this behaviour.
 
+mod failover;
 #[path = "../../stand-in/flags.rs"]
 mod flags;
 mod newest;

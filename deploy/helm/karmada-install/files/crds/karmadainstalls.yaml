@@ -41,6 +41,116 @@ spec:
           spec:
             description: What to install, and where its images come from.
             properties:
+              audit:
+                description: The API server's audit log.
+                nullable: true
+                properties:
+                  enabled:
+                    description: |-
+                      Writes the audit log to the output of the API server's container. Default: true if `policyConfigMapRef` is set,
+                      and otherwise false.
+                    nullable: true
+                    type: boolean
+                  policyConfigMapRef:
+                    description: |-
+                      ConfigMap with your own audit `Policy`. Default key: `policy.yaml`. The default policy logs no body of a Secret,
+                      a Work or a workload.
+                    nullable: true
+                    properties:
+                      key:
+                        description: >-
+                          Key of the file. It can be left out if the object has the default key, or only
+                          one key.
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                    required:
+                    - name
+                    type: object
+                type: object
+              authentication:
+                description: How users log in to the API server.
+                nullable: true
+                properties:
+                  anonymous:
+                    description: "`false` refuses every anonymous request except the health probes. Default: true."
+                    nullable: true
+                    type: boolean
+                  oidc:
+                    description: Lets users log in with the ID tokens of an OpenID Connect provider.
+                    nullable: true
+                    properties:
+                      caSecretRef:
+                        description: "Secret with the provider's CA. Default key: `ca.crt`. Without it, the API server trusts the CAs in its image."
+                        nullable: true
+                        properties:
+                          key:
+                            description: >-
+                              Key of the file. It can be left out if the object has the default key, or only
+                              one key.
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          name:
+                            description: Name of the object.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                              rule: >-
+                                self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                        required:
+                        - name
+                        type: object
+                      clientID:
+                        description: The client for which tokens must be issued.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      groupsClaim:
+                        description: "The claim that holds the user's groups. Default: `groups`."
+                        maxLength: 256
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      groupsPrefix:
+                        description: "Text to put before each group's name. It can be empty. Default: `oidc:`."
+                        maxLength: 256
+                        nullable: true
+                        type: string
+                      issuerURL:
+                        description: URL of the provider, exactly as in the claim `iss` of its tokens.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an https:// address without a user name, a query or a fragment
+                          rule: self.matches(r'^https://[^\s/@?#]+(/[^\s?#]*)?$')
+                      usernameClaim:
+                        description: "The claim that holds the user's name, such as `email`. Default: `sub`."
+                        maxLength: 256
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      usernamePrefix:
+                        description: "Text to put before each user's name. It can be empty. Default: `oidc:`."
+                        maxLength: 256
+                        nullable: true
+                        type: string
+                    required:
+                    - clientID
+                    - issuerURL
+                    type: object
+                type: object
               backup:
                 description: >-
                   Where backups are stored, and when they are taken. If this is set, every
@@ -635,6 +745,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -648,6 +819,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -727,6 +936,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -1192,6 +1422,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -1205,6 +1496,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -1284,6 +1613,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -1749,6 +2099,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -1762,6 +2173,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -1841,6 +2290,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -2306,6 +2776,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -2319,6 +2850,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -2398,6 +2967,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -2867,6 +3457,67 @@ spec:
                         description: "Runs the add-on. Default: false. Turning it off removes it."
                         nullable: true
                         type: boolean
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -2880,6 +3531,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -2959,6 +3648,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -3429,6 +4139,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -3442,6 +4213,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -3521,6 +4330,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -3992,6 +4822,67 @@ spec:
                         description: "Runs the add-on. Default: false. Turning it off removes it."
                         nullable: true
                         type: boolean
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -4005,6 +4896,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -4084,6 +5013,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -4552,6 +5502,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -4565,6 +5576,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -4644,6 +5693,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -5109,6 +6179,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -5122,6 +6253,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -5201,6 +6370,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -5670,6 +6860,67 @@ spec:
                         description: "Runs the add-on. Default: false. Turning it off removes it."
                         nullable: true
                         type: boolean
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -5683,6 +6934,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -5762,6 +7051,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -6227,6 +7537,67 @@ spec:
                                 type: array
                             type: object
                         type: object
+                      env:
+                        description: Environment variables of the component's container, as in a Pod.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            value:
+                              type: string
+                            valueFrom:
+                              properties:
+                                configMapKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                fieldRef:
+                                  properties:
+                                    apiVersion:
+                                      type: string
+                                    fieldPath:
+                                      type: string
+                                  required:
+                                  - fieldPath
+                                  type: object
+                                resourceFieldRef:
+                                  properties:
+                                    containerName:
+                                      type: string
+                                    divisor:
+                                      nullable: true
+                                      x-kubernetes-int-or-string: true
+                                    resource:
+                                      type: string
+                                  required:
+                                  - resource
+                                  type: object
+                                secretKeyRef:
+                                  properties:
+                                    key:
+                                      type: string
+                                    name:
+                                      type: string
+                                    optional:
+                                      type: boolean
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                              type: object
+                          required:
+                          - name
+                          type: object
+                        maxItems: 64
+                        type: array
                       extraArgs:
                         additionalProperties:
                           type: string
@@ -6240,6 +7611,44 @@ spec:
                           rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                         - message: set feature gates in featureGates
                           rule: "!('feature-gates' in self)"
+                      extraVolumeMounts:
+                        description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                        items:
+                          properties:
+                            mountPath:
+                              type: string
+                            mountPropagation:
+                              type: string
+                            name:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            recursiveReadOnly:
+                              type: string
+                            subPath:
+                              type: string
+                            subPathExpr:
+                              type: string
+                          required:
+                          - mountPath
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                      extraVolumes:
+                        description: >-
+                          More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                          `hostPath` is refused.
+                        items:
+                          properties:
+                            name:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 32
+                        type: array
                       featureGates:
                         additionalProperties:
                           type: boolean
@@ -6319,6 +7728,27 @@ spec:
                               x-kubernetes-int-or-string: true
                             type: object
                         type: object
+                      sidecarContainers:
+                        description: >-
+                          More containers, as in a Pod. They must meet the `restricted` Pod Security
+                          level.
+                        items:
+                          properties:
+                            image:
+                              maxLength: 512
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a full reference with a tag or a digest
+                                rule: self.matches('^[!-~]*[:@][^/]+$')
+                            name:
+                              type: string
+                          required:
+                          - image
+                          - name
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxItems: 8
+                        type: array
                       tolerations:
                         description: Tolerations, as in a Pod.
                         items:
@@ -6454,6 +7884,49 @@ spec:
                 - null
                 nullable: true
                 type: string
+              encryption:
+                description: Encryption of sensitive objects in etcd.
+                nullable: true
+                properties:
+                  configSecretRef:
+                    description: "Secret with your own `EncryptionConfiguration`, for example for a KMS plugin. Default key: `config.yaml`."
+                    nullable: true
+                    properties:
+                      key:
+                        description: >-
+                          Key of the file. It can be left out if the object has the default key, or only
+                          one key.
+                        maxLength: 253
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      name:
+                        description: Name of the object.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                          rule: >-
+                            self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                    required:
+                    - name
+                    type: object
+                  enabled:
+                    description: |-
+                      Encrypts Secrets, ConfigMaps, Works, override policies and Clusters. Turning it on or off rewrites the objects
+                      that exist. Default: true if `configSecretRef` is set, and otherwise false.
+                    nullable: true
+                    type: boolean
+                  rotate:
+                    description: Any text, such as a date. Each new value replaces the key once.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: "rotate applies only to the operator's own key: remove it, and change the key in the Secret instead"
+                  rule: "!has(self.rotate) || !has(self.configSecretRef)"
               etcd:
                 description: "The etcd that stores Karmada's data. Default: one member with a PersistentVolumeClaim."
                 nullable: true
@@ -6846,6 +8319,67 @@ spec:
                             type: array
                         type: object
                     type: object
+                  env:
+                    description: Environment variables of the component's container, as in a Pod.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          properties:
+                            configMapKeyRef:
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            fieldRef:
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            resourceFieldRef:
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  nullable: true
+                                  x-kubernetes-int-or-string: true
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                            secretKeyRef:
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
                   external:
                     description: >-
                       Use an etcd that the operator does not run. If this is set, no other field of
@@ -6907,6 +8441,44 @@ spec:
                       rule: self.all(key, key.matches('^[a-z][a-z0-9_-]*$'))
                     - message: set feature gates in featureGates
                       rule: "!('feature-gates' in self)"
+                  extraVolumeMounts:
+                    description: Where the component's container mounts `extraVolumes`, as in a Pod.
+                    items:
+                      properties:
+                        mountPath:
+                          type: string
+                        mountPropagation:
+                          type: string
+                        name:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        recursiveReadOnly:
+                          type: string
+                        subPath:
+                          type: string
+                        subPathExpr:
+                          type: string
+                      required:
+                      - mountPath
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                  extraVolumes:
+                    description: >-
+                      More volumes, as in a Pod. A change of a Secret or ConfigMap rolls the pods.
+                      `hostPath` is refused.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 32
+                    type: array
                   image:
                     description: >-
                       Full image reference, with a tag or a digest. Overrides all registry and tag
@@ -6991,6 +8563,27 @@ spec:
                           x-kubernetes-int-or-string: true
                         type: object
                     type: object
+                  sidecarContainers:
+                    description: >-
+                      More containers, as in a Pod. They must meet the `restricted` Pod Security
+                      level.
+                    items:
+                      properties:
+                        image:
+                          maxLength: 512
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a full reference with a tag or a digest
+                            rule: self.matches('^[!-~]*[:@][^/]+$')
+                        name:
+                          type: string
+                      required:
+                      - image
+                      - name
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 8
+                    type: array
                   storage:
                     description: >-
                       The PVC of each member. Once a PVC is bound, the only allowed change is a
@@ -7100,7 +8693,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: "with external, the operator runs no etcd: remove the other fields of etcd"
-                  rule: "!has(self.external) || !(has(self.affinity) || has(self.extraArgs) || has(self.image) || has(self.nodeSelector) || has(self.podAnnotations) || has(self.podLabels) || has(self.priorityClassName) || has(self.registry) || has(self.replicas) || has(self.resources) || has(self.storage) || has(self.tag) || has(self.tolerations) || has(self.topologySpreadConstraints))"
+                  rule: "!has(self.external) || !(has(self.affinity) || has(self.env) || has(self.extraArgs) || has(self.extraVolumeMounts) || has(self.extraVolumes) || has(self.image) || has(self.nodeSelector) || has(self.podAnnotations) || has(self.podLabels) || has(self.priorityClassName) || has(self.registry) || has(self.replicas) || has(self.resources) || has(self.sidecarContainers) || has(self.storage) || has(self.tag) || has(self.tolerations) || has(self.topologySpreadConstraints))"
               expose:
                 description: How the Karmada API server is reached from outside the cluster.
                 nullable: true
@@ -7134,6 +8727,20 @@ spec:
                           self.matches(r'^(([*][.])?[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|[0-9A-Fa-f:.]+)$')
                     maxItems: 64
                     type: array
+                  loadBalancerClass:
+                    description: >-
+                      The implementation of the load balancer, as on a Service. It cannot change
+                      while the type is `LoadBalancer`.
+                    maxLength: 317
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  loadBalancerSourceRanges:
+                    description: "The CIDRs from which the load balancer accepts clients, as on a Service. Default: all addresses."
+                    items:
+                      type: string
+                    maxItems: 256
+                    type: array
                   nodePort:
                     description: "A fixed node port. Default: the cluster picks a port."
                     format: int32
@@ -7156,6 +8763,27 @@ spec:
                 x-kubernetes-validations:
                 - message: nodePort needs serviceType NodePort or LoadBalancer
                   rule: "!has(self.nodePort) || (has(self.serviceType) && self.serviceType != 'ClusterIP')"
+                - message: loadBalancerClass and loadBalancerSourceRanges need serviceType LoadBalancer
+                  rule: "!(has(self.loadBalancerClass) || has(self.loadBalancerSourceRanges)) || (has(self.serviceType) && self.serviceType == 'LoadBalancer')"
+              failover:
+                description: Whether workloads move away from a member cluster that has failed.
+                nullable: true
+                properties:
+                  after:
+                    description: |-
+                      How long a member's API server must be down before its workloads move, from `10s` to `24h`. Default: `2m`. A
+                      pull member whose agent is silent gets five more minutes.
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in hours, minutes and seconds, such as 90s or 10m
+                      rule: self.matches(r'^(([0-9]{1,5}[hms]){1,3})$')
+                  enabled:
+                    description: "Sets the feature gate, the flags and the ClusterTaintPolicy that cluster failover needs. Default: false."
+                    nullable: true
+                    type: boolean
+                type: object
               imagePullPolicy:
                 description: "Pull policy of every container. Default: `IfNotPresent`."
                 enum:
@@ -7212,6 +8840,145 @@ spec:
                     x-kubernetes-validations:
                     - message: "must be an image tag: letters, digits, '_', '.' and '-', not beginning with '.' or '-'"
                       rule: self.matches(r'^([A-Za-z0-9_][A-Za-z0-9_.-]{0,127})$')
+                type: object
+              networkPolicy:
+                description: Which pods and addresses may reach the components.
+                nullable: true
+                properties:
+                  apiServerFrom:
+                    description: |-
+                      Who else may reach the API server, as in the `from` of a NetworkPolicy. List your users, your GitOps tool and
+                      the agents of pull members. Default: nobody.
+                    items:
+                      properties:
+                        ipBlock:
+                          properties:
+                            cidr:
+                              type: string
+                            except:
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        podSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      type: object
+                    maxItems: 256
+                    type: array
+                  enabled:
+                    description: "Creates NetworkPolicies that let each pod be reached only by the pods that need it. Default: false."
+                    nullable: true
+                    type: boolean
+                  metricsFrom:
+                    description: "Who may reach the components' metrics ports, in the same form. Default: nobody."
+                    items:
+                      properties:
+                        ipBlock:
+                          properties:
+                            cidr:
+                              type: string
+                            except:
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                        podSelector:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          type: object
+                      type: object
+                    maxItems: 64
+                    type: array
                 type: object
               registry:
                 description: |-
