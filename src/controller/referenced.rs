@@ -9,7 +9,7 @@ use crate::desired::Reference;
 use crate::object::{Digest, Id, Kind};
 use crate::observed::referenced::{Content, Referenced};
 
-/// Keeps the files only of the objects in `to_parse`. The objects are read one at a time, because each can have 1 MiB.
+/// Keeps the content only of the objects in `to_parse`. The objects are read one at a time, because each can have 1 MiB.
 pub async fn read(
     cluster: &Cluster,
     namespace: &str,
@@ -22,7 +22,7 @@ pub async fn read(
         let digest =
             Digest::of(&Vec::from_iter(files.iter().map(|(name, bytes)| (name, Digest::of_bytes(bytes).to_string()))));
         if !to_parse.iter().any(|one| one.kind == kind && one.name == name) {
-            files.clear();
+            files.values_mut().for_each(|content| *content = Vec::new());
         }
         referenced.0.insert((kind, name), Content { digest, files });
     }

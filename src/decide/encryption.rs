@@ -73,11 +73,14 @@ pub fn await_old_pods(step: Step, file: Option<&str>, pods: &[Pod]) -> Outcome {
 }
 
 /// A backup that has read the keys without the new one must take its snapshot before anything is written with that key.
-/// It records the install's version just before it reads them, so one that has stalled without a version has read none.
+/// A backup that has stalled on its settings has read no keys.
 pub fn await_backups(install: &str, all: &[KarmadaBackup]) -> Outcome {
     let may_run = |backup: &&KarmadaBackup| {
         backup.status.as_ref().is_none_or(|status| {
-            let cannot_start = status.version.is_none() && status.summary.true_condition("Stalled").is_some();
+            let reason = status.summary.true_condition("Stalled").map(|stalled| stalled.reason.clone());
+            let lacks_settings =
+                [Reason::InvalidSpec, Reason::InvalidSecret].iter().any(|one| Some(one.to_string()) == reason);
+            let cannot_start = status.version.is_none() && lacks_settings;
             status.file.is_none() && status.failure.is_none() && !cannot_start
         })
     };
@@ -113,14 +116,15 @@ mod tests {
 
     #[test]
     fn the_new_key_is_not_used_while_a_backup_may_lack_it() {
-        let stalled = json!([{"type": "Stalled", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"}]);
+        let stalled = |reason| json!([{"type": "Stalled", "status": "True", "reason": reason, "lastTransitionTime": "2026-01-01T00:00:00Z"}]);
         for (install, status, is_done) in [
             ("demo", json!(null), false),
             ("demo", json!({"version": "v1.18.2"}), false),
-            ("demo", json!({"version": "v1.18.2", "conditions": stalled}), false),
-            ("demo", json!({"conditions": stalled}), true),
+            ("demo", json!({"version": "v1.18.2", "conditions": stalled("InvalidSpec")}), false),
+            ("demo", json!({"conditions": stalled("InvalidSpec")}), true),
             ("demo", json!({"version": "v1.18.2", "file": "a"}), true),
             ("demo", json!({"version": "v1.18.2", "failure": "a"}), true),
+            ("demo", json!({"conditions": stalled("ImagePullFailed")}), false),
             ("other", json!(null), true),
         ] {
             let backup =

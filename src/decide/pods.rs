@@ -5,15 +5,16 @@ use k8s_openapi::jiff::Timestamp;
 use super::decision::{Action, Decision};
 use crate::api::Reason;
 use crate::object::Id;
-use crate::observed::{Child, Children, Observed};
+use crate::observed::{Child, Children, Observed, Pod};
 use crate::progress::DONE;
 use crate::release::Component::Etcd;
 
 /// How many outdated etcd members may be replaced.
 #[derive(Clone, Copy)]
 pub enum EtcdRollout {
-    /// The cache has an old version of the StatefulSet, so it does not show which members are outdated.
-    Unknown,
+    /// No member is replaced. Either the cache has an old version of the StatefulSet, so it does not show which members
+    /// are outdated, or a new pod could not start.
+    Held,
     /// The membership is changing, so only members that are down anyway are replaced.
     OnlyUnready,
     /// One member is replaced while this many are ready.
@@ -45,17 +46,20 @@ fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout
     let members = || children.pods_of(Etcd);
     let (current, mut outdated): (Vec<_>, Vec<_>) =
         members().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
-    let ready = members().filter(|(.., pod)| pod.ready).count();
+    // etcd's Service also routes to unready pods, so a member serves even while its sidecar fails.
+    let serves = |pod: &Pod| pod.ready || pod.only_sidecar_is_unready;
+    let serving = members().filter(|(.., pod)| serves(pod)).count();
+    let template_works = current.iter().all(|(.., pod)| pod.ready);
     // If pods of the new template fail, a replacement would fail too, whereas the old member may still recover.
     let template_fails = current
         .iter()
         .filter_map(|(_, child, _)| child.problem.as_ref())
         .any(|problem| problem.reason != Reason::NodeNotReady);
     match rollout {
-        EtcdRollout::Unknown => outdated.clear(),
+        EtcdRollout::Held => outdated.clear(),
         EtcdRollout::AllAtOnce => {}
-        EtcdRollout::OneAtATime(all) if ready == all => outdated = Vec::from_iter(outdated.pop()),
-        _ => outdated.retain(|(.., pod)| !pod.ready && !template_fails),
+        EtcdRollout::OneAtATime(all) if serving == all && template_works => outdated = Vec::from_iter(outdated.pop()),
+        _ => outdated.retain(|(.., pod)| !serves(pod) && !template_fails),
     }
     outdated.into_iter().map(|(id, ..)| id).collect()
 }
@@ -83,9 +87,12 @@ mod tests {
             ("old:down old:up new:crashing", OneAtATime(3), ""),
             ("old:down old:up new:node-down", OneAtATime(3), "0"),
             ("bad:crashing bad:crashing new:down", OneAtATime(3), "01"),
+            ("old:sidecar-down old:sidecar-down old:sidecar-down", OneAtATime(3), "2"),
+            ("old:sidecar-down old:sidecar-down old:sidecar-down", OnlyUnready, ""),
+            ("old:up old:up new:sidecar-down", OneAtATime(3), ""),
             ("old:up old:up old:up", OnlyUnready, ""),
             ("old:up old:down old:up", OnlyUnready, "1"),
-            ("old:up old:down old:up", Unknown, ""),
+            ("old:up old:down old:up", Held, ""),
             ("old:up old:down new:crashing", AllAtOnce, "01"),
         ] {
             assert_eq!(

@@ -10,9 +10,9 @@ use serde_json::{Map, Value, json};
 
 use super::names::{ETCD_DATA, ETCD_STATE, ETCD_VOLUME, EXTERNAL_ETCD_MOUNT, IDENTITY_MOUNT};
 use super::pods::{is_dns_label, require};
+use super::references::{self, Reference};
 use super::{Invalid, privileges};
 use crate::api::PodSettings;
-use crate::object::Kind;
 use crate::release::Component;
 
 /// The names of the volumes that the operator gives to one component or another.
@@ -28,16 +28,6 @@ pub struct Extras {
     pub references: Vec<Reference>,
 }
 
-/// A Secret or a ConfigMap that a spec names.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reference {
-    pub kind: Kind,
-    pub name: String,
-    /// The path of the spec's field, for use in messages.
-    pub field: String,
-    pub is_optional: bool,
-}
-
 impl Extras {
     pub fn new(component: Component, field: &str, pods: &PodSettings) -> Result<Self, Invalid> {
         let mut extras = Self::default();
@@ -47,12 +37,12 @@ impl Extras {
             let volume: Volume = parse(&field, fields)?;
             check_name(&field, &volume.name, &mut volume_names)?;
             privileges::check_volume(&field, fields)?;
-            extras.references.extend(references_of_volume(&field, &volume));
+            extras.references.extend(references::of_volume(&field, &volume));
             extras.volumes.push(volume);
         }
         extras.check_mounts(component, field, pods)?;
         check_variables(component, field, &pods.env)?;
-        extras.references.extend(references_of_variables(&format!("{field}.env"), &pods.env));
+        extras.references.extend(references::of_variables(&format!("{field}.env"), &pods.env));
 
         let mut container_names = BTreeSet::from([component.name().to_owned()]);
         for (index, fields) in pods.sidecar_containers.iter().enumerate() {
@@ -61,9 +51,10 @@ impl Extras {
             check_name(&field, &sidecar.name, &mut container_names)?;
             privileges::check_container(&field, &sidecar)?;
             extras.check_sidecar_mounts(component, &field, &sidecar)?;
-            extras.references.extend(references_of_sidecar(&field, &sidecar));
+            extras.references.extend(references::of_sidecar(&field, &sidecar));
             extras.sidecars.push(sidecar);
         }
+        extras.references.iter().try_for_each(Reference::check_name)?;
         Ok(extras)
     }
 
@@ -151,42 +142,6 @@ fn check_variables(component: Component, field: &str, variables: &[EnvVar]) -> R
     })
 }
 
-fn reference(kind: Kind, name: &str, field: &str, optional: Option<bool>) -> Reference {
-    Reference { kind, name: name.into(), field: field.into(), is_optional: optional == Some(true) }
-}
-
-fn references_of_volume(field: &str, volume: &Volume) -> Vec<Reference> {
-    let mut all = Vec::new();
-    let secret = volume.secret.iter().filter_map(|one| Some((one.secret_name.as_ref()?, one.optional)));
-    all.extend(secret.map(|(name, optional)| reference(Kind::Secret, name, field, optional)));
-    all.extend(volume.config_map.iter().map(|one| reference(Kind::ConfigMap, &one.name, field, one.optional)));
-    for source in volume.projected.iter().flat_map(|projected| projected.sources.iter().flatten()) {
-        all.extend(source.secret.iter().map(|one| reference(Kind::Secret, &one.name, field, one.optional)));
-        all.extend(source.config_map.iter().map(|one| reference(Kind::ConfigMap, &one.name, field, one.optional)));
-    }
-    all
-}
-
-fn references_of_variables(field: &str, variables: &[EnvVar]) -> Vec<Reference> {
-    let mut all = Vec::new();
-    for source in variables.iter().filter_map(|variable| variable.value_from.as_ref()) {
-        all.extend(source.secret_key_ref.iter().map(|one| reference(Kind::Secret, &one.name, field, one.optional)));
-        all.extend(
-            source.config_map_key_ref.iter().map(|one| reference(Kind::ConfigMap, &one.name, field, one.optional)),
-        );
-    }
-    all
-}
-
-fn references_of_sidecar(field: &str, sidecar: &Container) -> Vec<Reference> {
-    let mut all = references_of_variables(field, sidecar.env.as_deref().unwrap_or_default());
-    for source in sidecar.env_from.iter().flatten() {
-        all.extend(source.secret_ref.iter().map(|one| reference(Kind::Secret, &one.name, field, one.optional)));
-        all.extend(source.config_map_ref.iter().map(|one| reference(Kind::ConfigMap, &one.name, field, one.optional)));
-    }
-    all
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -210,6 +165,7 @@ mod tests {
             (volume(json!({"name": "a", "configMap": 7})), "extraVolumes[0].configMap"),
             (volume(json!({"name": "a", "hostPath": {"path": "/"}})), "extraVolumes[0].hostPath"),
             (volume(json!({"name": "a", "nfs": {"path": "/", "server": "a"}})), "extraVolumes[0].nfs"),
+            (volume(json!({"name": "a", "configMap": {}})), "extraVolumes[0]"),
             (mount("b", "/a"), "extraVolumeMounts[0].name"),
             (mount("a", "var/lib/etcd"), "extraVolumeMounts[0].mountPath"),
             (mount("a", "/var//lib/etcd/data"), "extraVolumeMounts[0].mountPath"),

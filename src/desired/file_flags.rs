@@ -46,8 +46,9 @@ fn check_flag(component: Component, workload: &Workload, name: &str, value: &str
 /// An empty value turns such a flag off, and `-` means the standard output.
 fn names_a_file(name: &str, value: &str) -> bool {
     let ends_in = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
-    let is_path = value.starts_with('/') && ends_in(&["-config", "-path", "-dir", "-cert-key"]);
-    is_path || (ends_in(&["-file", "kubeconfig"]) && !["", "-"].contains(&value))
+    let is_path = value.starts_with('/') && ends_in(&["-config", "-path", "-cert-key"]);
+    // The programs log to standard error by default, and then ignore `log-file`.
+    is_path || (ends_in(&["-file", "kubeconfig"]) && name != "log-file" && !["", "-"].contains(&value))
 }
 
 #[cfg(test)]
@@ -90,7 +91,8 @@ mod tests {
 
     #[test]
     fn an_accepted_flag_is_checked_again_only_when_its_mount_goes() {
-        let [without, with] = [json!({}), mounted()].map(|settings| with_flag("log-file", "/a/log", settings));
+        let [without, with] =
+            [json!({}), mounted()].map(|settings| with_flag("token-auth-file", "/a/tokens", settings));
         assert!(check(&without, Some(&without)).is_ok() && check(&without, Some(&with)).is_err());
     }
 

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use super::backup::{DesiredBackup, DesiredRestore};
 use super::expose::Exposure;
-use super::extras::{Extras, Reference, is_below};
+use super::extras::{Extras, is_below};
 use super::invalid::Invalid;
 use super::names::Names;
+use super::references::Reference;
 use super::security::Security;
 use super::store::Store;
 use super::{images, pods};

@@ -16,6 +16,7 @@ mod pods;
 mod privileges;
 pub mod provider;
 mod quantity;
+mod references;
 mod security;
 mod sources;
 mod store;
@@ -23,7 +24,6 @@ mod target;
 
 pub use backup::{DesiredBackup, DesiredRestore, SCHEDULED_LABEL, scheduled_name};
 pub use expose::ServiceAddresses;
-pub use extras::Reference;
 pub use images::Rule;
 #[cfg(test)]
 pub use install::tests;
@@ -33,6 +33,7 @@ pub use member::{CLUSTER_NAMESPACE, DesiredMember, ESTIMATOR_PREFIX, MemberNames
 pub use names::*;
 pub use pods::{is_dns_label, labels as check_labels};
 pub use quantity::bytes;
+pub use references::Reference;
 pub use security::{DesiredEncryption, Security, UserFile};
 pub use sources::{Origins, Transfer, member_transfers, sidecar_transfers, transfers};
 pub use store::Store;

@@ -1,6 +1,6 @@
 //! The settings for encryption, the audit log, logins and network policies, with their defaults filled in.
 
-use super::extras::Reference;
+use super::references::Reference;
 use super::{Invalid, pods};
 use crate::api::{FileRef, KarmadaInstallSpec, NetworkPolicies, Oidc};
 use crate::object::Kind;
@@ -36,7 +36,7 @@ pub struct UserFile {
 
 impl UserFile {
     fn new(kind: Kind, FileRef { name, key }: FileRef, field: &str, default_key: &'static str) -> Self {
-        Self { object: Reference { kind, name, field: field.into(), is_optional: false }, key, default_key }
+        Self { object: Reference::new(kind, &name, field, None), key, default_key }
     }
 }
 

@@ -138,7 +138,7 @@ pub mod tests {
         for (ordinal, member) in members.split(' ').enumerate() {
             let (revision, condition) = member.split_once(':').unwrap_or(("current", member));
             let (reason, crash) = match condition {
-                "up" | "down" => (None, None),
+                "up" | "down" | "sidecar-down" => (None, None),
                 "unpullable" => (Some(Reason::ImagePullFailed), None),
                 "node-down" => (Some(Reason::NodeNotReady), None),
                 "crashing" => (Some(Reason::CrashLooping), None),
@@ -152,6 +152,7 @@ pub mod tests {
                 revision: Some(revision.into()),
                 running: true,
                 ready: condition == "up",
+                only_sidecar_is_unready: condition == "sidecar-down",
                 crash,
                 ..Pod::default()
             };

@@ -24,6 +24,8 @@ pub struct Pod {
     pub crash: Option<Crash>,
     /// Whether a sidecar has a problem while the component itself has none.
     pub only_sidecar_fails: bool,
+    /// Whether the component itself is ready, and only a sidecar keeps the pod unready.
+    pub only_sidecar_is_unready: bool,
 }
 
 impl Pod {
@@ -44,6 +46,7 @@ impl Pod {
             revision: label(metadata, "controller-revision-hash").map(Into::into),
             crash: containers().filter(|one| !one.ready).find_map(|one| Crash::in_log(last_log_line(one))),
             only_sidecar_fails: fails(&sidecars) && !fails(&main),
+            only_sidecar_is_unready: main.iter().all(|one| one.ready) && sidecars.iter().any(|one| !one.ready),
         }
     }
 }

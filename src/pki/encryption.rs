@@ -201,9 +201,10 @@ mod tests {
     fn wishes() -> Vec<Wanted> {
         let own = |rotate: &str| Wanted::OwnKey { rotate: Some(rotate.into()) };
         let users = |provider| Wanted::UserConfig(vec![serde_json::from_value(provider).unwrap()]);
-        let kms = |endpoint| json!({"kms": {"apiVersion": "v2", "name": "vault", "endpoint": endpoint}});
+        let kms =
+            |timeout| json!({"kms": {"apiVersion": "v2", "name": "a", "endpoint": "unix:///a", "timeout": timeout}});
         let aes = json!({"aescbc": {"keys": [{"name": "a", "secret": "a"}]}});
-        vec![Wanted::Plain, own("1"), own("2"), users(aes), users(kms("unix:///a")), users(kms("unix:///b"))]
+        vec![Wanted::Plain, own("1"), own("2"), users(aes), users(kms("3s")), users(kms("9s"))]
     }
 
     fn reads_all(server: &Encryption, stored: &[Provider]) -> bool {

@@ -84,8 +84,12 @@ impl Provider {
         self.is_same_as(writer) || (self.has_type_of(writer) && has_key)
     }
 
-    /// Returns a name that both providers use for different keys. Stored data names its key, so that is ambiguous.
+    /// Returns a name that both providers use for different keys or endpoints. Stored data names its key, so that is
+    /// ambiguous.
     pub fn clashing_key<'a>(&'a self, other: &Self) -> Option<&'a str> {
+        if let (Self::Kms(one), Self::Kms(other)) = (self, other) {
+            return (one.name == other.name && one.endpoint != other.endpoint).then_some(&one.name);
+        }
         let clashes = |key: &&NamedKey| other.keys().iter().any(|other| other.name == key.name && other != *key);
         self.keys().iter().filter(|_| self.has_type_of(other)).find(clashes).map(|key| key.name.as_str())
     }

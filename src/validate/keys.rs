@@ -1,7 +1,7 @@
 //! Loads the keys Secret and the user's CA. New keys are allowed only for an install that has no data.
 
 use crate::api::Reason;
-use crate::desired::{Desired, Names};
+use crate::desired::{Desired, Invalid, Names};
 use crate::object::{Kind, annotation};
 use crate::observed::Observed;
 use crate::observed::claims::Ownership;
@@ -46,7 +46,7 @@ fn ensure_encryption_key(keys: &Keys, names: &Names, observed: &Observed) -> Res
     let configurations = files.iter().filter(|(name, _)| name.starts_with(encryption::FILE_PREFIX));
     let mut writers = configurations
         .filter_map(|(_, text)| providers::read(&serde_json::from_str(text).ok()?).ok()?.into_iter().next());
-    if writers.all(|writer| keys.encryption.providers().iter().any(|reader| reader.can_read(&writer))) {
+    if writers.all(|writer| keys.encryption.in_use().iter().any(|reader| reader.can_read(&writer))) {
         return Ok(());
     }
     let message = format!(
@@ -55,6 +55,20 @@ fn ensure_encryption_key(keys: &Keys, names: &Names, observed: &Observed) -> Res
         names.keys_secret()
     );
     Err(Error::Stalled(Reason::KeysLost, message))
+}
+
+/// The operator's configuration would replace the user's, whose keys the stored objects still need.
+pub fn ensure_no_other_encryption(desired: &Desired, accepted: Option<&Desired>) -> Result<(), Invalid> {
+    let mut flags = accepted
+        .iter()
+        .flat_map(|accepted| accepted.workloads.values())
+        .flat_map(|one| one.settings.pods.extra_args.keys());
+    if desired.security.encrypts() && flags.any(|flag| flag.replace('_', "-") == "encryption-provider-config") {
+        let remedy = "objects are encrypted with the configuration in extraArgs; first decrypt them and remove that flag, \
+                      and then set this field";
+        return Err(Invalid::new("encryption", remedy));
+    }
+    Ok(())
 }
 
 /// Adds the user's CA to the files, if that needs no rotation.
@@ -106,4 +120,42 @@ fn ensure_no_data(name: &str, desired: &Desired, observed: &Observed) -> Result<
          client, so none are made: restore the Secret"
     );
     Err(Error::Stalled(Reason::KeysLost, message))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::desired::tests::desired;
+    use crate::observed::tests::{at, observed};
+    use crate::pki::encryption::{Encryption, Wanted};
+
+    #[test]
+    fn keys_from_before_the_current_one_began_to_write_are_refused() {
+        let adding = Encryption::default().towards(&Wanted::OwnKey { rotate: None }).unwrap();
+        let rewriting = adding.advance(None).advance(None);
+        let (mut observed, (name, content)) = (observed(), rewriting.file().unwrap());
+        let names = observed.children.names.clone();
+        let identity = json!({"data": {name: k8s_openapi::ByteString(content.into())}});
+        observed
+            .secrets
+            .by_name
+            .insert(names.identity_secret(Component::ApiServer).name, serde_json::from_value(identity).unwrap());
+        let is_accepted = |encryption: Encryption| {
+            let mut files = Keys::generate(std::time::Duration::from_hours(1), at(0)).unwrap();
+            encryption.store(&mut files);
+            ensure_encryption_key(&Keys::load(&files).unwrap(), &names, &observed).is_ok()
+        };
+        let copies = [Encryption::default(), adding, rewriting.clone(), rewriting.advance(None)];
+        assert_eq!(copies.map(is_accepted), [false, false, true, true]);
+    }
+
+    #[test]
+    fn the_operators_encryption_does_not_replace_one_from_extra_args() {
+        let own = desired(json!({"components": {"apiServer": {"extraArgs": {"encryption-provider-config": "/a"}}}}));
+        let (plain, encrypted) = (desired(json!({})), desired(json!({"encryption": {"enabled": true}})));
+        let is_accepted = |(desired, accepted)| ensure_no_other_encryption(desired, Some(accepted)).is_ok();
+        assert_eq!([(&encrypted, &own), (&encrypted, &plain), (&plain, &own)].map(is_accepted), [false, true, true]);
+    }
 }

@@ -65,6 +65,7 @@ pub fn change(desired: &Desired, observed: &Observed, validated: &Validated) -> 
     file_flags::check(desired, observed.accepted.as_ref())?;
     validated.user_files.problem()?;
     let Some(keys) = &validated.keys else { return Ok(()) };
+    keys::ensure_no_other_encryption(desired, observed.accepted.as_ref()).map_err(Invalid::unsupported)?;
     if let Some(versions) = validated.state.versions() {
         versions::check_change(versions, desired).map_err(Invalid::unsupported)?;
     }

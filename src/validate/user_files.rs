@@ -127,7 +127,7 @@ fn user_config(bytes: &[u8], stored: &Encryption) -> Result<Wanted, String> {
     let (providers, in_use) = (providers::read(&one_document(bytes)?)?, stored.in_use());
     match providers.iter().find_map(|new| in_use.iter().find_map(|old| new.clashing_key(old))) {
         Some(name) => {
-            Err(format!("data is encrypted with another key named {name:.64}, so the new key needs a new name"))
+            Err(format!("data is encrypted with another key or KMS named {name:.64}, so the new key needs a new name"))
         }
         None => Ok(Wanted::UserConfig(providers)),
     }
@@ -137,7 +137,6 @@ fn user_config(bytes: &[u8], stored: &Encryption) -> Result<Wanted, String> {
 fn check_sockets(desired: &Desired, stored: &Encryption, wanted: Option<&Wanted>) -> Result<(), Error> {
     let mut needed = stored.in_use();
     if let Some(Wanted::UserConfig(providers)) = wanted {
-        needed.retain(|old| providers.iter().all(|new| !new.is_same_as(old)));
         needed.extend(providers.iter().cloned());
     }
     let servers = desired.workloads.iter().filter(|(component, _)| component.stores_credentials());
@@ -191,6 +190,8 @@ mod tests {
         let encryption = || json!({"encryption": {"configSecretRef": {"name": "a"}}});
         let oidc = json!({"issuerURL": "https://a", "clientID": "a", "caSecretRef": {"name": "a"}});
         let volume = json!({"etcd": {"extraVolumes": [{"name": "b", "secret": {"secretName": "b"}}]}});
+        let variable =
+            json!({"etcd": {"env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "a", "key": "k"}}}]}});
         let kms = config("kms: {apiVersion: v2, name: a, endpoint: 'unix:///kms/socket'}");
         for (spec, text, reason, words) in [
             (
@@ -208,6 +209,7 @@ mod tests {
             ),
             (audit(json!({"name": "a"})), &" ".repeat(MAX_FILE + 1), Reason::InvalidConfigMap, "larger than 256 KiB"),
             (json!({"authentication": {"oidc": oidc}}), "junk", Reason::InvalidSecret, "no valid PEM certificate"),
+            (variable, "", Reason::SecretMissing, "Secret a (spec.etcd.env) has no key k"),
             (volume, "", Reason::SecretMissing, "Secret b (spec.etcd.extraVolumes[0])"),
             (encryption(), "a: *hunter2", Reason::InvalidSecret, "line 1 is not valid YAML; correct it"),
             (encryption(), &kms, Reason::InvalidSpec, "apiServer.extraVolumeMounts: no mount contains the KMS socket"),
@@ -233,6 +235,8 @@ mod tests {
 
         let kms = in_use(&config("kms: {apiVersion: v2, name: a, endpoint: 'unix:///kms/socket'}"));
         assert!(check(json!({}), "", &kms).problem().is_err());
+        let moved = config("kms: {apiVersion: v2, name: a, endpoint: 'unix:///kms/other'}");
+        assert!(user_config(moved.as_bytes(), &kms).is_err_and(|error| error.contains("new name")));
     }
 
     #[test]

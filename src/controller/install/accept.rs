@@ -42,8 +42,11 @@ async fn create_keys(inputs: &Inputs<'_>, validated: &Validated) -> Outcome<Keys
         None => (Keys::generate(desired.ca_validity, observed.now)?, State::new(desired)),
     };
     let encryption = match validated.user_files.encryption.clone()? {
-        // A new install has no data to rewrite, so it encrypts from its first write on.
-        Some(wanted) if !state.is_restoring() => Encryption { current: Scheme::new(&wanted)?, change: None },
+        // A new install has no data to rewrite, so it encrypts from its first write on. An external etcd may turn out to
+        // hold another install's data, so there the usual steps come after that has been checked.
+        Some(wanted) if !state.is_restoring() && desired.external_etcd.is_none() => {
+            Encryption { current: Scheme::new(&wanted)?, change: None }
+        }
         _ => Encryption::load(&files)?.after_restore(),
     };
     encryption.store(&mut files);

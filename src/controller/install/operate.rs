@@ -32,11 +32,9 @@ pub async fn run(
     cache: &mut ResourceCache,
     report: &mut Report,
 ) -> Outcome {
-    // A member that is replaced while one of its mounts is missing would not start again.
-    let can_start = user_files.can_start(Etcd);
     // No other step may act on an etcd that is empty or belongs to another install.
     if is_wrong_data(&applied) {
-        done!(replace_pods(inputs, target, keys, &cache.applier, can_start, &mut report.health).await);
+        done!(replace_pods(inputs, target, keys, user_files, &cache.applier, true, &mut report.health).await);
         return applied;
     }
     let etcd = etcd::run(inputs, keys, &mut cache.etcd, &report.health).await;
@@ -46,8 +44,8 @@ pub async fn run(
     let expanded = execute::expand_claims(inputs, &keys.state, false).await.and(DONE);
 
     // A full etcd must not block the rollout, because a larger quota takes effect only in new pods.
-    let may_roll_etcd = can_start && (etcd == DONE || reason_of(&etcd) == Some(Reason::EtcdFull));
-    done!(replace_pods(inputs, target, keys, &cache.applier, may_roll_etcd, &mut report.health).await);
+    let may_roll_etcd = etcd == DONE || reason_of(&etcd) == Some(Reason::EtcdFull);
+    done!(replace_pods(inputs, target, keys, user_files, &cache.applier, may_roll_etcd, &mut report.health).await);
 
     let has_bad_data = is_wrong_data(&etcd) || reason_of(&etcd) == Some(Reason::EtcdInconsistent);
     let backups = if has_bad_data { DONE } else { run_backup_schedule(inputs, keys, report).await };
@@ -63,6 +61,7 @@ async fn replace_pods(
     inputs: &Inputs<'_>,
     target: &Target,
     keys: &mut KeysSecret,
+    user_files: &UserFiles,
     applier: &Applier,
     may_roll_etcd: bool,
     health: &mut Healths,
@@ -70,7 +69,8 @@ async fn replace_pods(
     let children = &inputs.observed.children;
     let current = children.rollout(Etcd).filter(|_| applier.is_current(&children.names.workload(Etcd), &children.view));
     let rollout = match current.zip(target.desired.workload(Etcd)) {
-        None => EtcdRollout::Unknown,
+        None => EtcdRollout::Held,
+        Some(_) if !user_files.can_start(Etcd) => EtcdRollout::Held,
         Some(_) if needs_full_etcd_restart(&keys.files, inputs.observed.now) => EtcdRollout::AllAtOnce,
         Some((_, etcd)) if may_roll_etcd => EtcdRollout::OneAtATime(etcd.replicas as usize),
         Some(_) => EtcdRollout::OnlyUnready,

@@ -6,6 +6,7 @@ use super::inputs::Inputs;
 use crate::api::CertificateStatus;
 use crate::desired::{Security, Target};
 use crate::object::{Digest, Object};
+use crate::pki::encryption::{FILE_PREFIX, Step};
 use crate::pki::{self, SecretData};
 use crate::progress::Error;
 use crate::release::Component;
@@ -40,6 +41,12 @@ pub fn on_host(
         }
         files.extend(settings_files(&target.desired.security, component, &validated.user_files, &stored));
         let mounted = Digest::of(&(&files, validated.external_etcd.as_ref().filter(|_| component.stores_in_etcd())));
+        // If the new configuration does not work, the old pods go on serving, and must find their file after a restart.
+        if keys.keys.encryption.change.as_ref().is_some_and(|change| change.step == Step::Adding) {
+            for (name, content) in stored.into_iter().filter(|(name, _)| name.starts_with(FILE_PREFIX)) {
+                files.entry(name).or_insert(content);
+            }
+        }
         secrets.push(render.identity_secret(component, &files));
         workloads.insert(component, render.workload(component, Some(mounted))?);
         issued.push(files);

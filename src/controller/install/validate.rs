@@ -75,8 +75,10 @@ async fn dry_run(inputs: &Inputs<'_>, validated: &Validated, cache: &mut Resourc
     }
     let mut target = inputs.target(&validated.state, false);
     // The API servers keep their configuration for a while after the spec has turned encryption off.
-    let stored = validated.keys.as_ref().and_then(|keys| keys.keys.encryption.file());
-    target.encryption_file = stored.map(|(name, _)| name).or(target.encryption_file);
+    if let Some(stored) = validated.keys.as_ref().map(|keys| &keys.keys.encryption) {
+        let next = validated.user_files.encryption.clone()?.map(|wanted| stored.towards(&wanted)).transpose()?;
+        target.encryption_file = next.as_ref().unwrap_or(stored).file().map(|(name, _)| name);
+    }
     flags::check(&target)?;
     let mut objects = inputs.workloads(&target).manifests()?;
     objects.extend(inputs.network_policies());
