@@ -55,7 +55,7 @@ fn changed(before: Option<&Desired>, after: &Desired) -> Vec<Component> {
     after.components().filter(|one| before.and_then(|before| pull(before, *one)) != pull(after, *one)).collect()
 }
 
-/// `wanted` has the pod and the image of each check. The pods of all other checks are deleted.
+/// `wanted` has the pod and the image of each check, sorted by image. The pods of all other checks are deleted.
 pub fn check(wanted: &[(Id, &str)], observed: &Observed, failures: &mut Failures) -> Checks {
     let (mut to_create, mut to_delete, mut unproven, mut failing) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (id, image) in wanted {
@@ -81,6 +81,9 @@ pub fn check(wanted: &[(Id, &str)], observed: &Observed, failures: &mut Failures
     failures.retain(|id, _| is_wanted(id));
     let checks = observed.children.all().filter(|(_, child)| matches!(child.detail, Detail::ImageCheck { .. }));
     to_delete.extend(checks.map(|(id, _)| id.clone()).filter(|id| !is_wanted(id)));
+    // Several checks can have the same image, and `wanted` lists them together.
+    unproven.dedup();
+    failing.dedup_by_key(|(image, _)| *image);
     let outcome = match unproven.join(", ").as_str() {
         "" => DONE,
         images => waiting(Reason::CheckingImages, format!("the change waits until a node has pulled {images}")),
