@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Operator, settle};
 use crate::PROGRAM;
-use crate::kubectl::output;
+use crate::kubectl::{object, output};
 use crate::offline::run;
 use crate::site::Site;
 
@@ -56,6 +56,25 @@ fn status_sets_its_exit_code_and_the_program_works_as_a_kubectl_plugin() {
         "",
     );
     assert!(plugin.unwrap().contains("client-key-data"));
+}
+
+#[test]
+#[ignore = "needs an API server, which `make test` starts"]
+fn kubeconfig_for_a_user_runs_no_program_that_the_admin_secret_names() {
+    let site = Site::new("edited-admin");
+    site.install("demo", json!({"suspend": true}));
+    let ran = site.file("ran");
+    let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "touch", "args": [ran]});
+    let edited = json!({
+        "clusters": [{"name": "a", "cluster": {"server": "https://demo.invalid"}}],
+        "users": [{"name": "a", "user": {"exec": exec}}],
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        "current-context": "a",
+    });
+    site.apply(&object("v1", "Secret", "demo-karmada-admin", json!({"stringData": {"value": edited.to_string()}})));
+    let error = run(&format!("kubeconfig --user ci --cluster-role view -n {}", site.namespace), "").unwrap_err();
+    assert!(!ran.exists());
+    assert!(error.contains("Secret demo-karmada-admin is not as the operator writes it"), "{error}");
 }
 
 #[test]

@@ -68,6 +68,34 @@ pub fn cluster(karmada: &Kubectl, name: &str) -> Value {
     karmada.get(&format!("clusters.cluster.karmada.io/{name}"))
 }
 
+/// The agent's ConfigMap is looked up in the member, and the estimator's beside the install.
+fn check_mounts_of_agent_and_estimator(site: &Site) {
+    let extras = json!({
+        "extraVolumes": [{"name": "extra", "configMap": {"name": "extra"}}],
+        "extraVolumeMounts": [{"name": "extra", "mountPath": "/extra"}],
+    });
+    let set_file = |text: &str| object("v1", "ConfigMap", "extra", json!({"data": {"file": text}}));
+    let agents = site.within("karmada-system");
+    site.apply(&set_file("first"));
+    site.change("demo", json!({"components": {"agent": extras, "schedulerEstimator": extras}}));
+    site.expect("kmm/host", "Reconciling", "ConfigMapMissing", "ConfigMap extra (spec.components.agent.extraVolumes");
+    agents.apply(&set_file("first"));
+    // The annotation starts a reconcile, which would otherwise come only with the next period.
+    site.run("annotate kmm/host first=now");
+    site.expect("kmm/host", "Ready", "Ready", "");
+
+    let templates = || {
+        let estimators = site.list("deployments -l app.kubernetes.io/name=karmada-scheduler-estimator");
+        [&agents.get("deployment/karmada-agent"), &estimators[0]].map(|found| found["spec"]["template"].clone())
+    };
+    let first = templates();
+    assert!(first.iter().all(|template| template.to_string().contains("/extra")));
+    site.apply(&set_file("second"));
+    agents.apply(&set_file("second"));
+    site.run("annotate kmm/host second=now");
+    eventually("both roll", || templates().iter().zip(&first).all(|(now, before)| now != before));
+}
+
 #[test]
 #[ignore = "needs a cluster with a node: `make test`"]
 fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_removes_them() {
@@ -119,6 +147,7 @@ fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_rem
         renewed && agents.get("deployment/karmada-agent").to_string().contains("--v=1")
     });
     site.expect("demo", "Ready", "Ready", "");
+    check_mounts_of_agent_and_estimator(&site);
 
     unjoin(&site, "host");
     assert!(cluster(&karmada, "host").is_null() && !may("update works -n karmada-es-host"));
