@@ -42,7 +42,7 @@ fn lost_or_damaged_keys_are_never_replaced_while_data_exists() {
     site.patch(KEYS, json!({"stringData": {"etcd-ca.key": "damaged"}}));
     site.expect("demo", "Stalled", "InvalidSecret", "etcd-ca.key");
     assert_eq!(site.secret("demo-karmada-keys", "etcd-ca.key"), "damaged");
-    site.run(&format!("annotate --overwrite {KEYS} karmada-install.io/format=2"));
+    site.run(&format!("annotate --overwrite {KEYS} karmada-install.io/format=999"));
     site.expect("demo", "Stalled", "InvalidSecret", "a newer operator");
 
     // The KarmadaInstall and its status are deleted too, so the bound PVC is the only evidence of data.
