@@ -2,8 +2,11 @@
 
 pub mod existing;
 pub mod interpreters;
+pub mod notes;
+pub mod obstacles;
 pub mod policy;
 pub mod scratch;
+pub mod services;
 pub mod takeover;
 pub mod template;
 
@@ -22,11 +25,15 @@ pub struct Entry {
     pub included_by: IncludedBy,
     pub outcome: ObjectOutcome,
     pub message: Option<String>,
+    /// What the user should know if the object is promoted.
+    pub notes: Vec<String>,
     /// The template that Karmada has or would get. Null if the object was not read from the member.
     pub template: Value,
     pub placement: Placement,
     /// If Karmada has applied the object in the member, the UID of its template.
     pub applied_from: Option<String>,
+    /// Whether this is a Service whose IP families Karmada's API server refuses. An override then holds them.
+    pub overrides_ip_families: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,8 +57,28 @@ pub enum Placement {
 
 impl Entry {
     pub fn new(id: Id, included_by: IncludedBy) -> Self {
-        let (outcome, placement) = (ObjectOutcome::Planned, Placement::Ours);
-        Self { id, included_by, outcome, message: None, template: Value::Null, placement, applied_from: None }
+        Self {
+            id,
+            included_by,
+            outcome: ObjectOutcome::Planned,
+            message: None,
+            notes: Vec::new(),
+            template: Value::Null,
+            placement: Placement::Ours,
+            applied_from: None,
+            overrides_ip_families: false,
+        }
+    }
+
+    /// Returns the template as Karmada's API server accepts it.
+    pub fn storable(&self, template: Value) -> Value {
+        if self.overrides_ip_families { services::without_ip_families(template) } else { template }
+    }
+
+    fn full_message(&self) -> Option<String> {
+        let notes = self.notes.iter().filter(|_| self.placement == Placement::Ours);
+        let parts = Vec::from_iter(self.message.iter().chain(notes).map(String::as_str));
+        (!parts.is_empty()).then(|| crate::observed::one_line(&parts.join("; ")))
     }
 
     /// Sets the outcome and the message, and leaves the object out of the promotion's policy.
@@ -90,7 +117,7 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
     let mut counts = BTreeMap::new();
     entries.iter().for_each(|entry| *counts.entry(entry.outcome.to_string()).or_default() += 1);
     let mut reported: Vec<_> = entries.iter().enumerate().collect();
-    reported.sort_by_key(|(_, entry)| entry.outcome);
+    reported.sort_by_key(|(_, entry)| (entry.outcome, entry.notes.is_empty()));
     reported.truncate(MAX_REPORTED);
     reported.sort_by_key(|(index, _)| *index);
     let truncated = |text: &str| text[..text.floor_char_boundary(320)].to_owned();
@@ -104,7 +131,7 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
             IncludedBy::Entry { index, .. } => entries[index].id.with_namespace(),
         },
         outcome: entry.outcome,
-        message: entry.message.as_deref().map(crate::observed::one_line),
+        message: entry.full_message(),
     });
     (counts, objects.collect())
 }

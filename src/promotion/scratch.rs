@@ -131,6 +131,13 @@ pub fn crd_cleanup(Crd { spec, status, .. }: &Crd) -> CrdCleanup {
     CrdCleanup::DeleteIfUnused([api_version, spec.names.kind.clone(), spec.names.plural.clone()].into())
 }
 
+/// A Work that is a little larger than the one that Karmada would create, with its marks and its status.
+pub fn work(id: Id, template: &Value) -> Object {
+    let annotations = Some(text_map([("karmada-install.io/padding", &*"x".repeat(8 << 10))]));
+    let metadata = ObjectMeta { annotations, ..ObjectMeta::default() };
+    Object::new(id, metadata, json!({"spec": {"suspendDispatching": true, "workload": {"manifests": [template]}}}))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

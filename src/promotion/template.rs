@@ -80,6 +80,9 @@ pub fn reason_to_skip(id: &Id, LiveObject { metadata, fields }: &LiveObject) -> 
         _ if id.kind == Kind::ClusterRoleBinding && subjects.any(|subject| subject["kind"] != "ServiceAccount") => {
             "as a template it would give users permissions on Karmada's own API server"
         }
+        _ if id.kind == Kind::ClusterRole && fields["aggregationRule"].is_object() => {
+            "each cluster fills in its rules, and Karmada would overwrite them without end; create it in each member"
+        }
         "apiextensions.k8s.io" => "a CRD is only copied for objects that need it; its own operator manages it",
         _ => return None,
     };
@@ -163,11 +166,6 @@ pub fn for_query(kind: &Kind, template: &Value) -> Value {
         tls.retain(|entry| entry["secretName"].is_string());
     }
     copy
-}
-
-/// Omits the server's message for a Secret, because a webhook may quote the Secret in it.
-pub fn refusal(id: &Id, message: &str) -> String {
-    if id.kind == Kind::Secret { "Karmada refuses it".into() } else { format!("Karmada refuses it: {message}") }
 }
 
 #[derive(Debug, PartialEq)]

@@ -13,9 +13,14 @@ pub struct EmptyCluster {
 
 impl EmptyCluster {
     pub fn start<const N: usize>() -> [Self; N] {
-        let started = [(); N].map(|()| {
+        Self::start_with([&[]; N])
+    }
+
+    /// Takes each cluster's variables for the script `api-server`.
+    pub fn start_with<const N: usize>(variables: [&[(&str, &str)]; N]) -> [Self; N] {
+        let started = variables.map(|variables| {
             let mut command = Command::new("tests/testbed/api-server");
-            command.env("MEMBER", "1").args(["sh", "-c", "echo $KUBECONFIG; cat"]);
+            command.env("MEMBER", "1").envs(variables.iter().copied()).args(["sh", "-c", "echo $KUBECONFIG; cat"]);
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
         });
         started.map(|mut process| {

@@ -41,11 +41,17 @@ impl Kubectl {
     /// Creates a CRD that has no schema and no status subresource.
     #[track_caller]
     pub fn define(&self, api_version: &str, kind: &str) {
+        self.define_in_scope(api_version, kind, "Namespaced");
+    }
+
+    #[track_caller]
+    pub fn define_in_scope(&self, api_version: &str, kind: &str, scope: &str) {
         let (group, version) = api_version.split_once('/').unwrap();
         let plural = format!("{}s", kind.to_lowercase()).replace("rys", "ries");
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let versions = json!([{"name": version, "served": true, "storage": true, "schema": schema}]);
-        let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+        let spec =
+            json!({"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions});
         self.apply(&object(
             "apiextensions.k8s.io/v1",
             "CustomResourceDefinition",

@@ -7,6 +7,7 @@ use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
+use super::explain;
 use super::scratch::{adopt, random_name};
 use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
@@ -17,7 +18,7 @@ use crate::object::Kind;
 use crate::ownership::is_created;
 use crate::progress::{DONE, Error, Outcome, Progress, done, waiting};
 use crate::promotion::policy::{self, RETAIN_REPLICAS};
-use crate::promotion::{Entry, Placement, creation_order, scratch, template};
+use crate::promotion::{Entry, Placement, creation_order, scratch, services, template};
 
 const CANARY_DEADLINE: Duration = Duration::from_secs(45);
 
@@ -35,6 +36,12 @@ pub async fn run(
         crd.outcome = Promoted;
     }
     let policy = apply_policy(promotion, api, entries).await.map_err(in_karmada)?;
+    // The overrides come before the wait, so that Karmada has seen them too when the templates appear.
+    for entry in entries.iter().filter(|entry| entry.outcome == Planned && entry.overrides_ip_families) {
+        let wanted =
+            services::override_policy(&policy::name(promotion), &promotion.spec.cluster, &entry.id, &entry.template);
+        api.apply(&wanted, false).await.map_err(in_karmada)?;
+    }
     done!(wait_until_policy_is_seen(api, &promotion.uid().unwrap_or_default()).await);
     let mut was_edited = false;
     for batch in creation_order(entries) {
@@ -108,21 +115,20 @@ async fn create_template(
         fresh["metadata"]["labels"][RETAIN_REPLICAS] = retain.clone();
     }
     let was_edited = fresh != entry.template;
-    match api.create(&policy::claimed(&entry.id, fresh, policy), false).await {
-        // This can happen after a successful dry run, which does not detect a node port that is in use.
-        Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
-            let refusal = template::refusal(&entry.id, &message);
-            let message =
-                format!("{}: {refusal}. The promotion continues once that is corrected", entry.id.with_namespace());
-            entry.exclude(Failed, refusal);
-            Err(Error::stalled(Reason::NotPromotable, message))
-        }
-        created => {
-            created.map_err(in_karmada)?;
-            entry.outcome = Promoted;
-            Ok(was_edited)
-        }
+    // The override holds the IP families of the first read.
+    if was_edited && entry.overrides_ip_families {
+        return Ok(true);
     }
+    if let Err(error) = api.create(&policy::claimed(&entry.id, entry.storable(fresh), policy), false).await {
+        // Karmada may have changed since the walk. For example, another Service may have taken a node port.
+        let refusal = explain(&entry.id, error)?;
+        let message =
+            format!("{}: {refusal}. The promotion continues once that is corrected", entry.id.with_namespace());
+        entry.exclude(Failed, refusal);
+        return Err(Error::stalled(Reason::NotPromotable, message));
+    }
+    entry.outcome = Promoted;
+    Ok(was_edited)
 }
 
 #[cfg(test)]

@@ -22,12 +22,12 @@ use super::plane::ControlPlane;
 use super::reach::{self, find_plane, require_plane};
 use super::reconcile::{Reconcile, Reconciled, StatusBuilder, set_finalizer};
 use crate::api::{KarmadaPromotion, KarmadaPromotionStatus, ObjectOutcome, PromotionPhase, Reason, Summary};
-use crate::cluster::Cluster;
+use crate::cluster::{self, Cluster};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
 use crate::pki::files;
 use crate::progress::{DONE, Error, NotReady, Outcome, Progress, done, waiting};
-use crate::promotion::{Entry, policy, report, tally};
+use crate::promotion::{Entry, obstacles, policy, report, tally};
 pub use follow::follow_forever;
 use scratch::Scratch;
 
@@ -36,16 +36,22 @@ const FINALIZER: &str = "karmada-install.io/clean-up";
 
 /// The last failed attempt. Attempts are expensive, so retries back off. A change to the spec or the annotations causes
 /// an immediate retry.
-pub struct Backoff {
+struct Backoff {
     version: Digest,
     not_ready: NotReady,
     at: Instant,
     delay: Duration,
 }
 
+#[derive(Default)]
+pub struct PromotionCache {
+    backoff: Option<Backoff>,
+    last_progress: Option<takeover::LastProgress>,
+}
+
 impl Reconcile for KarmadaPromotion {
     const KIND: Kind = Kind::Promotion;
-    type ResourceCache = Option<Backoff>;
+    type ResourceCache = PromotionCache;
     type Status = KarmadaPromotionStatus;
 
     fn summary(status: &mut KarmadaPromotionStatus) -> &mut Summary {
@@ -56,7 +62,7 @@ impl Reconcile for KarmadaPromotion {
         &mut self,
         context: &Context,
         builder: &mut StatusBuilder<'_, KarmadaPromotionStatus>,
-        backoff: &mut Option<Backoff>,
+        PromotionCache { backoff, last_progress }: &mut PromotionCache,
     ) -> Outcome<Reconciled> {
         let (id, status) = (builder.id, &mut builder.status);
         let install = id.sibling(Kind::Install, &self.spec.install_ref.name);
@@ -71,6 +77,7 @@ impl Reconcile for KarmadaPromotion {
             *status = KarmadaPromotionStatus { policy: Some(name.clone()), ..KarmadaPromotionStatus::default() };
         }
         if status.phase.is_none() {
+            *last_progress = None;
             done!(attempt_with_backoff(context, id, self, &install, status, backoff).await);
             // Store the phase before the next step. The stored phase prevents a second attempt.
             if status.phase == Some(PromotionPhase::TakingOver) {
@@ -79,7 +86,7 @@ impl Reconcile for KarmadaPromotion {
         }
         if status.phase == Some(PromotionPhase::TakingOver) {
             let plane = done!(require_plane(context, &install).await);
-            done!(takeover::check(&plane.api, &name, &self.spec.cluster).await);
+            done!(takeover::check(&plane.api, &name, &self.spec.cluster, last_progress).await);
             status.phase = Some(PromotionPhase::Promoted);
         }
         if self.has_finalizer(FINALIZER) {
@@ -180,6 +187,15 @@ async fn attempt(
     // Later reconciles retry the cleanup, and report it if it fails.
     cleared.inspect_err(|error| tracing::debug!(%error, "cannot clean up yet")).ok();
     DONE
+}
+
+/// Returns why Karmada's API server has refused the object, or the error itself if the object is not its cause.
+fn explain(id: &Id, error: cluster::Error) -> Result<String, Error> {
+    match &error {
+        cluster::Error::Refused { code, message, .. } => obstacles::refusal(id, *code, message),
+        _ => None,
+    }
+    .ok_or_else(|| in_karmada(error))
 }
 
 /// One failed or conflicting object blocks all. A workload must not be promoted without one of its dependencies.

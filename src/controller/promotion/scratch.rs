@@ -80,6 +80,20 @@ impl<'a> Scratch<'a> {
         Ok(stored)
     }
 
+    pub async fn delete_copy(&self, id: &Id) -> Result<(), cluster::Error> {
+        let Some(name) = self.namespaces.get(id.namespace()).and_then(|scratch| scratch.name.as_ref()) else {
+            return Ok(());
+        };
+        self.api.delete_if(&id.kind.within(name, &id.name), |live| scratch_of(live).is_some()).await
+    }
+
+    /// Fails if a Work with the template is too large to store. A dry run would not show that, because it does not
+    /// reach etcd. Karmada applies no Work from a scratch namespace.
+    pub async fn store_in_work(&self, id: &Id, template: &Value) -> Result<(), cluster::Error> {
+        let work = Kind::Work.within(self.scratch_namespace(id), random_name());
+        self.api.create(&scratch::work(work, template), false).await.map(drop)
+    }
+
     /// `uid` is the UID of the copy that [`Self::create_copy`] created.
     pub fn new_query(&mut self, about: &Id, uid: Option<String>, interpreter: String) -> DependencyQuery {
         self.query_count += 1;

@@ -1,6 +1,7 @@
 //! Checks whether Karmada has applied every template of a policy in the member.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use kube::core::ObjectMeta;
 use kube::core::params::ListParams;
@@ -16,8 +17,15 @@ use crate::progress::{DONE, Error, Outcome, waiting};
 use crate::promotion::policy::{COMPLETE_ANNOTATION, ID_LABEL};
 use crate::promotion::takeover::{self, Pending};
 
+/// Karmada retries without end, and reports some failures only in its log. So a takeover stalls if Karmada applies
+/// nothing for this long.
+const PATIENCE: Duration = Duration::from_mins(2);
+
+/// The number of pending objects, and when it last changed.
+pub type LastProgress = (usize, Instant);
+
 /// Marks the policy as complete. The outcome is done once every template is applied.
-pub async fn check(api: &Cluster, name: &str, cluster: &str) -> Outcome {
+pub async fn check(api: &Cluster, name: &str, cluster: &str, last_progress: &mut Option<LastProgress>) -> Outcome {
     let id = Kind::ClusterPolicy.named(name);
     let Some(Policy { metadata, spec, .. }) = api.get(&id).await.map_err(in_karmada)? else {
         let message = format!("{id} was deleted before the takeover ended; delete this promotion, or recreate it");
@@ -33,8 +41,16 @@ pub async fn check(api: &Cluster, name: &str, cluster: &str) -> Outcome {
     let bindings = binding_statuses(api, &metadata).await.map_err(in_karmada)?;
     let pending = Vec::from_iter(selectors.iter().filter_map(|one| takeover::pending(one, &bindings, cluster)));
     let pending = skip_missing_templates(api, &pending).await.map_err(in_karmada)?;
-    let message = takeover::waiting_message(pending, selectors.len());
-    message.map_or(DONE, |message| waiting(Reason::TakingOver, message))
+    let Some(message) = takeover::waiting_message(pending, selectors.len()) else { return DONE };
+    last_progress.take_if(|(count, _)| *count != pending.len());
+    if last_progress.get_or_insert((pending.len(), Instant::now())).1.elapsed() < PATIENCE {
+        return waiting(Reason::TakingOver, message);
+    }
+    let remedy = "read the Events of that template in Karmada; the promotion continues once the cause is corrected";
+    Err(Error::stalled(
+        Reason::NotPromotable,
+        format!("{message}. Nothing has changed for {} s; {remedy}", PATIENCE.as_secs()),
+    ))
 }
 
 async fn binding_statuses(api: &Cluster, policy: &ObjectMeta) -> Result<BTreeMap<Id, BindingStatus>, cluster::Error> {
@@ -88,7 +104,23 @@ mod tests {
                 _ => Some(json!({"metadata": {}})),
             });
             let expected = expected.map_or(DONE, |message| waiting(Reason::TakingOver, message));
-            assert_eq!(check(&api.await, "policy", "edge").await, expected);
+            assert_eq!(check(&api.await, "policy", "edge", &mut None).await, expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_takeover_stalls_only_if_karmada_has_applied_nothing_for_a_while() {
+        let selector = json!({"apiVersion": "v1", "kind": "Pod", "namespace": "a", "name": "web"});
+        let binding = json!({"metadata": {"namespace": "a", "name": "web-pod"}, "spec": {}});
+        let api = cluster::mock(move |_, path| match path.rsplit('/').next()? {
+            "policy" => Some(json!({"metadata": {}, "spec": {"resourceSelectors": [selector]}})),
+            "resourcebindings" => Some(json!({"metadata": {}, "items": [binding]})),
+            _ => Some(json!({"metadata": {}})),
+        });
+        let (api, long_ago) = (api.await, Instant::now().checked_sub(PATIENCE).unwrap());
+        for (pending_before, is_stalled) in [(2, false), (1, true)] {
+            let outcome = check(&api, "policy", "edge", &mut Some((pending_before, long_ago))).await;
+            assert_eq!(matches!(outcome, Err(Error::Stalled(..))), is_stalled, "{outcome:?}");
         }
     }
 }

@@ -5,6 +5,7 @@ mod failover;
 mod flags;
 mod newest;
 mod promotion;
+mod unusual_objects;
 
 use std::process::Command;
 

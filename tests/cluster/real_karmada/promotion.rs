@@ -14,7 +14,7 @@ use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 
 /// Runs `promote`. Returns the exit code, the rows of the tree (such as `Secret pull Promoted`) and the whole output.
-fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
+pub fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
     let result = Command::new(PROGRAM)
         .args(["promote", "--timeout=3m", "-n", &site.namespace])
         .args(words.split(' '))
@@ -34,7 +34,7 @@ fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
 }
 
 #[track_caller]
-fn assert_promotes(site: &Site, words: &str, expected: &str) -> String {
+pub fn assert_promotes(site: &Site, words: &str, expected: &str) -> String {
     let (code, mut rows, printed) = promote(site, words);
     let mut expected: Vec<_> = expected.split(", ").collect();
     rows.sort();

@@ -4,45 +4,56 @@
 use super::state::Walk;
 use crate::api::ObjectOutcome::{Failed, Planned};
 use crate::cluster::{self, Cluster, in_parallel};
-use crate::controller::error::in_karmada;
-use crate::controller::promotion::scratch::scratch_of;
-use crate::object::{Id, Kind};
+use crate::controller::promotion::explain;
+use crate::controller::promotion::scratch::{Scratch, scratch_of};
+use crate::object::{Id, Kind, to_json};
 use crate::progress::Error;
-use crate::promotion::Entry;
 use crate::promotion::interpreters::Interpreter;
 use crate::promotion::template::{self, LiveObject};
+use crate::promotion::{Entry, services};
+
+/// Above this size, the Work that holds an object may be too large for etcd.
+const LARGE: usize = 1 << 20;
 
 /// Creates a copy of each object that has an interpreter. Other new templates get a dry run, except for the
-/// simplest kinds. An object fails if the API server changes its copy, because the change would reach the member
-/// and might restart pods. Returns the UIDs of the unchanged copies.
+/// simplest kinds. An object fails if the API server refuses or changes its copy, because the change would reach the
+/// member and might restart pods. Returns the UIDs of the unchanged copies.
 pub async fn create_copies(walk: &mut Walk<'_, '_>, indexes: &[usize]) -> Result<Vec<(usize, Option<String>)>, Error> {
     let mut copies = Vec::new();
     for index in indexes {
-        let Entry { id, outcome, .. } = &walk.entries[*index];
-        let dry_run = walk.interpreter(&id.kind) == Interpreter::None;
-        let skips_dry_run = [Kind::ConfigMap, Kind::Secret, Kind::ServiceAccount, Kind::Namespace].contains(&id.kind);
-        if !dry_run || (*outcome == Planned && !skips_dry_run) {
+        let Entry { id, outcome, template, .. } = &walk.entries[*index];
+        let (is_queried, is_new) = (walk.interpreter(&id.kind) != Interpreter::None, *outcome == Planned);
+        let is_simple = [Kind::ConfigMap, Kind::Secret, Kind::ServiceAccount, Kind::Namespace].contains(&id.kind);
+        let is_large = is_new && to_json(template).len() > LARGE;
+        // A dry run does not check whether a node port is free, or within the API server's range.
+        let dry_run = !(is_queried || is_new && services::has_node_ports(&id.kind, template));
+        if is_queried || is_large || (is_new && !is_simple) {
             walk.scratch.ensure_namespace(id.namespace()).await?;
-            copies.push((*index, dry_run));
+            copies.push((*index, dry_run, is_large));
         }
     }
-    let results = in_parallel(copies.iter().map(|(index, dry_run)| {
-        walk.scratch.create_copy(&walk.entries[*index].id, &walk.entries[*index].template, *dry_run)
-    }))
-    .await;
+    let scratch = &*walk.scratch;
+    let requests = walk.entries.iter_mut().enumerate().filter_map(|(index, entry)| {
+        let &(_, dry_run, is_large) = copies.iter().find(|copy| copy.0 == index)?;
+        Some(async move { (index, create_copy(scratch, entry, dry_run, is_large).await) })
+    });
     let mut uids = Vec::new();
-    for ((index, _), result) in copies.into_iter().zip(results) {
+    for (index, result) in in_parallel(Vec::from_iter(requests)).await {
         let entry = &mut walk.entries[index];
         let stored = match result {
-            Err(cluster::Error::Refused { code: 400 | 403 | 422, message, .. }) => {
-                entry.exclude(Failed, template::refusal(&entry.id, &message));
+            Ok(stored) => stored,
+            Err(error) => {
+                entry.exclude(Failed, explain(&entry.id, error)?);
                 continue;
             }
-            stored => stored.map_err(in_karmada)?,
         };
+        if entry.overrides_ip_families {
+            let id = services::override_id(&walk.policy, &entry.id);
+            entry.notes.push(format!("Karmada's API server lacks its IP family, so the {id} keeps its addresses"));
+        }
         let uid = stored.metadata.uid.clone();
         let mut changes = template::differences(
-            &template::for_query(&entry.id.kind, &entry.template),
+            &template::for_query(&entry.id.kind, &entry.storable(entry.template.clone())),
             &template::of(&entry.id.kind, stored),
         );
         changes.retain(|change| !change.is_added || change.path.starts_with("spec.template."));
@@ -57,6 +68,26 @@ pub async fn create_copies(walk: &mut Walk<'_, '_>, indexes: &[usize]) -> Result
         }
     }
     Ok(uids)
+}
+
+async fn create_copy(
+    scratch: &Scratch<'_>,
+    entry: &mut Entry,
+    dry_run: bool,
+    is_large: bool,
+) -> Result<LiveObject, cluster::Error> {
+    if is_large {
+        scratch.store_in_work(&entry.id, &entry.template).await?;
+    }
+    match scratch.create_copy(&entry.id, &entry.template, dry_run).await {
+        Err(cluster::Error::Refused { code: 422, message, .. })
+            if entry.id.kind == Kind::Service && services::is_about_ip_families(&message) =>
+        {
+            entry.overrides_ip_families = true;
+            scratch.create_copy(&entry.id, &entry.storable(entry.template.clone()), dry_run).await
+        }
+        result => result,
+    }
 }
 
 /// Returns Karmada's template of this name. A temporary copy is not a template, so this deletes it and returns `None`.

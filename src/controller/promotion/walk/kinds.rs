@@ -17,7 +17,13 @@ use crate::promotion::{IncludedBy, scratch};
 pub async fn ensure_kind(walk: &mut Walk<'_, '_>, index: usize) -> Result<bool, Error> {
     let (api, kind) = (walk.scratch.api, walk.entries[index].id.kind.clone());
     let id = Kind::Crd.named(format!("{}.{}", kind.plural(), kind.group()));
-    let mut is_served = karmada_serves(walk, &kind).await?;
+    let served = walk.in_karmada.find(kind.api_version(), kind.name()).await.map_err(in_karmada)?;
+    let mut is_served = served.is_some();
+    if served.is_some_and(|served| served.namespaced != walk.entries[index].id.namespace.is_some()) {
+        let message = format!("{id} has another scope in Karmada than in the member; give both the same CRD");
+        walk.entries[index].exclude(Failed, message);
+        return Ok(false);
+    }
     if walk.entries[index].outcome != Planned || (is_served && (!kind.group().contains('.') || walk.seen.contains(&id)))
     {
         return Ok(is_served);

@@ -3,12 +3,11 @@
 
 mod copies;
 mod kinds;
+mod notes;
 mod state;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
-
-use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 
 use super::scratch::Scratch;
 use crate::api::ObjectOutcome::{Absent, Failed, Planned, Reused, Skipped};
@@ -20,8 +19,9 @@ use crate::desired::provider::parse_selector;
 use crate::object::{Id, Kind, to_json};
 use crate::progress::Error;
 use crate::promotion::interpreters::{self, Dependency, Interpreter, Registered};
+use crate::promotion::notes::{about_fields, about_manager};
 use crate::promotion::template::{self, LiveObject};
-use crate::promotion::{Entry, IncludedBy, Placement, existing, policy};
+use crate::promotion::{Entry, IncludedBy, Placement, existing, obstacles, policy, services};
 use copies::{create_copies, read_template};
 use kinds::ensure_kind;
 use state::Walk;
@@ -61,7 +61,9 @@ pub async fn run(
         }
         add_dependencies(&mut walk, level).await?;
     }
-    retain_autoscaled_replicas(&mut walk).await
+    obstacles::check_names(walk.entries);
+    notes::list_claims(&mut walk).await?;
+    notes::retain_autoscaled_replicas(&mut walk).await
 }
 
 async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result<(), Error> {
@@ -129,7 +131,9 @@ async fn read_from_member(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Resul
             entry.exclude(Skipped, reason);
         }
         entry.applied_from = object.metadata.annotations.as_ref().and_then(|all| all.get(TEMPLATE_UID)).cloned();
+        entry.notes.extend(about_manager(&object.metadata));
         entry.template = template::of(&entry.id.kind, object);
+        entry.notes.extend(about_fields(&entry.id.kind, &entry.template));
         walk.bytes += to_json(&entry.template).len();
     }
     walk.ensure_within_limits()
@@ -166,7 +170,14 @@ async fn add_dependencies(walk: &mut Walk<'_, '_>, level: Range<usize>) -> Resul
         stored.extend(create_copies(walk, batch).await?);
         walk.ensure_within_limits()?;
     }
+    let holds_ports = |entry: &&Entry| services::has_node_ports(&entry.id.kind, &entry.template);
+    let with_ports = indexes.iter().map(|index| &walk.entries[*index]).filter(holds_ports);
+    let with_ports = Vec::from_iter(with_ports.map(|entry| entry.id.clone()));
     let mut answers = query_dependencies(walk, stored).await?;
+    // These copies hold the node ports that the templates need.
+    for deleted in in_parallel(with_ports.iter().map(|id| walk.scratch.delete_copy(id))).await {
+        deleted.map_err(in_karmada)?;
+    }
 
     for index in indexes {
         let Entry { id, template, message, .. } = &mut walk.entries[index];
@@ -250,29 +261,5 @@ async fn add_dependency(
         included_by,
     )?;
     walk.entries[known..].iter_mut().for_each(|entry| entry.exclude(Absent, cause));
-    Ok(())
-}
-
-/// Labels the workloads that have an autoscaler in the member. Otherwise Karmada would reset their replicas each
-/// time that the autoscaler changes them.
-async fn retain_autoscaled_replicas(walk: &mut Walk<'_, '_>) -> Result<(), Error> {
-    let is_scalable = |entry: &Entry| entry.outcome == Planned && entry.template["spec"]["replicas"].is_number();
-    let namespaces: BTreeSet<_> =
-        walk.entries.iter().filter(|entry| is_scalable(entry)).filter_map(|entry| entry.id.namespace.clone()).collect();
-    for namespace in namespaces {
-        let autoscalers: Vec<HorizontalPodAutoscaler> =
-            walk.member.list(Kind::Autoscaler, &namespace, "").await.map_err(in_member)?;
-        let targets = autoscalers.iter().filter_map(|autoscaler| Some(&autoscaler.spec.as_ref()?.scale_target_ref));
-        let targets = BTreeSet::from_iter(targets.map(|target| (target.kind.as_str(), target.name.as_str())));
-        for entry in walk.entries.iter_mut().filter(|entry| is_scalable(entry) && entry.id.namespace() == namespace) {
-            if targets.contains(&(entry.id.kind.name(), &entry.id.name)) {
-                entry.template["metadata"]["labels"][policy::RETAIN_REPLICAS] = "true".into();
-                entry.message = Some(match entry.id.kind {
-                    Kind::Deployment => "the member's autoscaler keeps control of its replicas".into(),
-                    _ => "Karmada will override the member's autoscaler, unless an interpreter retains replicas".into(),
-                });
-            }
-        }
-    }
     Ok(())
 }
