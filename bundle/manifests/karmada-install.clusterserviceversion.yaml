@@ -460,6 +460,9 @@ spec:
       - description: The KarmadaInstall to promote into. It cannot change.
         displayName: Install Ref
         path: installRef
+      - description: "Namespaces of the member to promote whole: the objects of every kind, except those that have an owner."
+        displayName: Namespaces
+        path: namespaces
       - description: >-
           Only lists what would be promoted. A preview changes nothing in the member, and
           leaves nothing in Karmada.

@@ -30,6 +30,7 @@ use super::{NameRef, Summary};
     printcolumn(name = "Message", type_ = "string", json_path = ".status.conditions[?(@.type==\"Ready\")].message")
 )]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = rule("has(self.resources) || has(self.namespaces)", "set resources or namespaces, or both"))]
 /// What to promote, and from where.
 pub struct KarmadaPromotionSpec {
     /// The KarmadaInstall to promote into. It cannot change.
@@ -42,7 +43,13 @@ pub struct KarmadaPromotionSpec {
 
     /// The objects to promote. The operator finds their dependencies and promotes those too.
     #[schemars(length(min = 1, max = 200))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub resources: Vec<Selection>,
+
+    /// Namespaces of the member to promote whole: the objects of every kind, except those that have an owner.
+    #[schemars(length(min = 1, max = 50), inner(length(max = 63), pattern(r"^[a-z0-9]([a-z0-9-]*[a-z0-9])?$")))]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub namespaces: Vec<String>,
 
     /// Only lists what would be promoted. A preview changes nothing in the member, and leaves nothing in Karmada.
     pub preview: Option<bool>,
@@ -127,7 +134,7 @@ pub struct ObjectReport {
     pub namespace: Option<String>,
     /// Name of the object.
     pub name: String,
-    /// The entry of `spec.resources` that selects the object, or the first object that depends on it.
+    /// The entry of `spec.resources` or `spec.namespaces` that selects the object, or the first object that depends on it.
     pub included_by: String,
     /// What happened to the object.
     pub outcome: ObjectOutcome,

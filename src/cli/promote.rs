@@ -33,12 +33,13 @@ const COMMON_APIS: [&str; 7] = [
 #[command(after_help = "Examples:
   karmada-install promote -n karmada -C edge1 --from-namespace shop deployment/web --preview
   karmada-install promote -n karmada -C edge1 --from-namespace shop deploy,sts,svc,ing --all
+  karmada-install promote -n karmada -C edge1 --from-namespace shop --whole-namespace
   karmada-install promote -n karmada -C edge1 --from-namespace shop CloneSet.v1alpha1.apps.kruise.io -l app=cart
 
 Exit code: 0 when done, 3 on a timeout, 4 if the promotion is blocked, 1 on any other failure.")]
 pub struct Arguments {
     /// TYPE/NAME, or types for --selector and --all. Write a custom kind as Kind.version.group
-    #[arg(required = true, value_delimiter = ',', value_name = "TYPE[/NAME]")]
+    #[arg(required_unless_present = "whole_namespace", value_delimiter = ',', value_name = "TYPE[/NAME]")]
     resources: Vec<String>,
 
     /// Name of the Cluster in which the objects run
@@ -56,6 +57,10 @@ pub struct Arguments {
     /// For each type without a name, select all objects
     #[arg(long, conflicts_with = "selector")]
     all: bool,
+
+    /// Select the objects of every kind in --from-namespace, except those that have an owner
+    #[arg(long, requires = "from_namespace")]
+    whole_namespace: bool,
 
     /// Only show what would be promoted
     #[arg(long, visible_alias = "dry-run")]
@@ -98,7 +103,8 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         resources.push(selection(&host, &arguments, text).await?);
     }
     let (install_ref, preview) = (NameRef { name: install.name.clone() }, arguments.preview.then_some(true));
-    let spec = KarmadaPromotionSpec { install_ref, cluster: arguments.cluster.clone(), resources, preview };
+    let namespaces = Vec::from_iter(arguments.from_namespace.clone().filter(|_| arguments.whole_namespace));
+    let spec = KarmadaPromotionSpec { install_ref, cluster: arguments.cluster.clone(), resources, namespaces, preview };
     let spec = without_nulls(json!(spec));
     // The name depends on the spec, so a repeated command finds the same promotion. A preview always gets a new name.
     let prefix = arguments.from_namespace.as_ref().unwrap_or(&arguments.cluster);

@@ -1,15 +1,15 @@
 //! API discovery: the version of an API server, and the kinds that it serves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIGroupList, APIResourceList};
 use k8s_openapi::apimachinery::pkg::version::Info;
 use kube::core::ObjectMeta;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::client::{DEADLINE, PROBE_DEADLINE, api_path, get, segment};
-use super::{Cluster, Error};
+use super::{Cluster, Error, in_parallel};
 use crate::object::Kind;
 
 #[derive(Clone)]
@@ -17,6 +17,15 @@ pub struct Served {
     pub kind: Kind,
     pub namespaced: bool,
     pub short_names: Vec<String>,
+    /// False for kinds such as reviews and metrics, whose objects the server computes on request.
+    pub is_stored: bool,
+}
+
+#[derive(Default)]
+pub struct NamespacedKinds {
+    pub kinds: Vec<Kind>,
+    /// The versions of aggregated APIs whose servers do not answer.
+    pub unavailable: Vec<String>,
 }
 
 /// A cache of the kinds that one cluster serves. It makes one request for each API version.
@@ -58,6 +67,7 @@ impl Cluster {
         let served = resources.map(|one| Served {
             kind: [api_version.into(), one.kind, one.name].into(),
             namespaced: one.namespaced,
+            is_stored: ["create", "list"].iter().all(|needed| one.verbs.iter().any(|verb| verb == needed)),
             short_names: one.short_names.unwrap_or_default(),
         });
         Ok(served.collect())
@@ -74,6 +84,26 @@ impl Cluster {
             }
         }
         Ok(None)
+    }
+
+    /// Returns every namespaced kind that the server stores, once each. The version is chosen as in [`Self::preferred`].
+    pub async fn namespaced_kinds(&self) -> Result<NamespacedKinds, Error> {
+        let groups: APIGroupList = self.discover("/apis").await?.unwrap_or_default();
+        let versions = groups.groups.iter().flat_map(|group| group.preferred_version.iter().chain(&group.versions));
+        let mut versions = Vec::from_iter(std::iter::once("v1").chain(versions.map(|one| &*one.group_version)));
+        versions.dedup();
+        let answers = in_parallel(versions.iter().map(|version| self.serves(version))).await;
+        let (mut found, mut seen) = (NamespacedKinds::default(), BTreeSet::new());
+        for (version, answer) in versions.into_iter().zip(answers) {
+            match answer {
+                Err(error) if error.has_code(503) && version.contains('.') => found.unavailable.push(version.into()),
+                answer => found.kinds.extend(
+                    (answer?.into_iter().filter(|one| one.namespaced && one.is_stored).map(|one| one.kind))
+                        .filter(|kind| seen.insert((kind.group().to_owned(), kind.name().to_owned()))),
+                ),
+            }
+        }
+        Ok(found)
     }
 
     async fn discover<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Error> {

@@ -2,6 +2,7 @@
 
 pub mod existing;
 pub mod interpreters;
+pub mod namespace;
 pub mod notes;
 pub mod obstacles;
 pub mod policy;
@@ -40,6 +41,8 @@ pub struct Entry {
 pub enum IncludedBy {
     /// The index in `spec.resources`.
     Spec(usize),
+    /// The index in `spec.namespaces`.
+    Namespace(usize),
     /// The index of an earlier entry. `declared` means that Karmada's interpreter named this object as a dependency.
     /// Karmada then propagates it together with that entry.
     Entry { index: usize, declared: bool },
@@ -88,7 +91,7 @@ impl Entry {
 
     pub fn parent(&self) -> Option<usize> {
         match self.included_by {
-            IncludedBy::Spec(_) => None,
+            IncludedBy::Spec(_) | IncludedBy::Namespace(_) => None,
             IncludedBy::Entry { index, .. } => Some(index),
         }
     }
@@ -128,6 +131,7 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
         name: truncated(&entry.id.name),
         included_by: match entry.included_by {
             IncludedBy::Spec(index) => format!("spec.resources[{index}]"),
+            IncludedBy::Namespace(index) => format!("spec.namespaces[{index}]"),
             IncludedBy::Entry { index, .. } => entries[index].id.with_namespace(),
         },
         outcome: entry.outcome,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Entry, IncludedBy, Placement};
-use crate::api::KarmadaPromotion;
+use crate::api::{KarmadaPromotion, KarmadaPromotionSpec};
 use crate::karmada::{BindingSnapshot, BindingSpec, ResourceSelector, TargetCluster};
 use crate::object::{Digest, Id, Kind, Object, text_map, to_json, without_nulls};
 
@@ -25,9 +25,13 @@ pub const COMPLETE_ANNOTATION: &str = "karmada-install.io/complete";
 pub const FOLLOWERS: &str = "karmada-install.io/followers";
 pub const FOLLOWERS_FORMAT: &str = "1";
 
-/// The name has a hash of the cluster and the resources, so a change to either starts a new promotion.
+/// The name has a hash of the cluster and of what is selected, so a change to either starts a new promotion.
 pub fn name(promotion: &KarmadaPromotion) -> String {
-    let selected = without_nulls(json!([promotion.spec.cluster, promotion.spec.resources]));
+    let KarmadaPromotionSpec { cluster, resources, namespaces, .. } = &promotion.spec;
+    // Existing policies have names in whose hash there is no list of namespaces.
+    let selected =
+        if namespaces.is_empty() { json!([cluster, resources]) } else { json!([cluster, resources, namespaces]) };
+    let selected = without_nulls(selected);
     format!("{}-{:.8}", promotion.name_any(), Digest::of(&selected).to_string())
 }
 

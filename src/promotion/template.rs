@@ -38,7 +38,7 @@ const MAX_PATH: usize = 256;
 pub struct LiveObject {
     pub metadata: ObjectMeta,
     #[serde(flatten)]
-    fields: Value,
+    pub fields: Value,
 }
 
 /// Returns the reason if the object must not be promoted.
@@ -77,6 +77,7 @@ pub fn reason_to_skip(id: &Id, LiveObject { metadata, fields }: &LiveObject) -> 
         "admissionregistration.k8s.io" | "apiregistration.k8s.io" | "flowcontrol.apiserver.k8s.io" => {
             "as a template it would act on Karmada's own API server"
         }
+        group if group.ends_with(".karmada.io") => "as a template it would configure Karmada itself",
         _ if id.kind == Kind::ClusterRoleBinding && subjects.any(|subject| subject["kind"] != "ServiceAccount") => {
             "as a template it would give users permissions on Karmada's own API server"
         }

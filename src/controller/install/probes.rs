@@ -30,7 +30,7 @@ pub async fn explain(inputs: &Inputs<'_>, health: &mut Healths) {
         let latest = events.into_iter().max_by(|one, other| one.last_timestamp.cmp(&other.last_timestamp));
         let cause = latest.and_then(|event| event.message).unwrap_or("see the pod's Events".into());
         let port = component.health().port;
-        let message = format!("{id} fails its probe on port {port}: {}", one_line(&cause));
+        let message = format!("{id} fails its probe on port {port}: {}. Its log may say why", one_line(&cause));
         health.failing_probe = Some(PodProblem { reason: Reason::ProbeFailing, message, since: pod.changed });
         return;
     }

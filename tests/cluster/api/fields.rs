@@ -19,6 +19,7 @@ const NEED_PODS: [&str; 2] = ["enabled", "rotate"];
 
 /// A batch of installs that have different names and share one namespace.
 struct Batch<'a> {
+    operator_namespace: &'a str,
     site: &'a Site,
     names: Vec<String>,
 }
@@ -68,7 +69,9 @@ impl Batch<'_> {
         let objects = self
             .site
             .list(&format!("{kinds} -l app.kubernetes.io/instance\tin\t(none,{})", names.join(",")).replace(",)", ")"));
-        let state = state::of(objects, self.site);
+        // NetworkPolicies name the operator's namespace, which is also the namespace of one of the two batches.
+        let state = state::of(objects, self.site).into_iter().map(|line| line.replace(self.operator_namespace, ""));
+        let state = State::from_iter(state);
         assert_eq!(state.iter().find(|line| line.contains(state::WRONG)), None);
         state
     }
@@ -96,7 +99,8 @@ fn a_changed_field_gives_the_objects_of_a_fresh_install_and_changing_it_back_res
     for (number, chunk) in all.chunks(size).enumerate() {
         let names: Vec<_> = (0..chunk.len()).map(|index| format!("field-{}", number * size + index)).collect();
         let fields = format!("{:?}", Vec::from_iter(names.iter().zip(chunk.iter().map(|change| &change.field))));
-        let [changed, fresh] = sites.each_ref().map(|site| Batch { site, names: names.clone() });
+        let [changed, fresh] =
+            sites.each_ref().map(|site| Batch { operator_namespace: &sites[0].namespace, site, names: names.clone() });
         let (a, b): (Vec<_>, Vec<_>) = chunk.iter().map(|Change { before, after, .. }| (before, after)).unzip();
         let was_accepted = changed.create(&a);
         fresh.create(&b);

@@ -34,6 +34,7 @@ fn an_object_is_promoted_as_it_is_or_the_report_says_why_not_before_anything_is_
     fleet.check_services();
     fleet.check_notes();
     fleet.check_aggregated_role();
+    fleet.check_whole_namespace();
     fleet.check_failing_cluster_scoped_kind();
 }
 
@@ -126,6 +127,38 @@ impl Fleet {
         assert_eq!(self.edge.get("pvc/data-db-0")["metadata"]["uid"], claim);
     }
 
+    fn check_whole_namespace(&self) {
+        self.edge.run("create namespace whole");
+        let whole = self.edge.within("whole");
+        whole.define("example.com/v1", "Widget");
+        whole.apply(&object("example.com/v1", "Widget", "first", json!({})));
+        let uid = &whole.get("widget/first")["metadata"]["uid"];
+        let owners = json!([{"apiVersion": "example.com/v1", "kind": "Widget", "name": "first", "uid": uid}]);
+        whole.apply(&object("v1", "ConfigMap", "derived", json!({"metadata": {"ownerReferences": owners}})));
+        whole.run("create secret generic release --type helm.sh/release.v1");
+        whole.run("create deployment web --image none");
+        whole.run("expose deployment web --port 80");
+        let broken = json!({"group": "broken.example.com", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1,
+            "service": {"namespace": "whole", "name": "missing"}});
+        whole.apply(&object(
+            "apiregistration.k8s.io/v1",
+            "APIService",
+            "v1.broken.example.com",
+            json!({"spec": broken}),
+        ));
+
+        let (code, mut rows, printed) = promote(&self.site, "-C edge --from-namespace whole --whole-namespace");
+        rows.retain(|row| !["ServiceAccount default Skipped", "ConfigMap kube-root-ca.crt Skipped"].contains(&&**row));
+        rows.sort();
+        let expected = "APIService v1.broken.example.com Skipped, CustomResourceDefinition widgets.example.com Promoted, \
+                        Deployment web Promoted, Service web Promoted, Widget first Promoted";
+        assert_eq!((code, rows.join(", ").as_str()), (0, expected), "{printed}");
+        whole.run("delete apiservice/v1.broken.example.com");
+
+        let (code, _, printed) = promote(&self.site, "-C edge --from-namespace misspelt --whole-namespace");
+        assert!(code == 4 && printed.contains("spec.namespaces[0]: the member has no namespace misspelt"), "{printed}");
+    }
+
     fn check_aggregated_role(&self) {
         let rule = json!({"clusterRoleSelectors": [{"matchLabels": {"aggregate-to-shop": "true"}}]});
         self.create(&object(RBAC, "ClusterRole", "shop", json!({"aggregationRule": rule})));
@@ -142,13 +175,13 @@ impl Fleet {
         let spec = json!({"target": target, "customizations": {"dependencyInterpretation": script}});
         let customization = "ResourceInterpreterCustomization";
         self.karmada.apply(&object("config.karmada.io/v1alpha1", customization, "gadgets", json!({"spec": spec})));
-        let (code, _, printed) = promote(&self.site, "-C edge gadget/first");
+        let (code, _, printed) = promote(&self.site, "-C edge Gadget.v1.example.com/first");
         assert!(code == 4 && printed.contains("no dependencies of Gadget first"), "{printed}");
 
         self.edge.define_in_scope("example.com/v1", "Gizmo", "Cluster");
         self.create(&object("example.com/v1", "Gizmo", "first", json!({})));
         self.karmada.define("example.com/v1", "Gizmo");
-        let (code, rows, printed) = promote(&self.site, "-C edge gizmo/first");
+        let (code, rows, printed) = promote(&self.site, "-C edge Gizmo.v1.example.com/first");
         assert!(code == 4 && rows == ["Gizmo first Failed"] && printed.contains("scope"), "{printed}");
     }
 }

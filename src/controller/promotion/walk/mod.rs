@@ -3,6 +3,7 @@
 
 mod copies;
 mod kinds;
+mod namespaces;
 mod notes;
 mod state;
 
@@ -89,6 +90,7 @@ async fn select(walk: &mut Walk<'_, '_>, promotion: &KarmadaPromotion) -> Result
         let labels = parse_selector(&format!("{field}.selector"), resource.selector.as_ref())?.to_string();
         add_all(walk, id, &labels, IncludedBy::Spec(index)).await?;
     }
+    namespaces::select(walk, &promotion.spec.namespaces).await?;
     if walk.entries.is_empty() {
         return Err(Error::stalled(
             Reason::NotInMember,

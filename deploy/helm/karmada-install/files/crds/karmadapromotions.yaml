@@ -74,6 +74,15 @@ spec:
                 x-kubernetes-validations:
                 - message: "it cannot change: make another promotion for the other install"
                   rule: self == oldSelf
+              namespaces:
+                description: "Namespaces of the member to promote whole: the objects of every kind, except those that have an owner."
+                items:
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([a-z0-9-]*[a-z0-9])?$
+                  type: string
+                maxItems: 50
+                minItems: 1
+                type: array
               preview:
                 description: >-
                   Only lists what would be promoted. A preview changes nothing in the member, and
@@ -172,8 +181,10 @@ spec:
             required:
             - cluster
             - installRef
-            - resources
             type: object
+            x-kubernetes-validations:
+            - message: set resources or namespaces, or both
+              rule: has(self.resources) || has(self.namespaces)
           status:
             default:
               observedGeneration: -1
@@ -250,8 +261,8 @@ spec:
                       type: string
                     includedBy:
                       description: >-
-                        The entry of `spec.resources` that selects the object, or the first object that
-                        depends on it.
+                        The entry of `spec.resources` or `spec.namespaces` that selects the object, or
+                        the first object that depends on it.
                       type: string
                     kind:
                       description: Kind of the object.
