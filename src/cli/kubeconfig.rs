@@ -65,7 +65,10 @@ fn parse_user(text: &str) -> Result<String, &'static str> {
 /// Kubernetes issues no token for less than ten minutes.
 fn parse_lifetime(text: &str) -> Result<Duration, &'static str> {
     let allowed = Duration::from_mins(10)..=Duration::from_hours(720);
-    parse_duration(text).ok().filter(|lifetime| allowed.contains(lifetime)).ok_or("write minutes or hours, from 10m to 720h")
+    parse_duration(text)
+        .ok()
+        .filter(|lifetime| allowed.contains(lifetime))
+        .ok_or("write minutes or hours, from 10m to 720h")
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -59,7 +59,7 @@ pub struct Arguments {
     all: bool,
 
     /// Select the objects of every kind in --from-namespace, except those that have an owner
-    #[arg(long, requires = "from_namespace")]
+    #[arg(long, requires = "from_namespace", conflicts_with = "selector")]
     whole_namespace: bool,
 
     /// Only show what would be promoted
@@ -265,6 +265,17 @@ fn tree(objects: &[ObjectReport]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_selector_is_refused_beside_a_whole_namespace_that_would_ignore_it() {
+        let parse = |words: &str| {
+            let command = <Arguments as clap::Args>::augment_args(clap::Command::new("promote"));
+            command.try_get_matches_from(words.split(' ')).err().map(|error| error.kind())
+        };
+        let whole = "promote -n karmada -C edge --from-namespace shop --whole-namespace";
+        assert_eq!(parse(whole), None);
+        assert_eq!(parse(&format!("{whole} -l app=cart")), Some(clap::error::ErrorKind::ArgumentConflict));
+    }
 
     #[test]
     fn dependencies_are_shown_below_the_object_that_needs_them() {

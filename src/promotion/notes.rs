@@ -8,6 +8,9 @@ use crate::object::{Id, Kind};
 pub const CLAIM_STAYS: &str =
     "it stays in this member with its data; in any other cluster, the StatefulSet creates a new, empty claim";
 
+/// cert-manager puts this annotation on the Secrets that it renews. By default, they have no owner.
+pub const CERTIFICATE: &str = "cert-manager.io/certificate-name";
+
 /// Returns the name of the tool that manages the object in the member. Helm comes last, because the other tools also
 /// install charts, and the objects then have Helm's label too.
 fn manager(metadata: &ObjectMeta) -> Option<&'static str> {
@@ -16,7 +19,9 @@ fn manager(metadata: &ObjectMeta) -> Option<&'static str> {
     let is_managed_by = |tool: &str| marks().any(|(key, value)| key == "app.kubernetes.io/managed-by" && value == tool);
     // Argo CD 2 marks its objects only with app.kubernetes.io/instance, which most charts set anyway.
     let mut writers = metadata.managed_fields.iter().flatten().filter_map(|entry| entry.manager.as_deref());
-    if has(&["configmanagement.gke.io/managed"]) || is_managed_by("configmanagement.gke.io") {
+    if has(&[CERTIFICATE]) {
+        Some("cert-manager")
+    } else if has(&["configmanagement.gke.io/managed"]) || is_managed_by("configmanagement.gke.io") {
         Some("Config Sync")
     } else if has(&["kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"]) {
         Some("Flux")
@@ -68,6 +73,7 @@ mod tests {
             (json!({"labels": helm}), Some("Helm")),
             (json!({"annotations": {"meta.helm.sh/release-name": "shop"}}), Some("Helm")),
             (json!({"labels": helm, "annotations": {"argocd.argoproj.io/tracking-id": "a"}}), Some("Argo CD")),
+            (json!({"labels": helm, "annotations": {CERTIFICATE: "shop"}}), Some("cert-manager")),
             (json!({"labels": helm, "managedFields": [{"manager": "argocd-controller"}]}), Some("Argo CD")),
             (json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}}), Some("Flux")),
             (

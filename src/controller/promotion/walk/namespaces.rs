@@ -24,8 +24,8 @@ pub async fn select(walk: &mut Walk<'_, '_>, names: &[String]) -> Result<(), Err
         let mut all = BTreeMap::<Id, LiveObject>::new();
         for kind in stored.kinds.iter().filter(|kind| !namespace::is_record(kind)) {
             let objects = walk.member.list::<LiveObject>(kind.clone(), name, "").await.map_err(in_member)?;
-            let unowned = objects.into_iter().filter(|one| one.metadata.owner_references.iter().flatten().count() == 0);
-            all.extend(unowned.map(|object| (kind.id(&object.metadata), object)));
+            let needed = objects.into_iter().filter(|object| namespace::is_needed(kind, object));
+            all.extend(needed.map(|object| (kind.id(&object.metadata), object)));
             walk.ensure_within_limits()?;
         }
         let chosen = all.iter().filter(|(id, object)| !namespace::is_derived(id, object, &all));
