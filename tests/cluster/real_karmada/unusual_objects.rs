@@ -90,7 +90,14 @@ impl Fleet {
         let printed = assert_promotes(&self.site, &format!("{FROM} services --all --name services"), &rows);
         assert_eq!((specs(), printed.matches("ClusterOverridePolicy").count()), (before.clone(), 4));
 
+        // A crash after the templates were created leaves this state. The next attempt still has to name the overrides.
         let policy = self.site.get("kmp/services")["status"]["policy"].as_str().unwrap().to_owned();
+        self.karmada.run(&format!("annotate clusterpropagationpolicy/{policy} karmada-install.io/complete-"));
+        self.site.patch("kmp/services --subresource status", json!({"status": {"policy": null, "objects": null}}));
+        self.site.run(&format!("wait kmp/services --timeout 2m --for jsonpath={{.status.policy}}={policy}"));
+        let printed = assert_promotes(&self.site, &format!("{FROM} services --all --name services"), &rows);
+        assert_eq!(printed.matches("ClusterOverridePolicy").count(), 4, "{printed}");
+
         let placement = json!({"clusterAffinity": {"clusterNames": ["edge", "other"]}});
         self.karmada.patch(&format!("clusterpropagationpolicy/{policy}"), json!({"spec": {"placement": placement}}));
         for name in ["headless", "preferred", "six"] {
@@ -135,6 +142,10 @@ impl Fleet {
         let uid = &whole.get("widget/first")["metadata"]["uid"];
         let owners = json!([{"apiVersion": "example.com/v1", "kind": "Widget", "name": "first", "uid": uid}]);
         whole.apply(&object("v1", "ConfigMap", "derived", json!({"metadata": {"ownerReferences": owners}})));
+        whole.run("create service clusterip owned --tcp 80");
+        whole.patch("service/owned", json!({"metadata": {"ownerReferences": owners}}));
+        let endpoints = json!({"subsets": [{"addresses": [{"ip": "10.1.1.1"}], "ports": [{"port": 80}]}]});
+        whole.apply(&object("v1", "Endpoints", "owned", endpoints));
         whole.run("create secret generic release --type helm.sh/release.v1");
         whole.run("create deployment web --image none");
         whole.run("expose deployment web --port 80");

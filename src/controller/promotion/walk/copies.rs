@@ -47,10 +47,6 @@ pub async fn create_copies(walk: &mut Walk<'_, '_>, indexes: &[usize]) -> Result
                 continue;
             }
         };
-        if entry.overrides_ip_families {
-            let id = services::override_id(&walk.policy, &entry.id);
-            entry.notes.push(format!("Karmada's API server lacks its IP family, so the {id} keeps its addresses"));
-        }
         let uid = stored.metadata.uid.clone();
         let mut changes = template::differences(
             &template::for_query(&entry.id.kind, &entry.storable(entry.template.clone())),

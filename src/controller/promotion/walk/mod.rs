@@ -63,6 +63,7 @@ pub async fn run(
         add_dependencies(&mut walk, level).await?;
     }
     obstacles::check_names(walk.entries);
+    notes::name_overrides(&mut walk).await?;
     notes::list_claims(&mut walk).await?;
     notes::retain_autoscaled_replicas(&mut walk).await
 }

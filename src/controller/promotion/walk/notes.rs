@@ -1,5 +1,5 @@
-//! The last steps of a walk. They add no dependency, but tell the user what will happen to autoscaled replicas and to
-//! the claims of StatefulSets.
+//! The last steps of a walk. They add no dependency, but tell the user what will happen to the addresses of Services,
+//! to autoscaled replicas and to the claims of StatefulSets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,11 +7,28 @@ use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use kube::core::params::ListParams;
 
 use super::state::Walk;
-use crate::api::ObjectOutcome::{Planned, Reused, Skipped};
-use crate::controller::error::in_member;
+use crate::api::ObjectOutcome::{Planned, Promoted, Reused, Skipped};
+use crate::controller::error::{in_karmada, in_member};
 use crate::object::Kind;
 use crate::progress::Error;
-use crate::promotion::{Entry, IncludedBy, notes, policy};
+use crate::promotion::{Entry, IncludedBy, notes, policy, services};
+
+/// Names the override of each Service that needs one. A Service that an earlier attempt promoted gets no trial copy,
+/// so only Karmada can tell whether it has an override.
+pub async fn name_overrides(walk: &mut Walk<'_, '_>) -> Result<(), Error> {
+    for entry in walk.entries.iter_mut().filter(|entry| entry.id.kind == Kind::Service) {
+        let id = services::override_id(&walk.policy, &entry.id);
+        let has_override = match entry.outcome {
+            Planned => entry.overrides_ip_families,
+            Promoted => walk.scratch.api.metadata(&id).await.map_err(in_karmada)?.is_some(),
+            _ => false,
+        };
+        if has_override {
+            entry.notes.push(format!("Karmada's API server lacks its IP family, so the {id} keeps its addresses"));
+        }
+    }
+    Ok(())
+}
 
 /// Lists the claims that StatefulSets have created. A claim that is selected, or that another workload mounts, already
 /// has an entry and keeps it.
