@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::backups::{back_up, claim_location};
 use super::lasting::{etcdctl, etcdctl_at, folder_of};
 use super::members::{is_real, join, joinable};
-use super::{create_pull_secret, on_testbed, ready, running};
+use super::{create_pull_secret, on_testbed, ready, requesting_cpu, running};
 use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
@@ -76,8 +76,8 @@ fn user_config(name: &str, key: &str) -> Value {
 #[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn a_propagated_secret_leaves_no_trace_and_stays_readable_through_a_rotation_and_a_restore() {
     let [member] = EmptyCluster::start();
-    let (site, karmada) =
-        joinable("encrypted", json!({"etcd": {"replicas": 3}, "components": {"apiServer": {"replicas": 2}}}));
+    let spec = json!({"etcd": {"replicas": 3}, "components": {"apiServer": {"replicas": 2}}});
+    let (site, karmada) = joinable("encrypted", requesting_cpu("50m", spec));
     join(&site, "edge", &member, json!({}));
     karmada.run(&format!("create secret generic marked --from-literal value={MARKER}"));
     if is_real() {

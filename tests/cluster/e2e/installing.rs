@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    admin, create_pull_secret, fresh_registry, on_testbed, pods, policy, ready, release, running, with_add_ons,
+    admin, create_pull_secret, fresh_registry, on_testbed, pods, policy, ready, release, requesting_cpu, running,
+    with_add_ons,
 };
 use crate::kubectl::eventually;
 use crate::site::Site;
@@ -80,7 +81,7 @@ fn three_etcd_members_run_under_openshifts_ids_and_move_to_another_registry() {
 #[test]
 #[ignore = "needs a cluster with a node: kind, or the testbed"]
 fn a_second_install_shares_the_namespace_and_uses_the_firsts_etcd_as_external() {
-    let (site, first) = running("shared", json!({}));
+    let (site, first) = running("shared", requesting_cpu("50m", json!({})));
     let endpoint = format!("https://demo-etcd.{}.svc:2379", site.namespace);
     let external = json!({"endpoints": [endpoint], "secretRef": {"name": "etcd-client"}, "prefix": "/second"});
     let spec = on_testbed(&site, json!({"etcd": {"external": external}}));

@@ -46,6 +46,16 @@ pub fn on_testbed(site: &Site, mut spec: Value) -> Value {
     spec
 }
 
+/// Lowers the largest CPU requests. A node with two cores has no room for a rollout beside two large installs.
+pub fn requesting_cpu(cpu: &str, mut spec: Value) -> Value {
+    let resources = json!({"requests": {"cpu": cpu}});
+    spec["etcd"]["resources"] = resources.clone();
+    for component in ["apiServer", "controllerManager"] {
+        spec["components"][component]["resources"] = resources.clone();
+    }
+    spec
+}
+
 pub fn with_add_ons() -> Value {
     json!({"components": {"descheduler": {"enabled": true}, "search": {"enabled": true}, "metricsAdapter": {"enabled": true}}})
 }

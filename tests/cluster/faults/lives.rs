@@ -10,7 +10,7 @@ use crate::e2e::backups::{back_up, claim_location};
 use crate::e2e::encryption::only_key;
 use crate::e2e::lasting::{earlier_kubernetes, scale};
 use crate::e2e::members::{create_member, is_real, store_clusters};
-use crate::e2e::{admin, create_pull_secret, on_testbed, ready};
+use crate::e2e::{admin, create_pull_secret, on_testbed, ready, requesting_cpu};
 use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{eventually, object};
 
@@ -61,9 +61,7 @@ fn prepare(run: &Run) -> (EmptyCluster, String) {
 
 /// A spec with small CPU requests, because the pods of the previous run may still exist.
 fn small_spec(run: &Run) -> Value {
-    let little = json!({"resources": {"requests": {"cpu": "20m"}}});
-    let components = json!({"apiServer": little, "controllerManager": little});
-    on_testbed(&run.site, json!({"deletionPolicy": "Delete", "etcd": little, "components": components}))
+    on_testbed(&run.site, requesting_cpu("20m", json!({"deletionPolicy": "Delete"})))
 }
 
 /// The objects on the host, in the member, and in Karmada's API server if the install is Ready.
