@@ -145,7 +145,7 @@ fn running_workloads_are_promoted_without_a_restart_and_follow_their_policy_not_
         "true"
     );
     let rest = "StatefulSet db Promoted, PersistentVolumeClaim dumps Promoted, Service web Promoted, Ingress web Promoted, Secret web-tls Promoted, \
-                Job import Promoted, Pod debug Promoted, Pod db-0 Skipped";
+                PersistentVolumeClaim data-db-0 Skipped, Job import Promoted, Pod debug Promoted, Pod db-0 Skipped";
     assert_promotes(&site, &format!("{from} sts,svc,ing,jobs,pod/debug,pod/db-0 --all"), rest);
     assert_eq!(running(), before);
     assert!(other.get(&format!("namespace/{namespace}")).is_null());
