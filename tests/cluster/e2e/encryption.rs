@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::backups::{back_up, claim_location};
 use super::lasting::{etcdctl, etcdctl_at, folder_of};
-use super::members::{is_real, join, joinable};
+use super::members::{is_real, join, joinable, store_clusters};
 use super::{create_pull_secret, on_testbed, ready, requesting_cpu, running};
 use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object, output};
@@ -146,6 +146,7 @@ fn a_propagated_secret_leaves_no_trace_and_stays_readable_through_a_rotation_and
 #[ignore = "needs a cluster with a node: `make test`"]
 fn a_new_install_encrypts_from_the_start_and_moves_to_the_users_own_keys() {
     let (site, karmada) = running("own-keys", json!({"encryption": {"enabled": true}}));
+    store_clusters(&karmada);
     karmada.run(&format!("create secret generic marked --from-literal value={MARKER}"));
     assert!(only_key(&site).starts_with("secretbox:") && !marker_is_in_etcd(&site));
 
