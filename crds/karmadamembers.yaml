@@ -51,6 +51,18 @@ spec:
           spec:
             description: Which cluster to join, and what to run in it.
             properties:
+              clusterID:
+                description: |-
+                  The UID of the cluster's namespace `kube-system`. A member without `kubeconfigSecretRef` needs it. With a
+                  kubeconfig, the operator refuses to join any other cluster.
+                maxLength: 64
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: >-
+                    must be a UID, as `kubectl get namespace kube-system -o
+                    jsonpath={.metadata.uid}` prints it
+                  rule: self.matches(r'^([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$')
               clusterLabels:
                 additionalProperties:
                   type: string
@@ -373,9 +385,10 @@ spec:
                 - message: "it cannot change: delete the member, and create it for the other install"
                   rule: self == oldSelf
               kubeconfigSecretRef:
-                description: >-
-                  Secret with an administrator's kubeconfig for the cluster. It must have an
-                  HTTPS server and inline credentials.
+                description: |-
+                  Secret with an administrator's kubeconfig for the cluster. It must have an HTTPS server and inline credentials.
+                  Leave it out for a `Pull` member that the operator cannot reach.
+                nullable: true
                 properties:
                   key:
                     description: |-
@@ -396,6 +409,30 @@ spec:
                 required:
                 - name
                 type: object
+              provider:
+                description: >-
+                  The cluster's provider, such as `aws`. Policies can select clusters by it, and
+                  spread workloads over it.
+                maxLength: 63
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: >-
+                    must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                    a letter or digit
+                  rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
+              region:
+                description: >-
+                  The cluster's region. Policies can select clusters by it, and spread workloads
+                  over it.
+                maxLength: 63
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: >-
+                    must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                    a letter or digit
+                  rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
               registry:
                 description: "Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry."
                 maxLength: 200
@@ -429,21 +466,93 @@ spec:
                 x-kubernetes-validations:
                 - message: "it cannot change: delete the member, and create it in the other mode"
                   rule: self == oldSelf
+              taints:
+                description: >-
+                  Taints of the Cluster inside Karmada. The operator keeps the taints that
+                  Karmada or someone else adds.
+                items:
+                  properties:
+                    effect:
+                      description: |-
+                        `NoSchedule` keeps new workloads away, unless their policy tolerates the taint. If the install has failover,
+                        `NoExecute` also evicts running workloads.
+                      enum:
+                      - NoSchedule
+                      - NoExecute
+                      type: string
+                    key:
+                      description: The taint's key, such as `example.com/maintenance`.
+                      maxLength: 317
+                      type: string
+                      x-kubernetes-validations:
+                      - message: "must be like a label's key: an optional DNS name and '/', then letters, digits, '-', '_' and '.'"
+                        rule: >-
+                          self.matches(r'^(([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)$')
+                      - message: "Karmada itself adds and removes this taint: choose another key"
+                        rule: "!(self in ['cluster.karmada.io/not-ready', 'cluster.karmada.io/unreachable', 'karmada-install.io/failover'])"
+                    value:
+                      description: The taint's value.
+                      maxLength: 63
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: >-
+                          must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                          a letter or digit
+                        rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - key
+                - effect
+                x-kubernetes-list-type: map
+              zones:
+                description: The zones that the cluster's nodes are in. Policies can select clusters by them.
+                items:
+                  maxLength: 63
+                  type: string
+                  x-kubernetes-validations:
+                  - message: >-
+                      must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                      a letter or digit
+                    rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
+                maxItems: 64
+                type: array
             required:
             - installRef
-            - kubeconfigSecretRef
             type: object
             x-kubernetes-validations:
             - message: "clusterName cannot change: delete the member, and create it under the new name"
               rule: >-
                 has(self.clusterName) == has(oldSelf.clusterName) && (!has(self.clusterName) ||
                 self.clusterName == oldSelf.clusterName)
+            - message: >-
+                set kubeconfigSecretRef, or set syncMode to Pull if the operator cannot reach
+                the cluster
+              rule: has(self.kubeconfigSecretRef) || self.syncMode == 'Pull'
+            - message: "estimator and configSync need a route to the cluster: remove them, or set kubeconfigSecretRef"
+              rule: >-
+                has(self.kubeconfigSecretRef) || !(has(self.configSync) || (has(self.estimator)
+                && has(self.estimator.enabled) && self.estimator.enabled))
+            - message: "kubeconfigSecretRef cannot be added or removed: delete the member, and create it again"
+              rule: has(self.kubeconfigSecretRef) == has(oldSelf.kubeconfigSecretRef)
           status:
             default:
               observedGeneration: -1
             description: The state that the operator last observed.
             nullable: true
             properties:
+              agentCertificateExpiry:
+                description: >-
+                  For a member without a kubeconfig, the expiry time of the last certificate that
+                  its agent is known to use.
+                format: date-time
+                nullable: true
+                type: string
               clusterID:
                 description: >-
                   The UID of the cluster's `kube-system` namespace. Karmada identifies the

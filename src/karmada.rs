@@ -2,7 +2,7 @@
 //!
 //! A merge patch replaces a whole list. So the entries of a list that a promotion patches keep their unknown fields.
 
-use k8s_openapi::api::core::v1::{ObjectReference, SecretReference};
+use k8s_openapi::api::core::v1::{ObjectReference, SecretReference, Taint};
 use kube::core::ObjectMeta;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use crate::object::annotation;
 
 /// A Cluster. The name `Cluster` alone means a client for an API server.
 pub type KarmadaCluster = Resource<ClusterSpec, ClusterStatus>;
-pub type Work = Resource<WorkSpec>;
+pub type Work = Resource<WorkSpec, WorkStatus>;
 /// A ClusterPropagationPolicy.
 pub type Policy = Resource<PolicySpec>;
 /// A ResourceBinding or a ClusterResourceBinding.
@@ -22,7 +22,7 @@ pub type Binding = Resource<BindingSpec, BindingStatus>;
 /// A ResourceInterpreterCustomization.
 pub type Customization = Resource<CustomizationSpec>;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Resource<Spec, Status = IgnoredAny> {
     pub metadata: ObjectMeta,
     #[serde(default)]
@@ -40,13 +40,25 @@ pub struct ClusterSpec {
     pub proxy_url: Option<String>,
     #[serde(rename = "insecureSkipTLSVerification", skip_serializing_if = "std::ops::Not::not")]
     pub insecure_skip_tls_verification: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub secret_ref: Option<SecretReference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub impersonator_secret_ref: Option<SecretReference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zones: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taints: Option<Vec<Taint>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct ClusterStatus {
     pub conditions: Option<Vec<Condition>>,
+    #[serde(rename = "kubernetesVersion")]
+    pub kubernetes_version: Option<String>,
 }
 
 impl KarmadaCluster {
@@ -77,8 +89,25 @@ pub struct WorkSpec {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub struct WorkStatus {
+    pub conditions: Option<Vec<Condition>>,
+    pub manifest_statuses: Option<Vec<ManifestStatus>>,
+}
+
+/// What the agent reports about one object of a Work.
+#[derive(Deserialize)]
+pub struct ManifestStatus {
+    pub identifier: ObjectReference,
+    /// The content depends on the kind, and on the user's interpreters.
+    #[serde(default)]
+    pub status: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct PolicySpec {
     pub resource_selectors: Option<Vec<ResourceSelector>>,
+    pub preserve_resources_on_deletion: Option<bool>,
 }
 
 #[derive(Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
@@ -97,6 +126,7 @@ pub struct ResourceSelector {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BindingSpec {
+    pub resource: Option<ObjectReference>,
     pub clusters: Option<Vec<TargetCluster>>,
     pub required_by: Option<Vec<BindingSnapshot>>,
     pub preserve_resources_on_deletion: Option<bool>,
@@ -130,7 +160,7 @@ pub struct BindingStatus {
     pub aggregated_status: Option<Vec<StatusInCluster>>,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Condition {
     pub r#type: String,

@@ -5,12 +5,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::AuthInfo;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use serde_json::{Map, Value, json};
 
-use crate::document;
 use crate::object::without_nulls;
+use crate::{document, tls};
 
 /// A kubeconfig feature that is refused unless the operator's administrator allows it. Inline credentials and a
 /// verified HTTPS server are always allowed. The variant names are the values of `--allow-kubeconfig`.
@@ -67,8 +65,8 @@ pub struct ValidKubeconfig {
 pub fn validate(bytes: &[u8], allowed: &[Allowance]) -> Result<ValidKubeconfig, String> {
     let documents = document::values(bytes)
         .map_err(|problem| format!("it is not valid YAML or JSON, or is too large, at line {}", problem.line))?;
-    let mut maps = documents.iter().filter(|document| document.is_object());
-    let (Some(config), None) = (maps.next(), maps.next()) else { return Err("it must be one kubeconfig".into()) };
+    // kubectl also reads only the first document.
+    let config = documents.iter().find(|document| document.is_object()).ok_or("it must be one kubeconfig")?;
     let context = match (text(config, "current-context"), config["contexts"].as_array().map(Vec::as_slice)) {
         (None, Some([only])) => &only["context"],
         (name, _) => entry(config, "context", name).ok_or("current-context names none of its contexts")?.1,
@@ -108,6 +106,9 @@ fn endpoint(cluster: &Value) -> Result<(Endpoint, http::Uri), (&'static str, &'s
     let address = |field| {
         let url = text(cluster, field)
             .filter(|text| text.len() <= MAX_URL)
+            .map(
+                |text| if field == "server" && !text.contains("://") { format!("https://{text}") } else { text.into() },
+            )
             .and_then(|text| text.trim_end_matches('/').parse::<http::Uri>().ok());
         url.filter(|url| {
             url.scheme().is_some() && url.host().is_some_and(|host| !host.is_empty()) && url.query().is_none()
@@ -137,7 +138,8 @@ fn endpoint(cluster: &Value) -> Result<(Endpoint, http::Uri), (&'static str, &'s
 }
 
 fn decode_ca(encoded: &str) -> Option<String> {
-    let pem = String::from_utf8(BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?).ok()?;
+    let bytes = BASE64_STANDARD.decode(encoded.split_whitespace().collect::<String>()).ok()?;
+    let pem = String::from_utf8_lossy(&bytes).into_owned();
     (!certificates(&pem).is_empty()).then_some(pem)
 }
 
@@ -178,7 +180,7 @@ fn is_set(value: &Value) -> bool {
 }
 
 fn certificates(pem: &str) -> Vec<Vec<u8>> {
-    CertificateDer::pem_slice_iter(pem.as_bytes()).map_while(Result::ok).map(|der| der.to_vec()).collect()
+    tls::certificates(pem.as_bytes()).iter().map(|der| der.to_vec()).collect()
 }
 
 impl ValidKubeconfig {
@@ -289,7 +291,7 @@ mod tests {
             (file_with(json!({"server": format!("https://edge/{}", "a".repeat(65_000))}), json!({})), "at most 2 KiB"),
             (format!("a: &a {}\nb: [{}]", "x".repeat(10_000), "*a,".repeat(99)).into(), "not valid YAML"),
             (format!("a: [{}]", "{},".repeat(300_000)).into(), "not valid YAML"),
-            (file_with(json!({"server": "hunter2"}), json!({})), "server must be"),
+            (file_with(json!({"server": "ftp://hunter2"}), json!({})), "server must be"),
             (file_with(json!({"certificate-authority-data": SECRET}), json!({})), "must be PEM"),
             (file_with(json!({}), json!({"token": "hunter2\nHost: x"})), "has a token with"),
             (file_with(json!({}), json!({"token": [SECRET]})), "wrong type"),
@@ -310,6 +312,8 @@ mod tests {
         for text in [
             format!("\u{feff}# edge\n---\n{clean}---\n").replace('\n', "\r\n"),
             clean.replace("current-context: member", ""),
+            clean.replace("https://", ""),
+            format!("{clean}---\n{}", clean.replace("edge.example", "other.example")),
         ] {
             assert_eq!(validate(text.as_bytes(), &[]).unwrap().endpoint.server, "https://edge.example:6443/k8s");
         }

@@ -30,6 +30,7 @@ mod render;
 mod state;
 mod status;
 mod telemetry;
+mod tls;
 mod validate;
 mod web;
 

@@ -312,6 +312,12 @@ spec:
         name: ""
         version: v1
       specDescriptors:
+      - description: >-
+          The UID of the cluster's namespace `kube-system`. A member without
+          `kubeconfigSecretRef` needs it. With a kubeconfig, the operator refuses to join any other
+          cluster.
+        displayName: Cluster ID
+        path: clusterID
       - description: Labels of the Cluster inside Karmada. Policies can select the cluster by them.
         displayName: Cluster Labels
         path: clusterLabels
@@ -342,9 +348,20 @@ spec:
         path: installRef
       - description: >-
           Secret with an administrator's kubeconfig for the cluster. It must have an
-          HTTPS server and inline credentials.
+          HTTPS server and inline credentials. Leave it out for a `Pull` member that the
+          operator cannot reach.
         displayName: Kubeconfig Secret Ref
         path: kubeconfigSecretRef
+      - description: >-
+          The cluster's provider, such as `aws`. Policies can select clusters by it, and
+          spread workloads over it.
+        displayName: Provider
+        path: provider
+      - description: >-
+          The cluster's region. Policies can select clusters by it, and spread workloads
+          over it.
+        displayName: Region
+        path: region
       - description: "Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry."
         displayName: Registry
         path: registry
@@ -356,11 +373,24 @@ spec:
           cluster and calls Karmada. The mode cannot change.
         displayName: Sync Mode
         path: syncMode
+      - description: >-
+          Taints of the Cluster inside Karmada. The operator keeps the taints that
+          Karmada or someone else adds.
+        displayName: Taints
+        path: taints
+      - description: The zones that the cluster's nodes are in. Policies can select clusters by them.
+        displayName: Zones
+        path: zones
       statusDescriptors:
+      - description: >-
+          For a member without a kubeconfig, the expiry time of the last certificate that
+          its agent is known to use.
+        displayName: Agent Certificate Expiry
+        path: agentCertificateExpiry
       - description: >-
           The UID of the cluster's `kube-system` namespace. Karmada identifies the
           cluster by it.
-        displayName: Cluster I D
+        displayName: Cluster ID
         path: clusterID
       - description: >-
           The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
@@ -457,6 +487,9 @@ spec:
       - description: Name of the Cluster in which the workloads run.
         displayName: Cluster
         path: cluster
+      - description: "`Run` undoes the promotion: it removes the templates and the policy from Karmada, and leaves the objects in the members. `Preview` only lists what would be removed. Removing this field after a demotion promotes again."
+        displayName: Demote
+        path: demote
       - description: The KarmadaInstall to promote into. It cannot change.
         displayName: Install Ref
         path: installRef
@@ -486,6 +519,9 @@ spec:
       - description: Number of objects with each outcome.
         displayName: Counts
         path: counts
+      - description: The result of `spec.demote`.
+        displayName: Demotion
+        path: demotion
       - description: >-
           The objects. A dependency follows the object that needs it. If there are more
           than 500, those that need attention are listed in preference to the others.
@@ -496,7 +532,7 @@ spec:
           the resource.
         displayName: Observed Generation
         path: observedGeneration
-      - description: "`Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once Karmada has applied them all in the member. Unset before any of these."
+      - description: "`Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once Karmada has applied them all in the member. Unset before any of these. `Demoting` and `Demoted` during and after a demotion."
         displayName: Phase
         path: phase
       - description: >-

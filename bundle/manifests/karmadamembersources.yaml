@@ -617,6 +617,30 @@ spec:
                       type: object
                     maxItems: 32
                     type: array
+                  provider:
+                    description: >-
+                      The cluster's provider, such as `aws`. Policies can select clusters by it, and
+                      spread workloads over it.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                        a letter or digit
+                      rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
+                  region:
+                    description: >-
+                      The cluster's region. Policies can select clusters by it, and spread workloads
+                      over it.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                        a letter or digit
+                      rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
                   registry:
                     description: "Registry of the images that run in the cluster, as `host[:port][/path]`. Default: the install's registry."
                     maxLength: 200
@@ -650,6 +674,62 @@ spec:
                     x-kubernetes-validations:
                     - message: "it cannot change: delete the member, and create it in the other mode"
                       rule: self == oldSelf
+                  taints:
+                    description: >-
+                      Taints of the Cluster inside Karmada. The operator keeps the taints that
+                      Karmada or someone else adds.
+                    items:
+                      properties:
+                        effect:
+                          description: |-
+                            `NoSchedule` keeps new workloads away, unless their policy tolerates the taint. If the install has failover,
+                            `NoExecute` also evicts running workloads.
+                          enum:
+                          - NoSchedule
+                          - NoExecute
+                          type: string
+                        key:
+                          description: The taint's key, such as `example.com/maintenance`.
+                          maxLength: 317
+                          type: string
+                          x-kubernetes-validations:
+                          - message: "must be like a label's key: an optional DNS name and '/', then letters, digits, '-', '_' and '.'"
+                            rule: >-
+                              self.matches(r'^(([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)$')
+                          - message: "Karmada itself adds and removes this taint: choose another key"
+                            rule: "!(self in ['cluster.karmada.io/not-ready', 'cluster.karmada.io/unreachable', 'karmada-install.io/failover'])"
+                        value:
+                          description: The taint's value.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: >-
+                              must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                              a letter or digit
+                            rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
+                      required:
+                      - effect
+                      - key
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - key
+                    - effect
+                    x-kubernetes-list-type: map
+                  zones:
+                    description: The zones that the cluster's nodes are in. Policies can select clusters by them.
+                    items:
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: >-
+                          must have at most 63 letters, digits, '-', '_' and '.', and begin and end with
+                          a letter or digit
+                        rule: self.matches(r'^(([A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?)?)$')
+                    maxItems: 64
+                    type: array
                 type: object
             required:
             - installRef

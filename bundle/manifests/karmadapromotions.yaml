@@ -57,6 +57,16 @@ spec:
                   rule: >-
                     self.matches('^[a-z0-9]([a-z0-9-]{0,46}[a-z0-9])?$') &&
                     !self.matches('(^|-)impersonator$')
+              demote:
+                description: |-
+                  `Run` undoes the promotion: it removes the templates and the policy from Karmada, and leaves the objects in the
+                  members. `Preview` only lists what would be removed. Removing this field after a demotion promotes again.
+                enum:
+                - Preview
+                - Run
+                - null
+                nullable: true
+                type: string
               installRef:
                 description: The KarmadaInstall to promote into. It cannot change.
                 properties:
@@ -185,6 +195,8 @@ spec:
             x-kubernetes-validations:
             - message: set resources or namespaces, or both
               rule: has(self.resources) || has(self.namespaces)
+            - message: "preview is for a promotion: remove it, and set demote to Preview to preview a demotion"
+              rule: "!(has(self.demote) && has(self.preview) && self.preview)"
           status:
             default:
               observedGeneration: -1
@@ -250,6 +262,51 @@ spec:
                   type: integer
                 description: Number of objects with each outcome.
                 type: object
+              demotion:
+                description: The result of `spec.demote`.
+                nullable: true
+                properties:
+                  counts:
+                    additionalProperties:
+                      format: int32
+                      type: integer
+                    description: Number of objects with each outcome.
+                    type: object
+                  objects:
+                    description: |-
+                      The objects inside Karmada. If there are more than 500, those that need attention are listed in preference to
+                      the others.
+                    items:
+                      properties:
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        message:
+                          description: Why the object is kept, or why it blocks the demotion.
+                          nullable: true
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object, unless it is cluster-scoped.
+                          nullable: true
+                          type: string
+                        outcome:
+                          description: What happens to the object inside Karmada.
+                          enum:
+                          - Blocked
+                          - Kept
+                          - Planned
+                          - Removed
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - outcome
+                      type: object
+                    type: array
+                type: object
               objects:
                 description: |-
                   The objects. A dependency follows the object that needs it. If there are more than 500, those that need
@@ -308,11 +365,14 @@ spec:
               phase:
                 description: |-
                   `Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once
-                  Karmada has applied them all in the member. Unset before any of these.
+                  Karmada has applied them all in the member. Unset before any of these. `Demoting` and `Demoted` during and after a
+                  demotion.
                 enum:
                 - Previewed
                 - TakingOver
                 - Promoted
+                - Demoting
+                - Demoted
                 - null
                 nullable: true
                 type: string

@@ -100,7 +100,7 @@ fn descriptor(name: &str, field: &Value) -> Value {
 fn words(name: &str) -> String {
     let spaced = |(index, c): (usize, char)| match index {
         0 => c.to_uppercase().to_string(),
-        _ if c.is_uppercase() => format!(" {c}"),
+        _ if c.is_uppercase() && !name[..index].ends_with(char::is_uppercase) => format!(" {c}"),
         _ => c.to_string(),
     };
     name.char_indices().map(spaced).collect()

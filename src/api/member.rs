@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,6 +37,19 @@ use super::{ConfigSync, DeletionPolicy, NameRef, RegistryLayout, Summary};
      && (!has(self.clusterName) || self.clusterName == oldSelf.clusterName)",
     "clusterName cannot change: delete the member, and create it under the new name",
 ))]
+#[schemars(transform = rule(
+    "has(self.kubeconfigSecretRef) || self.syncMode == 'Pull'",
+    "set kubeconfigSecretRef, or set syncMode to Pull if the operator cannot reach the cluster",
+))]
+#[schemars(transform = rule(
+    "has(self.kubeconfigSecretRef) || !(has(self.configSync) \
+     || (has(self.estimator) && has(self.estimator.enabled) && self.estimator.enabled))",
+    "estimator and configSync need a route to the cluster: remove them, or set kubeconfigSecretRef",
+))]
+#[schemars(transform = rule(
+    "has(self.kubeconfigSecretRef) == has(oldSelf.kubeconfigSecretRef)",
+    "kubeconfigSecretRef cannot be added or removed: delete the member, and create it again",
+))]
 /// Which cluster to join, and what to run in it.
 pub struct KarmadaMemberSpec {
     /// The KarmadaInstall to join. It cannot change.
@@ -50,7 +64,14 @@ pub struct KarmadaMemberSpec {
     pub cluster_name: Option<String>,
 
     /// Secret with an administrator's kubeconfig for the cluster. It must have an HTTPS server and inline credentials.
-    pub kubeconfig_secret_ref: KubeconfigRef,
+    /// Leave it out for a `Pull` member that the operator cannot reach.
+    pub kubeconfig_secret_ref: Option<KubeconfigRef>,
+
+    /// The UID of the cluster's namespace `kube-system`. A member without `kubeconfigSecretRef` needs it. With a
+    /// kubeconfig, the operator refuses to join any other cluster.
+    #[serde(rename = "clusterID")]
+    #[schemars(transform = schema::uid)]
+    pub cluster_id: Option<String>,
 
     #[serde(flatten)]
     pub settings: MemberSettings,
@@ -85,6 +106,24 @@ pub struct MemberSettings {
     #[schemars(extend("maxProperties" = 64))]
     pub cluster_labels: BTreeMap<String, String>,
 
+    /// The cluster's provider, such as `aws`. Policies can select clusters by it, and spread workloads over it.
+    #[schemars(transform = schema::label_value)]
+    pub provider: Option<String>,
+
+    /// The cluster's region. Policies can select clusters by it, and spread workloads over it.
+    #[schemars(transform = schema::label_value)]
+    pub region: Option<String>,
+
+    /// The zones that the cluster's nodes are in. Policies can select clusters by them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), transform = schema::label_values)]
+    pub zones: Vec<String>,
+
+    /// Taints of the Cluster inside Karmada. The operator keeps the taints that Karmada or someone else adds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["key", "effect"]))]
+    pub taints: Vec<ClusterTaint>,
+
     /// A scheduler-estimator for the cluster. It runs on the host cluster, with the control plane.
     pub estimator: Option<Estimator>,
 
@@ -117,6 +156,30 @@ pub enum SyncMode {
     Pull,
 }
 
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+pub struct ClusterTaint {
+    /// The taint's key, such as `example.com/maintenance`.
+    #[schemars(transform = schema::label_key, transform = rule(
+        "!(self in ['cluster.karmada.io/not-ready', 'cluster.karmada.io/unreachable', 'karmada-install.io/failover'])",
+        "Karmada itself adds and removes this taint: choose another key",
+    ))]
+    pub key: String,
+
+    /// The taint's value.
+    #[schemars(transform = schema::label_value)]
+    pub value: Option<String>,
+
+    /// `NoSchedule` keeps new workloads away, unless their policy tolerates the taint. If the install has failover,
+    /// `NoExecute` also evicts running workloads.
+    pub effect: TaintEffect,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, JsonSchema, strum::Display)]
+pub enum TaintEffect {
+    NoSchedule,
+    NoExecute,
+}
+
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 pub struct Estimator {
     /// Runs the estimator. Default: false. Turning it off removes it.
@@ -142,6 +205,10 @@ pub struct KarmadaMemberStatus {
     /// date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trust: Option<String>,
+
+    /// For a member without a kubeconfig, the expiry time of the last certificate that its agent is known to use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_certificate_expiry: Option<Time>,
 
     /// What the RootSync reports.
     #[serde(skip_serializing_if = "Option::is_none")]

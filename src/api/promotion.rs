@@ -31,6 +31,10 @@ use super::{NameRef, Summary};
 )]
 #[serde(rename_all = "camelCase")]
 #[schemars(transform = rule("has(self.resources) || has(self.namespaces)", "set resources or namespaces, or both"))]
+#[schemars(transform = rule(
+    "!(has(self.demote) && has(self.preview) && self.preview)",
+    "preview is for a promotion: remove it, and set demote to Preview to preview a demotion",
+))]
 /// What to promote, and from where.
 pub struct KarmadaPromotionSpec {
     /// The KarmadaInstall to promote into. It cannot change.
@@ -53,6 +57,16 @@ pub struct KarmadaPromotionSpec {
 
     /// Only lists what would be promoted. A preview changes nothing in the member, and leaves nothing in Karmada.
     pub preview: Option<bool>,
+
+    /// `Run` undoes the promotion: it removes the templates and the policy from Karmada, and leaves the objects in the
+    /// members. `Preview` only lists what would be removed. Removing this field after a demotion promotes again.
+    pub demote: Option<Demote>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub enum Demote {
+    Preview,
+    Run,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -96,7 +110,8 @@ pub struct KarmadaPromotionStatus {
     pub summary: Summary,
 
     /// `Previewed` after a preview. `TakingOver` once the templates and the policy are in Karmada. `Promoted` once
-    /// Karmada has applied them all in the member. Unset before any of these.
+    /// Karmada has applied them all in the member. Unset before any of these. `Demoting` and `Demoted` during and after a
+    /// demotion.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase: Option<PromotionPhase>,
 
@@ -113,6 +128,47 @@ pub struct KarmadaPromotionStatus {
     /// attention are listed in preference to the others.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub objects: Vec<ObjectReport>,
+
+    /// The result of `spec.demote`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demotion: Option<DemotionReport>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct DemotionReport {
+    /// Number of objects with each outcome.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub counts: BTreeMap<String, i32>,
+
+    /// The objects inside Karmada. If there are more than 500, those that need attention are listed in preference to
+    /// the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<DemotedObject>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct DemotedObject {
+    /// Kind of the object.
+    pub kind: String,
+    /// Namespace of the object, unless it is cluster-scoped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Name of the object.
+    pub name: String,
+    /// What happens to the object inside Karmada.
+    pub outcome: DemotionOutcome,
+    /// Why the object is kept, or why it blocks the demotion.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+}
+
+// The order matters: outcomes that need attention sort first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema, strum::Display)]
+pub enum DemotionOutcome {
+    Blocked,
+    Kept,
+    Planned,
+    Removed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -120,6 +176,8 @@ pub enum PromotionPhase {
     Previewed,
     TakingOver,
     Promoted,
+    Demoting,
+    Demoted,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

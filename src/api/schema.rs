@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::labels::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL};
 
 const DNS_LABEL: &str = "[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
+const LABEL_VALUE: &str = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?";
 const PORT: &str = ":[1-9][0-9]{0,4}";
 const PATH_PART: &str = "[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*";
 const TAG: &str = "[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}";
@@ -119,6 +120,25 @@ pub fn object_name(schema: &mut Schema) {
         &format!("{label}([.]{label})*"),
         "must be an object's name: lower-case letters, digits, '-' and '.'",
     );
+}
+
+pub fn uid(schema: &mut Schema) {
+    let remedy = "must be a UID, as `kubectl get namespace kube-system -o jsonpath={.metadata.uid}` prints it";
+    string_format(schema, 64, "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", remedy);
+}
+
+pub fn label_key(schema: &mut Schema) {
+    let remedy = "must be like a label's key: an optional DNS name and '/', then letters, digits, '-', '_' and '.'";
+    string_format(schema, 317, &format!("([a-z0-9]([a-z0-9.-]*[a-z0-9])?/)?{LABEL_VALUE}"), remedy);
+}
+
+pub fn label_value(schema: &mut Schema) {
+    let remedy = "must have at most 63 letters, digits, '-', '_' and '.', and begin and end with a letter or digit";
+    string_format(schema, 63, &format!("({LABEL_VALUE})?"), remedy);
+}
+
+pub fn label_values(schema: &mut Schema) {
+    nested(schema, "/items").into_iter().for_each(label_value);
 }
 
 pub fn is_cluster_name(field: &str) -> String {

@@ -167,6 +167,12 @@ pub enum Reason {
     ChangingEncryption,
     ConfigMapMissing,
     InvalidConfigMap,
+    TokenRefused,
+    ClusterIDMissing,
+    WaitingForAgent,
+    AgentLockedOut,
+    Demoting,
+    NotDemotable,
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use kube::ResourceExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::DynamicObject;
+use serde::de::DeserializeOwned;
 
 use crate::cluster::Cluster;
 use crate::desired::is_dns_label;
@@ -55,6 +56,15 @@ impl Flags {
             ensure!(is_dns_label(name), "{name:?} is not a valid name: write lower-case letters, digits and dashes");
         }
         Ok((cluster, namespace))
+    }
+
+    /// Reads the custom resource that a command's argument names.
+    pub async fn open_resource<T: DeserializeOwned>(&self, kind: Kind, name: &str) -> Result<(Cluster, Id, T)> {
+        let (cluster, namespace) = self.open_namespace(None).await?;
+        let id = kind.within(&namespace, name);
+        let absent = || format!("the namespace {namespace} has no {id}; see `kubectl get {} -A`", kind.plural());
+        let resource = cluster.get(&id).await?.with_context(absent)?;
+        Ok((cluster, id, resource))
     }
 
     pub async fn open(&self, name: Option<&String>) -> Result<(Cluster, Id)> {

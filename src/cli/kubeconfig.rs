@@ -99,7 +99,7 @@ pub async fn run(arguments: Arguments) -> Result<String> {
     // Whoever can edit the Secret must not be able to run a program on this machine, or to read its files.
     let edited = || format!("{id} is not as the operator writes it; delete it, and the operator creates it again");
     let valid = crate::kubeconfig::validate(kubeconfig.to_string().as_bytes(), &[]).ok().with_context(edited)?;
-    let karmada = Cluster::from_validated(&valid).await.with_context(edited)?;
+    let karmada = Cluster::from_validated(&valid).await.ok().with_context(edited)?;
     let Some(role) = &arguments.cluster_role else {
         users::revoke(&karmada, user).await?;
         print_stderr(&format!("revoked every kubeconfig of {user}"));

@@ -1,9 +1,12 @@
-//! The command line. Each command has a file. `common`, `connection`, `files`, `progress`, `sources` and `users` are
+//! The command line. Each command has a file. `common`, `connection`, `files`, `following`, `progress`, `sources` and `users` are
 //! helpers.
 
+mod agent_manifest;
 mod common;
 mod connection;
+mod demote;
 mod files;
+mod following;
 mod images;
 mod kubeconfig;
 mod manifest;
@@ -36,8 +39,12 @@ enum Command {
     Status(status::Arguments),
     /// Print the admin kubeconfig of an install, or a short-lived one with limited rights
     Kubeconfig(kubeconfig::Arguments),
+    /// Print what to apply in a pull member that the operator cannot reach
+    AgentManifest(agent_manifest::Arguments),
     /// Make Karmada manage workloads that run in a member, together with their dependencies
     Promote(promote::Arguments),
+    /// Undo a promotion, and leave its workloads running in the members
+    Demote(demote::Arguments),
     /// Write an archive for a bug report, with resources, events, logs and versions, but no Secret data
     Report(report::Arguments),
     /// Print the operator and its CRDs, for kubectl apply
@@ -63,7 +70,9 @@ pub fn main() -> ExitCode {
         Command::Render(arguments) => render::run(&arguments).and_then(print),
         Command::Status(arguments) => status::run(arguments),
         Command::Kubeconfig(arguments) => kubeconfig::run(arguments).and_then(print),
+        Command::AgentManifest(arguments) => agent_manifest::run(arguments).and_then(print),
         Command::Promote(arguments) => promote::run(arguments),
+        Command::Demote(arguments) => demote::run(arguments),
         Command::Report(arguments) => report::run(arguments).and_then(print),
         Command::Manifest(arguments) => manifest::run(arguments).and_then(print),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),

@@ -3,13 +3,14 @@
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::common::{EXIT_NOT_READY, EXIT_STALLED, Format, parse_duration, print, print_stderr, table};
+use super::common::{EXIT_STALLED, Format, parse_duration, print, print_stderr, table};
 use super::connection::Flags;
+use super::following::{follow, print_summary};
 use crate::api::{
     KarmadaPromotion, KarmadaPromotionSpec, KarmadaPromotionStatus, NameRef, ObjectOutcome, ObjectReport,
     PromotionPhase, Selection,
@@ -104,7 +105,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let (install_ref, preview) = (NameRef { name: install.name.clone() }, arguments.preview.then_some(true));
     let namespaces = Vec::from_iter(arguments.from_namespace.clone().filter(|_| arguments.whole_namespace));
-    let spec = KarmadaPromotionSpec { install_ref, cluster: arguments.cluster.clone(), resources, namespaces, preview };
+    let spec = KarmadaPromotionSpec {
+        install_ref,
+        cluster: arguments.cluster.clone(),
+        resources,
+        namespaces,
+        preview,
+        demote: None,
+    };
     let spec = without_nulls(json!(spec));
     // The name depends on the spec, so a repeated command finds the same promotion. A preview always gets a new name.
     let prefix = arguments.from_namespace.as_ref().unwrap_or(&arguments.cluster);
@@ -116,32 +124,24 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let id = install.sibling(Kind::Promotion, name);
     let was_promoted = apply(&host, &id, spec).await?;
 
-    let followed = tokio::select! {
-        followed = follow(&host, &id, &arguments) => followed,
-        _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")),
+    let is_far_enough = |status: &KarmadaPromotionStatus| {
+        arguments.no_wait && matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted))
     };
+    let followed = follow(&host, &id, arguments.timeout, is_far_enough).await;
     if arguments.preview {
         host.delete_if(&id, is_applied).await?;
     }
     let (promotion, code) = followed?;
     let status = promotion.status.clone().unwrap_or_default();
     print(arguments.output.map_or_else(|| Ok(tree(&status.objects)), |format| format.resource(&promotion))?)?;
-    let left_out = status.counts.values().sum::<i32>() - status.objects.len() as i32;
-    if left_out > 0 {
-        print_stderr(&format!("{left_out} more objects are not listed"));
-    }
-    print_stderr(status.summary.find("Ready").map_or(
-        "the operator has not reconciled the promotion yet; check that it runs and serves this namespace",
-        |ready| &ready.message,
-    ));
+    print_summary(&status, status.counts.values().sum(), status.objects.len());
     if let Some(policy) = status.policy.filter(|_| status.counts.contains_key("Promoted")) {
         print_stderr(&format!("{id} created ClusterPropagationPolicy {policy} inside Karmada"));
+        print_stderr(&format!("to back out: karmada-install demote -n {} {}", id.namespace(), id.name));
     }
     let delete_command = format!("kubectl -n {} delete karmadapromotion {}", id.namespace(), id.name);
     if was_promoted {
-        print_stderr(&format!(
-            "this is the result of an earlier run; to promote again after backing out, first run: {delete_command}"
-        ));
+        print_stderr("this is the result of an earlier run");
     } else if code != 0 && !arguments.preview {
         print_stderr(&format!("the operator keeps trying; to stop it: {delete_command}"));
     }
@@ -155,7 +155,14 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
     let earlier = host.get::<KarmadaPromotion>(id).await?;
     let status = earlier.as_ref().and_then(|earlier| earlier.status.clone()).unwrap_or_default();
     let is_same = earlier.as_ref().is_some_and(|earlier| without_nulls(json!(earlier.spec)) == spec);
+    let has_demote = earlier.as_ref().is_some_and(|earlier| earlier.spec.demote.is_some());
     let is_from_this_command = earlier.is_some_and(|earlier| is_applied(&earlier.metadata));
+    ensure!(
+        status.phase != Some(PromotionPhase::Demoting),
+        "{id} is being demoted; wait for that with `karmada-install demote -n {} {}`",
+        id.namespace(),
+        id.name
+    );
     if is_from_this_command && status.summary.true_condition("Stalled").is_some() && status.phase.is_none() {
         host.delete_if(id, is_applied).await?;
         let deleted_at = Instant::now();
@@ -168,38 +175,10 @@ async fn apply(host: &Cluster, id: &Id, spec: serde_json::Value) -> Result<bool>
         }
     }
     host.apply(&Object::with_spec(id.clone(), ObjectMeta::default(), spec), false).await?;
+    if has_demote {
+        host.merge(id, json!({"spec": {"demote": null}}), false).await?;
+    }
     Ok(is_same && status.phase == Some(PromotionPhase::Promoted))
-}
-
-async fn follow(host: &Cluster, id: &Id, arguments: &Arguments) -> Result<(KarmadaPromotion, u8)> {
-    let (started, mut last_reason) = (Instant::now(), String::new());
-    loop {
-        let promotion: KarmadaPromotion = host.get(id).await?.with_context(|| format!("{id} was deleted"))?;
-        let generation = promotion.metadata.generation;
-        let status = promotion.status.clone().filter(|status| status.summary.observed_generation == generation);
-        let status = status.unwrap_or_default();
-        if let Some(code) = exit_code(&status, arguments.no_wait, started.elapsed() > arguments.timeout) {
-            return Ok((promotion, code));
-        }
-        let waiting = status.summary.true_condition("Reconciling");
-        if let Some(waiting) = waiting.filter(|waiting| waiting.reason != last_reason) {
-            print_stderr(&waiting.message);
-            last_reason.clone_from(&waiting.reason);
-        }
-        tokio::time::sleep((started.elapsed() / 20).clamp(Duration::from_millis(100), Duration::from_secs(1))).await;
-    }
-}
-
-/// Returns `None` while the command must keep waiting.
-fn exit_code(status: &KarmadaPromotionStatus, no_wait: bool, has_timed_out: bool) -> Option<u8> {
-    let is_in_karmada = matches!(status.phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted));
-    if status.summary.true_condition("Ready").is_some() || (no_wait && is_in_karmada) {
-        Some(0)
-    } else if status.summary.true_condition("Stalled").is_some() {
-        Some(EXIT_STALLED)
-    } else {
-        has_timed_out.then_some(EXIT_NOT_READY)
-    }
 }
 
 async fn selection(host: &Cluster, arguments: &Arguments, text: &str) -> Result<Selection> {
@@ -296,22 +275,5 @@ mod tests {
         let expected = "Job a/b           Planned\n├─ Account a/b    Planned\n│  └─ Secret a/b  Planned\n\
                         └─ Map a/b        Planned\nPod a/b           Planned\n";
         assert_eq!(tree(&objects), expected);
-    }
-
-    #[test]
-    fn the_command_waits_until_the_promotion_is_done_or_stalled_or_the_time_is_up() {
-        for (condition, phase, no_wait, has_timed_out, expected) in [
-            ("Reconciling", None, true, false, None),
-            ("Reconciling", None, false, true, Some(EXIT_NOT_READY)),
-            ("Reconciling", Some("TakingOver"), false, false, None),
-            ("Reconciling", Some("TakingOver"), true, false, Some(0)),
-            ("Ready", Some("Promoted"), false, true, Some(0)),
-            ("Stalled", None, true, true, Some(EXIT_STALLED)),
-            ("Stalled", Some("TakingOver"), true, false, Some(0)),
-        ] {
-            let condition = json!({"type": condition, "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-            let status = serde_json::from_value(json!({"phase": phase, "conditions": [condition]})).unwrap();
-            assert_eq!(exit_code(&status, no_wait, has_timed_out), expected, "{condition} {phase:?}");
-        }
     }
 }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::limited;
+use super::{limited, transport};
 use crate::api::PRODUCT;
 use crate::kubeconfig::ValidKubeconfig;
 use crate::object::{Id, Kind, Object, to_json};
@@ -103,22 +103,22 @@ impl Cluster {
         Self::new(config)
     }
 
-    /// Returns `None` if the keys or certificates are unusable. kube's error is dropped, because it may quote them.
-    pub async fn from_validated(kubeconfig: &ValidKubeconfig) -> Option<Self> {
+    /// kube's own errors are dropped, because they may quote the kubeconfig.
+    pub async fn from_validated(kubeconfig: &ValidKubeconfig) -> Result<Self, &'static str> {
         let config = kubeconfig.config();
         // If the administrator allows `exec`, creating the client runs a program, which can block.
-        let made = tokio::task::spawn_blocking(|| Self::new(config));
-        tokio::time::timeout(DEADLINE, made).await.ok()?.ok()?.ok()
+        let made = tokio::task::spawn_blocking(|| transport::client(config));
+        match tokio::time::timeout(DEADLINE, made).await {
+            Ok(Ok(Ok(client))) => Ok(Self { client }),
+            Ok(Ok(Err(transport::Error::Unusable(cause)))) => Err(cause),
+            _ => Err("its certificates or credentials cannot be loaded"),
+        }
     }
 
-    pub fn new(mut config: kube::Config) -> Result<Self, Error> {
-        config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(web::USER_AGENT)));
-        config.connect_timeout = Some(DEADLINE);
-        // This also limits the first list of a watch. It must be longer than a quiet watch, which ends after 290 s.
-        config.read_timeout = Some(Duration::from_secs(320));
-        config.reset_reader_on_write = true;
-        let client = config.try_into().map_err(|error| Error::unanswered("make a client".into(), &error))?;
-        Ok(Self { client })
+    pub fn new(config: kube::Config) -> Result<Self, Error> {
+        Ok(Self {
+            client: transport::client(config).map_err(|error| Error::unanswered("make a client".into(), &error))?,
+        })
     }
 
     pub fn client(&self) -> kube::Client {

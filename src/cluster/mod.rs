@@ -7,6 +7,7 @@ mod deferred;
 mod discovery;
 pub mod lease;
 mod limited;
+mod transport;
 
 pub use applier::{Applier, in_parallel};
 pub use cache::{Cache, watch_metadata, watch_objects};

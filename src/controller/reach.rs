@@ -6,7 +6,7 @@ use super::context::Context;
 use super::error::in_karmada;
 use super::plane::ControlPlane;
 use crate::api::{KarmadaInstall, Reason};
-use crate::cluster::Cluster;
+use crate::cluster::{self, Cluster};
 use crate::karmada::KarmadaCluster;
 use crate::kubeconfig::{self, Endpoint};
 use crate::object::{Id, Kind};
@@ -51,8 +51,23 @@ pub async fn connect(context: &Context, kubeconfig: &[u8]) -> Result<(Cluster, E
         valid.endpoint.ca =
             tokio::fs::read_to_string(path).await.map_err(|error| format!("cannot read its CA file: {error}"))?;
     }
-    let cluster = Cluster::from_validated(&valid)
-        .await
-        .ok_or("its certificates or credentials cannot be loaded; correct them")?;
+    let cluster = Cluster::from_validated(&valid).await.map_err(|cause| format!("{cause}; correct it"))?;
     Ok((cluster, valid.endpoint))
+}
+
+/// `member` uses a ServiceAccount's token. Every logged-in user may read `/api`, so a refusal is about the token.
+pub async fn ensure_token_is_accepted(member: &Cluster) -> Result<(), Error> {
+    match member.probe("/api").await {
+        Err(cluster::Error::Refused { code: code @ (300..=399 | 401 | 403), .. }) => {
+            let message = format!(
+                "the member's address answers {code} to the ServiceAccount token that Karmada uses. A gateway in front \
+                 of the API server probably accepts only its own logins. Give a kubeconfig with the API server's own \
+                 address, or make the gateway accept ServiceAccount tokens (in Rancher, enable a ClusterProxyConfig for \
+                 the cluster), or use syncMode Pull without an estimator"
+            );
+            Err(Error::stalled(Reason::TokenRefused, message))
+        }
+        // The requests that follow report any other failure.
+        _ => Ok(()),
+    }
 }

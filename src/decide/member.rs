@@ -35,6 +35,18 @@ pub enum Registration<'a> {
     Taken { cluster: &'a KarmadaCluster, rival: Option<&'a str> },
 }
 
+/// `reported` comes from the cluster itself, so only a member with a kubeconfig has it.
+pub fn cluster_id(in_spec: Option<String>, reported: Option<String>) -> Result<String, Error> {
+    if let Some((_, other)) = in_spec.as_ref().zip(reported.as_ref()).filter(|(one, other)| one != other) {
+        let message =
+            format!("the kubeconfig points to the cluster with the ID {other:.64}; correct it or spec.clusterID");
+        return Err(Error::stalled(Reason::ClusterChanged, message));
+    }
+    let remedy = "a member without a kubeconfig needs spec.clusterID; set it to what this prints in the cluster: \
+                  kubectl get namespace kube-system -o jsonpath={.metadata.uid}";
+    in_spec.or(reported).ok_or_else(|| Error::stalled(Reason::ClusterIDMissing, remedy))
+}
+
 /// Fails if the Cluster name is taken, or if the cluster with this ID is already joined under another name.
 pub fn may_join(names: &MemberNames, mode: SyncMode, id: &str, registration: Registration) -> Outcome {
     let (name, stalled) = (&names.cluster, |reason, message| Err(Error::Stalled(reason, message)));
@@ -58,8 +70,8 @@ pub fn may_join(names: &MemberNames, mode: SyncMode, id: &str, registration: Reg
         _ if cluster.spec.id != id && cluster.is_managed_by(names) => stalled(
             Reason::ClusterChanged,
             format!(
-                "the kubeconfig points to a different cluster than the one joined as {name}; correct it, or delete \
-                 and recreate this member"
+                "the kubeconfig points to a different cluster than the one joined as {name}, or spec.clusterID does; \
+                 correct it, or delete and recreate this member"
             ),
         ),
         _ if cluster.spec.id != id => stalled(
@@ -80,7 +92,14 @@ pub fn may_join(names: &MemberNames, mode: SyncMode, id: &str, registration: Reg
 /// Whether the live Cluster has everything that `wanted` sets. Users may add labels, a proxy and other fields.
 pub fn is_current(live: &KarmadaCluster, wanted: &KarmadaCluster) -> bool {
     let mut spec = wanted.spec.clone();
-    spec.proxy_url = spec.proxy_url.or(live.spec.proxy_url.clone());
+    let theirs = live.spec.clone();
+    spec.proxy_url = spec.proxy_url.or(theirs.proxy_url);
+    spec.secret_ref = spec.secret_ref.or(theirs.secret_ref);
+    spec.impersonator_secret_ref = spec.impersonator_secret_ref.or(theirs.impersonator_secret_ref);
+    spec.provider = spec.provider.or(theirs.provider);
+    spec.region = spec.region.or(theirs.region);
+    spec.zones = spec.zones.or(theirs.zones);
+    spec.taints = spec.taints.or(theirs.taints);
     spec.insecure_skip_tls_verification |= live.spec.insecure_skip_tls_verification;
     let (ObjectMeta { labels, annotations, .. }, live_metadata) = (&wanted.metadata, &live.metadata);
     spec == live.spec
@@ -269,6 +288,20 @@ mod tests {
                 (gives_up, !gives_up),
                 "{cleanup:?}"
             );
+        }
+    }
+
+    #[test]
+    fn the_cluster_id_comes_from_the_spec_or_the_cluster_and_they_must_agree() {
+        for (in_spec, reported, expected) in [
+            (Some("a"), None, Ok("a")),
+            (None, Some("a"), Ok("a")),
+            (Some("a"), Some("a"), Ok("a")),
+            (Some("a"), Some("b"), Err(Some(Reason::ClusterChanged))),
+            (None, None, Err(Some(Reason::ClusterIDMissing))),
+        ] {
+            let id = cluster_id(in_spec.map(Into::into), reported.map(Into::into));
+            assert_eq!(id.as_deref().map_err(|error| reason_of::<()>(&Err(error.clone()))), expected);
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each file covers one topic, and holds the message of every wait in that topic.
 
+pub mod agent_delivery;
 pub mod backups;
 pub mod claims;
 mod decision;
@@ -15,6 +16,7 @@ pub mod pods;
 pub mod purge_modes;
 pub mod rotation;
 pub mod source;
+pub mod taints;
 pub mod upgrade;
 pub mod workloads;
 

@@ -85,6 +85,12 @@ pub fn next<'a>(
     })
 }
 
+/// The operator does not watch the providers' objects. So it polls while a cluster is not joined, and slows down for as
+/// long as nothing changes.
+pub fn poll_interval(unchanged_for: Duration) -> Duration {
+    (unchanged_for / 20).clamp(Duration::from_secs(3), Duration::from_secs(30))
+}
+
 pub fn skipped(message: impl ToString) -> Error {
     Error::stalled(Reason::ClusterSkipped, message)
 }
@@ -143,5 +149,13 @@ mod tests {
             };
             assert_eq!(step, expected, "{secrets}");
         }
+    }
+
+    #[test]
+    fn the_poll_slows_down_while_nothing_changes() {
+        assert_eq!(
+            [0, 60, 200, 86_400].map(|seconds| poll_interval(Duration::from_secs(seconds)).as_secs()),
+            [3, 3, 10, 30]
+        );
     }
 }

@@ -4,7 +4,7 @@ use super::images::Rule;
 use super::install::{Desired, Workload, distinct};
 use super::{Invalid, pods};
 use crate::api::{KarmadaInstallSpec, KarmadaMember, MemberSettings, SyncMode};
-use crate::object::Digest;
+use crate::object::{Digest, Id, Kind};
 use crate::release::Component;
 
 /// The namespace of the tokens that Karmada uses to reach a member. It exists in the member and inside Karmada.
@@ -12,6 +12,11 @@ pub const CLUSTER_NAMESPACE: &str = "karmada-cluster";
 
 /// This is shorter than Karmada's default, so that the longest cluster name still gives a valid Service name.
 pub const ESTIMATOR_PREFIX: &str = "estimator";
+
+/// Inside Karmada: the namespace of a cluster's Works.
+pub fn execution_space(cluster: &str) -> String {
+    format!("karmada-es-{cluster}")
+}
 
 pub struct DesiredMember<'a> {
     pub names: MemberNames,
@@ -27,6 +32,9 @@ pub struct DesiredMember<'a> {
 impl<'a> DesiredMember<'a> {
     pub fn new(names: MemberNames, settings: &'a MemberSettings, install: &'a Desired) -> Result<Self, Invalid> {
         pods::labels("clusterLabels", &settings.cluster_labels)?;
+        if settings.sync_mode == SyncMode::Pull {
+            ensure_agent_agrees(settings, &install.agent)?;
+        }
         let images = KarmadaInstallSpec {
             registry: settings.registry.clone().or(install.spec.registry.clone()),
             registry_layout: settings.registry_layout.or(install.spec.registry_layout),
@@ -70,6 +78,19 @@ impl<'a> DesiredMember<'a> {
     }
 }
 
+/// An agent that is given one of these flags writes the value into its Cluster. It exits if that would be a change.
+fn ensure_agent_agrees(settings: &MemberSettings, agent: &Workload) -> Result<(), Invalid> {
+    let zones = (!settings.zones.is_empty()).then(|| settings.zones.join(","));
+    for (field, value) in [("provider", &settings.provider), ("region", &settings.region), ("zones", &zones)] {
+        let flag = format!("cluster-{field}");
+        if value.as_ref().zip(agent.settings.pods.extra_args.get(&flag)).is_some_and(|(ours, theirs)| ours != theirs) {
+            let remedy = format!("the install gives every agent another {flag}; remove it from the agent's extraArgs");
+            return Err(Invalid::new(field, remedy));
+        }
+    }
+    Ok(())
+}
+
 /// The names of a member's objects. In the member and inside Karmada they match the names that karmadactl uses, so the
 /// operator can take over a cluster that karmadactl joined.
 #[derive(Clone, Debug, Default)]
@@ -96,15 +117,19 @@ impl MemberNames {
         format!("karmada-{}", self.cluster)
     }
 
-    /// Inside Karmada: the namespace of the cluster's Works.
     pub fn execution_space(&self) -> String {
-        format!("karmada-es-{}", self.cluster)
+        execution_space(&self.cluster)
     }
 
-    /// The name includes the cluster's ID, because a certificate cannot be revoked. Otherwise an old agent could act
-    /// for a later cluster of the same name.
-    pub fn agent_user(&self, cluster_id: &str) -> String {
-        format!("system:karmada:agent:{}:{:.8}", self.cluster, Digest::of(&cluster_id).to_string())
+    /// The name includes a digest of `unique`, because a certificate cannot be revoked. Otherwise an old agent could
+    /// act for a later cluster of the same name.
+    pub fn agent_user(&self, unique: &str) -> String {
+        format!("system:karmada:agent:{}:{:.8}", self.cluster, Digest::of(&unique).to_string())
+    }
+
+    /// On the host: the Secret with the agent's manifest, for a member without a kubeconfig.
+    pub fn agent_manifest(&self) -> Id {
+        Kind::Secret.within(&self.namespace, format!("{}-karmada-agent-manifest", self.member))
     }
 
     /// On the host: the estimator's Deployment, Service and Secret.
@@ -161,5 +186,14 @@ mod tests {
             MemberNames { install: "i".repeat(34), cluster, ..MemberNames::default() }.estimator()
         };
         assert!(is_dns_label(&name('a')) && name('a') != name('b'));
+    }
+
+    #[test]
+    fn a_region_is_refused_if_the_agent_would_write_another() {
+        let install = desired(json!({"components": {"agent": {"extraArgs": {"cluster-region": "north"}}}}));
+        for (mode, region, is_valid) in [("Pull", "north", true), ("Pull", "south", false), ("Push", "south", true)] {
+            let settings = serde_json::from_value(json!({"syncMode": mode, "region": region})).unwrap();
+            assert_eq!(DesiredMember::new(MemberNames::default(), &settings, &install).is_ok(), is_valid);
+        }
     }
 }

@@ -29,7 +29,7 @@ pub use images::Rule;
 pub use install::tests;
 pub use install::{CA_VALIDITY, Desired, Workload, spec_digest};
 pub use invalid::Invalid;
-pub use member::{CLUSTER_NAMESPACE, DesiredMember, ESTIMATOR_PREFIX, MemberNames};
+pub use member::{CLUSTER_NAMESPACE, DesiredMember, ESTIMATOR_PREFIX, MemberNames, execution_space};
 pub use names::*;
 pub use pods::{is_dns_label, labels as check_labels};
 pub use quantity::bytes;

@@ -1,6 +1,6 @@
 # Each preset is a value of provider.custom. deploy/rbac.yaml lets the operator read each readiness object.
 ClusterAPI:
-  secretType: cluster.x-k8s.io/secret
+  # There is no secretType, because the AKS providers set none.
   namePattern: "{cluster}-kubeconfig"
   clusterNameLabel: cluster.x-k8s.io/cluster-name
   keys: [value]
@@ -11,8 +11,9 @@ ClusterAPI:
     conditions: [ControlPlaneInitialized, ControlPlaneAvailable, ControlPlaneReady, Available, Ready]
 Hive:
   selector:
-    matchLabels:
-      hive.openshift.io/secret-type: kubeconfig
+    # The kubeconfig of an adopted cluster does not have this label.
+    matchExpressions:
+      - {key: hive.openshift.io/secret-type, operator: NotIn, values: [kubeadmincreds, merged-pull-secret]}
   clusterNameLabel: hive.openshift.io/cluster-deployment-name
   keys: [kubeconfig]
   readiness:

@@ -185,10 +185,12 @@ mod tests {
         for (preset, name, labels, owner, expected) in [
             ("ClusterAPI", "edge1-kubeconfig", capi("edge1"), "", Some("edge1")),
             ("ClusterAPI", "edge10-kubeconfig", capi("edge1"), "", None),
-            ("ClusterAPI", "edge1-user-kubeconfig", capi("edge1"), "", None),
+            // EKS and GKE write this Secret. The source passes over it, because no Cluster has that name.
+            ("ClusterAPI", "edge1-user-kubeconfig", capi("edge1-user"), "", Some("edge1-user")),
             ("ClusterAPI", "edge1-ca", capi("edge1"), "", None),
             ("ClusterAPI", "edge1-kubeconfig", json!({}), "", None),
             ("Hive", "edge1-0-x7k2p-admin-kubeconfig", hive("kubeconfig"), "", Some("edge1")),
+            ("Hive", "adopted", json!({"hive.openshift.io/cluster-deployment-name": "edge1"}), "", Some("edge1")),
             ("Hive", "edge1-0-x7k2p-admin-password", hive("kubeadmincreds"), "", None),
             ("HyperShift", "edge1-admin-kubeconfig", json!({}), "HostedCluster", Some("edge1")),
             ("HyperShift", "edge1-admin-kubeconfig", json!({}), "TenantControlPlane", None),

@@ -169,6 +169,11 @@ pub fn expiry<'a>(files: impl IntoIterator<Item = &'a SecretData>) -> Option<Cer
     Some(CertificateStatus { ca_expiry: first(true)?, leaf_expiry: first(false)? })
 }
 
+/// The expiry time of the client certificate in these files.
+pub fn client_expiry(files: &SecretData) -> Option<Timestamp> {
+    Some(ca_flag_and_expiry(files.get("client.crt")?)?.1)
+}
+
 /// Returns whether the first certificate in `pem` is a CA, and when it expires.
 pub(super) fn ca_flag_and_expiry(pem: &str) -> Option<(bool, Timestamp)> {
     let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok()?;

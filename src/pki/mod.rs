@@ -10,7 +10,7 @@ pub mod providers;
 pub mod rotation;
 mod secret;
 
-pub use authority::{Authority, clean_bundle, expiry};
+pub use authority::{Authority, clean_bundle, client_expiry, expiry};
 pub use identities::{Signer, user};
 pub use keys::Keys;
 pub use secret::{Error, SecretData, files};

@@ -1,5 +1,6 @@
 //! The parts of a promotion that need no I/O: templates, the policy, the choice of interpreter, and the report.
 
+pub mod demotion;
 pub mod existing;
 pub mod interpreters;
 pub mod namespace;
@@ -123,7 +124,6 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
     reported.sort_by_key(|(_, entry)| (entry.outcome, entry.notes.is_empty()));
     reported.truncate(MAX_REPORTED);
     reported.sort_by_key(|(index, _)| *index);
-    let truncated = |text: &str| text[..text.floor_char_boundary(320)].to_owned();
     let objects = reported.into_iter().map(|(_, entry)| ObjectReport {
         api_version: truncated(entry.id.kind.api_version()),
         kind: truncated(entry.id.kind.name()),
@@ -138,6 +138,11 @@ pub fn report(entries: &[Entry]) -> (BTreeMap<String, i32>, Vec<ObjectReport>) {
         message: entry.full_message(),
     });
     (counts, objects.collect())
+}
+
+/// Names come from members, so a report limits their length.
+fn truncated(text: &str) -> String {
+    text[..text.floor_char_boundary(320)].to_owned()
 }
 
 /// Returns a text such as `1 absent, 3 promoted`.

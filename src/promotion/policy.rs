@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use super::{Entry, IncludedBy, Placement};
 use crate::api::{KarmadaPromotion, KarmadaPromotionSpec};
 use crate::karmada::{BindingSnapshot, BindingSpec, ResourceSelector, TargetCluster};
-use crate::object::{Digest, Id, Kind, Object, text_map, to_json, without_nulls};
+use crate::object::{Digest, Id, Kind, Object, annotation, text_map, to_json, without_nulls};
 
 pub const SKIP_AUTO_PROPAGATION: &str = "namespace.karmada.io/skip-auto-propagation";
 pub const RETAIN_REPLICAS: &str = "resourcetemplate.karmada.io/retain-replicas";
@@ -47,6 +47,13 @@ pub fn selector(id: &Id) -> ResourceSelector {
     ResourceSelector { api_version, kind, namespace, name: Some(name), unknown: Map::new() }
 }
 
+/// Returns the one object that a selector names, if it has the form that a promotion writes. The kind has no plural.
+pub fn named_by(selector: &ResourceSelector) -> Option<Id> {
+    let name = selector.name.clone().filter(|name| !name.is_empty() && selector.unknown.is_empty())?;
+    let kind = [selector.api_version.clone(), selector.kind.clone(), String::new()].into();
+    Some(Id { kind, namespace: selector.namespace.clone().filter(|namespace| !namespace.is_empty()), name })
+}
+
 /// The policy selects every object by name, because Karmada propagates neither indirect dependencies nor the namespace.
 pub fn object(name: &str, cluster: &str, selectors: &[ResourceSelector], followers: &[Follower]) -> Object {
     let spec = json!({
@@ -80,6 +87,10 @@ pub fn binding(kind: &str, namespace: Option<&str>, name: &str) -> Id {
     namespace.map_or_else(|| Kind::ClusterBinding.named(&name), |namespace| Kind::Binding.within(namespace, &name))
 }
 
+pub fn binding_of(template: &Id) -> Id {
+    binding(template.kind.name(), template.namespace.as_deref(), &template.name)
+}
+
 /// A binding of another policy that must reach every cluster of `leader`, which is a binding of the promotion's policy.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Follower {
@@ -87,9 +98,17 @@ pub struct Follower {
     pub leader: Id,
 }
 
+/// Reads the followers that a policy lists. An entry that does not name two bindings is ignored.
+pub fn listed_followers(policy: &ObjectMeta) -> Vec<Follower> {
+    let mut all: Vec<Follower> =
+        annotation(policy, FOLLOWERS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+    let is_binding = |id: &Id| matches!(id.kind, Kind::Binding | Kind::ClusterBinding);
+    all.retain(|one| is_binding(&one.binding) && is_binding(&one.leader));
+    all
+}
+
 /// Karmada itself propagates only the dependencies that its interpreters name, and only within one namespace.
 pub fn followers(entries: &[Entry]) -> Vec<Follower> {
-    let binding = |id: &Id| binding(id.kind.name(), id.namespace.as_deref(), &id.name);
     let follower = |entry: &Entry| {
         let IncludedBy::Entry { index, declared } = entry.included_by else { return None };
         let mut ancestors =
@@ -99,7 +118,7 @@ pub fn followers(entries: &[Entry]) -> Vec<Follower> {
             && leader.id == entries[index].id
             && leader.id.namespace.is_some()
             && leader.id.namespace == entry.id.namespace;
-        (!is_propagated_by_karmada).then(|| Follower { binding: binding(&entry.id), leader: binding(&leader.id) })
+        (!is_propagated_by_karmada).then(|| Follower { binding: binding_of(&entry.id), leader: binding_of(&leader.id) })
     };
     entries.iter().filter(|entry| entry.placement == Placement::Borrowed).filter_map(follower).collect()
 }

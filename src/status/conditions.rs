@@ -72,6 +72,7 @@ pub fn requeue_delay(summary: &Summary, now: Timestamp) -> Duration {
         (Reason::Joining, 250),
         (Reason::Unreachable, 10_000),
         (Reason::AccessDenied, 10_000),
+        (Reason::TokenRefused, 10_000),
     ];
     let interval = intervals.iter().find(|(reason, _)| reason.to_string() == ready.reason);
     let shortest = Duration::from_millis(interval.map_or(1000, |(_, milliseconds)| *milliseconds));

@@ -12,6 +12,7 @@ mod kubectl;
 mod long;
 mod mirror;
 mod offline;
+mod openssl;
 mod operator_upgrade;
 mod real_karmada;
 mod shipped;

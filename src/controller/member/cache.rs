@@ -5,8 +5,10 @@ use std::sync::Arc;
 use super::remote::Remote;
 use crate::cluster::Applier;
 use crate::config_sync::Manifest;
+use crate::controller::context::Context;
 use crate::controller::loads::Loads;
 use crate::controller::plane::ControlPlane;
+use crate::object::{Id, Kind};
 use crate::ownership::Owner;
 
 #[derive(Default)]
@@ -14,7 +16,7 @@ pub struct ResourceCache {
     pub remote: Option<Arc<Remote>>,
     /// The applier for Karmada's API server, and the value of `Keys::trust` when its client was created.
     karmada: Option<(String, Arc<Applier>)>,
-    pub on_host: Option<Arc<Applier>>,
+    on_host: Option<Arc<Applier>>,
     /// When an unjoin began to fail at cleaning up the member.
     pub failing_since: Option<k8s_openapi::jiff::Timestamp>,
     pub manifest: Loads<Manifest>,
@@ -25,6 +27,11 @@ impl ResourceCache {
         self.karmada.take_if(|(trust, _)| *trust != plane.keys.trust());
         let fresh = || (plane.keys.trust(), Applier::new(plane.api.clone(), Owner::Claimant).into());
         self.karmada.get_or_insert_with(fresh).1.clone()
+    }
+
+    pub fn host_applier(&mut self, context: &Context, member: &Id) -> Arc<Applier> {
+        let fresh = || Applier::new(context.host.clone(), Owner::Resource(Kind::Member, member.name.clone())).into();
+        self.on_host.get_or_insert_with(fresh).clone()
     }
 
     pub fn take_repaired(&self) -> Vec<String> {

@@ -43,7 +43,7 @@ struct Contents {
 }
 
 pub struct Inventory<'a> {
-    applier: &'a Applier,
+    pub applier: &'a Applier,
     metadata: ObjectMeta,
     contents: Contents,
 }

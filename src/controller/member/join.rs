@@ -1,13 +1,12 @@
-//! The stages of a join, from a kubeconfig to a Ready Cluster: observe, validate, and then render and apply. Each stage
+//! The stages of a join, from a spec to a Ready Cluster: observe, validate, and then render and apply. Each stage
 //! is safe to repeat.
 
 use super::cache::ResourceCache;
 use super::inventory::Inventory;
 use super::joiner::Joiner;
 use super::remote::Remote;
-use super::{register, sync, workloads};
+use super::{register, sync, without_route, workloads};
 use crate::api::{KarmadaMember, KarmadaMemberStatus};
-use crate::cluster::Applier;
 use crate::controller::context::Context;
 use crate::controller::error::in_member;
 use crate::controller::reach::{read_cluster, require_plane};
@@ -15,9 +14,8 @@ use crate::controller::reconcile::StatusBuilder;
 use crate::decide;
 use crate::desired::{DesiredMember, MemberNames};
 use crate::karmada::KarmadaCluster;
-use crate::object::{Id, Kind};
+use crate::object::Id;
 use crate::observed::one_line;
-use crate::ownership::Owner;
 use crate::progress::{DONE, Outcome, Progress, done, first_cause};
 use crate::status::Conditions;
 
@@ -36,7 +34,10 @@ pub async fn run(
     builder.conditions.keep(CLUSTER_READY);
 
     // Observe. The kubeconfig comes first, so that the status reports a bad one while the install is still starting.
-    let remote = Remote::open(context, id, member, &mut cache.remote).await;
+    let remote = match &member.spec.kubeconfig_secret_ref {
+        Some(reference) => Remote::open(context, id, reference, &mut cache.remote).await.map(Some),
+        None => Ok(None),
+    };
     let plane = &match require_plane(context, install).await {
         Ok(Progress::Done(plane)) => plane,
         unready => done!(remote.clone().and(unready)),
@@ -44,21 +45,32 @@ pub async fn run(
     let cluster = read_cluster(&plane.api, &names.cluster).await?;
     let own_cluster = cluster.as_ref().filter(|cluster| cluster.is_managed_by(&names));
     set_cluster_conditions(own_cluster, &mut builder.conditions);
-    let (desired, remote) = (DesiredMember::new(names, &member.spec.settings, &plane.desired)?, &remote?);
-    let version = remote.applier.cluster.version().await.map_err(in_member)?;
-    let (cluster_id, karmada) = (remote.cluster_id().await?, &cache.karmada_applier(plane));
-    let joiner = &Joiner { context, id, member, desired, plane, remote, karmada, cluster_id, now };
+    let (desired, remote) = (DesiredMember::new(names, &member.spec.settings, &plane.desired)?, remote?);
+    let (version, reported_id) = match &remote {
+        Some(remote) => {
+            (Some(remote.applier.cluster.version().await.map_err(in_member)?), Some(remote.cluster_id().await?))
+        }
+        None => {
+            (own_cluster.and_then(|cluster| cluster.status.as_ref()?.kubernetes_version.as_deref().map(one_line)), None)
+        }
+    };
 
     // Validate, and claim the cluster.
+    let cluster_id = decide::member::cluster_id(member.spec.cluster_id.clone(), reported_id)?;
+    let (karmada, on_host) = (&cache.karmada_applier(plane), &cache.host_applier(context, id));
+    let joiner = &Joiner { context, id, member, desired, plane, karmada, on_host, cluster_id, now };
     done!(register::may_join(joiner, cluster.as_ref()).await);
+    let Some(remote) = &remote else {
+        (builder.status.cluster_id, builder.status.kubernetes_version) = (Some(joiner.cluster_id.clone()), version);
+        done!(without_route::run(joiner, cluster.as_ref(), &mut builder.status).await);
+        return decide::member::readiness(own_cluster);
+    };
     let inventory = &mut Inventory::claim(context, id, plane.keys.fingerprint(), &remote.applier).await?;
-    (builder.status.cluster_id, builder.status.kubernetes_version) = (Some(joiner.cluster_id.clone()), Some(version));
+    (builder.status.cluster_id, builder.status.kubernetes_version) = (Some(joiner.cluster_id.clone()), version);
 
     // Render and apply. Each step runs even if another fails: Config Sync may install the network that the agent needs.
-    let new_applier = || Applier::new(context.host.clone(), Owner::Resource(Kind::Member, id.name.clone())).into();
-    let registered =
-        register::run(joiner, inventory, cache.on_host.get_or_insert_with(new_applier), cluster.as_ref()).await;
-    let agent = workloads::apply_agent(joiner, inventory).await;
+    let registered = register::run(joiner, remote, inventory, cluster.as_ref()).await;
+    let agent = workloads::apply_agent(joiner, remote, inventory).await;
     if registered == DONE && agent == DONE {
         builder.status.trust = Some(plane.keys.trust());
     }

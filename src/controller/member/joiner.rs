@@ -1,46 +1,40 @@
 //! The inputs that all steps of a join share.
 
-use std::time::Duration;
-
-use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 
-use super::remote::Remote;
 use crate::api::{KarmadaMember, Reason};
 use crate::cluster::Applier;
 use crate::controller::context::Context;
-use crate::controller::error::in_member;
+use crate::controller::error::in_karmada;
 use crate::controller::plane::ControlPlane;
 use crate::desired::DesiredMember;
-use crate::object::Id;
-use crate::pki::files;
-use crate::progress::{Outcome, Progress, waiting};
-use crate::render::member::access;
+use crate::object::{Id, Object, View};
+use crate::progress::{Error, Outcome, Progress, waiting};
 
-/// Joins one member whose API server has answered.
+/// Joins one member whose cluster's ID is known.
 pub struct Joiner<'a> {
     pub context: &'a Context,
     pub id: &'a Id,
     pub member: &'a KarmadaMember,
     pub desired: DesiredMember<'a>,
     pub plane: &'a ControlPlane,
-    pub remote: &'a Remote,
     pub karmada: &'a Applier,
+    pub on_host: &'a Applier,
     pub cluster_id: String,
     pub now: Timestamp,
 }
 
 impl Joiner<'_> {
-    /// Reads a ServiceAccount's token. Retries briefly, because the member needs a moment to fill a new Secret.
-    pub async fn token(&self, account: &str) -> Outcome<String> {
-        let id = access::token(account);
-        for attempt in 1..=8 {
-            let secret: Option<Secret> = self.remote.applier.cluster.get(&id).await.map_err(in_member)?;
-            if let Some(token) = files(secret.as_ref()).remove("token") {
-                return Ok(Progress::Done(token));
-            }
-            tokio::time::sleep(Duration::from_millis(15 * attempt)).await;
-        }
-        waiting(Reason::Joining, format!("waiting for the member's controller manager to put a token into {id}"))
+    pub async fn apply_in_karmada(&self, objects: &[Object]) -> Result<(), Error> {
+        self.karmada.apply_all(objects, &View::<()>::new()).await.map_err(in_karmada)
+    }
+
+    /// Returns the address at which an agent reaches Karmada.
+    pub fn external_url(&self) -> Outcome<String> {
+        let Some(url) = self.plane.signer(self.now).external_url() else {
+            let remedy = format!("set spec.expose on KarmadaInstall {}", self.desired.names.install);
+            return waiting(Reason::NotExposed, format!("an agent needs an external address for Karmada; {remedy}"));
+        };
+        Ok(Progress::Done(url))
     }
 }

@@ -12,6 +12,7 @@ mod register;
 mod remote;
 mod sync;
 mod unjoin;
+mod without_route;
 mod workloads;
 
 use kube::core::FinalizerExt;
@@ -66,6 +67,7 @@ fn subscribe(context: &Context, id: &Id, member: &KarmadaMember, install: &Id) {
     let settings = &member.spec.settings;
     let pull_secrets = settings.image_pull_secrets.iter().map(|secret| secret.name.as_str());
     let sync_secrets = settings.config_sync.iter().flat_map(root_sync::credentials).map(|wanted| wanted.name);
-    let names = pull_secrets.chain(sync_secrets).chain([member.spec.kubeconfig_secret_ref.name.as_str()]);
+    let kubeconfig = member.spec.kubeconfig_secret_ref.iter().map(|secret| secret.name.as_str());
+    let names = pull_secrets.chain(sync_secrets).chain(kubeconfig);
     context.subscribe_to(id, names.map(|name| id.sibling(Kind::Secret, name)).chain([install.clone()]).collect());
 }

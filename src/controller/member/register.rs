@@ -1,21 +1,24 @@
 //! Creates the ServiceAccounts in a member and its Cluster in Karmada.
 
 use k8s_openapi::api::core::v1::Secret;
+use tokio::sync::MutexGuard;
 
 use super::inventory::{Inventory, Part};
 use super::joiner::Joiner;
+use super::remote::Remote;
 use super::workloads::apply_estimator;
 use crate::api::KarmadaInstall;
-use crate::cluster::Applier;
 use crate::controller::error::in_karmada;
 use crate::controller::reach::read_cluster;
 use crate::decide::member::{self as decide, Registration};
+use crate::decide::taints;
 use crate::desired::CLUSTER_NAMESPACE;
 use crate::karmada::KarmadaCluster;
-use crate::object::{Kind, Object, View};
+use crate::kubeconfig::Endpoint;
+use crate::object::Kind;
 use crate::observed::Children;
 use crate::ownership::drift_hash;
-use crate::progress::{DONE, Error, Outcome, done};
+use crate::progress::{DONE, Error, Outcome, Progress, done};
 use crate::render::member::{access, agent, estimator, namespace, registration};
 
 /// `cluster` is the Cluster that has the member's name.
@@ -36,66 +39,94 @@ pub async fn may_join(joiner: &Joiner<'_>, cluster: Option<&KarmadaCluster>) -> 
 /// This also applies the estimator, because the Cluster changes once the estimator is up.
 pub async fn run(
     joiner: &Joiner<'_>,
+    remote: &Remote,
     inventory: &mut Inventory<'_>,
-    on_host: &Applier,
     cluster: Option<&KarmadaCluster>,
 ) -> Outcome {
-    let (Joiner { desired, plane, remote, cluster_id, .. }, names) = (joiner, &joiner.desired.names);
+    let (Joiner { desired, cluster_id, .. }, names) = (joiner, &joiner.desired.names);
     done!(inventory.apply(Part::Access, &access::objects(desired)).await);
     let account = names.account();
-    let (token, impersonator) = tokio::try_join!(joiner.token(&account), joiner.token(access::IMPERSONATOR))?;
+    let (token, impersonator) = tokio::try_join!(remote.token(&account), remote.token(access::IMPERSONATOR))?;
     let (token, impersonator) = (done!(Ok::<_, Error>(token)), done!(Ok::<_, Error>(impersonator)));
-    let estimator = apply_estimator(joiner, on_host).await;
+    let estimator = apply_estimator(joiner, remote).await;
 
-    let (mut cluster, mut lock, reread) = (cluster, None, &mut None);
-    if !cluster.is_some_and(|cluster| cluster.is_managed_by(names)) {
-        lock = Some(plane.locks.joining.lock().await);
-        *reread = read_cluster(&plane.api, &names.cluster).await?;
-        cluster = reread.as_ref();
-        done!(may_join(joiner, cluster).await);
-    }
+    let (cluster, lock) = done!(lock_unless_joined(joiner, cluster).await);
     // Apply the Secrets before the Cluster. After a failed connection, Karmada needs 30 s to recover.
-    apply_in_karmada(joiner, &[namespace(CLUSTER_NAMESPACE)]).await?;
-    let is_outdated = clients_are_outdated(joiner, cluster, &token).await?;
+    joiner.apply_in_karmada(&[namespace(CLUSTER_NAMESPACE)]).await?;
+    let is_outdated = clients_are_outdated(joiner, &remote.endpoint, cluster.as_ref(), &token).await?;
     let secret = |is_outdated| registration::secret(names, &remote.endpoint, &token, is_outdated);
     let objects = [
         secret(is_outdated),
         registration::impersonator(names, &impersonator),
         estimator::external_name_service(desired),
     ];
-    apply_in_karmada(joiner, &objects).await?;
+    joiner.apply_in_karmada(&objects).await?;
     let wanted = registration::cluster(desired, cluster_id, &remote.endpoint, estimator == DONE);
-    // The Applier is not used here, because it would remove the taints and zones that users add.
-    if !cluster.is_some_and(|live| decide::is_current(live, &wanted)) {
-        let wanted = registration::cluster_object(wanted);
-        plane.api.apply(&wanted, false).await.map_err(in_karmada)?;
-        tracing::info!(object = %wanted.id, "applied");
-    }
+    apply_cluster(joiner, cluster.as_ref(), wanted).await?;
     drop(lock);
 
     if is_outdated && restart_clients(joiner).await? {
-        apply_in_karmada(joiner, &[secret(false)]).await?;
+        joiner.apply_in_karmada(&[secret(false)]).await?;
     }
     if desired.agent.is_some() {
-        apply_in_karmada(joiner, &[namespace(&names.execution_space())]).await?;
-        apply_in_karmada(joiner, &agent::rights(names, cluster_id)).await?;
+        grant_to_agent(joiner, &names.agent_user(cluster_id)).await?;
+    }
+    // An agent works without a token.
+    if desired.agent.is_none() || desired.estimator.is_some() {
+        remote.try_token(joiner.context, &token, cluster.is_some_and(|cluster| cluster.is_ready())).await?;
     }
     estimator
 }
 
-async fn apply_in_karmada(joiner: &Joiner<'_>, objects: &[Object]) -> Result<(), Error> {
-    joiner.karmada.apply_all(objects, &View::<()>::new()).await.map_err(in_karmada)
+/// Returns the current Cluster. If it is not the member's yet, also returns the lock under which it may be claimed.
+pub async fn lock_unless_joined<'a>(
+    joiner: &Joiner<'a>,
+    cluster: Option<&KarmadaCluster>,
+) -> Outcome<(Option<KarmadaCluster>, Option<MutexGuard<'a, ()>>)> {
+    let names = &joiner.desired.names;
+    if cluster.is_some_and(|cluster| cluster.is_managed_by(names)) {
+        return Ok(Progress::Done((cluster.cloned(), None)));
+    }
+    let lock = joiner.plane.locks.joining.lock().await;
+    let cluster = read_cluster(&joiner.plane.api, &names.cluster).await?;
+    done!(may_join(joiner, cluster.as_ref()).await);
+    Ok(Progress::Done((cluster, Some(lock))))
+}
+
+/// Returns the Cluster's UID. The Applier is not used here, because it would remove the fields that users add.
+pub async fn apply_cluster(
+    joiner: &Joiner<'_>,
+    live: Option<&KarmadaCluster>,
+    mut wanted: KarmadaCluster,
+) -> Result<String, Error> {
+    if let Some(live) = live {
+        taints::merge(&mut wanted, live);
+        if decide::is_current(live, &wanted) {
+            return Ok(live.metadata.uid.clone().unwrap_or_default());
+        }
+    }
+    let wanted = registration::cluster_object(wanted);
+    let applied = joiner.plane.api.apply(&wanted, false).await.map_err(in_karmada)?;
+    tracing::info!(object = %wanted.id, "applied");
+    Ok(applied.uid.unwrap_or_default())
+}
+
+pub async fn grant_to_agent(joiner: &Joiner<'_>, user: &str) -> Result<(), Error> {
+    let names = &joiner.desired.names;
+    joiner.apply_in_karmada(&[namespace(&names.execution_space())]).await?;
+    joiner.apply_in_karmada(&agent::rights(names, user)).await
 }
 
 async fn clients_are_outdated(
     joiner: &Joiner<'_>,
+    endpoint: &Endpoint,
     cluster: Option<&KarmadaCluster>,
     token: &str,
 ) -> Result<bool, Error> {
     let Some(cluster) = cluster.filter(|_| joiner.desired.agent.is_none()) else { return Ok(false) };
     let stored: Option<Secret> =
         joiner.plane.api.get(&registration::secret_id(&joiner.desired.names)).await.map_err(in_karmada)?;
-    Ok(stored.is_some_and(|stored| decide::clients_are_outdated(cluster, &stored, &joiner.remote.endpoint, token)))
+    Ok(stored.is_some_and(|stored| decide::clients_are_outdated(cluster, &stored, endpoint, token)))
 }
 
 /// Deletes the Karmada pods that watch members, and returns whether it did.

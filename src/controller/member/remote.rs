@@ -1,18 +1,22 @@
 //! Creates a client for a member from its kubeconfig Secret.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Secret;
+use parking_lot::Mutex;
 
-use crate::api::{KarmadaMember, Reason};
+use crate::api::{KubeconfigRef, Reason};
 use crate::cluster::Applier;
 use crate::controller::context::Context;
 use crate::controller::error::in_member;
-use crate::controller::reach::connect;
+use crate::controller::reach::{connect, ensure_token_is_accepted};
 use crate::kubeconfig::Endpoint;
 use crate::object::{Digest, Id, Kind};
 use crate::ownership::Owner;
-use crate::progress::Error;
+use crate::pki::files;
+use crate::progress::{Error, Outcome, Progress, waiting};
+use crate::render::member::access;
 
 const DEFAULT_KEYS: [&str; 3] = ["value", "kubeconfig", "config"];
 
@@ -20,6 +24,7 @@ pub struct Remote {
     pub applier: Applier,
     pub endpoint: Endpoint,
     kubeconfig: Digest,
+    accepted_token: Mutex<Option<Digest>>,
 }
 
 impl Remote {
@@ -27,10 +32,9 @@ impl Remote {
     pub async fn open(
         context: &Context,
         id: &Id,
-        member: &KarmadaMember,
+        reference: &KubeconfigRef,
         cached: &mut Option<Arc<Self>>,
     ) -> Result<Arc<Self>, Error> {
-        let reference = &member.spec.kubeconfig_secret_ref;
         let name = &reference.name;
         let secret: Option<Secret> = context.host.get(&id.sibling(Kind::Secret, name)).await?;
         let data = secret.ok_or_else(|| Error::secret_missing(name, "kubeconfigSecretRef"))?.data.unwrap_or_default();
@@ -51,9 +55,8 @@ impl Remote {
         let refused =
             |cause| Error::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"));
         let (cluster, endpoint) = connect(context, bytes).await.map_err(refused)?;
-        Ok(cached
-            .insert(Arc::new(Self { applier: Applier::new(cluster, Owner::Claimant), endpoint, kubeconfig }))
-            .clone())
+        let (applier, accepted_token) = (Applier::new(cluster, Owner::Claimant), Mutex::default());
+        Ok(cached.insert(Arc::new(Self { applier, endpoint, kubeconfig, accepted_token })).clone())
     }
 
     /// Returns the UID of the namespace kube-system, which Karmada uses as the cluster's ID.
@@ -61,5 +64,31 @@ impl Remote {
         let system = self.applier.cluster.metadata(&Kind::Namespace.named("kube-system")).await.map_err(in_member)?;
         let absent = || Error::retry(Reason::Unreachable, "the member has no namespace kube-system yet");
         system.and_then(|namespace| namespace.uid).ok_or_else(absent)
+    }
+
+    /// Reads a ServiceAccount's token. Retries briefly, because the member needs a moment to fill a new Secret.
+    pub async fn token(&self, account: &str) -> Outcome<String> {
+        let id = access::token(account);
+        for attempt in 1..=8 {
+            let secret: Option<Secret> = self.applier.cluster.get(&id).await.map_err(in_member)?;
+            if let Some(token) = files(secret.as_ref()).remove("token") {
+                return Ok(Progress::Done(token));
+            }
+            tokio::time::sleep(Duration::from_millis(15 * attempt)).await;
+        }
+        waiting(Reason::Joining, format!("waiting for the member's controller manager to put a token into {id}"))
+    }
+
+    /// Tries the token as Karmada will use it. While the Cluster is ready, each token is tried only once.
+    pub async fn try_token(&self, context: &Context, token: &str, is_cluster_ready: bool) -> Result<(), Error> {
+        let digest = Some(Digest::of(&token));
+        if is_cluster_ready && *self.accepted_token.lock() == digest {
+            return Ok(());
+        }
+        let unusable = |cause| Error::stalled(Reason::TokenRefused, format!("the member's token is unusable: {cause}"));
+        let (client, _) = connect(context, self.endpoint.kubeconfig(token).as_bytes()).await.map_err(unusable)?;
+        ensure_token_is_accepted(&client).await?;
+        *self.accepted_token.lock() = digest;
+        Ok(())
     }
 }

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::cache::ResourceCache;
 use super::inventory::{Inventory, Part};
 use super::remote::Remote;
-use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, Reason, SyncMode};
+use crate::api::{DeletionPolicy, KarmadaMember, KarmadaMemberStatus, KubeconfigRef, Reason, SyncMode};
 use crate::cluster::{self, Cluster, in_parallel};
 use crate::controller::context::Context;
 use crate::controller::error::{in_karmada, in_member};
@@ -24,9 +24,8 @@ use crate::karmada::{Condition, KarmadaCluster, Work};
 use crate::object::{Id, Kind, annotation};
 use crate::ownership::is_applied;
 use crate::progress::{DONE, Outcome, done, waiting};
+use crate::render::member::agent_delivery::WORK_NAMESPACE;
 use crate::render::member::{access, agent, estimator, registration};
-
-const WORK_NAMESPACE: &str = "work.karmada.io/namespace";
 
 pub async fn run(
     context: &Context,
@@ -57,7 +56,10 @@ pub async fn run(
         karmada.revoke_access().await.map_err(in_karmada)?;
     }
     // Another member's Cluster may use the same ServiceAccounts, so they must stay.
-    let cleanup = if is_foreign { DONE } else { clean_up_member(context, id, member, cache).await };
+    let cleanup = match member.spec.kubeconfig_secret_ref.as_ref().filter(|_| !is_foreign) {
+        Some(reference) => clean_up_member(context, id, &names, reference, cache).await,
+        None => DONE,
+    };
     // The operator may have crashed between the join and the status write, so the Cluster also proves a join.
     if let Some(cluster) = &cluster {
         builder.status.cluster_id.get_or_insert_with(|| cluster.spec.id.clone());
@@ -68,17 +70,27 @@ pub async fn run(
         done!(karmada.mark_unready(cluster, member.spec.settings.sync_mode, now).await);
         return karmada.delete_cluster(cluster, "waiting for Karmada to delete the Cluster").await;
     }
-    if let Some(cause) = abandoned.filter(|_| was_joined) {
-        let message = format!("Karmada's accounts stay in the cluster, if it still exists: {cause}");
+    let left_behind = match abandoned {
+        Some(cause) => Some(format!("Karmada's accounts stay in the cluster, if it still exists: {cause}")),
+        None => (member.spec.kubeconfig_secret_ref.is_none())
+            .then(|| "the agent is locked out of Karmada, but stays in the cluster; delete it there".into()),
+    };
+    if let Some(message) = left_behind.filter(|_| was_joined) {
         context.emit_event(id, &member.metadata, EventType::Warning, "LeftBehind", &message).await;
     }
     DONE
 }
 
 /// Deletes the agent and the ServiceAccounts. Config Sync stays, like every other workload.
-async fn clean_up_member(context: &Context, id: &Id, member: &KarmadaMember, cache: &mut ResourceCache) -> Outcome {
+async fn clean_up_member(
+    context: &Context,
+    id: &Id,
+    names: &MemberNames,
+    kubeconfig: &KubeconfigRef,
+    cache: &mut ResourceCache,
+) -> Outcome {
     // The Secret is often deleted together with the KarmadaMember. The cached client may still work.
-    let remote = Remote::open(context, id, member, &mut cache.remote)
+    let remote = Remote::open(context, id, kubeconfig, &mut cache.remote)
         .await
         .or_else(|error| cache.remote.clone().ok_or(error))?;
     remote.applier.cluster.version().await.map_err(in_member)?;
@@ -86,7 +98,7 @@ async fn clean_up_member(context: &Context, id: &Id, member: &KarmadaMember, cac
     done!(inventory.apply(Part::Agent, &[]).await);
     done!(inventory.apply(Part::Access, &[]).await);
     // Karmada created these two objects from a Work of this member. An annotation on them proves that.
-    let space = MemberNames::of(member).execution_space();
+    let space = names.execution_space();
     let is_ours = |live: &ObjectMeta| annotation(live, WORK_NAMESPACE) == Some(&space);
     for kind in [Kind::ClusterRoleBinding, Kind::ClusterRole] {
         remote.applier.cluster.delete_if(&kind.named(access::IMPERSONATOR), is_ours).await.map_err(in_member)?;

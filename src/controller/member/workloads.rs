@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::credentials;
 use super::inventory::{Inventory, Part};
 use super::joiner::Joiner;
-use crate::api::Reason;
+use super::remote::Remote;
 use crate::cluster::{self, Applier, Cluster};
 use crate::controller::error::in_member;
 use crate::controller::reconcile::owner_reference;
@@ -19,17 +19,14 @@ use crate::desired::{RunAs, SYSTEM_NAMESPACE, Workload};
 use crate::object::{Id, Kind, View};
 use crate::observed::Child;
 use crate::pki::files;
-use crate::progress::{DONE, Error, Outcome, done, waiting};
+use crate::progress::{DONE, Error, Outcome, done};
 use crate::render::member::{access, agent, estimator, namespace};
 use crate::render::server_files::MOUNTED;
 
-pub async fn apply_agent(joiner: &Joiner<'_>, inventory: &mut Inventory<'_>) -> Outcome {
+pub async fn apply_agent(joiner: &Joiner<'_>, remote: &Remote, inventory: &mut Inventory<'_>) -> Outcome {
     let Some(workload) = &joiner.desired.agent else { return inventory.apply(Part::Agent, &[]).await };
-    let (signer, member) = (joiner.plane.signer(joiner.now), &joiner.remote.applier);
-    let Some(server) = signer.external_url() else {
-        let remedy = format!("set spec.expose on KarmadaInstall {}", joiner.desired.names.install);
-        return waiting(Reason::NotExposed, format!("an agent needs an external address for Karmada; {remedy}"));
-    };
+    let (signer, member) = (joiner.plane.signer(joiner.now), &remote.applier);
+    let server = done!(joiner.external_url());
     let pull_secrets = credentials::pull_secrets(joiner).await?;
     // Apply the namespace first. OpenShift then annotates it with the user IDs that its pods may use.
     let system = namespace(SYSTEM_NAMESPACE);
@@ -41,18 +38,18 @@ pub async fn apply_agent(joiner: &Joiner<'_>, inventory: &mut Inventory<'_>) -> 
     let mut files =
         signer.agent(joiner.desired.names.agent_user(&joiner.cluster_id), &server, &files(stored.as_ref()))?;
     files.extend(mounted_digest(&member.cluster, SYSTEM_NAMESPACE, workload, in_member).await?);
-    let objects = agent::in_member(&joiner.desired, workload, &joiner.remote.endpoint, &files, &pull_secrets, run_as)?;
+    let objects = agent::in_member(&joiner.desired, workload, &remote.endpoint, &files, &pull_secrets, run_as)?;
     done!(inventory.apply(Part::Agent, &objects).await);
-    check_rollout_in_member(joiner, &agent::deployment()).await
+    check_rollout_in_member(joiner, member, &agent::deployment()).await
 }
 
-pub async fn apply_estimator(joiner: &Joiner<'_>, applier: &Applier) -> Outcome {
-    let (names, view) = (&joiner.desired.names, joiner.context.children.view(joiner.id));
+pub async fn apply_estimator(joiner: &Joiner<'_>, remote: &Remote) -> Outcome {
+    let (applier, names, view) = (joiner.on_host, &joiner.desired.names, joiner.context.children.view(joiner.id));
     if joiner.desired.estimator.is_none() {
         applier.prune(&estimator::KINDS, &Default::default(), &view).await?;
         return DONE;
     }
-    let kubeconfig = joiner.remote.endpoint.kubeconfig(&done!(joiner.token(access::ESTIMATOR).await));
+    let kubeconfig = remote.endpoint.kubeconfig(&done!(remote.token(access::ESTIMATOR).await));
     let stored: Option<Secret> = applier.cluster.get(&joiner.id.sibling(Kind::Secret, names.estimator())).await?;
     let mut files = joiner.plane.signer(joiner.now).estimator(names, kubeconfig, &files(stored.as_ref()))?;
     files.extend(
@@ -78,8 +75,8 @@ async fn mounted_digest(
     Ok(found.digest(references)?.map(|digest| (MOUNTED.into(), digest.to_string())))
 }
 
-pub async fn check_rollout_in_member(joiner: &Joiner<'_>, id: &Id) -> Outcome {
-    let (member, what) = (&joiner.remote.applier.cluster, format!("{id} in the member"));
+pub async fn check_rollout_in_member(joiner: &Joiner<'_>, member: &Applier, id: &Id) -> Outcome {
+    let (member, what) = (&member.cluster, format!("{id} in the member"));
     let deployment: Option<DynamicObject> = member.get(id).await.map_err(in_member)?;
     let mut children = Vec::from_iter(deployment.as_ref().map(|deployment| Child::of(&Kind::Deployment, deployment)));
     if rollout(&what, &children, joiner.now) != DONE

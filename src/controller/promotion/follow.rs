@@ -42,12 +42,7 @@ async fn follow_all(api: Cluster) {
 }
 
 pub async fn follow(api: &Cluster, policy: &ObjectMeta) -> Result<(), Error> {
-    let listed =
-        policy.annotations.as_ref().and_then(|all| serde_json::from_str::<Vec<Follower>>(all.get(FOLLOWERS)?).ok());
-    let is_binding = |one: &Follower| {
-        [&one.binding, &one.leader].iter().all(|id| [Kind::Binding, Kind::ClusterBinding].contains(&id.kind))
-    };
-    for Follower { binding, leader } in listed.unwrap_or_default().into_iter().filter(is_binding).collect::<Vec<_>>() {
+    for Follower { binding, leader } in policy::listed_followers(policy) {
         if let (Some(follower), Some(leading)) =
             tokio::try_join!(api.get::<Binding>(&binding), api.get::<Binding>(&leader))?
             && let Some(clusters) = leading.spec.clusters

@@ -5,6 +5,7 @@
 //! created.
 
 mod commit;
+mod demote;
 mod follow;
 mod scratch;
 mod takeover;
@@ -72,8 +73,21 @@ impl Reconcile for KarmadaPromotion {
             return Ok(Progress::Done(Reconciled::Gone));
         }
 
+        if self.spec.demote.is_some() || status.phase == Some(PromotionPhase::Demoting) {
+            if self.has_finalizer(FINALIZER) {
+                done!(clean_up(context, id, self, &install).await);
+            }
+            let message = done!(demote::run(context, self, &install, status, last_progress).await);
+            return Ok(Progress::Done(Reconciled::Ready(message, None)));
+        }
+        status.demotion = None;
+
         let (name, is_preview) = (policy::name(self), self.spec.preview == Some(true));
-        if status.policy.as_ref() != Some(&name) || (status.phase == Some(PromotionPhase::Previewed) && !is_preview) {
+        let starts_again = match status.phase {
+            Some(PromotionPhase::Previewed) => !is_preview,
+            phase => phase == Some(PromotionPhase::Demoted),
+        };
+        if status.policy.as_ref() != Some(&name) || starts_again {
             *status = KarmadaPromotionStatus { policy: Some(name.clone()), ..KarmadaPromotionStatus::default() };
         }
         if status.phase.is_none() {
@@ -232,7 +246,8 @@ async fn connect_to_member(context: &Context, api: &Cluster, name: &str) -> Outc
     let given = |text: Option<String>| text.filter(|text| !text.is_empty());
     let secret =
         spec.secret_ref.and_then(|secret| Some(Kind::Secret.within(&given(secret.namespace)?, given(secret.name)?)));
-    let secret = secret.ok_or_else(|| refused("it has no secretRef; adopt it with a KarmadaMember".into()))?;
+    let secret = secret
+        .ok_or_else(|| refused("it has no secretRef; join it with a KarmadaMember that has a kubeconfig".into()))?;
     let mut files = files(api.get::<Secret>(&secret).await.map_err(in_karmada)?.as_ref());
     let endpoint = Endpoint {
         server: spec.api_endpoint,
@@ -242,5 +257,7 @@ async fn connect_to_member(context: &Context, api: &Cluster, name: &str) -> Outc
         tls_server_name: None,
     };
     let kubeconfig = endpoint.kubeconfig(&files.remove("token").unwrap_or_default());
-    Ok(Progress::Done(reach::connect(context, kubeconfig.as_bytes()).await.map_err(refused)?.0))
+    let (member, _) = reach::connect(context, kubeconfig.as_bytes()).await.map_err(refused)?;
+    reach::ensure_token_is_accepted(&member).await?;
+    Ok(Progress::Done(member))
 }

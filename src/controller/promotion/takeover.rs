@@ -24,6 +24,12 @@ const PATIENCE: Duration = Duration::from_mins(2);
 /// The number of pending objects, and when it last changed.
 pub type LastProgress = (usize, Instant);
 
+/// Records the number of pending objects, and returns whether it has not changed for too long.
+pub fn is_overdue(last_progress: &mut Option<LastProgress>, pending: usize) -> bool {
+    last_progress.take_if(|(count, _)| *count != pending);
+    last_progress.get_or_insert((pending, Instant::now())).1.elapsed() >= PATIENCE
+}
+
 /// Marks the policy as complete. The outcome is done once every template is applied.
 pub async fn check(api: &Cluster, name: &str, cluster: &str, last_progress: &mut Option<LastProgress>) -> Outcome {
     let id = Kind::ClusterPolicy.named(name);
@@ -42,8 +48,7 @@ pub async fn check(api: &Cluster, name: &str, cluster: &str, last_progress: &mut
     let pending = Vec::from_iter(selectors.iter().filter_map(|one| takeover::pending(one, &bindings, cluster)));
     let pending = skip_missing_templates(api, &pending).await.map_err(in_karmada)?;
     let Some(message) = takeover::waiting_message(pending, selectors.len()) else { return DONE };
-    last_progress.take_if(|(count, _)| *count != pending.len());
-    if last_progress.get_or_insert((pending.len(), Instant::now())).1.elapsed() < PATIENCE {
+    if !is_overdue(last_progress, pending.len()) {
         return waiting(Reason::TakingOver, message);
     }
     let remedy = "read the Events of that template in Karmada; the promotion continues once the cause is corrected";

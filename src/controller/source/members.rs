@@ -34,7 +34,7 @@ pub struct CachedSecret {
 
 pub enum Note {
     Applied,
-    /// The Secret matches the provider, but has none of the provider's keys.
+    /// The Secret matches the provider, but has none of the provider's keys, or belongs to no cluster.
     NoKubeconfig,
     Waiting(String),
 }
@@ -86,8 +86,9 @@ impl Members<'_> {
             }
         }
         if !candidates.iter().any(|candidate| decide::is_origin(candidate.found, member)) {
-            for candidate in &mut candidates {
-                candidate.awaited = self.check_readiness(candidate.found).await?;
+            let unchecked = std::mem::take(&mut candidates);
+            for candidate in unchecked {
+                candidates.extend(self.check_readiness(candidate.found).await?);
             }
         }
         Ok(candidates)
@@ -144,20 +145,21 @@ impl Members<'_> {
         Ok(cached)
     }
 
-    /// Returns a message if the provider does not report the cluster as ready yet.
-    async fn check_readiness(&self, found: &Found) -> Result<Option<String>, Error> {
-        let Some(readiness) = &self.desired.provider.readiness else { return Ok(None) };
+    /// Returns `None` if the provider has no cluster of that name. For example, EKS and GKE write a second kubeconfig
+    /// for each cluster, which looks like that of a cluster named `<cluster>-user`.
+    async fn check_readiness<'f>(&self, found: &'f Found) -> Result<Option<Candidate<'f>>, Error> {
+        let candidate = |awaited| Candidate { found, awaited };
+        let Some(readiness) = &self.desired.provider.readiness else { return Ok(Some(candidate(None))) };
         let (host, secret) = (&self.context.host, Kind::Secret.id(&found.secret));
         let Some(kind) = host.preferred(&readiness.api_group, &readiness.resource).await? else {
-            return Ok(Some(format!(
-                "waiting until this cluster serves {}.{}",
-                readiness.resource, readiness.api_group
-            )));
+            let message = format!("waiting until this cluster serves {}.{}", readiness.resource, readiness.api_group);
+            return Ok(Some(candidate(Some(message))));
         };
         let id = secret.sibling(kind, &found.cluster);
-        let unmet =
-            host.get(&id).await?.map_or(Some("exists".into()), |object| awaited(readiness, &object, &secret.name));
-        Ok(unmet.map(|unmet| format!("waiting until {} {unmet}", id.with_namespace())))
+        Ok(host.get(&id).await?.map(|object| {
+            let unmet = awaited(readiness, &object, &secret.name);
+            candidate(unmet.map(|unmet| format!("waiting until {} {unmet}", id.with_namespace())))
+        }))
     }
 }
 

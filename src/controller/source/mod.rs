@@ -4,7 +4,7 @@ mod members;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use kube::ResourceExt;
 use kube::core::params::ListParams;
@@ -13,22 +13,22 @@ use super::context::Context;
 use super::reconcile::{Reconcile, Reconciled, StatusBuilder};
 use crate::api::{ClusterNote, KarmadaMember, KarmadaMemberSource, KarmadaMemberSourceStatus, Reason, Summary};
 use crate::cluster::{self, Applier, in_parallel};
-use crate::decide::source::ORIGIN_ANNOTATION;
+use crate::decide::source::{ORIGIN_ANNOTATION, poll_interval};
 use crate::desired::provider::{DesiredSource, Found};
-use crate::object::{Id, Kind, Seen};
+use crate::object::{Digest, Id, Kind, Seen};
 use crate::ownership::{Owner, drift_hash};
 use crate::progress::{Error, NotReady, Outcome, Progress, done};
 use crate::render::member::sourced::SOURCE_LABEL;
 use members::{Members, Note};
 
 const MAX_NOTES: usize = 50;
-/// The requeue interval while a cluster has a note. The operator does not watch the providers' objects.
-const POLL_INTERVAL: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct ResourceCache {
     applier: Option<Arc<Applier>>,
     secrets: members::SecretCache,
+    /// A digest of the Secrets and the notes, and when it last changed.
+    last_change: Option<(Digest, Instant)>,
 }
 
 impl Reconcile for KarmadaMemberSource {
@@ -81,7 +81,13 @@ impl Reconcile for KarmadaMemberSource {
                 .map(|name| members.reconcile(found.get(*name).map_or(&[], Vec::as_slice), existing.get(*name))),
         )
         .await;
-        update_status(&mut builder.status, names.into_iter().zip(results), &existing)
+        let message = done!(update_status(&mut builder.status, names.into_iter().zip(results), &existing));
+        let origins = Vec::from_iter(found.values().flatten().map(Found::origin));
+        let seen = Digest::of(&(origins, &builder.status.notes));
+        cache.last_change.take_if(|(earlier, _)| *earlier != seen);
+        let unchanged_for = cache.last_change.get_or_insert((seen, Instant::now())).1.elapsed();
+        let is_waiting = !builder.status.notes.is_empty() || found.keys().any(|name| !existing.contains_key(name));
+        Ok(Progress::Done(Reconciled::Ready(message, is_waiting.then(|| poll_interval(unchanged_for)))))
     }
 }
 
@@ -107,12 +113,12 @@ fn group_by_member(secrets: Vec<Found>, existing: &BTreeMap<String, KarmadaMembe
     groups
 }
 
-/// Sets the number of members and the notes. Returns the first failure, if there is one.
+/// Sets the number of members and the notes. Returns a summary, or the first failure.
 fn update_status<'a>(
     status: &mut KarmadaMemberSourceStatus,
     results: impl Iterator<Item = (&'a String, Outcome<Note>)>,
     existing: &BTreeMap<String, KarmadaMember>,
-) -> Outcome<Reconciled> {
+) -> Outcome<String> {
     let (mut count, mut notes, mut failures) = (0, Vec::new(), Vec::new());
     for (name, result) in results {
         count += i32::from(existing.contains_key(name) || matches!(result, Ok(Progress::Done(Note::Applied))));
@@ -124,12 +130,11 @@ fn update_status<'a>(
             notes.push(ClusterNote { name: name.clone(), message });
         }
     }
-    let requeue = (!notes.is_empty()).then_some(POLL_INTERVAL);
     let message = format!("the source has {count} members; {} clusters have a note in status.notes", notes.len());
     notes.sort_by(|one, other| one.name.cmp(&other.name));
     notes.truncate(MAX_NOTES);
     (status.members, status.notes) = (Some(count), notes);
-    failures.into_iter().next().map_or(Ok(Progress::Done(Reconciled::Ready(message, requeue))), NotReady::into_outcome)
+    failures.into_iter().next().map_or(Ok(Progress::Done(message)), NotReady::into_outcome)
 }
 
 fn ensure_namespaces_allowed(context: &Context, id: &Id, desired: &DesiredSource) -> Result<(), Error> {

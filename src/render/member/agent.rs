@@ -61,7 +61,7 @@ pub fn in_member(
 
 /// The agent may write its own Works, Cluster status and Leases. It may read other members' Clusters, but not their
 /// Works or Secrets.
-pub fn rights(names: &MemberNames, cluster_id: &str) -> Vec<Object> {
+pub fn rights(names: &MemberNames, user: &str) -> Vec<Object> {
     const CLUSTERS: &str = "cluster.karmada.io";
     let leases = |verbs| rule("coordination.k8s.io", &["leases"], verbs);
     let cluster_wide = vec![
@@ -89,6 +89,6 @@ pub fn rights(names: &MemberNames, cluster_id: &str) -> Vec<Object> {
         (Kind::Role.within(CLUSTER_NAMESPACE, name("-secret")), heartbeat),
         (Kind::Role.within(&names.execution_space(), name("-work")), works),
     ];
-    let user = rbac::user(&names.agent_user(cluster_id));
+    let user = rbac::user(user);
     roles.into_iter().flat_map(|(role, rules)| rbac::grant(role, system_metadata(), rules, user.clone())).collect()
 }

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod agent;
+pub mod agent_delivery;
 pub mod estimator;
 pub mod registration;
 pub mod sourced;

@@ -1,11 +1,12 @@
 //! Builds a member's Cluster object in Karmada's API server, and the Secrets that Karmada uses to reach the member.
 
-use k8s_openapi::api::core::v1::SecretReference;
+use k8s_openapi::api::core::v1::{SecretReference, Taint};
 use kube::core::ObjectMeta;
 
 use super::system_metadata;
-use crate::api::MEMBER_LABEL;
+use crate::api::{ClusterTaint, MEMBER_LABEL, MemberSettings};
 use crate::decide::member::OUTDATED_ANNOTATION;
+use crate::decide::taints;
 use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, MemberNames};
 use crate::karmada::{ClusterSpec, KarmadaCluster};
 use crate::kubeconfig::Endpoint;
@@ -32,23 +33,57 @@ pub fn impersonator(names: &MemberNames, token: &str) -> Object {
 }
 
 pub fn cluster(member: &DesiredMember, cluster_id: &str, endpoint: &Endpoint, estimator_is_up: bool) -> KarmadaCluster {
-    let (names, labels) = (&member.names, &member.settings.cluster_labels);
     let reference = |id: Id| Some(SecretReference { namespace: id.namespace, name: Some(id.name) });
     let spec = ClusterSpec {
-        id: cluster_id.into(),
-        sync_mode: member.settings.sync_mode.to_string(),
         api_endpoint: endpoint.server.clone(),
         proxy_url: endpoint.proxy.clone(),
         insecure_skip_tls_verification: endpoint.insecure && member.agent.is_none(),
-        secret_ref: reference(secret_id(names)),
-        impersonator_secret_ref: reference(impersonator_id(names)),
+        secret_ref: reference(secret_id(&member.names)),
+        impersonator_secret_ref: reference(impersonator_id(&member.names)),
+        ..common_spec(member, cluster_id)
     };
+    with_metadata(member, spec, estimator_is_up)
+}
+
+/// Karmada has no address and no token for this cluster.
+pub fn cluster_without_route(member: &DesiredMember, cluster_id: &str) -> KarmadaCluster {
+    with_metadata(member, common_spec(member, cluster_id), false)
+}
+
+fn common_spec(member: &DesiredMember, cluster_id: &str) -> ClusterSpec {
+    let MemberSettings { sync_mode, provider, region, zones, taints, .. } = member.settings;
+    // Karmada stores an empty text as a missing field.
+    let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+    let taint = |one: &ClusterTaint| Taint {
+        key: one.key.clone(),
+        value: given(&one.value),
+        effect: one.effect.to_string(),
+        time_added: None,
+    };
+    ClusterSpec {
+        id: cluster_id.into(),
+        sync_mode: sync_mode.to_string(),
+        provider: given(provider),
+        region: given(region),
+        zones: (!zones.is_empty()).then(|| zones.clone()),
+        taints: (!taints.is_empty()).then(|| taints.iter().map(taint).collect()),
+        ..ClusterSpec::default()
+    }
+}
+
+fn with_metadata(member: &DesiredMember, spec: ClusterSpec, estimator_is_up: bool) -> KarmadaCluster {
+    let (names, labels) = (&member.names, &member.settings.cluster_labels);
     // The digest makes a removed field show as a difference from the live Cluster. It includes the estimator's state,
     // because any change of the Cluster makes the scheduler try to connect to the estimator again.
     let digest = Digest::of_sorted(&(&spec, labels, estimator_is_up)).to_string();
-    let annotations = Some(text_map([(MEMBER_LABEL, &names.member), ("karmada-install.io/applied", &digest)]));
-    let metadata =
-        ObjectMeta { name: Some(names.cluster.clone()), labels: non_empty(labels), annotations, ..Default::default() };
+    let mut annotations = text_map([(MEMBER_LABEL, &names.member), ("karmada-install.io/applied", &digest)]);
+    annotations.extend(spec.taints.as_deref().map(taints::annotation_for));
+    let metadata = ObjectMeta {
+        name: Some(names.cluster.clone()),
+        labels: non_empty(labels),
+        annotations: Some(annotations),
+        ..Default::default()
+    };
     KarmadaCluster { metadata, spec, status: None }
 }
 

@@ -33,7 +33,8 @@ pub fn member(source: &KarmadaMemberSource, owner: Option<OwnerReference>, found
     let spec = KarmadaMemberSpec {
         install_ref: source.spec.install_ref.clone(),
         cluster_name: None,
-        kubeconfig_secret_ref,
+        kubeconfig_secret_ref: Some(kubeconfig_secret_ref),
+        cluster_id: None,
         settings,
     };
     let metadata = ObjectMeta {

@@ -37,10 +37,18 @@ fn the_api_server_and_render_refuse_the_same_members_and_sources() {
         ("KarmadaMember", spec)
     };
     let sync = |git: Value| member(json!({"configSync": {"manifest": {"configMapRef": {"name": "a"}}, "git": git}}));
+    let taint = |key: &str| member(json!({"taints": [{"key": key, "effect": "NoSchedule"}]}));
     let source = |provider: Value| ("KarmadaMemberSource", json!({"provider": provider}));
     for (name, (kind, mut spec), expected) in [
         ("edge.one", member(json!({})), "or set spec.clusterName"),
         ("a", member(json!({"clusterName": "a-impersonator"})), "not end in impersonator"),
+        ("a", ("KarmadaMember", json!({})), "set kubeconfigSecretRef, or set syncMode to Pull"),
+        ("a", ("KarmadaMember", json!({"syncMode": "Pull", "estimator": {"enabled": true}})), "need a route"),
+        ("a", ("KarmadaMember", json!({"syncMode": "Pull", "clusterID": "edge1"})), "must be a UID"),
+        ("a", member(json!({"region": "north west"})), "at most 63 letters"),
+        ("a", member(json!({"zones": ["a", "b/c"]})), "at most 63 letters"),
+        ("a", taint("a b"), "like a label's key"),
+        ("a", taint("cluster.karmada.io/not-ready"), "choose another key"),
         ("a", sync(json!({"repo": "https://u:p@git.example"})), "must not hold a user name"),
         ("a", sync(json!({"repo": "r", "dir": "{{cluster}}"})), "the only placeholder"),
         ("a", sync(json!({"repo": "r", "auth": "ssh"})), "auth and secretRef go together"),

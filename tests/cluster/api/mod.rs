@@ -9,6 +9,7 @@ mod faults;
 mod fields;
 mod gitops;
 mod host;
+mod kubeconfigs;
 mod members;
 mod ownership;
 mod process;

@@ -5,7 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{admin, pods, release, running};
+use super::clusters::{as_agent, may};
+use super::{pods, release, running};
 use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object};
 use crate::site::Site;
@@ -121,13 +122,9 @@ fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_rem
     eventually("the schedulers use estimators", || uses_estimators("scheduler") && uses_estimators("descheduler"));
     site.expect("demo", "Ready", "Ready", "");
 
-    let agent = admin(&site, "demo", "external");
-    let mut kubeconfig: Value = serde_json::from_str(&agent.flattened()).unwrap();
-    let identity = agents.get("secret/karmada-agent-identity")["data"].take();
-    kubeconfig["users"][0]["user"] =
-        json!({"client-certificate-data": identity["client.crt"], "client-key-data": identity["client.key"]});
-    std::fs::write(&agent.kubeconfig, kubeconfig.to_string()).unwrap();
-    let may = |what: &str| agent.attempt(&format!("auth can-i {what}"), &[], "").is_ok();
+    let (agent, identity) =
+        (as_agent(&site, &site, "agent"), agents.get("secret/karmada-agent-identity")["data"].take());
+    let may = |what: &str| may(&agent, what);
     assert!(may("update works -n karmada-es-host"));
     for forbidden in [
         "get works -n karmada-es-other",

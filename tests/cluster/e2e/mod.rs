@@ -4,6 +4,7 @@
 mod air_gap;
 pub mod backups;
 mod claims;
+pub mod clusters;
 mod damage;
 pub mod encryption;
 mod installing;

@@ -32,13 +32,21 @@ fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
     };
 
     site.define("cluster.x-k8s.io/v1beta2", "Cluster");
-    site.create("KarmadaMemberSource", "capi", json!({"provider": {"preset": "ClusterAPI"}, "copyLabels": ["region"]}));
+    site.create(
+        "KarmadaMemberSource",
+        "capi",
+        json!({"provider": {"preset": "ClusterAPI"}, "copyLabels": ["region"], "template": {"provider": "azure"}}),
+    );
     let labels = json!({"cluster.x-k8s.io/cluster-name": "edge1", "region": "north", "other": "x"});
-    let of_capi = |name, key| secret(name, "cluster.x-k8s.io/secret", labels.clone(), key, &first.flattened());
+    // The providers for AKS give their Secrets no type, and those for EKS and GKE add a kubeconfig for users.
+    let of_capi = |name, key| secret(name, "Opaque", labels.clone(), key, &first.flattened());
+    let for_users = json!({"cluster.x-k8s.io/cluster-name": "edge1-user"});
+    site.apply(&secret("edge1-user-kubeconfig", "cluster.x-k8s.io/secret", for_users, "value", "runs a plugin"));
+    site.apply(&object("cluster.x-k8s.io/v1beta2", "Cluster", "edge1", json!({})));
     for (name, key) in [("edge1-kubeconfig", "value"), ("edge10-kubeconfig", "value"), ("edge1-ca", "tls.crt")] {
         site.apply(&of_capi(name, key));
     }
-    expect_note("kms/capi", "edge1 exists");
+    expect_note("kms/capi", "edge1 has the condition");
     assert!(site.list("karmadamembers").is_empty());
     let up = |type_: &str| json!({"status": {"conditions": [{"type": type_, "status": "True"}]}});
     site.apply(&object("cluster.x-k8s.io/v1beta2", "Cluster", "edge1", up("ControlPlaneInitialized")));
@@ -53,6 +61,8 @@ fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
         "kubeconfig",
         "an earlier attempt",
     ));
+    // The Secret of a cluster that Hive has adopted has only this label.
+    let labels = json!({"hive.openshift.io/cluster-deployment-name": "edge2"});
     fleet.apply(&secret("edge2-1-abcde-admin-kubeconfig", "Opaque", labels, "kubeconfig", &second.flattened()));
     let installed = json!({"installed": true, "clusterMetadata": {"adminKubeconfigSecretRef": {"name": "edge2-1-abcde-admin-kubeconfig"}}});
     fleet.apply(&object("hive.openshift.io/v1", "ClusterDeployment", "edge2", json!({"spec": installed})));
@@ -74,6 +84,7 @@ fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
     ["edge1", "edge2", "edge3"].iter().for_each(|name| site.expect(&format!("kmm/{name}"), "Ready", "Ready", ""));
     assert_eq!(site.list("karmadamembers").len(), 3);
     assert_eq!(cluster(&karmada, "edge1")["metadata"]["labels"], json!({"region": "north"}));
+    assert_eq!(cluster(&karmada, "edge1")["spec"]["provider"], "azure");
     assert!(site.get("kmm/edge2")["status"]["kubernetesVersion"].as_str().unwrap().starts_with("v1."));
     propagate(&karmada, "one", &[&first, &second, &third]);
 

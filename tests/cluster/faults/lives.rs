@@ -217,6 +217,14 @@ fn a_workload_is_promoted_and_left_running_under_every_fault() {
             site.expect("kmp/web", "Ready", "Ready", "");
         };
         run.stage("promotion", promote, || full_state(run, &member));
+        let demote = |demote: Value, message| {
+            site.change("kmp/web", json!({"demote": demote}));
+            site.expect("kmp/web", "Ready", "Ready", message);
+        };
+        run.stage("demotion", || demote(json!("Run"), "demoted: 4 removed"), || full_state(run, &member));
+        assert_eq!(pods(), before);
+        run.proxy.traffic().forget_applies();
+        run.stage("second promotion", || demote(Value::Null, "4 promoted"), || full_state(run, &member));
         run.stage("unjoin", || delete(run, "kmm/edge"), || full_state(run, &member));
         assert_eq!(pods(), before);
     });

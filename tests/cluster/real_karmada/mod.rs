@@ -1,11 +1,13 @@
 //! Tests that need Karmada's real programs, because the stand-in cannot show this behaviour.
 
+mod demotion;
 mod failover;
 #[path = "../../stand-in/flags.rs"]
 mod flags;
 mod newest;
 mod promotion;
 mod unusual_objects;
+mod without_route;
 
 use std::process::Command;
 

@@ -13,10 +13,14 @@ use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 
-/// Runs `promote`. Returns the exit code, the rows of the tree (such as `Secret pull Promoted`) and the whole output.
 pub fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
+    run(site, "promote", words)
+}
+
+/// Runs `promote` or `demote`. Returns the exit code, the rows of the tree (such as `Secret pull Promoted`) and the whole output.
+pub fn run(site: &Site, command: &str, words: &str) -> (i32, Vec<String>, String) {
     let result = Command::new(PROGRAM)
-        .args(["promote", "--timeout=3m", "-n", &site.namespace])
+        .args([command, "--timeout=4m", "-n", &site.namespace])
         .args(words.split(' '))
         .output()
         .unwrap();
@@ -25,7 +29,7 @@ pub fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
         let words: Vec<_> = line.trim_start_matches(|c: char| !c.is_ascii_alphabetic()).split_whitespace().collect();
         format!("{} {} {}", words[0], words[1].rsplit('/').next().unwrap(), words[2])
     };
-    println!("promote {words}\n{tree}{stderr}");
+    println!("{command} {words}\n{tree}{stderr}");
     (
         result.status.code().unwrap(),
         tree.lines().map(row).filter(|row| !row.starts_with("Namespace")).collect(),
@@ -167,14 +171,12 @@ fn running_workloads_are_promoted_without_a_restart_and_follow_their_policy_not_
     assert!(templates.get("secret/cart").is_null() && !shop.get("secret/cart").is_null());
     assert_eq!((running(), &shop.get("configmap/shared")["data"]["color"]), (before.clone(), &json!("green")));
 
-    // Undo the promotion with the steps from the manual.
-    templates.run("delete propagationpolicy/catch-all");
-    karmada.run(&format!("delete clusterpropagationpolicy/{}", policy.as_str().unwrap()));
+    // The catch-all policy for Deployments still exists, and must not get hold of the template.
     let uid = shop.get("deployment/cart")["metadata"]["uid"].take();
-    templates.run("delete deployment/cart");
-    eventually("Karmada no longer manages the Deployment", || {
-        shop.get("deployment/cart")["metadata"]["labels"]["karmada.io/managed"].is_null()
-    });
+    let (code, rows, _) = run(&site, "demote", "cart");
+    assert_eq!((code, rows), (0, vec!["Deployment cart Removed".into(), "Secret cart Removed".into()]));
+    assert!(shop.get("deployment/cart")["metadata"]["labels"]["karmada.io/managed"].is_null());
+    assert!(!elsewhere.get("deployment/cart").is_null() && !templates.get("configmap/shared").is_null());
     assert_eq!((shop.get("deployment/cart")["metadata"]["uid"].take(), running()), (uid, before));
     unjoin(&site, "host");
     site.run(&format!("delete namespace {namespace} --wait=false"));
