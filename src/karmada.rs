@@ -84,6 +84,7 @@ impl KarmadaCluster {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkSpec {
+    pub suspend_dispatching: Option<bool>,
     pub preserve_resources_on_deletion: Option<bool>,
 }
 

@@ -89,10 +89,13 @@ fn take(mut steps: Vec<SecretData>, state: &State, rotation: Rotation, outcome: 
 fn lags(member: &KarmadaMember, install: &str, trust: &str) -> bool {
     let settings = &member.spec.settings;
     let has_estimator = settings.estimator.as_ref().is_some_and(|estimator| estimator.enabled == Some(true));
+    // Without a kubeconfig, the operator cannot repair an agent that it has locked out. So it waits for such an agent
+    // even if it knows nothing about it yet.
+    let may_have_manifest = member.spec.kubeconfig_secret_ref.is_none() && member.spec.cluster_id.is_some();
     member.spec.install_ref.name == install
         && member.metadata.deletion_timestamp.is_none()
         && (settings.sync_mode == SyncMode::Pull || has_estimator)
-        && member.status.as_ref().and_then(|status| status.trust.as_ref()).is_some_and(|had| had != trust)
+        && member.status.as_ref().and_then(|status| status.trust.as_ref()).map_or(may_have_manifest, |had| had != trust)
 }
 
 #[cfg(test)]
@@ -145,12 +148,19 @@ mod tests {
             let member = json!({"metadata": {"name": "edge"}, "spec": spec, "status": {"trust": trust}});
             Some(vec![serde_json::from_value::<KarmadaMember>(member).unwrap()])
         };
+        let without_status = |mut spec: serde_json::Value| {
+            (spec["installRef"], spec["syncMode"]) = (json!({"name": "demo"}), json!("Pull"));
+            Some(vec![KarmadaMember::new("shop", serde_json::from_value(spec).unwrap())])
+        };
         for (overlap, members, awaited) in [
             ("0s", None, Some("the pods")),
             ("1h", Some(vec![]), Some("overlap")),
             ("0s", member("demo", "Pull", "old"), Some("KarmadaMember edge")),
             ("0s", member("demo", "Pull", &keys.keys.trust()), None),
             ("0s", member("demo", "Push", "old"), None),
+            ("0s", without_status(json!({"clusterID": "1"})), Some("KarmadaMember shop")),
+            ("0s", without_status(json!({})), None),
+            ("0s", without_status(json!({"clusterID": "1", "kubeconfigSecretRef": {"name": "a"}})), None),
             ("0s", member("other", "Pull", "old"), None),
         ] {
             let desired = desired(json!({"certificates": {"overlap": overlap}}));

@@ -22,7 +22,10 @@ fn name(taint: &Taint) -> String {
 /// Adds the taints of others to `wanted`. It then applies only to this version of `live`, so that it cannot undo a
 /// later change of the list.
 pub fn merge(wanted: &mut KarmadaCluster, live: &KarmadaCluster) {
-    let Some(live_taints) = live.spec.taints.as_ref().filter(|all| !all.is_empty()) else { return };
+    let live_taints = live.spec.taints.as_deref().unwrap_or_default();
+    if live_taints.is_empty() && wanted.spec.taints.is_none() {
+        return;
+    }
     let earlier = Vec::from_iter(annotation(&live.metadata, ANNOTATION).unwrap_or_default().split(','));
     let mut missing = wanted.spec.taints.take().unwrap_or_default();
     let mut merged = Vec::new();
@@ -69,7 +72,7 @@ mod tests {
             let mut merged = cluster(json!({}), &wanted);
             merge(&mut merged, &cluster(json!({"resourceVersion": "7", "annotations": {ANNOTATION: earlier}}), &live));
             assert_eq!(json!(merged.spec.taints), expected, "{wanted} {earlier} {live}");
-            assert_eq!(merged.metadata.resource_version.is_some(), !live.is_null());
+            assert_eq!(merged.metadata.resource_version.is_some(), !expected.is_null());
         }
     }
 }

@@ -27,9 +27,14 @@ pub struct Observed {
     pub bindings: BTreeMap<Id, BindingSpec>,
     /// The bindings that have a Work which would delete its object.
     pub deleting_works: BTreeSet<Id>,
+    /// The bindings that have a suspended Work. Karmada applies a preserved Work once more when it is deleted.
+    pub suspended_works: BTreeSet<Id>,
     /// For a template's binding, another promotion or policy that relies on it.
     pub users: BTreeMap<Id, String>,
 }
+
+const SUSPENDED: &str = "its dispatching is suspended, but Karmada would still overwrite it in the members with the \
+                         template; make the two equal, and end the suspension in its policy";
 
 pub struct Item {
     pub id: Id,
@@ -70,16 +75,20 @@ pub fn plan(observed: &Observed) -> Vec<Item> {
         {
             let remedy = format!("set preserveResourcesOnDeletion to true in the policy {}", observed.policy);
             item.set(Blocked, format!("Karmada would delete it in the members; {remedy}"));
+        } else if observed.suspended_works.contains(&id) {
+            item.set(Blocked, SUSPENDED);
         }
     }
-    for (id, binding) in observed.bindings.iter().filter(|(id, one)| !going.contains(id) && !preserves(id, one)) {
-        if let Some(cluster) = lost_cluster(binding, &going) {
-            let message = format!(
+    for (id, binding) in observed.bindings.iter().filter(|(id, _)| !going.contains(id)) {
+        let message = match lost_cluster(binding, &going) {
+            Some(cluster) if !preserves(id, binding) => format!(
                 "Karmada sends it to {cluster} only for this promotion's workloads, and would delete it there; in its \
                  policy, add that cluster or set preserveResourcesOnDeletion to true"
-            );
-            items.push(Item { id: template_of(id, binding), outcome: Blocked, message: Some(message), live: None });
-        }
+            ),
+            Some(_) if observed.suspended_works.contains(id) => SUSPENDED.into(),
+            _ => continue,
+        };
+        items.push(Item { id: template_of(id, binding), outcome: Blocked, message: Some(message), live: None });
     }
     items
 }
@@ -95,6 +104,8 @@ fn by_itself(id: &Id, live: Option<&ObjectMeta>, observed: &Observed) -> Item {
     } else if !is_created(live) || is_applied(live) {
         // A promotion creates its templates, whereas the operator applies its own objects.
         item.set(Kept, "the promotion did not create this template");
+    } else if id.kind.name() == Kind::Crd.name() {
+        item.set(Kept, "deleting a CRD would delete every object of its kind");
     } else if let Some(user) = observed.users.get(&policy::binding_of(id)) {
         item.set(Kept, format!("{user} needs it"));
     }
@@ -203,7 +214,7 @@ mod tests {
     #[test]
     fn only_what_the_promotion_created_and_nothing_needs_is_removed() {
         type Change = fn(&mut Observed);
-        let rows: [(Change, &str); 14] = [
+        let rows: [(Change, &str); 17] = [
             (|_| {}, "Planned Planned Planned"),
             (|all| set_template(all, "a", None), "Removed Planned Planned"),
             (|all| set_template(all, "b", template("ours", "kubectl", "Update")), "Planned Kept Kept"),
@@ -212,6 +223,12 @@ mod tests {
             (|all| all.users = [(binding("b"), "KarmadaPromotion other".into())].into(), "Planned Kept Kept"),
             (|all| set_binding(all, "b", &["edge"], &["a", "x"], true), "Planned Kept Kept"),
             (|all| set_binding(all, "b", &["edge"], &["a", "deleted"], true), "Planned Planned Planned"),
+            (
+                |all| drop(all.templates.insert(Kind::Crd.named("a"), template("ours", PRODUCT, "Update"))),
+                "Kept Planned Planned Planned",
+            ),
+            (|all| all.suspended_works = [binding("a")].into(), "Blocked Planned Planned"),
+            (|all| all.suspended_works = [binding("x")].into(), "Planned Planned Planned Blocked"),
             (|all| all.is_policy_preserving = false, "Blocked Blocked Blocked"),
             (|all| set_binding(all, "b", &["edge"], &["a"], false), "Planned Blocked Planned"),
             (|all| all.deleting_works = [binding("c")].into(), "Planned Planned Blocked"),

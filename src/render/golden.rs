@@ -165,7 +165,7 @@ fn pull_member() {
         registration::cluster_object(registration::cluster(&member, "cluster-uid", &endpoint, false)),
         estimator::external_name_service(&member),
     ]);
-    objects.extend(agent::rights(&member.names, &member.names.agent_user("cluster-uid")));
+    objects.extend(agent::rights(&member.names, &[member.names.agent_user("cluster-uid")].into()));
     assert_golden("pull-member", objects);
 }
 

@@ -42,8 +42,12 @@ pub fn role(id: Id, metadata: ObjectMeta, rules: Vec<PolicyRule>) -> Object {
 
 /// Returns a role, and a binding of the same name that grants the role to `subject`.
 pub fn grant(id: Id, metadata: ObjectMeta, rules: Vec<PolicyRule>, subject: Subject) -> [Object; 2] {
+    grant_to_all(id, metadata, rules, vec![subject])
+}
+
+pub fn grant_to_all(id: Id, metadata: ObjectMeta, rules: Vec<PolicyRule>, subjects: Vec<Subject>) -> [Object; 2] {
     let role_ref = RoleRef { api_group: GROUP.into(), kind: id.kind.name().into(), name: id.name.clone() };
-    let (role, subjects) = (role(id.clone(), metadata.clone(), rules), Some(vec![subject]));
+    let (role, subjects) = (role(id.clone(), metadata.clone(), rules), Some(subjects));
     let binding_id = |kind| id.sibling(kind, &id.name);
     let binding = match id.namespace {
         Some(_) => Object::typed(binding_id(Kind::RoleBinding), RoleBinding { metadata, role_ref, subjects }),

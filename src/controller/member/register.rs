@@ -69,7 +69,8 @@ pub async fn run(
         joiner.apply_in_karmada(&[secret(false)]).await?;
     }
     if desired.agent.is_some() {
-        grant_to_agent(joiner, &names.agent_user(cluster_id)).await?;
+        joiner.apply_in_karmada(&[namespace(&names.execution_space())]).await?;
+        joiner.apply_in_karmada(&agent::rights(names, &[names.agent_user(cluster_id)].into())).await?;
     }
     // An agent works without a token.
     if desired.agent.is_none() || desired.estimator.is_some() {
@@ -109,12 +110,6 @@ pub async fn apply_cluster(
     let applied = joiner.plane.api.apply(&wanted, false).await.map_err(in_karmada)?;
     tracing::info!(object = %wanted.id, "applied");
     Ok(applied.uid.unwrap_or_default())
-}
-
-pub async fn grant_to_agent(joiner: &Joiner<'_>, user: &str) -> Result<(), Error> {
-    let names = &joiner.desired.names;
-    joiner.apply_in_karmada(&[namespace(&names.execution_space())]).await?;
-    joiner.apply_in_karmada(&agent::rights(names, user)).await
 }
 
 async fn clients_are_outdated(

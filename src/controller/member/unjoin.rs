@@ -120,7 +120,8 @@ impl KarmadaApi<'_> {
         if cluster.as_ref().is_some_and(|cluster| !cluster.is_managed_by(self.names)) {
             return Ok(());
         }
-        let mut ids: Vec<_> = agent::rights(self.names, "").into_iter().map(|object| object.id).collect();
+        let mut ids: Vec<_> =
+            agent::rights(self.names, &Default::default()).into_iter().map(|object| object.id).collect();
         ids.extend(
             [registration::secret_id, registration::impersonator_id, estimator::external_name_service_id]
                 .map(|id| id(self.names)),

@@ -1,6 +1,9 @@
 //! Joins a pull member that has no kubeconfig. The operator writes only to Karmada and to the host.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
 
 use super::joiner::Joiner;
 use super::{credentials, register};
@@ -34,13 +37,11 @@ pub async fn run(joiner: &Joiner<'_>, cluster: Option<&KarmadaCluster>, status: 
     // even if the same cluster joins again. A restore keeps the UID.
     let user = names.agent_user(&register::apply_cluster(joiner, cluster.as_ref(), wanted).await?);
     drop(lock);
-    register::grant_to_agent(joiner, &user).await?;
+    joiner.apply_in_karmada(&[namespace(&names.execution_space())]).await?;
 
     let stored: Option<Secret> = joiner.context.host.get(&names.agent_manifest()).await?;
-    let files = plane.signer(joiner.now).agent(user, &server, &files(stored.as_ref()))?;
+    let files = plane.signer(joiner.now).agent(user.clone(), &server, &files(stored.as_ref()))?;
     let objects = agent::in_member(desired, workload, &endpoint, &files, &pull_secrets, RunAs::default())?;
-    // From the moment that a manifest exists, each step of a CA rotation must wait for this agent.
-    status.trust.get_or_insert_with(|| plane.keys.trust());
     let manifest = agent_delivery::manifest(names, owner_reference(joiner.member), &files, &objects);
     joiner.on_host.apply(&manifest, &View::<()>::new()).await?;
     joiner.apply_in_karmada(&[agent_delivery::work(names, &objects)]).await?;
@@ -48,10 +49,21 @@ pub async fn run(joiner: &Joiner<'_>, cluster: Option<&KarmadaCluster>, status: 
     let work: Option<Work> = plane.api.get(&agent_delivery::work_id(names)).await.map_err(in_karmada)?;
     let reported = work.and_then(|work| work.status).unwrap_or_default();
     let is_current = is_rolled_out(&reported, agent_delivery::revision(&objects));
+    // An agent with another user's certificate, such as karmadactl's, needs its rights until it has updated itself.
+    let mut users = if is_current { BTreeSet::new() } else { granted_users(joiner).await? };
+    users.insert(user);
+    joiner.apply_in_karmada(&agent::rights(names, &users)).await?;
     if is_current {
         (status.trust, status.agent_certificate_expiry) =
             (Some(plane.keys.trust()), pki::client_expiry(&files).map(Into::into));
     }
     let expiry = status.agent_certificate_expiry.as_ref().map(|expiry| expiry.0);
     agent_state(names, cluster.as_ref(), is_current, expiry, joiner.now)
+}
+
+async fn granted_users(joiner: &Joiner<'_>) -> Result<BTreeSet<String>, Error> {
+    let binding: Option<ClusterRoleBinding> =
+        joiner.plane.api.get(&agent::binding(&joiner.desired.names)).await.map_err(in_karmada)?;
+    let subjects = binding.and_then(|binding| binding.subjects).unwrap_or_default();
+    Ok(subjects.into_iter().filter(|subject| subject.kind == "User").map(|subject| subject.name).collect())
 }

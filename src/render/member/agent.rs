@@ -1,5 +1,7 @@
 //! Builds karmada-agent's objects in a pull member, and its roles in Karmada's API server.
 
+use std::collections::BTreeSet;
+
 use super::{Credential, namespace, service_account, system_metadata};
 use crate::api::{MANAGED_BY_LABEL, NAME_LABEL, PRODUCT};
 use crate::desired::{CLUSTER_NAMESPACE, DesiredMember, Invalid, MemberNames, RunAs, SYSTEM_NAMESPACE, Workload};
@@ -59,9 +61,14 @@ pub fn in_member(
     Ok(objects)
 }
 
+/// Inside Karmada: the ClusterRoleBinding of the agent's user.
+pub fn binding(names: &MemberNames) -> Id {
+    Kind::ClusterRoleBinding.named(format!("system:karmada:{}:agent", names.cluster))
+}
+
 /// The agent may write its own Works, Cluster status and Leases. It may read other members' Clusters, but not their
 /// Works or Secrets.
-pub fn rights(names: &MemberNames, user: &str) -> Vec<Object> {
+pub fn rights(names: &MemberNames, users: &BTreeSet<String>) -> Vec<Object> {
     const CLUSTERS: &str = "cluster.karmada.io";
     let leases = |verbs| rule("coordination.k8s.io", &["leases"], verbs);
     let cluster_wide = vec![
@@ -83,12 +90,15 @@ pub fn rights(names: &MemberNames, user: &str) -> Vec<Object> {
         rule("work.karmada.io", &["works/status"], &["update", "patch"]),
         leases(&["get", "create", "update"]),
     ];
-    let name = |suffix| format!("system:karmada:{}:agent{suffix}", names.cluster);
+    let name = |suffix| format!("{}{suffix}", binding(names).name);
     let roles = [
         (Kind::ClusterRole.named(name("")), cluster_wide),
         (Kind::Role.within(CLUSTER_NAMESPACE, name("-secret")), heartbeat),
         (Kind::Role.within(&names.execution_space(), name("-work")), works),
     ];
-    let user = rbac::user(user);
-    roles.into_iter().flat_map(|(role, rules)| rbac::grant(role, system_metadata(), rules, user.clone())).collect()
+    let users = Vec::from_iter(users.iter().map(|name| rbac::user(name)));
+    roles
+        .into_iter()
+        .flat_map(|(role, rules)| rbac::grant_to_all(role, system_metadata(), rules, users.clone()))
+        .collect()
 }

@@ -134,6 +134,11 @@ fn check_member_without_route(site: &Site, karmada: &Kubectl, member: &Kubectl) 
     let may_work = |agent: &Kubectl| may(agent, "update works -n karmada-es-shop");
     assert_eq!([may_work(&first), may_work(&as_agent(site, member, "second-agent"))], [false, true]);
 
+    // The agent keeps its rights if its Cluster is recreated, so that it can fetch the certificate of its new user.
+    let subjects = || karmada.get("clusterrolebinding/system:karmada:shop:agent")["subjects"].as_array().unwrap().len();
+    karmada.run("delete clusters.cluster.karmada.io/shop --wait=false");
+    eventually("the new user has its rights", || subjects() == 2 && may_work(&as_agent(site, member, "second-agent")));
+
     site.change("demo", json!({"certificates": {"rotate": "now"}}));
     site.expect("demo", "Reconciling", "RotatingCA", "step 1 of 3, trusting the new CAs: waiting for the agent");
 }

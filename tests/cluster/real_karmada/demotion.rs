@@ -147,6 +147,9 @@ impl Fleet {
             });
         };
         preserve("propagationpolicy/theirs", "theirs-configmap", true);
+        self.karmada.patch(&policy, json!({"spec": {"suspension": {"dispatching": true}}}));
+        eventually("a suspension blocks it", || run(&self.site, "demote", "web --preview").2.contains("is suspended"));
+        self.karmada.patch(&policy, json!({"spec": {"suspension": null}}));
         preserve(&policy, "web-deployment", false);
         self.site.change("kmp/web", json!({"demote": "Run"}));
         self.site.expect("kmp/web", "Stalled", "NotDemotable", "Deployment edited/web: Karmada would delete it");

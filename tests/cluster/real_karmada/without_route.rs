@@ -1,5 +1,7 @@
 //! Tests a pull member that has no kubeconfig. The operator reaches its agent only through a Work.
 
+use std::time::Duration;
+
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
@@ -27,6 +29,7 @@ fn a_member_without_a_kubeconfig_outlives_its_first_certificate_and_its_first_ca
     let pods = running_pod_uids(&member);
     assert!(!agents.run("logs deployment/karmada-agent").contains("forbidden"), "the agent lacks a permission");
 
+    eventually("the renewal is due", || Timestamp::now() > first_expiry - Duration::from_secs(100));
     eventually("the agent has a new certificate", || expiry() > first_expiry);
     eventually("the first certificate has expired", || Timestamp::now() > first_expiry);
     // A new pod has to log in again.
@@ -42,9 +45,7 @@ fn a_member_without_a_kubeconfig_outlives_its_first_certificate_and_its_first_ca
     assert!(!may(&first_agent, "get works -n karmada-es-host"));
 
     site.change("demo", json!({"certificates": {"validity": null}}));
-    eventually("the agent has a lasting certificate", || {
-        expiry() > Timestamp::now() + std::time::Duration::from_hours(1)
-    });
+    eventually("the agent has a lasting certificate", || expiry() > Timestamp::now() + Duration::from_hours(1));
     agents.run("scale deployment/karmada-agent --replicas 0");
     eventually("the agent has stopped", || agents.list("pods -l app=karmada-agent").is_empty());
     let old_ca = site.secret("demo-karmada-admin", "ca.crt");

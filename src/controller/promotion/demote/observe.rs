@@ -10,7 +10,7 @@ use crate::api::DemotionOutcome::{Kept, Planned};
 use crate::api::{KarmadaPromotion, ObjectOutcome, PromotionPhase};
 use crate::cluster::{Cluster, Error, Kinds, in_parallel};
 use crate::desired::execution_space;
-use crate::karmada::{Binding, Policy, Work};
+use crate::karmada::{Binding, Policy, Work, WorkSpec};
 use crate::object::{Id, Kind, annotation, label};
 use crate::promotion::demotion::{self, Item, Observed};
 use crate::promotion::policy::{self, FOLLOWERS, SKIP_AUTO_PROPAGATION};
@@ -39,10 +39,14 @@ pub async fn read(api: &Cluster, policy: &Policy, others: &[KarmadaPromotion]) -
             || binding.spec.required_by.iter().flatten().any(|one| own.contains(&demotion::binding_named_by(one)))
     };
     let affected = Vec::from_iter(bindings.iter().filter(|(id, binding)| is_affected(id, binding)));
+    let works = work_specs(api, &affected).await?;
+    let with_work =
+        |test: fn(&WorkSpec) -> bool| works.iter().filter(|(_, work)| test(work)).map(|(id, _)| id.clone()).collect();
     Ok(Observed {
         policy: policy.metadata.name.clone().unwrap_or_default(),
         is_policy_preserving: policy.spec.preserve_resources_on_deletion == Some(true),
-        deleting_works: with_deleting_works(api, &affected).await?,
+        deleting_works: with_work(|work| work.preserve_resources_on_deletion != Some(true)),
+        suspended_works: with_work(|work| work.suspend_dispatching == Some(true)),
         users: users(api, &policy.metadata, others).await?,
         bindings: bindings.into_iter().map(|(id, binding)| (id, binding.spec)).collect(),
         templates,
@@ -64,17 +68,17 @@ async fn templates(api: &Cluster, policy: &Policy) -> Result<BTreeMap<Id, Option
     Ok(templates)
 }
 
-/// Karmada copies `preserveResourcesOnDeletion` from the policy to the bindings, and from there to the Works. Only the
-/// value in the Work takes effect.
-async fn with_deleting_works(api: &Cluster, bindings: &[(&Id, &Binding)]) -> Result<BTreeSet<Id>, Error> {
-    let mut found = BTreeSet::new();
+/// Returns the spec of each Work of these bindings. Karmada copies a policy's settings to the bindings, and from there
+/// to the Works. Only the values in a Work take effect.
+async fn work_specs(api: &Cluster, bindings: &[(&Id, &Binding)]) -> Result<Vec<(Id, WorkSpec)>, Error> {
+    let mut found = Vec::new();
     for key in [BINDING_ID, CLUSTER_BINDING_ID] {
         let by_value =
             BTreeMap::from_iter(bindings.iter().filter_map(|(id, one)| Some((label(&one.metadata, key)?, *id))));
         for values in Vec::from_iter(by_value.keys().copied()).chunks(IDS_PER_REQUEST) {
             let works: Vec<Work> = api.list(Kind::Work, "", &format!("{key} in ({})", values.join(","))).await?;
-            let deleting = works.iter().filter(|work| work.spec.preserve_resources_on_deletion != Some(true));
-            found.extend(deleting.filter_map(|work| Some(by_value.get(label(&work.metadata, key)?).copied()?.clone())));
+            let binding_of = |work: &Work| by_value.get(label(&work.metadata, key)?).copied().cloned();
+            found.extend(works.into_iter().filter_map(|work| Some((binding_of(&work)?, work.spec))));
         }
     }
     Ok(found)
