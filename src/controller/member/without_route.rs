@@ -44,7 +44,9 @@ pub async fn run(joiner: &Joiner<'_>, cluster: Option<&KarmadaCluster>, status: 
     let objects = agent::in_member(desired, workload, &endpoint, &files, &pull_secrets, RunAs::default())?;
     let manifest = agent_delivery::manifest(names, owner_reference(joiner.member), &files, &objects);
     joiner.on_host.apply(&manifest, &View::<()>::new()).await?;
-    joiner.apply_in_karmada(&[agent_delivery::work(names, &objects)]).await?;
+    for work in agent_delivery::works(names, &objects) {
+        joiner.apply_in_karmada(&[work]).await?;
+    }
 
     let work: Option<Work> = plane.api.get(&agent_delivery::work_id(names)).await.map_err(in_karmada)?;
     let reported = work.and_then(|work| work.status).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Wraps an agent's objects for a cluster that the operator cannot reach.
 //!
-//! Someone applies the manifest in the cluster once. From then on, the agent applies a Work that holds its own Secrets
+//! Someone applies the manifest in the cluster once. From then on, the agent applies Works that hold its own Secrets
 //! and Deployment. This is how it gets new certificates, CAs and images.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -34,20 +34,32 @@ pub fn revision(objects: &[Object]) -> i64 {
     i64::from_str_radix(&format!("1{:.12}", Digest::of(&contents).to_string()), 16).unwrap_or_default()
 }
 
-/// The Work has no finalizer and preserves its objects, so deleting it changes nothing in the cluster.
-pub fn work(names: &MemberNames, objects: &[Object]) -> Object {
-    let (id, revision) = (work_id(names), revision(objects).to_string());
-    let annotations = [
-        ("work.karmada.io/name", id.name.as_str()),
-        (WORK_NAMESPACE, id.namespace()),
-        ("work.karmada.io/conflict-resolution", "overwrite"),
-        // The agent copies this value into the status that it reports for a Deployment.
-        ("resourcetemplate.karmada.io/generation", &revision),
-    ];
-    let updated = in_order(objects).filter(|object| is_updated(&object.id.kind));
-    let manifests = Vec::from_iter(updated.map(|object| annotated(object, &annotations)));
-    let spec = json!({"preserveResourcesOnDeletion": true, "workload": {"manifests": manifests}});
-    Object::with_spec(id.clone(), system_metadata(), spec)
+/// Returns the Work for the Secrets, and then the one for the Deployment. They have no finalizer and preserve their
+/// objects, so deleting them changes nothing in the cluster.
+///
+/// A Work keeps the status of only one object, so the Secrets report to their own Work. The agent applies two Works in
+/// any order, so the Deployment's Work has the Secrets too.
+pub fn works(names: &MemberNames, objects: &[Object]) -> [Object; 2] {
+    let (whole, revision) = (work_id(names), revision(objects).to_string());
+    let secrets = whole.sibling(Kind::Work, format!("{}-secrets", whole.name));
+    let manifest = |object: &Object| {
+        let work = if object.id.kind == Kind::Secret { &secrets } else { &whole };
+        // The agent repairs an object from the Work that its annotations name, and reports its status there.
+        let annotations = [
+            ("work.karmada.io/name", work.name.as_str()),
+            (WORK_NAMESPACE, work.namespace()),
+            ("work.karmada.io/conflict-resolution", "overwrite"),
+            // The agent copies this value into the status that it reports for a Deployment.
+            ("resourcetemplate.karmada.io/generation", &revision),
+        ];
+        annotated(object, &annotations)
+    };
+    let work = |id: &Id, holds: fn(&Kind) -> bool| {
+        let manifests = Vec::from_iter(in_order(objects).filter(|object| holds(&object.id.kind)).map(manifest));
+        let spec = json!({"preserveResourcesOnDeletion": true, "workload": {"manifests": manifests}});
+        Object::with_spec(id.clone(), system_metadata(), spec)
+    };
+    [work(&secrets, |kind| *kind == Kind::Secret), work(&whole, is_updated)]
 }
 
 /// The Secret also holds the agent's `files`, so that the next reconcile reuses the certificate.

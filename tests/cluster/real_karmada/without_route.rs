@@ -25,6 +25,8 @@ fn a_member_without_a_kubeconfig_outlives_its_first_certificate_and_its_first_ca
     let expiry =
         || site.get("kmm/host")["status"]["agentCertificateExpiry"].as_str().unwrap().parse::<Timestamp>().unwrap();
     let (first_expiry, first_agent) = (expiry(), as_agent(&site, &site, "first-agent"));
+    let certificate = || agents.secret("karmada-agent-identity", "client.crt");
+    let first_certificate = certificate();
     let (_, member) = propagate_pods(&site, &karmada, "apps", &policy("web"));
     let pods = running_pod_uids(&member);
     assert!(!agents.run("logs deployment/karmada-agent").contains("forbidden"), "the agent lacks a permission");
@@ -32,6 +34,8 @@ fn a_member_without_a_kubeconfig_outlives_its_first_certificate_and_its_first_ca
     eventually("the renewal is due", || Timestamp::now() > first_expiry - Duration::from_secs(100));
     eventually("the agent has a new certificate", || expiry() > first_expiry);
     eventually("the first certificate has expired", || Timestamp::now() > first_expiry);
+    agents.attempt("apply -f -", &[], &manifest).unwrap();
+    eventually("the agent undoes the old manifest", || certificate() != first_certificate);
     // A new pod has to log in again.
     agents.run("delete pods -l app=karmada-agent");
     let check_agent = |text: &str| {
