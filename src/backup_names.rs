@@ -24,19 +24,28 @@ pub fn split(file: &str) -> (&str, &str) {
     file.rsplit_once('/').unwrap_or(("", file))
 }
 
-/// Returns the part of the name after the time, or `None` if the name does not have the form that [`file`] gives.
-fn after_time(file: &str) -> Option<&str> {
+/// Returns the time in the name and the part after it, or `None` if the name does not have the form that [`file`] gives.
+fn parse(file: &str) -> Option<(DateTime, &str)> {
     let (time, rest) = split(file).1.strip_suffix(EXTENSION)?.split_at_checked("20260102T030405Z".len())?;
-    DateTime::strptime(TIME_FORMAT, time).ok().map(|_| rest)
+    Some((DateTime::strptime(TIME_FORMAT, time).ok()?, rest))
+}
+
+/// The time in UTC at which the backup began, unless the file was renamed.
+pub fn time(file: &str) -> Option<DateTime> {
+    Some(parse(file)?.0)
+}
+
+pub fn is_backup(file: &str) -> bool {
+    file.ends_with(EXTENSION)
 }
 
 pub fn is_scheduled(file: &str) -> bool {
-    after_time(file) == Some(SCHEDULED)
+    parse(file).is_some_and(|(_, rest)| rest == SCHEDULED)
 }
 
 /// Whether `file` is a backup in the same folder as `other`.
 pub fn is_sibling_backup(file: &str, other: &str) -> bool {
-    split(file).0 == split(other).0 && after_time(file).is_some()
+    split(file).0 == split(other).0 && parse(file).is_some()
 }
 
 /// Returns the scheduled backups that are older than the newest `keep` verified ones. Files with a later time than

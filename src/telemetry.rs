@@ -39,6 +39,8 @@ pub enum Metric {
     LeafExpiryTimestampSeconds,
     /// When the last verified backup started, or else when the install was created. Only for installs with a schedule
     BackupTimestampSeconds,
+    /// Whether a scheduled backup has failed or is overdue. Only for installs with a schedule
+    BackupFailing,
     /// Members that etcd should have
     EtcdMembers,
     /// etcd members whose pod is ready

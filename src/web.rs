@@ -3,15 +3,31 @@
 use std::error::Error;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use rustls::ClientConfig;
+use rustls::pki_types::CertificateDer;
 use tokio::net::TcpListener;
 
-use crate::memory;
+use crate::{memory, tls};
 
 /// Trusts the system's CAs, including `SSL_CERT_FILE`. The public CAs are built in, because the image has none.
 pub fn client() -> reqwest::ClientBuilder {
     let roots =
         webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter_map(|root| reqwest::Certificate::from_der(root).ok());
     reqwest::Client::builder().tls_certs_merge(roots).user_agent(USER_AGENT)
+}
+
+/// Also trusts `extra`. Go's rules then apply, so that a server can use one of these as its own certificate.
+pub fn client_trusting(mut extra: Vec<CertificateDer<'static>>) -> reqwest::ClientBuilder {
+    if extra.is_empty() {
+        return client();
+    }
+    extra.extend(rustls_native_certs::load_native_certs().certs);
+    extra.extend_from_slice(webpki_root_certs::TLS_SERVER_ROOT_CERTS);
+    let config = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config =
+        config.with_safe_default_protocol_versions().expect("the default provider supports the default versions");
+    let config = config.dangerous().with_custom_certificate_verifier(tls::Verifier::new(extra));
+    reqwest::Client::builder().tls_backend_preconfigured(config.with_no_client_auth()).user_agent(USER_AGENT)
 }
 
 pub const USER_AGENT: &str = concat!("karmada-install/", env!("CARGO_PKG_VERSION"));

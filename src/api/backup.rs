@@ -113,8 +113,9 @@ pub struct Location {
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(transform = rule("has(self.secretRef) || has(self.webIdentity)", "set secretRef or webIdentity"))]
 pub struct S3 {
-    /// URL of the store, such as `https://s3.example.com`. Requests are path-style: the bucket is part of the path.
+    /// URL of the store without the bucket, such as `https://s3.example.com`.
     #[schemars(length(max = 512), transform = rule(
         r"self.matches(r'^https?://[^\s/@?#]+/?$')",
         "must be http:// or https:// and a host, without a path, a user name or a password",
@@ -139,6 +140,40 @@ pub struct S3 {
     #[schemars(length(max = 512), transform = schema::file_path)]
     pub prefix: Option<String>,
 
-    /// Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Add `ca.crt` if the store uses a private CA.
-    pub secret_ref: NameRef,
+    /// Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and for temporary keys `AWS_SESSION_TOKEN`. Add
+    /// `ca.crt` if the store uses a private CA. With `webIdentity`, only `ca.crt` is read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<NameRef>,
+
+    /// Logs in with a token of the ServiceAccount `karmada-backup`, which you create in this namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub web_identity: Option<WebIdentity>,
+
+    /// Puts the bucket into the host's name, instead of the path. Default: false.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub virtual_hosted: Option<bool>,
+
+    /// Sends a SHA-256 checksum with each upload, as a bucket with Object Lock requires. Default: true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checksums: Option<bool>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WebIdentity {
+    /// The role to assume, such as `arn:aws:iam::111122223333:role/karmada-backup`.
+    #[serde(rename = "roleARN")]
+    #[schemars(length(min = 1, max = 2048))]
+    pub role_arn: String,
+
+    /// URL of the token service. Default: `https://sts.<region>.amazonaws.com`.
+    #[schemars(length(max = 512), transform = rule(
+        r"self.matches(r'^https://[^\s/@?#]+(/[^\s?#]*)?$')",
+        "must be https:// and a host, without a user name, a password or a query",
+    ))]
+    pub sts_endpoint: Option<String>,
+
+    /// The token's audience. Default: `sts.amazonaws.com`.
+    #[schemars(length(min = 1, max = 253))]
+    pub audience: Option<String>,
 }

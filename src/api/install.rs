@@ -162,11 +162,31 @@ pub struct Etcd {
     /// The PVC of each member. Once a PVC is bound, the only allowed change is a larger size.
     pub storage: Option<Storage>,
 
+    /// Ends a lost quorum by starting etcd again from the data of one member. The operator ignores a request that it
+    /// first sees while etcd has a quorum.
+    pub recovery: Option<EtcdRecovery>,
+
     /// Use an etcd that the operator does not run. If this is set, no other field of `etcd` may be set.
     pub external: Option<ExternalEtcd>,
 
     #[serde(flatten)]
     pub pods: PodSettings,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EtcdRecovery {
+    /// The number at the end of the surviving member's name.
+    #[schemars(range(min = 0, max = 4))]
+    pub from_member: i32,
+
+    /// Any text, such as today's date. The operator acts once on each value.
+    #[schemars(length(min = 1, max = 63))]
+    pub request: String,
+
+    /// An etcd image that contains `etcdutl`. Needed only if the install's etcd image does not contain it.
+    #[schemars(transform = schema::image)]
+    pub etcdutl_image: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]

@@ -173,6 +173,9 @@ pub enum Reason {
     AgentLockedOut,
     Demoting,
     NotDemotable,
+    BackupOverdue,
+    RecoveringEtcd,
+    RecoveryFailed,
 }
 
 #[cfg(test)]

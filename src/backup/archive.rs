@@ -1,4 +1,5 @@
-//! Backup format 1: a tar, encrypted with age. The tar holds `backup.json`, then `keys/*`, and last `snapshot.db`.
+//! Backup format 1: a tar, encrypted with age. The tar holds `backup.json`, then `keys/*` and `resources.json`,
+//! and last `snapshot.db`.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
@@ -8,6 +9,7 @@ use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::resources::Resources;
 use crate::object::to_json;
 use crate::pki::{Keys, SecretData};
 use crate::state::Record;
@@ -16,6 +18,7 @@ use crate::state::Record;
 pub const KEY_FILE: &str = "key.txt";
 const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
+const RESOURCES: &str = "resources.json";
 const SNAPSHOT: &str = "snapshot.db";
 /// The size limit for everything before the snapshot, which normally has a few kB.
 pub const MAX_HEAD: u64 = 1 << 20;
@@ -49,6 +52,8 @@ impl Description {
 pub struct Head {
     pub description: Description,
     pub keys: SecretData,
+    /// Older backups lack this, and older readers skip it.
+    pub resources: Option<Resources>,
 }
 
 /// The keys in a file that `age-keygen` wrote. The first key encrypts, and any key can decrypt.
@@ -85,7 +90,10 @@ pub fn write<W: Write>(output: W, keys: &Keyring, head: &Head, snapshot: impl Re
         archive.append_data(&mut header, name, content)
     };
     let keys = head.keys.iter().map(|(name, text)| (format!("keys/{name}"), text.clone().into_bytes()));
-    for (name, content) in [(DESCRIPTION.to_owned(), to_json(&head.description))].into_iter().chain(keys) {
+    let resources = head.resources.iter().map(|resources| (RESOURCES.to_owned(), to_json(resources)));
+    for (name, content) in
+        [(DESCRIPTION.to_owned(), to_json(&head.description))].into_iter().chain(keys).chain(resources)
+    {
         append(&name, content.len() as u64, &mut content.as_slice())?;
     }
     append(SNAPSHOT, size, &mut snapshot.take(size))?;
@@ -155,7 +163,7 @@ fn decrypt(input: impl BufRead, keys: &Keyring, snapshot: Option<&mut dyn Write>
 }
 
 fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write>) -> Result<Head> {
-    let (mut description, mut keys) = (None, SecretData::new());
+    let (mut description, mut keys, mut resources) = (None, SecretData::new(), None);
     // Entries are read raw, because otherwise the tar crate reads a long-name entry of any size into memory.
     for entry in archive.entries()?.raw(true) {
         let mut entry = entry?;
@@ -163,7 +171,7 @@ fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write
         if name == SNAPSHOT {
             Keys::load(&keys).map_err(|error| anyhow!("its keys are unusable: {error}"))?;
             snapshot.map(|output| copy_checked(&mut entry, size, output)).transpose()?;
-            return Ok(Head { description: description.context("it has no description")?, keys });
+            return Ok(Head { description: description.context("it has no description")?, keys, resources });
         }
         ensure!(
             entry.raw_file_position().saturating_add(size) < MAX_HEAD / 2,
@@ -176,6 +184,10 @@ fn unpack(archive: &mut tar::Archive<impl Read>, snapshot: Option<&mut dyn Write
             let format = value["format"].as_u64().unwrap_or_default();
             ensure!(format == u64::from(FORMAT), "it has format {format}, which only a newer operator can read");
             description = Some(serde_json::from_value(value)?);
+        }
+        if name == RESOURCES {
+            // A restore does not depend on this entry, so one that cannot be read counts as missing.
+            resources = serde_json::from_str(&text).ok();
         }
         keys.extend(name.strip_prefix("keys/").map(|file| (file.to_owned(), text)));
     }

@@ -6,13 +6,14 @@ use std::iter;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use aws_lc_rs::digest::{Context as Hasher, SHA256};
 use bytes::Bytes;
 use k8s_openapi::jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
 use super::archive::{self, CHECKSUM_SIZE, Head, KEY_FILE, Keyring, MAX_HEAD};
+use super::bucket::LOGIN_FILES;
+use super::check::{Checked, check};
 use super::store::{Store, reader};
 use crate::backup_names as names;
 use crate::desired::ETCD_DATA;
@@ -22,7 +23,6 @@ use crate::desired::job::{
 };
 use crate::etcd;
 use crate::etcd::consistency;
-use crate::object::Digest;
 use crate::observed::etcd::Consistency;
 use crate::pki::SecretData;
 
@@ -57,7 +57,7 @@ pub fn run(config: &str) -> Result<String> {
     let keys = fs::read_to_string(Path::new(KEY_MOUNT).join(KEY_FILE))?;
     let keys = Keyring::parse(&keys).map_err(|cause| anyhow!("{KEY_FILE}: {cause}"))?;
     let store = match &config.s3 {
-        Some(s3) => Store::in_bucket(&runtime, s3, LOGIN_MOUNT.as_ref())?,
+        Some(s3) => Store::in_bucket(&runtime, s3, &read_login())?,
         None => Store::on_volume(&runtime, VOLUME_MOUNT.as_ref())?,
     };
     let open = |file: &str| store.read(file).map(reader).with_context(|| format!("cannot read {file}"));
@@ -76,6 +76,11 @@ pub fn run(config: &str) -> Result<String> {
         Job::Finish => finish(ETCD_DATA.as_ref(), &config.owner)?,
     }
     Ok(String::new())
+}
+
+fn read_login() -> SecretData {
+    let read = |name: &str| Some((name.to_owned(), fs::read_to_string(Path::new(LOGIN_MOUNT).join(name)).ok()?));
+    LOGIN_FILES.into_iter().filter_map(read).collect()
 }
 
 fn read_task() -> Result<Task> {
@@ -121,14 +126,9 @@ fn snapshot_reader(runtime: &Runtime, mut snapshot: etcd::Snapshot) -> Result<(i
 
 /// Reads the stored backup to its end, and then writes its checksum file. Returns the size of the backup.
 fn verify(store: &Store, keys: &Keyring, file: &str) -> Result<u64> {
-    let (mut hasher, mut size) = (Hasher::new(&SHA256), 0);
-    let chunks = store.read(file)?.inspect(|chunk| {
-        let bytes = chunk.as_deref().unwrap_or_default();
-        hasher.update(bytes);
-        size += bytes.len() as u64;
-    });
-    archive::read(reader(chunks), keys, Some(&mut io::sink())).context("the stored backup failed verification")?;
-    store.put(&names::checksum_file(file), format!("{}  {}\n", Digest::from(hasher.finish()), names::split(file).1))?;
+    let Checked { size, checksum_line, .. } =
+        check(store, keys, file).context("the stored backup failed verification")?;
+    store.put(&names::checksum_file(file), checksum_line)?;
     Ok(size)
 }
 
@@ -200,6 +200,7 @@ fn finish(volume: &Path, owner: &str) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::object::Digest;
 
     #[test]
     fn cleaning_up_removes_only_what_failed_backups_of_this_install_have_left() {

@@ -1,10 +1,13 @@
 //! Backups: the file format, the stores, and the code that runs in backup and restore pods.
 
 pub mod archive;
+mod bucket;
+pub mod check;
 pub mod job;
 mod partial;
 mod redact;
-mod store;
+pub mod resources;
+pub mod store;
 
 pub use archive::KEY_FILE;
-pub use store::LOGIN_FILES;
+pub use bucket::{ACCESS_KEYS, CA_FILE, LOGIN_FILES};

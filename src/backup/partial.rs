@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use k8s_openapi::jiff::Timestamp;
-use object_store::aws::{AmazonS3, AwsAuthorizer, AwsCredential};
+use object_store::aws::AwsAuthorizer;
 use object_store::client::HttpRequestBody;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path;
 use serde::Deserialize;
 
+use super::bucket::Bucket;
 use super::redact::redact;
 use crate::web;
 
@@ -20,15 +21,6 @@ const MAX_LIST_BYTES: usize = 4 << 20;
 pub enum Backend {
     Volume(PathBuf),
     Bucket(Box<Bucket>),
-}
-
-pub struct Bucket {
-    pub objects: AmazonS3,
-    pub client: reqwest::Client,
-    pub url: String,
-    pub region: String,
-    pub credential: AwsCredential,
-    pub prefix: Path,
 }
 
 #[derive(Deserialize)]
@@ -73,7 +65,11 @@ impl Backend {
                     let key = Path::parse(&upload.key)?;
                     let file = key.prefix_match(&bucket.prefix).map(Path::from_iter);
                     if file.is_some_and(|file| is_abandoned(file.as_ref(), upload.initiated)) {
-                        bucket.objects.abort_multipart(&key, &upload.upload_id).await.map_err(redact)?;
+                        bucket
+                            .objects
+                            .abort_multipart(&key, &upload.upload_id)
+                            .await
+                            .map_err(|error| redact(&bucket.url, &error))?;
                     }
                 }
             }
@@ -87,7 +83,9 @@ impl Bucket {
         let prefix = format!("{}/", Path::from_iter(self.prefix.parts().chain(Path::parse(folder)?.parts())));
         let url = reqwest::Url::parse_with_params(&self.url, [("uploads", ""), ("prefix", &prefix)])?;
         let mut signed = http::Request::get(url.as_str()).body(HttpRequestBody::empty())?;
-        AwsAuthorizer::new(&self.credential, "s3", &self.region).try_authorize(&mut signed, None)?;
+        let credential =
+            self.objects.credentials().get_credential().await.map_err(|error| redact(&self.url, &error))?;
+        AwsAuthorizer::new(&credential, "s3", &self.region).try_authorize(&mut signed, None)?;
         let request = self.client.get(url).headers(signed.headers().clone()).timeout(Duration::from_secs(30));
         let response = request.send().await.map_err(web::ReadError::from)?;
         ensure!(response.status().is_success(), "the store does not list unfinished uploads: {}", response.status());

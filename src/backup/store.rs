@@ -1,87 +1,56 @@
 //! Stores files in a bucket or on a volume. The readers and writers are blocking, because tar and age need that.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::path::Path as LocalPath;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use bytes::{Buf, Bytes};
 use futures::stream::{StreamExt, TryStreamExt};
 use k8s_openapi::jiff::Timestamp;
-use object_store::aws::{AmazonS3Builder, AwsCredential};
-use object_store::client::{HttpClient, HttpConnector};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
-use object_store::{ClientOptions, MultipartUpload, ObjectStore, ObjectStoreExt, RetryConfig};
+use object_store::prefix::PrefixStore;
+use object_store::{MultipartUpload, ObjectStore, ObjectStoreExt};
 use tokio::runtime::Runtime;
 
-use super::partial::{Backend, Bucket};
+use super::bucket::Bucket;
+use super::partial::Backend;
 use super::redact::redact;
 use crate::api::S3;
-use crate::web;
+use crate::pki::SecretData;
 
-/// The names of the credentials in the Secret that `s3.secretRef` names.
-pub const LOGIN_FILES: [&str; 2] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"];
 /// S3 accepts 10,000 parts, so a backup can have up to 80 GiB.
 const PART_SIZE: usize = 8 << 20;
+const MAX_LISTED: usize = 100_000;
 
 pub struct Store<'a> {
     objects: Box<dyn ObjectStore>,
     backend: Backend,
     runtime: &'a Runtime,
-}
-
-/// Makes `object_store` use the operator's HTTP client, because the image has no CA certificates.
-#[derive(Debug)]
-struct Connector(reqwest::Client);
-
-impl HttpConnector for Connector {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        Ok(HttpClient::new(self.0.clone()))
-    }
+    /// Names the store in messages.
+    pub place: String,
 }
 
 impl<'a> Store<'a> {
     pub fn on_volume(runtime: &'a Runtime, folder: &LocalPath) -> Result<Self> {
+        let objects = Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true));
         Ok(Self {
-            objects: Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)),
+            objects,
             backend: Backend::Volume(folder.into()),
             runtime,
+            place: format!("the folder {}", folder.display()),
         })
     }
 
-    /// The access keys are always set, so the client never asks a metadata server for them.
-    pub fn in_bucket(runtime: &'a Runtime, s3: &S3, login: &LocalPath) -> Result<Self> {
-        let [id, secret] = LOGIN_FILES
-            .map(|name| std::fs::read_to_string(login.join(name)).with_context(|| format!("cannot read {name}")));
-        let [id, secret] = [id?, secret?].map(|text| text.trim_start_matches('\u{feff}').trim().to_owned());
-        anyhow::ensure!(
-            id.bytes().all(|byte| byte.is_ascii_graphic()),
-            "{} has spaces or other characters that are not valid in an access key",
-            LOGIN_FILES[0]
-        );
-        let ca_file = std::fs::read(login.join("ca.crt"));
-        let roots = ca_file.map_or(Ok(Vec::new()), |pem| reqwest::Certificate::from_pem_bundle(&pem))?;
-        let client = web::client().tls_certs_merge(roots).redirect(reqwest::redirect::Policy::none());
-        let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5)).build()?;
-        let (endpoint, region) = (s3.endpoint.trim_end_matches('/'), s3.region.as_deref().unwrap_or("us-east-1"));
-        let bucket = AmazonS3Builder::new()
-            .with_endpoint(endpoint)
-            .with_allow_http(true)
-            .with_bucket_name(&s3.bucket)
-            .with_region(region)
-            .with_access_key_id(&id)
-            .with_secret_access_key(&secret)
-            .with_disable_bulk_delete(true)
-            .with_retry(RetryConfig { max_retries: 5, ..RetryConfig::default() })
-            .with_http_connector(Connector(client.clone()))
-            .build()?;
-        let prefix = Path::parse(s3.prefix.as_deref().unwrap_or_default())?;
-        let objects = Box::new(object_store::prefix::PrefixStore::new(bucket.clone(), prefix.clone()));
-        let (url, credential) =
-            (format!("{endpoint}/{}", s3.bucket), AwsCredential { key_id: id, secret_key: secret, token: None });
-        let bucket = Bucket { objects: bucket, client, url, region: region.into(), credential, prefix };
-        Ok(Self { objects, backend: Backend::Bucket(bucket.into()), runtime })
+    pub fn in_bucket(runtime: &'a Runtime, s3: &S3, login: &SecretData) -> Result<Self> {
+        let (bucket, place) = (Bucket::new(s3, login)?, format!("the bucket {} at {}", s3.bucket, s3.endpoint));
+        let objects = Box::new(PrefixStore::new(bucket.objects.clone(), bucket.prefix.clone()));
+        Ok(Self { objects, backend: Backend::Bucket(bucket.into()), runtime, place })
+    }
+
+    fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> io::Result<T> {
+        self.runtime.block_on(request).map_err(|error| redact(&self.place, &error))
     }
 
     /// See [`Backend::remove_uploads`].
@@ -91,35 +60,42 @@ impl<'a> Store<'a> {
 
     /// Creates the file only if `fill` succeeds.
     pub fn write(&self, file: &str, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let upload = self.runtime.block_on(self.objects.put_multipart(&Path::parse(file)?)).map_err(redact)?;
-        let mut writer = Upload { upload, part: Vec::new(), runtime: self.runtime };
+        let upload = self.wait(self.objects.put_multipart(&Path::parse(file)?))?;
+        let mut writer = Upload { upload, part: Vec::new(), store: self };
         let written = fill(&mut writer).and_then(|()| {
             writer.send()?;
-            Ok(self.runtime.block_on(writer.upload.complete()).map(drop).map_err(redact)?)
+            Ok(self.wait(writer.upload.complete()).map(drop)?)
         });
         // A failed upload must be aborted, or its parts stay in the bucket.
-        written.inspect_err(|_| drop(self.runtime.block_on(writer.upload.abort())))
+        written.inspect_err(|_| drop(self.wait(writer.upload.abort())))
     }
 
     pub fn put(&self, file: &str, text: String) -> Result<()> {
-        Ok(self.runtime.block_on(self.objects.put(&Path::parse(file)?, text.into())).map(drop).map_err(redact)?)
+        Ok(self.wait(self.objects.put(&Path::parse(file)?, text.into())).map(drop)?)
     }
 
-    pub fn read(&self, file: &str) -> Result<impl Iterator<Item = io::Result<Bytes>> + use<'a>> {
-        let runtime = self.runtime;
-        let mut chunks = runtime.block_on(self.objects.get(&Path::parse(file)?)).map_err(redact)?.into_stream();
-        Ok(std::iter::from_fn(move || runtime.block_on(chunks.next())).fuse().map(|chunk| chunk.map_err(redact)))
+    pub fn read<'s>(&'s self, file: &str) -> Result<impl Iterator<Item = io::Result<Bytes>> + use<'s, 'a>> {
+        let mut chunks = self.wait(self.objects.get(&Path::parse(file)?))?.into_stream();
+        Ok(std::iter::from_fn(move || self.wait(chunks.try_next()).transpose()).fuse())
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let names = self.objects.list(Some(&Path::parse(folder)?)).map_ok(|file| file.location.to_string());
-        Ok(self.runtime.block_on(names.try_collect()).map_err(redact)?)
+        Ok(self.sizes(folder)?.into_keys().collect())
+    }
+
+    /// Returns the path and the size of each file below `folder`.
+    pub fn sizes(&self, folder: &str) -> Result<BTreeMap<String, u64>> {
+        let files = self.objects.list(Some(&Path::parse(folder)?)).take(MAX_LISTED + 1);
+        let files: BTreeMap<_, _> =
+            self.wait(files.map_ok(|file| (file.location.to_string(), file.size)).try_collect())?;
+        ensure!(files.len() <= MAX_LISTED, "{} has more than {MAX_LISTED} files there; name a prefix", self.place);
+        Ok(files)
     }
 
     pub fn delete(&self, file: &str) -> Result<()> {
         match self.runtime.block_on(self.objects.delete(&Path::parse(file)?)) {
-            Err(object_store::Error::NotFound { .. }) => Ok(()),
-            deleted => Ok(deleted.map_err(redact)?),
+            Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
+            Err(error) => Err(redact(&self.place, &error).into()),
         }
     }
 }
@@ -127,13 +103,14 @@ impl<'a> Store<'a> {
 struct Upload<'a> {
     upload: Box<dyn MultipartUpload>,
     part: Vec<u8>,
-    runtime: &'a Runtime,
+    store: &'a Store<'a>,
 }
 
 impl Upload<'_> {
     fn send(&mut self) -> io::Result<()> {
         let part = std::mem::take(&mut self.part);
-        self.runtime.block_on(async { self.upload.put_part(part.into()).await }).map_err(redact)
+        // `put_part` needs the runtime already when it is called.
+        self.store.wait(async { self.upload.put_part(part.into()).await })
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Connection {
 pub struct Flags {
     /// Namespace of the install [default: the namespace of the context]
     #[arg(short, long)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
 
     /// Context in the kubeconfig [default: the current one]
     #[arg(long)]

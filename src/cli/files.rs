@@ -25,6 +25,13 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Resources> {
     Ok(resources)
 }
 
+/// Validates a manifest that a command has written. `what` names it in the error.
+pub fn check(manifest: &str, what: &str) -> Result<()> {
+    let problems = Resources::default().read(manifest.as_bytes(), "default").err().unwrap_or_default();
+    ensure!(problems.is_empty(), "{what} would be refused: {}", problems[0].message);
+    Ok(())
+}
+
 /// Reads at most one byte more than the size limit, so that the parser can report a file that is too large.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let input: Box<dyn Read> = if path == Path::new("-") {

@@ -2,6 +2,7 @@
 //! helpers.
 
 mod agent_manifest;
+mod backup;
 mod common;
 mod connection;
 mod demote;
@@ -45,6 +46,11 @@ enum Command {
     Promote(promote::Arguments),
     /// Undo a promotion, and leave its workloads running in the members
     Demote(demote::Arguments),
+    /// Take, list and verify backups
+    #[command(subcommand)]
+    Backup(backup::Command),
+    /// Print the manifest that restores a backup
+    Restore(backup::restore::Arguments),
     /// Write an archive for a bug report, with resources, events, logs and versions, but no Secret data
     Report(report::Arguments),
     /// Print the operator and its CRDs, for kubectl apply
@@ -73,6 +79,8 @@ pub fn main() -> ExitCode {
         Command::AgentManifest(arguments) => agent_manifest::run(arguments).and_then(print),
         Command::Promote(arguments) => promote::run(arguments),
         Command::Demote(arguments) => demote::run(arguments),
+        Command::Backup(command) => backup::run(command),
+        Command::Restore(arguments) => backup::restore::run(&arguments).and_then(print),
         Command::Report(arguments) => report::run(arguments).and_then(print),
         Command::Manifest(arguments) => manifest::run(arguments).and_then(print),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),

@@ -16,7 +16,7 @@ use crate::api::KarmadaInstall;
 use crate::cluster::Error::{Refused, Unanswered};
 use crate::cluster::{Cluster, watch_metadata};
 use crate::object::{Id, Kind};
-use crate::status::{PULL_SECRETS_FOUND, REPLICAS_SPREAD};
+use crate::status::{BACKED_UP, PULL_SECRETS_FOUND, REPLICAS_SPREAD};
 
 #[derive(clap::Args)]
 #[command(
@@ -138,7 +138,8 @@ fn summary(Seen { install, warning }: &Seen, now: Timestamp) -> String {
         ("State", headline(install)),
     ];
     fields.extend(warning.map(|warning| ("Warning", warning.into())));
-    let checks = [PULL_SECRETS_FOUND, REPLICAS_SPREAD].into_iter().filter_map(|type_| condition(install, type_));
+    let checks =
+        [PULL_SECRETS_FOUND, REPLICAS_SPREAD, BACKED_UP].into_iter().filter_map(|type_| condition(install, type_));
     fields.extend(checks.filter(|check| check.status != "True").map(|check| ("Warning", check.message.clone())));
     fields.extend(condition(install, "Suspended").map(|suspended| ("Suspended", suspended.message.clone())));
     fields.extend(status.version.map(|version| ("Version", version)));

@@ -1,5 +1,7 @@
 //! The controller of `KarmadaBackup`. One pod takes the backup. If it fails, a second pod removes the partial file.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
@@ -12,13 +14,14 @@ use super::location::check_location;
 use super::plane::ControlPlane;
 use super::reach::{find_plane, install_not_ready, require_plane};
 use super::reconcile::{Reconcile, Reconciled, StatusBuilder, owner_reference};
-use crate::api::{KarmadaBackup, KarmadaBackupStatus, KarmadaInstall, Reason, Summary};
+use crate::api::{KarmadaBackup, KarmadaBackupStatus, KarmadaInstall, KarmadaInstallSpec, Location, Reason, Summary};
 use crate::backup::archive::{Description, Head};
 use crate::backup::job::{Taken, Task};
+use crate::backup::resources::Resources;
 use crate::decide::jobs;
-use crate::desired::DesiredBackup;
 use crate::desired::job::{Job, TASK_FILE};
-use crate::object::{Id, Kind};
+use crate::desired::{Desired, DesiredBackup};
+use crate::object::{Id, Kind, without_nulls};
 use crate::observed::{Run, parse_pod};
 use crate::pki::{SecretData, files};
 use crate::progress::{DONE, Error, NameInUse, Outcome, Progress, done};
@@ -157,12 +160,34 @@ impl<'a> Backup<'a> {
                     Record::from(&state),
                 ),
                 keys: files(keys.as_ref()),
+                resources: self.read_resources(desired, settings).await?,
             },
             endpoints: (0..state.etcd_pods()).map(|ordinal| names.etcd_url(ordinal)).collect(),
             etcd_client: plane.signer(builder.now).etcd_client()?,
             keep: settings.keep,
         };
         self.create_pod(&plane, settings, &task).await.and(DONE)
+    }
+
+    /// Reads the objects that the spec names, with the small and essential ones first.
+    async fn read_resources(&self, desired: &Desired, settings: &DesiredBackup) -> Result<Option<Resources>, Error> {
+        let spec = KarmadaInstallSpec { restore_from: None, suspend: None, ..(*desired.spec).clone() };
+        let Some(mut resources) = Resources::new(without_nulls(json!(spec))) else { return Ok(None) };
+        let Location { s3, key_secret_ref, .. } = &settings.location;
+        let for_backups = s3.iter().filter_map(|s3| s3.secret_ref.as_ref()).chain([key_secret_ref]);
+        let mut ids = Vec::from_iter(for_backups.map(|secret| self.id.sibling(Kind::Secret, &secret.name)));
+        ids.extend(Desired { restore: None, ..desired.clone() }.referenced_objects());
+        ids.extend(
+            spec.crds.and_then(|crds| crds.config_map_ref).map(|one| self.id.sibling(Kind::ConfigMap, one.name)),
+        );
+        let mut seen = BTreeSet::new();
+        for id in ids.iter().filter(|id| seen.insert(*id)) {
+            match id.kind {
+                Kind::Secret => resources.add_secret(id, self.context.host.get(id).await?),
+                _ => resources.add_config_map(id, self.context.host.get(id).await?),
+            }
+        }
+        Ok(Some(resources))
     }
 
     async fn create_pod(&self, plane: &ControlPlane, settings: &DesiredBackup, task: &Task) -> Result<(), Error> {

@@ -3,9 +3,9 @@
 use k8s_openapi::api::core::v1::Secret;
 
 use super::context::Context;
-use crate::api::Location;
+use crate::api::{Location, S3};
 use crate::backup::archive::Keyring;
-use crate::backup::{KEY_FILE, LOGIN_FILES};
+use crate::backup::{ACCESS_KEYS, KEY_FILE};
 use crate::object::{Id, Kind};
 use crate::pki::files;
 use crate::progress::Error;
@@ -23,8 +23,9 @@ pub async fn check_location(
         let missing = keys.iter().find(|key| !files.contains_key(**key));
         missing.map_or(Ok(files.clone()), |key| Err(Error::invalid_secret(name, format!("it has no key {key}"))))
     };
-    if let Some(s3) = &location.s3 {
-        read(&s3.secret_ref.name, format!("{field}.s3.secretRef"), &LOGIN_FILES).await?;
+    if let Some(S3 { secret_ref: Some(secret), web_identity, .. }) = &location.s3 {
+        let keys = if web_identity.is_some() { &[][..] } else { &ACCESS_KEYS };
+        read(&secret.name, format!("{field}.s3.secretRef"), keys).await?;
     }
     let name = &location.key_secret_ref.name;
     let files = read(name, format!("{field}.keySecretRef"), &[KEY_FILE]).await?;

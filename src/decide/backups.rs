@@ -9,8 +9,8 @@ use super::decision::{Action, Decision};
 use crate::api::{KarmadaBackup, LastBackup, Reason};
 use crate::backup_names::is_scheduled;
 use crate::desired::{DesiredBackup, Names, scheduled_name};
-use crate::object::{Id, Kind};
-use crate::observed::Observed;
+use crate::object::{Id, Kind, created};
+use crate::observed::{Observed, Unverified};
 use crate::ownership::is_created;
 use crate::progress::{DONE, Error, waiting};
 
@@ -33,6 +33,24 @@ impl Backups<'_> {
         };
         let known = self.observed.status.last_backup.clone().filter(|known| known.file.starts_with(&self.folder));
         self.own(all).into_iter().find_map(with_file).or(known)
+    }
+
+    /// Returns the scheduled backups that are newer than every verified backup.
+    pub fn unverified(&self, desired: &DesiredBackup, all: &[KarmadaBackup]) -> Unverified {
+        let newer = self.own(all).into_iter().take_while(|backup| file(backup).is_none());
+        let newer = Vec::from_iter(newer.filter(|backup| desired.is_scheduled(&self.names.install, &backup.metadata)));
+        let failure = |backup: &KarmadaBackup| {
+            let status = backup.status.as_ref()?;
+            // A missing Secret does not stall a backup, but it stops all later ones.
+            let lacks_secret =
+                status.summary.find("Ready").filter(|ready| ready.reason == Reason::SecretMissing.to_string());
+            let cause = status.failure.as_ref().or(stalled(backup).or(lacks_secret).map(|found| &found.message))?;
+            Some(format!("the scheduled backup {} failed: {cause}", backup.name_any()))
+        };
+        Unverified {
+            failure: newer.iter().find_map(|backup| failure(backup)),
+            last_start: newer.first().map(|backup| created(&backup.metadata)),
+        }
     }
 
     /// Prunes the scheduled backups, and starts the one that is due. `all` has every backup in the namespace.
@@ -197,6 +215,23 @@ mod tests {
         ] {
             let decision = backups.before_upgrade(existing.map(backup).as_ref(), Some(Time(at(5 * 60))));
             assert_eq!((reason_of(&decision.outcome), decision.actions.len()), (reason, creates), "{existing:?}");
+        }
+    }
+
+    #[test]
+    fn a_scheduled_backup_counts_as_failed_until_a_later_backup_is_verified() {
+        let settings = json!({"schedule": "* * * * *", "claimRef": {"name": "a"}, "keySecretRef": {"name": "b"}});
+        let (desired, observed) = (desired(json!({"registry": "r.io", "backup": settings})), observed());
+        let backups = Backups { names: &desired.names, folder: "ours/".into(), observed: &observed };
+        for (existing, has_failed) in
+            [("", false), ("13g 14f", true), ("14f 15r", true), ("14f 15e", true), ("14f 15m", false)]
+        {
+            let all = Vec::from_iter(existing.split_whitespace().map(backup));
+            assert_eq!(
+                backups.unverified(desired.backup.as_ref().unwrap(), &all).failure.is_some(),
+                has_failed,
+                "{existing}"
+            );
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What the pod of a backup or a restore has achieved.
+//! What the pod of a backup, a restore or a recovery has achieved.
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
@@ -7,7 +7,7 @@ use crate::api::Reason;
 use crate::object::{Id, Kind, created};
 use crate::observed::{PodProblem, Run};
 use crate::ownership::Owner;
-use crate::progress::{Error, NameInUse, Outcome, Progress, waiting};
+use crate::progress::{DONE, Error, NameInUse, Outcome, Progress, waiting};
 
 /// A failed restore pod is created again after this long, because the user may have fixed the store or the Secret.
 const RETRY: SignedDuration = SignedDuration::from_mins(2);
@@ -29,6 +29,22 @@ pub fn restore(pod: &Pod, install: &str, task: &str, now: Timestamp) -> (Outcome
         }
     };
     (outcome, false)
+}
+
+/// The outcome is done once the pod has copied the database. A failed pod stays, so that a person decides on a retry.
+pub fn recovery(pod: &Pod, install: &str, now: Timestamp) -> Outcome {
+    let id = Kind::Pod.id(&pod.metadata);
+    let running = waiting(Reason::RecoveringEtcd, format!("waiting for {id} to copy the database"));
+    match Run::of(pod) {
+        _ if !Owner::Install(install.into()).controls(&pod.metadata) => Err(NameInUse::Foreign(id).into()),
+        Run::Succeeded(_) => DONE,
+        Run::Ready(_) => running,
+        Run::Waiting(problem) => blocked(pod, problem, now).unwrap_or(running),
+        Run::Failed(cause) => {
+            let remedy = format!("Delete {id} to try again, or name another member, or remove the field to cancel");
+            Err(Error::Stalled(Reason::RecoveryFailed, format!("spec.etcd.recovery: {cause}. {remedy}")))
+        }
+    }
 }
 
 /// Once the pod has ended, the outcome has its termination message, or the cause of its failure.

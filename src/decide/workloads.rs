@@ -22,7 +22,7 @@ pub struct KarmadaApi {
 pub fn at_current_step(desired: &Desired, state: &State) -> Desired {
     let mut now = Desired { store: state.store(), ..desired.clone() };
     if let Some(etcd) = now.workloads.get_mut(&Etcd) {
-        etcd.replicas = state.etcd_pods() as i32;
+        etcd.replicas = if state.recovery().is_some() { 0 } else { state.etcd_pods() as i32 };
     }
     let for_members = [(&Estimator, &mut now.estimator), (&Agent, &mut now.agent)];
     for (component, workload) in now.workloads.iter_mut().chain(for_members) {
@@ -39,6 +39,7 @@ pub fn target(desired: &Desired, state: &State, has_estimators: bool, is_rotatin
         initial_cluster: members.initial_cluster(),
         exists: members.state_in_secret.then_some(state.versions().is_some()),
         starts_on_livez: members.starts_on_livez,
+        data_folder: members.data_folder,
     };
     Target {
         desired: at_current_step(desired, state),

@@ -7,7 +7,7 @@ use kube::core::ObjectMeta;
 
 use super::Invalid;
 use super::images::Rule;
-use crate::api::{Backup, KarmadaInstallSpec, Location, PRODUCT, RestoreFrom};
+use crate::api::{Backup, EtcdRecovery, KarmadaInstallSpec, Location, PRODUCT, RestoreFrom};
 use crate::release::{ETCD_FOR_ETCDUTL, ETCD_WITHOUT_ETCDUTL, Origin};
 
 /// Marks a KarmadaBackup that the schedule created.
@@ -32,6 +32,14 @@ pub struct DesiredBackup {
 pub struct DesiredRestore {
     pub from: RestoreFrom,
     pub image: String,
+    pub etcdutl_image: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct DesiredRecovery {
+    pub member: usize,
+    /// This changes with the member too, so naming another member is a new request.
+    pub request: String,
     pub etcdutl_image: String,
 }
 
@@ -76,14 +84,26 @@ impl DesiredBackup {
 
 impl DesiredRestore {
     pub fn new(spec: &KarmadaInstallSpec, from: &RestoreFrom, images: &Rule) -> Result<Self, Invalid> {
-        let etcd =
-            images.reference(Origin::Etcd, "etcd", spec.etcd.as_ref().and_then(|etcd| etcd.pods.image.as_deref()));
-        let default = etcd
-            .strip_suffix(&format!(":{ETCD_WITHOUT_ETCDUTL}"))
-            .map_or(etcd.clone(), |name| format!("{name}:{ETCD_FOR_ETCDUTL}"));
-        let etcdutl_image = from.etcdutl_image.clone().unwrap_or(default);
+        let etcdutl_image = etcdutl_image(spec, from.etcdutl_image.as_ref(), images);
         Ok(Self { from: from.clone(), image: operator_image(spec, &from.location, "restoreFrom")?, etcdutl_image })
     }
+}
+
+impl DesiredRecovery {
+    pub fn new(spec: &KarmadaInstallSpec, images: &Rule) -> Option<Self> {
+        let EtcdRecovery { from_member, request, etcdutl_image: image } = spec.etcd.as_ref()?.recovery.as_ref()?;
+        Some(Self {
+            member: usize::try_from(*from_member).unwrap_or(usize::MAX),
+            request: format!("{from_member}/{request}"),
+            etcdutl_image: etcdutl_image(spec, image.as_ref(), images),
+        })
+    }
+}
+
+fn etcdutl_image(spec: &KarmadaInstallSpec, given: Option<&String>, images: &Rule) -> String {
+    let etcd = images.reference(Origin::Etcd, "etcd", spec.etcd.as_ref().and_then(|etcd| etcd.pods.image.as_deref()));
+    let later = etcd.strip_suffix(&format!(":{ETCD_WITHOUT_ETCDUTL}")).map(|name| format!("{name}:{ETCD_FOR_ETCDUTL}"));
+    given.cloned().or(later).unwrap_or(etcd)
 }
 
 fn operator_image(spec: &KarmadaInstallSpec, location: &Location, field: &str) -> Result<String, Invalid> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backup::{DesiredBackup, DesiredRestore};
+use super::backup::{DesiredBackup, DesiredRecovery, DesiredRestore};
 use super::expose::Exposure;
 use super::extras::{Extras, is_below};
 use super::invalid::Invalid;
@@ -47,6 +47,7 @@ pub struct Desired {
     pub failover_after: Option<Duration>,
     pub backup: Option<DesiredBackup>,
     pub restore: Option<DesiredRestore>,
+    pub recovery: Option<DesiredRecovery>,
 }
 
 #[derive(Clone, Debug)]
@@ -104,6 +105,7 @@ impl Desired {
             failover_after: failover_after(spec)?,
             backup: spec.backup.as_ref().map(|backup| DesiredBackup::new(spec, backup)).transpose()?,
             restore: spec.restore_from.as_ref().map(|from| DesiredRestore::new(spec, from, &images)).transpose()?,
+            recovery: DesiredRecovery::new(spec, &images),
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
         })
     }

@@ -7,6 +7,11 @@ use crate::api::S3;
 pub const VARIABLE: &str = "KARMADA_INSTALL_JOB";
 pub const KEY_MOUNT: &str = "/etc/karmada/key";
 pub const LOGIN_MOUNT: &str = "/etc/karmada/s3";
+/// Holds [`TOKEN_FILE`], the ServiceAccount's token for a login by web identity.
+pub const TOKEN_MOUNT: &str = "/etc/karmada/web-identity";
+pub const TOKEN_FILE: &str = "token";
+/// The name is fixed, so that the author of a spec cannot send the token of any other ServiceAccount to a server.
+pub const SERVICE_ACCOUNT: &str = "karmada-backup";
 pub const VOLUME_MOUNT: &str = "/backups";
 /// Holds [`TASK_FILE`].
 pub const INSTALL_MOUNT: &str = "/etc/karmada/install";

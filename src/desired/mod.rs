@@ -37,4 +37,4 @@ pub use references::Reference;
 pub use security::{DesiredEncryption, Security, UserFile};
 pub use sources::{Origins, Transfer, member_transfers, sidecar_transfers, transfers};
 pub use store::Store;
-pub use target::{EtcdStart, InitialCluster, RunAs, Target};
+pub use target::{DataFolder, EtcdStart, InitialCluster, RunAs, Target};

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::ETCD_DATA;
 use super::install::Desired;
 use crate::release::Component;
 
@@ -38,6 +39,22 @@ pub struct EtcdStart {
     /// from their Secret. If it is `None`, `initial_cluster` decides.
     pub exists: Option<bool>,
     pub starts_on_livez: bool,
+    pub data_folder: DataFolder,
+}
+
+/// The folder on a member's volume that holds its data. A recovery from a lost quorum moves every member to a new folder,
+/// which is named after its time in Unix seconds. So it overwrites nothing, and no member can start with the old data.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct DataFolder(pub Option<i64>);
+
+impl DataFolder {
+    pub fn is_original(&self) -> bool {
+        self.0.is_none()
+    }
+
+    pub fn path(self) -> String {
+        format!("{ETCD_DATA}/data{}", self.0.map(|time| format!("-{time}")).unwrap_or_default())
+    }
 }
 
 /// etcd's `--initial-cluster` and `--initial-cluster-state`. Only a member without data reads them.

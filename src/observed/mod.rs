@@ -1,5 +1,6 @@
 //! Facts about live objects, in the form that decisions and status need. The controllers do the reading.
 
+mod backups;
 mod child;
 mod children;
 pub mod claims;
@@ -12,6 +13,7 @@ pub mod referenced;
 mod run;
 mod secrets;
 
+pub use backups::Unverified;
 pub use child::{Child, Detail, is_foreign_pod, parse_pod};
 pub use children::{Children, Health, Healths};
 pub use crash::{Crash, one_line, without_audit_events};

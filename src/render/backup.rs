@@ -1,6 +1,9 @@
-//! Builds the pods that take, verify and restore a backup. They run the operator's own image.
+//! Builds the pods that take, verify and restore a backup. Most of them run the operator's own image.
 
-use k8s_openapi::api::core::v1::{Container, EnvVar, PodSpec, Probe, TCPSocketAction, Volume, VolumeMount};
+use k8s_openapi::api::core::v1::{
+    Container, EnvVar, PodSpec, Probe, ProjectedVolumeSource, ServiceAccountTokenProjection, TCPSocketAction, Volume,
+    VolumeMount, VolumeProjection,
+};
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use kube::core::ObjectMeta;
 use serde_json::json;
@@ -12,12 +15,15 @@ use super::pod_parts::{
     mount, only_node_affinity, pull_secrets, pvc_volume, requests, restricted_container, secret_volume,
     security_context,
 };
-use crate::api::{KarmadaBackupSpec, Location, NameRef};
+use crate::api::{KarmadaBackupSpec, Location, NameRef, WebIdentity};
 use crate::desired::job::{self, Job};
-use crate::desired::{BACKUP, DesiredBackup, DesiredRestore, ETCD_DATA, Names, RESTORE, RunAs, SCHEDULED_LABEL};
+use crate::desired::{
+    BACKUP, DataFolder, DesiredBackup, DesiredRestore, ETCD_DATA, Names, RESTORE, RunAs, SCHEDULED_LABEL,
+};
 use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
 use crate::release::Component::Etcd;
+use crate::state::Recovery;
 
 /// A restore raises etcd's revision above any that a watcher can have seen since the backup, so all watchers relist.
 const REVISION_BUMP: u64 = 1_000_000_000;
@@ -65,30 +71,45 @@ impl JobPods<'_> {
     pub fn restore_pod(self, restore: &DesiredRestore) -> Object {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
         let step = |name, job| self.job_container(name, &restore.image, location, &job, Some(mount("data", ETCD_DATA)));
-        let member = self.host.desired.names.etcd_member(0);
-        let peer = self.host.desired.names.etcd_peer_url(&member);
-        let etcdutl = Container {
-            command: texts(&["etcdutl"]),
-            args: Some(vec![
-                "snapshot".into(),
-                "restore".into(),
-                format!("{ETCD_DATA}/{}", job::SNAPSHOT),
-                format!("--data-dir={ETCD_DATA}/{}", job::STAGING),
-                format!("--name={member}"),
-                format!("--initial-cluster={member}={peer}"),
-                format!("--initial-advertise-peer-urls={peer}"),
-                format!("--initial-cluster-token={}", flags::etcd_token(&self.host.desired.names)),
-                format!("--bump-revision={REVISION_BUMP}"),
-                "--mark-compacted".into(),
-            ]),
-            volume_mounts: Some(vec![mount("data", ETCD_DATA)]),
-            ..self.base_container("etcdutl", &restore.etcdutl_image)
-        };
+        let (snapshot, staging) = (format!("{ETCD_DATA}/{}", job::SNAPSHOT), format!("{ETCD_DATA}/{}", job::STAGING));
+        let etcdutl = self.etcdutl(&restore.etcdutl_image, 0, snapshot, &staging);
         let data = pvc_volume("data", &self.host.desired.names.etcd_claim(0).name, None);
         self.restore_object(PodSpec {
             init_containers: Some(vec![step("fetch", Job::Fetch { file }), etcdutl]),
             ..self.job_pod(location, true, Some(data), step("finish", Job::Finish))
         })
+    }
+
+    /// This pod copies the database of a stopped member from the folder `from` into a new cluster of that member alone.
+    pub fn recovery_pod(self, image: &str, from: DataFolder, Recovery { member, folder }: Recovery) -> Object {
+        let mut etcdutl = self.etcdutl(image, member, format!("{}/member/snap/db", from.path()), &folder.path());
+        // Only a snapshot that etcd has sent ends with a checksum.
+        etcdutl.args.get_or_insert_default().push("--skip-hash-check".into());
+        let data = pvc_volume("data", &self.host.desired.names.etcd_claim(member).name, None);
+        self.restore_object(self.base_pod(vec![data], etcdutl))
+    }
+
+    /// Writes the data of a new cluster into `folder`. Its only member has the given ordinal.
+    fn etcdutl(self, image: &str, ordinal: usize, snapshot: String, folder: &str) -> Container {
+        let names = &self.host.desired.names;
+        let (member, peer) = (names.etcd_member(ordinal), names.etcd_peer_url(&names.etcd_member(ordinal)));
+        Container {
+            command: texts(&["etcdutl"]),
+            args: Some(vec![
+                "snapshot".into(),
+                "restore".into(),
+                snapshot,
+                format!("--data-dir={folder}"),
+                format!("--name={member}"),
+                format!("--initial-cluster={member}={peer}"),
+                format!("--initial-advertise-peer-urls={peer}"),
+                format!("--initial-cluster-token={}", flags::etcd_token(names)),
+                format!("--bump-revision={REVISION_BUMP}"),
+                "--mark-compacted".into(),
+            ]),
+            volume_mounts: Some(vec![mount("data", ETCD_DATA)]),
+            ..self.base_container("etcdutl", image)
+        }
     }
 
     /// Returns the PVC of the first etcd member as the StatefulSet would create it, so that the StatefulSet uses it.
@@ -117,8 +138,8 @@ impl JobPods<'_> {
         job: &Job,
         extra_mount: Option<VolumeMount>,
     ) -> Container {
-        let store = if location.s3.is_some() { job::LOGIN_MOUNT } else { job::VOLUME_MOUNT };
-        let mounts = [mount("key", job::KEY_MOUNT), mount("store", store)].into_iter().chain(extra_mount);
+        let store = store_volumes(location, true).into_iter().map(|(volume, path)| mount(&volume.name, path));
+        let mounts = [mount("key", job::KEY_MOUNT)].into_iter().chain(store).chain(extra_mount);
         let owner = self.host.owner.map(|owner| owner.uid.clone()).unwrap_or_default();
         let config = job::JobConfig { job: job.clone(), s3: location.s3.clone(), owner };
         let value = Some(flags::escape_variables(&json!(config).to_string()));
@@ -130,7 +151,7 @@ impl JobPods<'_> {
         }
     }
 
-    /// The pod can run on the same nodes as etcd's pods. `read_only` applies to a backup location on a PVC.
+    /// `read_only` applies to a backup location on a PVC.
     fn job_pod(
         self,
         location: &Location,
@@ -139,14 +160,21 @@ impl JobPods<'_> {
         container: Container,
     ) -> PodSpec {
         let key = secret_volume("key", &location.key_secret_ref.name, None);
-        let s3_login = location.s3.as_ref().map(|s3| secret_volume("store", &s3.secret_ref.name, None));
-        let pvc = location.claim_ref.as_ref().map(|pvc| pvc_volume("store", &pvc.name, Some(read_only)));
+        let store = store_volumes(location, read_only).into_iter().map(|(volume, _)| volume);
+        PodSpec {
+            service_account_name: web_identity(location).map(|_| job::SERVICE_ACCOUNT.into()),
+            ..self.base_pod([key].into_iter().chain(store).chain(extra_volume).collect(), container)
+        }
+    }
+
+    /// The pod can run on the same nodes as etcd's pods.
+    fn base_pod(self, volumes: Vec<Volume>, container: Container) -> PodSpec {
         let etcd = self.host.desired.workload(Etcd).map(|etcd| etcd.settings.pods.clone()).unwrap_or_default();
         // Empty lists and maps stay in the spec, because they are part of the hash in the name of a restore pod.
         PodSpec {
             init_containers: Some(vec![]),
             containers: vec![container],
-            volumes: Some([Some(key), s3_login.or(pvc), extra_volume].into_iter().flatten().collect()),
+            volumes: Some(volumes),
             restart_policy: text("Never"),
             active_deadline_seconds: Some(job::DEADLINE_SECONDS),
             termination_grace_period_seconds: Some(1),
@@ -160,4 +188,25 @@ impl JobPods<'_> {
             ..Default::default()
         }
     }
+}
+
+fn web_identity(location: &Location) -> Option<&WebIdentity> {
+    location.s3.as_ref()?.web_identity.as_ref()
+}
+
+/// The volumes that give access to the backups, each with the path to mount it at.
+fn store_volumes(location: &Location, read_only: bool) -> Vec<(Volume, &'static str)> {
+    let login = location.s3.as_ref().and_then(|s3| s3.secret_ref.as_ref());
+    let login = login.map(|secret| (secret_volume("store", &secret.name, None), job::LOGIN_MOUNT));
+    let pvc =
+        location.claim_ref.as_ref().map(|pvc| (pvc_volume("store", &pvc.name, Some(read_only)), job::VOLUME_MOUNT));
+    let token = web_identity(location).map(|identity| {
+        let audience = identity.audience.clone().or(text("sts.amazonaws.com"));
+        let token =
+            ServiceAccountTokenProjection { audience, expiration_seconds: Some(3600), path: job::TOKEN_FILE.into() };
+        let sources = Some(vec![VolumeProjection { service_account_token: Some(token), ..Default::default() }]);
+        let projected = Some(ProjectedVolumeSource { sources, default_mode: None });
+        (Volume { name: "web-identity".into(), projected, ..Default::default() }, job::TOKEN_MOUNT)
+    });
+    login.or(pvc).into_iter().chain(token).collect()
 }

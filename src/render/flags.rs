@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use super::server_files::{AUDIT_POLICY, AUTHENTICATION};
 use crate::desired::{
-    Desired, ESTIMATOR_PREFIX, ETCD_DATA, ETCD_PEER_PORT, ETCD_STATE, EXTERNAL_ETCD_MOUNT, EtcdStart, IDENTITY_MOUNT,
-    Invalid, MemberNames, Names, SYSTEM_NAMESPACE, Security, Store, Target, Workload,
+    Desired, ESTIMATOR_PREFIX, ETCD_PEER_PORT, ETCD_STATE, EXTERNAL_ETCD_MOUNT, EtcdStart, IDENTITY_MOUNT, Invalid,
+    MemberNames, Names, SYSTEM_NAMESPACE, Security, Store, Target, Workload,
 };
 use crate::release::Component::{self, *};
 
@@ -256,7 +256,7 @@ impl<'a> Flags<'a> {
             start.exists.map_or(etcd_state(start.initial_cluster.existing).into(), |_| format!("$({ETCD_STATE})"));
         self.fixed("name", "$(POD_NAME)")
             // The data is in a subdirectory of the mount, so that etcd can create it with the permissions it wants.
-            .fixed("data-dir", format!("{ETCD_DATA}/data"))
+            .fixed("data-dir", start.data_folder.path())
             .fixed("listen-client-urls", format!("https://0.0.0.0:{}", Etcd.serves().map_or(0, |ports| ports.pod_port)))
             .fixed("listen-peer-urls", format!("https://0.0.0.0:{ETCD_PEER_PORT}"))
             .fixed("listen-metrics-urls", format!("http://0.0.0.0:{}", Etcd.health().port))

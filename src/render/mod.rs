@@ -4,7 +4,7 @@
 //! a pod template restarts the pods of existing installs. The files in `tests/fixtures/rendered` record the output.
 
 pub mod backup;
-mod common;
+pub mod common;
 pub mod failover;
 pub mod flags;
 pub mod host;

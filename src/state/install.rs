@@ -4,7 +4,7 @@
 
 use k8s_openapi::jiff::Timestamp;
 
-use super::members::Members;
+use super::members::{Members, Recovery};
 use super::versions::Versions;
 use crate::desired::{Desired, Names, Store};
 use crate::object::Digest;
@@ -53,7 +53,8 @@ impl State {
     pub fn new(desired: &Desired) -> Self {
         let storage = match desired.store.clone() {
             Store::Local { replicas, size, storage_class_name } => {
-                Storage::Local(Members::new(replicas, size, storage_class_name))
+                let recovered_for = desired.recovery.as_ref().map(|recovery| recovery.request.clone());
+                Storage::Local(Members { recovered_for, ..Members::new(replicas, size, storage_class_name) })
             }
             Store::External { prefix } => Storage::External { prefix },
         };
@@ -121,6 +122,10 @@ impl State {
     /// Returns `None` for an external etcd.
     pub fn members(&self) -> Option<&Members> {
         if let Storage::Local(members) = &self.storage { Some(members) } else { None }
+    }
+
+    pub fn recovery(&self) -> Option<Recovery> {
+        self.members()?.recovery
     }
 
     pub fn with_members(&self, members: Members) -> Self {

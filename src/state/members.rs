@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::desired::InitialCluster;
+use serde::{Deserialize, Serialize};
+
+use crate::desired::{DataFolder, InitialCluster};
 
 /// A wildcard for the UID in [`Members::claims`]: any PVC that the member has counts as used.
 const ANY_CLAIM: &str = "*";
@@ -28,6 +30,19 @@ pub struct Members {
     pub starts_on_livez: bool,
     /// For each ordinal, the UID of the PVC that is known to hold that member's data.
     pub claims: BTreeMap<usize, String>,
+    pub data_folder: DataFolder,
+    /// The last request for a recovery that was acted on or ignored.
+    pub recovered_for: Option<String>,
+    /// While this is set, no member runs.
+    pub recovery: Option<Recovery>,
+}
+
+/// A recovery from a lost quorum that is under way. This is also its stored form.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Recovery {
+    pub member: usize,
+    /// Where the latest attempt writes. Each attempt gets a new folder, because etcdutl refuses one that is not empty.
+    pub folder: DataFolder,
 }
 
 impl Members {
@@ -42,12 +57,20 @@ impl Members {
             state_in_secret: replicas > 1,
             starts_on_livez: true,
             claims: BTreeMap::new(),
+            data_folder: DataFolder::default(),
+            recovered_for: None,
+            recovery: None,
         }
     }
 
     pub fn initial_cluster(&self) -> InitialCluster {
         let founders = || InitialCluster { members: (0..self.served).collect(), existing: false };
         self.initial_cluster.clone().unwrap_or_else(founders)
+    }
+
+    /// Whether a recovery has ended, and no second member has been added since.
+    pub fn is_just_recovered(&self) -> bool {
+        !self.data_folder.is_original() && self.initial_cluster().members.len() < self.pods.min(2)
     }
 
     /// Whether a member has used this PVC. A new member cannot start on a used PVC.

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
 use super::install::{Data, RestoredFrom, Rotation, State, Storage};
-use super::members::Members;
+use super::members::{Members, Recovery};
 use super::versions::{EtcdRelease, Minor, Versions};
-use crate::desired::{InitialCluster, MAX_ETCD_MEMBERS, Store};
+use crate::desired::{DataFolder, InitialCluster, MAX_ETCD_MEMBERS, Store};
 use crate::release::Component;
 
 /// These annotations of the keys Secret hold the version of its format and the [`Record`].
@@ -19,6 +19,8 @@ pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 pub const FORMAT: &str = "1";
 /// The Secret has this format while it holds encryption keys. An operator that does not know them must leave it alone.
 pub const ENCRYPTED_FORMAT: &str = "2";
+/// The Secret has this format from the start of a recovery. An older operator would start etcd with the old data.
+pub const RECOVERED_FORMAT: &str = "3";
 pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 
 const DAMAGED: &str = "is damaged";
@@ -60,6 +62,12 @@ pub struct Record {
     rotated_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     restore: Option<Restore>,
+    #[serde(default, skip_serializing_if = "DataFolder::is_original")]
+    data_folder: DataFolder,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recovered_for: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recovery: Option<Recovery>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -109,18 +117,34 @@ impl Record {
 
     /// Checks the ranges of all counts, because tenants can edit the stored text and the operator loops over them.
     fn storage(self) -> Result<Storage, String> {
-        let Self { store, pods, seed, state_in_secret, starts_on_livez, volumes: claims, grown_to, .. } = self;
+        let Self {
+            store,
+            pods,
+            seed,
+            state_in_secret,
+            starts_on_livez,
+            volumes: claims,
+            grown_to,
+            data_folder,
+            recovered_for,
+            recovery,
+            ..
+        } = self;
         let (served, size, storage_class_name) = match store {
             Store::External { prefix } => return Ok(Storage::External { prefix }),
             Store::Local { replicas, size, storage_class_name } => (replicas, size, storage_class_name),
         };
         let (pods, founders) = (pods.unwrap_or(served), seed.as_ref().map_or(&[][..], |seed| &seed.members));
         let are_counts = [served, pods].iter().all(|count| (1..=MAX_ETCD_MEMBERS).contains(count));
-        let are_ordinals = founders.iter().chain(claims.keys()).all(|ordinal| *ordinal < MAX_ETCD_MEMBERS);
+        let are_ordinals = founders
+            .iter()
+            .chain(claims.keys())
+            .chain(recovery.as_ref().map(|one| &one.member))
+            .all(|ordinal| *ordinal < MAX_ETCD_MEMBERS);
         if !are_counts || !are_ordinals || founders.len() > MAX_ETCD_MEMBERS {
             return Err(format!("names a number of etcd members outside 1 to {MAX_ETCD_MEMBERS}"));
         }
-        let new = Members::new(served, size, storage_class_name);
+        let new = Members { data_folder, recovered_for, recovery, ..Members::new(served, size, storage_class_name) };
         Ok(Storage::Local(Members {
             pods,
             grown_to,
@@ -158,6 +182,9 @@ impl From<&State> for Record {
             starts_on_livez: members.is_some_and(|members| members.starts_on_livez),
             volumes: members.map(|members| members.claims.clone()).unwrap_or_default(),
             grown_to: members.and_then(|members| members.grown_to.clone()),
+            data_folder: members.map(|members| members.data_folder).unwrap_or_default(),
+            recovered_for: members.and_then(|members| members.recovered_for.clone()),
+            recovery: state.recovery(),
             rotated_for: state.rotation.request.clone(),
             rotated_at: state.rotation.last_step,
             restore: (state.restored_from().cloned()).map(|RestoredFrom { file, install_uid }| Restore {

@@ -1,10 +1,12 @@
 //! Computes an install's next status from its previous status and from what a reconcile found.
 
+mod backups;
 mod conditions;
 mod spread;
 
 use std::time::Duration;
 
+pub use backups::BACKED_UP;
 pub use conditions::{Conditions, requeue_delay};
 use k8s_openapi::jiff::{SignedDuration, Timestamp};
 pub use spread::REPLICAS_SPREAD;
@@ -14,7 +16,7 @@ use crate::api::{
 };
 use crate::desired::{Desired, spec_digest};
 use crate::object::Id;
-use crate::observed::{GRACE, Health, Healths, PodProblem, STALL_TIMEOUT};
+use crate::observed::{GRACE, Health, Healths, PodProblem, STALL_TIMEOUT, Unverified};
 use crate::progress::{Error, NotReady, Outcome};
 use crate::release::Component;
 
@@ -31,6 +33,8 @@ pub struct Report {
     pub certificates: Option<CertificateStatus>,
     /// `None` if the reconcile ended before it listed the backups.
     pub last_backup: Option<Option<LastBackup>>,
+    /// `None` if the reconcile ended before it listed the backups.
+    pub unverified_backups: Option<Unverified>,
     /// Why the spec has not been accepted. `desired` and `health` then describe the last accepted spec.
     pub pending: Option<NotReady>,
     /// Every image that fails its check, in one message.
@@ -76,6 +80,7 @@ pub fn next(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Karmad
         Some(missing) => conditions.set(PULL_SECRETS_FOUND, false, Reason::SecretMissing, &missing_message(missing)),
     }
     spread::set(&mut conditions, &report.health);
+    backups::set(&mut conditions, install, &previous, report, now);
     if suspended {
         conditions.set("Suspended", true, Reason::Suspended, "spec.suspend stops every change and repair");
     }
@@ -129,8 +134,14 @@ pub const PULL_SECRETS_FOUND: &str = "PullSecretsFound";
 /// Whether a control plane that has been serving now runs a mix of old and new. An install that is stalled, lacks a
 /// pull Secret or has been stuck for long does not count. It could stay that way, and a newer operator may fix it.
 pub fn is_mid_change(status: &KarmadaInstallStatus, now: Timestamp) -> bool {
-    let steps = [Reason::Upgrading, Reason::ChangingEtcd, Reason::RotatingCA, Reason::ChangingEncryption]
-        .map(|reason| reason.to_string());
+    let steps = [
+        Reason::Upgrading,
+        Reason::ChangingEtcd,
+        Reason::RecoveringEtcd,
+        Reason::RotatingCA,
+        Reason::ChangingEncryption,
+    ]
+    .map(|reason| reason.to_string());
     let is_rolling = status.components.iter().any(|component| !component.ready)
         || status.summary.find("Ready").is_some_and(|ready| steps.contains(&ready.reason));
     let is_recent = status

@@ -1,8 +1,41 @@
-//! A small HTTP server on loopback, for responses that a test cannot get from a real server.
+//! Small HTTP servers, for responses that a test cannot get from a real server.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::path::Path;
 use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
+
+/// Starts an HTTPS server on `host` with the files `tls.crt` and `tls.key`, and returns its `host:port`. `answer` gets the
+/// request line, and returns the body.
+pub fn serve_tls(host: &str, folder: &Path, answer: impl Fn(&str) -> String + Send + 'static) -> String {
+    let certificate = CertificateDer::from_pem_file(folder.join("tls.crt")).unwrap();
+    let config = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    let key = PrivateKeyDer::from_pem_file(folder.join("tls.key")).unwrap();
+    let (config, listener) =
+        (Arc::new(config.with_single_cert(vec![certificate], key).unwrap()), TcpListener::bind((host, 0)).unwrap());
+    let address = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let mut stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream);
+            let lines = BufReader::new(&mut stream).lines().map_while(Result::ok);
+            if let Some(body) =
+                Vec::from_iter(lines.take_while(|line| !line.is_empty())).first().map(|line| answer(line))
+            {
+                let _ = write!(
+                    stream,
+                    "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+                    body.len()
+                );
+            }
+        }
+    });
+    address
+}
 
 pub struct Request {
     /// The request line and the headers.

@@ -18,6 +18,7 @@ mod operate;
 mod pipeline;
 mod probes;
 mod purge_modes;
+mod recovery;
 mod render;
 mod restore;
 mod session;

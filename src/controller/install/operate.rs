@@ -4,13 +4,13 @@
 
 use super::cache::ResourceCache;
 use super::inputs::Inputs;
-use super::{encryption, etcd, execute, failover};
+use super::{encryption, etcd, execute, failover, recovery};
 use crate::api::{KarmadaBackup, KarmadaMember, Reason};
 use crate::cluster::{self, Applier};
 use crate::decide::backups::Backups;
 use crate::decide::etcd::{LocalEtcd, damage};
 use crate::decide::pods::EtcdRollout;
-use crate::decide::{self, Decision};
+use crate::decide::{self, Action, Decision};
 use crate::desired::Target;
 use crate::object::Kind;
 use crate::observed::{GRACE, Healths, PodProblem};
@@ -32,6 +32,7 @@ pub async fn run(
     cache: &mut ResourceCache,
     report: &mut Report,
 ) -> Outcome {
+    done!(recovery::run(inputs, keys, &cache.applier).await);
     // No other step may act on an etcd that is empty or belongs to another install.
     if is_wrong_data(&applied) {
         done!(replace_pods(inputs, target, keys, user_files, &cache.applier, true, &mut report.health).await);
@@ -110,7 +111,14 @@ async fn run_backup_schedule(inputs: &Inputs<'_>, keys: &mut KeysSecret, report:
     let all: Vec<KarmadaBackup> = inputs.context.host.list(Kind::Backup, inputs.id.namespace(), "").await?;
     let backups = backups(inputs, keys);
     report.last_backup = Some(backups.last(&all));
-    execute::decision(inputs, keys, backups.schedule(desired, &all)).await
+    let (decision, mut unverified) = (backups.schedule(desired, &all), backups.unverified(desired, &all));
+    let starts_one = decision.actions.iter().any(|action| matches!(action, Action::CreateBackup { .. }));
+    let outcome = execute::decision(inputs, keys, decision).await;
+    if starts_one && outcome == DONE {
+        unverified.last_start = Some(inputs.observed.now);
+    }
+    report.unverified_backups = Some(unverified);
+    outcome
 }
 
 async fn upgrade(inputs: &Inputs<'_>, keys: &mut KeysSecret, health: &Healths, all_answer: bool) -> Outcome {

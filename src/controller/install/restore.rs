@@ -78,7 +78,8 @@ pub async fn fill_volume(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSe
         let event = Action::EmitEvent(Reason::Restoring, format!("etcd has the data of {}", restore.from.file));
         done!(execute::decision(inputs, keys, Decision::new(DONE).storing(state).with([event])).await);
     }
-    delete_pods(inputs, None).await.and(DONE)
+    // A recovery from a lost quorum has a pod of the same kind.
+    if keys.state.recovery().is_some() { DONE } else { delete_pods(inputs, None).await.and(DONE) }
 }
 
 /// Runs the pod. Returns its address once it is ready, or `None` once it has succeeded.
@@ -96,7 +97,7 @@ async fn run_pod(inputs: &Inputs<'_>, pod: Object, task: &str) -> Outcome<Option
     outcome
 }
 
-async fn delete_pods(inputs: &Inputs<'_>, except: Option<&Id>) -> Result<(), Error> {
+pub async fn delete_pods(inputs: &Inputs<'_>, except: Option<&Id>) -> Result<(), Error> {
     let pods = inputs
         .observed
         .children

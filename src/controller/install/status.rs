@@ -48,6 +48,7 @@ fn set_metrics(context: &Context, id: &Id, install: &KarmadaInstall, status: &Ka
         (Metric::CaExpiryTimestampSeconds, expiry.map(|expiry| expiry.ca_expiry.0.as_second())),
         (Metric::LeafExpiryTimestampSeconds, expiry.map(|expiry| expiry.leaf_expiry.0.as_second())),
         (Metric::BackupTimestampSeconds, backed_up.filter(|_| is_scheduled).map(|time| time.0.as_second())),
+        (Metric::BackupFailing, status.summary.find(status::BACKED_UP).map(|found| (found.status != "True").into())),
         (Metric::EtcdMembers, etcd.map(|etcd| etcd.replicas.into())),
         (Metric::EtcdReadyMembers, etcd.map(|etcd| etcd.ready_replicas.into())),
     ] {

@@ -5,6 +5,7 @@ pub mod damage;
 mod local;
 pub mod membership;
 mod quorum;
+pub mod recovery;
 pub mod space;
 
 pub use local::{LocalEtcd, Slots, note_claims};

@@ -16,13 +16,13 @@ pub fn check(members: &Members, ready: usize, observed: &Observed) -> Outcome {
     let is_gone = |ordinal| has_no_data(ordinal) || children.lost_node_of_etcd(ordinal).is_some();
     let is_long = observed.unready_since().is_some_and(|since| observed.now.duration_since(since) >= STALL_TIMEOUT);
     // With a single member, the problem of its pod is a more useful message than a lost quorum.
-    if ready * 2 > pods || !(is_half(&is_gone) || (is_long && pods > 1)) {
+    if ready * 2 > pods || members.is_just_recovered() || !(is_half(&is_gone) || (is_long && pods > 1)) {
         return DONE;
     }
     let nodes = BTreeSet::from_iter((0..pods).filter_map(|ordinal| children.lost_node_of_etcd(ordinal)));
     let message = match Vec::from_iter(nodes).as_slice() {
-        [] => "etcd has lost its quorum. Bring its members back, or restore a backup into a new install; see \
-               docs/backups.md"
+        [] => "etcd has lost its quorum. Bring its members back, or recover from a member that has its data, or \
+               restore a backup into a new install; see docs/etcd.md"
             .into(),
         [node] => lost_with(&format!("node {node} is")),
         nodes => lost_with(&format!("the nodes {} are", nodes.join(", "))),

@@ -1,71 +1,22 @@
 //! Tests of backups to a real S3 server and to a volume, of the backup before an upgrade, and of restores.
 
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 use super::lasting::{earlier_kubernetes, etcdctl, event_messages, folder_of};
 use super::members::{join, joinable, lock_host, unjoin};
+use super::s3::S3;
 use super::{create_pull_secret, on_testbed, ready, running};
 use crate::kubectl::{Kubectl, eventually, object, output};
 use crate::site::Site;
 
-/// SeaweedFS, with the bucket `backups` and one login. Its ports are fixed, so only one runs at a time.
-struct S3 {
-    server: Child,
-    folder: tempfile::TempDir,
-    _ports: MutexGuard<'static, ()>,
-}
-
-impl S3 {
-    fn start() -> Self {
-        static PORTS: Mutex<()> = Mutex::new(());
-        let (ports, folder) = (PORTS.lock(), tempfile::TempDir::new().unwrap());
-        let login = json!({"identities": [{"name": "a", "credentials": [{"accessKey": "tester", "secretKey": "secret"}], "actions": ["Admin"]}]});
-        std::fs::write(folder.path().join("s3.json"), login.to_string()).unwrap();
-        let mut server = Command::new("weed");
-        server.args("server -s3 -s3.config=s3.json -dir=. -master.volumeSizeLimitMB=64 -volume.max=100 -volume.port=8380 -master.telemetry=false -ip".split(' ')).arg(Self::host());
-        let server = server.current_dir(&folder).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        let s3 = Self { server, folder, _ports: ports };
-        eventually("the bucket exists", || s3.request("", &["-X", "PUT"]).is_ok() || s3.request("", &[]).is_ok());
-        s3
-    }
-
-    fn host() -> String {
-        std::env::var("NODE_IP").unwrap()
-    }
-
-    fn request(&self, path: &str, more: &[&str]) -> Result<String, String> {
-        let mut curl = Command::new("curl");
-        curl.args(
-            "-fsS -m 20 --aws-sigv4 aws:amz:us-east-1:s3 -u tester:secret -H x-amz-content-sha256:UNSIGNED-PAYLOAD"
-                .split(' '),
-        );
-        output(curl.args(more).arg(format!("http://{}:8333/backups{path}", Self::host())).current_dir(&self.folder), "")
-    }
-
-    fn location(site: &Site, key: &str) -> Value {
-        site.run("create secret generic s3 --from-literal AWS_ACCESS_KEY_ID=tester --from-literal AWS_SECRET_ACCESS_KEY=secret");
-        store_key(site, "key", key);
-        let s3 = json!({"endpoint": format!("http://{}:8333", Self::host()), "bucket": "backups", "prefix": "site/a", "secretRef": {"name": "s3"}});
-        json!({"s3": s3, "keySecretRef": {"name": "key"}})
-    }
-}
-
-impl Drop for S3 {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
-    }
-}
-
-fn new_key() -> String {
+pub fn new_key() -> String {
     output(&mut Command::new("age-keygen"), "").unwrap()
 }
 
-fn store_key(site: &Site, name: &str, key: &str) {
+pub fn store_key(site: &Site, name: &str, key: &str) {
     site.apply(&object("v1", "Secret", name, json!({"stringData": {"key.txt": key}})));
 }
 

@@ -14,6 +14,9 @@ pub mod members;
 mod network;
 mod oidc;
 mod production;
+mod quorum;
+mod recovery;
+mod s3;
 mod sources;
 
 use std::process::Command;

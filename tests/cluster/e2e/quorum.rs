@@ -1,0 +1,50 @@
+//! Tests the recovery of an etcd that has lost its quorum.
+
+use serde_json::json;
+
+use super::lasting::{etcdctl_at, event_messages, folder_of};
+use super::{ready, requesting_cpu, running};
+use crate::kubectl::eventually;
+
+#[test]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
+fn a_lost_quorum_ends_on_request_with_the_survivors_data_and_deletes_nothing() {
+    let (site, karmada) = running("quorum", requesting_cpu("50m", json!({"etcd": {"replicas": 3}})));
+    let recover = |member: usize, request: &str| {
+        site.change("demo", json!({"etcd": {"recovery": {"fromMember": member, "request": request}}}))
+    };
+    let pods = site.versions("pods -l app.kubernetes.io/name=etcd");
+    recover(1, "too early");
+    eventually("the request is ignored", || !event_messages(&site, "RecoveringEtcd", "ignored").is_empty());
+    ready(&site, "demo");
+    assert_eq!(site.versions("pods -l app.kubernetes.io/name=etcd"), pods);
+
+    karmada.run("create configmap last --from-literal a=b");
+    let written = karmada.get("configmap/last");
+    eventually("the survivor has the last write", || {
+        etcdctl_at(&site, 1, "get --consistency s /registry/configmaps/default/last", "")
+            .is_ok_and(|got| !got.is_empty())
+    });
+    // Member 0 loses its volume, and member 2 cannot read its database any more.
+    let damaged = folder_of(&site, "data-demo-etcd-2").join("data/member/snap/db");
+    std::fs::rename(&damaged, damaged.with_extension("kept")).unwrap();
+    std::fs::write(&damaged, [0xab; 1 << 16]).unwrap();
+    site.run("delete pvc/data-demo-etcd-0 pod/demo-etcd-0 pod/demo-etcd-2 --wait=false");
+    eventually("the install stalls", || site.condition("demo", "Stalled")["status"] == "True");
+    let claims = || site.versions("pvc/data-demo-etcd-1 pvc/data-demo-etcd-2");
+    let before = claims();
+
+    recover(0, "empty");
+    site.expect("demo", "Stalled", "RecoveryFailed", "demo-etcd-0 is not known to have its data");
+    recover(2, "damaged");
+    site.expect("demo", "Stalled", "RecoveryFailed", "to try again, or name another member");
+    recover(1, "survivor");
+    let karmada = ready(&site, "demo");
+    assert_eq!(karmada.get("configmap/last"), written);
+    karmada.run("create configmap later");
+    let members = etcdctl_at(&site, 0, "member list", "").unwrap();
+    assert_eq!(members.lines().filter(|member| member.contains(", started,") && member.ends_with("false")).count(), 3);
+    assert!(claims() == before && damaged.with_extension("kept").exists());
+    assert!(folder_of(&site, "data-demo-etcd-1").join("data/member/snap/db").exists());
+    assert_eq!(site.get("secret/demo-karmada-keys")["metadata"]["annotations"]["karmada-install.io/format"], "3");
+}
