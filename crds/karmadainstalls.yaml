@@ -219,8 +219,12 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a bucket's name, without a path
                           rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                      checksums:
+                        description: "Sends a SHA-256 checksum with each upload, as a bucket with Object Lock requires. Default: true."
+                        nullable: true
+                        type: boolean
                       endpoint:
-                        description: "URL of the store, such as `https://s3.example.com`. Requests are path-style: the bucket is part of the path."
+                        description: URL of the store without the bucket, such as `https://s3.example.com`.
                         maxLength: 512
                         type: string
                         x-kubernetes-validations:
@@ -245,9 +249,10 @@ spec:
                         - message: must be a region's name, such as eu-west-1
                           rule: self.matches('^[A-Za-z0-9_-]+$')
                       secretRef:
-                        description: >-
-                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Add `ca.crt` if
-                          the store uses a private CA.
+                        description: |-
+                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and for temporary keys `AWS_SESSION_TOKEN`. Add
+                          `ca.crt` if the store uses a private CA. With `webIdentity`, only `ca.crt` is read.
+                        nullable: true
                         properties:
                           name:
                             description: Name of the object.
@@ -260,11 +265,45 @@ spec:
                         required:
                         - name
                         type: object
+                      virtualHosted:
+                        description: "Puts the bucket into the host's name, instead of the path. Default: false."
+                        nullable: true
+                        type: boolean
+                      webIdentity:
+                        description: >-
+                          Logs in with a token of the ServiceAccount `karmada-backup`, which you create
+                          in this namespace.
+                        nullable: true
+                        properties:
+                          audience:
+                            description: "The token's audience. Default: `sts.amazonaws.com`."
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          roleARN:
+                            description: The role to assume, such as `arn:aws:iam::111122223333:role/karmada-backup`.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          stsEndpoint:
+                            description: "URL of the token service. Default: `https://sts.<region>.amazonaws.com`."
+                            maxLength: 512
+                            nullable: true
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be https:// and a host, without a user name, a password or a query
+                              rule: self.matches(r'^https://[^\s/@?#]+(/[^\s?#]*)?$')
+                        required:
+                        - roleARN
+                        type: object
                     required:
                     - bucket
                     - endpoint
-                    - secretRef
                     type: object
+                    x-kubernetes-validations:
+                    - message: set secretRef or webIdentity
+                      rule: has(self.secretRef) || has(self.webIdentity)
                   schedule:
                     description: |-
                       When to take backups, as five cron fields in UTC, such as `0 3 * * *`. Without a schedule, backups are taken
@@ -8529,6 +8568,40 @@ spec:
                     - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
                       rule: >-
                         self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                  recovery:
+                    description: |-
+                      Ends a lost quorum by starting etcd again from the data of one member. The operator ignores a request that it
+                      first sees while etcd has a quorum.
+                    nullable: true
+                    properties:
+                      etcdutlImage:
+                        description: >-
+                          An etcd image that contains `etcdutl`. Needed only if the install's etcd image
+                          does not contain it.
+                        maxLength: 512
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: >-
+                            must be a full reference with a tag or a digest, such as
+                            registry.example.com/karmada-webhook:v1.18.2
+                          rule: >-
+                            self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                      fromMember:
+                        description: The number at the end of the surviving member's name.
+                        format: int32
+                        maximum: 4.0
+                        minimum: 0.0
+                        type: integer
+                      request:
+                        description: Any text, such as today's date. The operator acts once on each value.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                    required:
+                    - fromMember
+                    - request
+                    type: object
                   registry:
                     description: Registry of these images, as `host[:port][/path]`. Overrides `spec.registry`.
                     maxLength: 200
@@ -8693,7 +8766,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: "with external, the operator runs no etcd: remove the other fields of etcd"
-                  rule: "!has(self.external) || !(has(self.affinity) || has(self.env) || has(self.extraArgs) || has(self.extraVolumeMounts) || has(self.extraVolumes) || has(self.image) || has(self.nodeSelector) || has(self.podAnnotations) || has(self.podLabels) || has(self.priorityClassName) || has(self.registry) || has(self.replicas) || has(self.resources) || has(self.sidecarContainers) || has(self.storage) || has(self.tag) || has(self.tolerations) || has(self.topologySpreadConstraints))"
+                  rule: "!has(self.external) || !(has(self.affinity) || has(self.env) || has(self.extraArgs) || has(self.extraVolumeMounts) || has(self.extraVolumes) || has(self.image) || has(self.nodeSelector) || has(self.podAnnotations) || has(self.podLabels) || has(self.priorityClassName) || has(self.recovery) || has(self.registry) || has(self.replicas) || has(self.resources) || has(self.sidecarContainers) || has(self.storage) || has(self.tag) || has(self.tolerations) || has(self.topologySpreadConstraints))"
               expose:
                 description: How the Karmada API server is reached from outside the cluster.
                 nullable: true
@@ -9088,8 +9161,12 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a bucket's name, without a path
                           rule: self.matches('^[A-Za-z0-9][A-Za-z0-9._-]*$')
+                      checksums:
+                        description: "Sends a SHA-256 checksum with each upload, as a bucket with Object Lock requires. Default: true."
+                        nullable: true
+                        type: boolean
                       endpoint:
-                        description: "URL of the store, such as `https://s3.example.com`. Requests are path-style: the bucket is part of the path."
+                        description: URL of the store without the bucket, such as `https://s3.example.com`.
                         maxLength: 512
                         type: string
                         x-kubernetes-validations:
@@ -9114,9 +9191,10 @@ spec:
                         - message: must be a region's name, such as eu-west-1
                           rule: self.matches('^[A-Za-z0-9_-]+$')
                       secretRef:
-                        description: >-
-                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`. Add `ca.crt` if
-                          the store uses a private CA.
+                        description: |-
+                          Secret with `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, and for temporary keys `AWS_SESSION_TOKEN`. Add
+                          `ca.crt` if the store uses a private CA. With `webIdentity`, only `ca.crt` is read.
+                        nullable: true
                         properties:
                           name:
                             description: Name of the object.
@@ -9129,11 +9207,45 @@ spec:
                         required:
                         - name
                         type: object
+                      virtualHosted:
+                        description: "Puts the bucket into the host's name, instead of the path. Default: false."
+                        nullable: true
+                        type: boolean
+                      webIdentity:
+                        description: >-
+                          Logs in with a token of the ServiceAccount `karmada-backup`, which you create
+                          in this namespace.
+                        nullable: true
+                        properties:
+                          audience:
+                            description: "The token's audience. Default: `sts.amazonaws.com`."
+                            maxLength: 253
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          roleARN:
+                            description: The role to assume, such as `arn:aws:iam::111122223333:role/karmada-backup`.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          stsEndpoint:
+                            description: "URL of the token service. Default: `https://sts.<region>.amazonaws.com`."
+                            maxLength: 512
+                            nullable: true
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be https:// and a host, without a user name, a password or a query
+                              rule: self.matches(r'^https://[^\s/@?#]+(/[^\s?#]*)?$')
+                        required:
+                        - roleARN
+                        type: object
                     required:
                     - bucket
                     - endpoint
-                    - secretRef
                     type: object
+                    x-kubernetes-validations:
+                    - message: set secretRef or webIdentity
+                      rule: has(self.secretRef) || has(self.webIdentity)
                 required:
                 - file
                 - keySecretRef

@@ -42,6 +42,12 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: "A CA of {{ $labels.install_namespace }}/{{ $labels.install }} ends within 30 days. If it is your own, renew it."
+        - alert: KarmadaBackupFailing
+          expr: karmada_install_backup_failing == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "A scheduled backup of {{ $labels.install_namespace }}/{{ $labels.install }} has failed or is overdue; its condition BackedUp says why."
         - alert: KarmadaBackupTooOld
           expr: time() - karmada_install_backup_timestamp_seconds > 26 * 3600
           for: 15m
