@@ -26,10 +26,11 @@ pub fn read(paths: &[PathBuf], namespace: &str) -> Result<Resources> {
 }
 
 /// Validates a manifest that a command has written. `what` names it in the error.
-pub fn check(manifest: &str, what: &str) -> Result<()> {
-    let problems = Resources::default().read(manifest.as_bytes(), "default").err().unwrap_or_default();
+pub fn check(manifest: &str, what: &str) -> Result<Resources> {
+    let mut resources = Resources::default();
+    let problems = resources.read(manifest.as_bytes(), "default").err().unwrap_or_default();
     ensure!(problems.is_empty(), "{what} would be refused: {}", problems[0].message);
-    Ok(())
+    Ok(resources)
 }
 
 /// Reads at most one byte more than the size limit, so that the parser can report a file that is too large.

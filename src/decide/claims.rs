@@ -6,13 +6,18 @@ use super::decision::{Action, ClaimAnnotations, Decision};
 use crate::desired::{Desired, bytes};
 use crate::object::{Id, annotation};
 use crate::observed::Children;
-use crate::observed::claims::{Claim, History, OFFERED_ANNOTATION, OWNED_ANNOTATION, Ownership};
+use crate::observed::claims::{Claim, History, OFFERED_ANNOTATION, OWNED_ANNOTATION, Ownership, RECOVERED_ANNOTATION};
 use crate::progress::{DONE, NameInUse};
 use crate::protection;
 use crate::state::State;
 
 pub fn are_annotated(state: &State, children: &Children) -> bool {
-    (0..state.etcd_pods()).all(|ordinal| children.etcd_claim(ordinal).is_some_and(|claim| claim.is_annotated))
+    let mut claims = (0..state.etcd_pods()).map(|ordinal| children.etcd_claim(ordinal));
+    claims.all(|claim| claim.is_some_and(|claim| claim.is_annotated && claim.recovered_at >= recovered_at(state)))
+}
+
+fn recovered_at(state: &State) -> Option<i64> {
+    state.members()?.data_folder.0
 }
 
 /// Marks the PVCs that are ours, and protects every member's PVC from GitOps tools. The StatefulSet's template cannot
@@ -25,6 +30,9 @@ pub fn annotate(claims: &[Claim], history @ (state, _): History) -> Decision {
         if claim.ownership(Some(history)) == Ownership::Owned && !is_marked {
             annotations.insert(OWNED_ANNOTATION.into(), claim.uid().into());
         }
+        let time = recovered_at(state).map(|time| time.to_string());
+        let time = time.filter(|time| annotation(&claim.metadata, RECOVERED_ANNOTATION) != Some(time));
+        annotations.extend(time.map(|time| (RECOVERED_ANNOTATION.into(), time)));
         (!annotations.is_empty()).then(|| Action::AnnotateClaim(annotation_of(claim, annotations)))
     }))
 }

@@ -4,7 +4,7 @@ use crate::desired::{Desired, EtcdStart, RunAs, Target};
 use crate::observed::Observed;
 use crate::pki::encryption::FILE_PREFIX;
 use crate::release::Component::{self, *};
-use crate::state::{Members, State};
+use crate::state::{Members, Recovery, State};
 
 /// How far a reconcile got inside Karmada.
 #[derive(Clone, Copy, Default)]
@@ -22,7 +22,8 @@ pub struct KarmadaApi {
 pub fn at_current_step(desired: &Desired, state: &State) -> Desired {
     let mut now = Desired { store: state.store(), ..desired.clone() };
     if let Some(etcd) = now.workloads.get_mut(&Etcd) {
-        etcd.replicas = if state.recovery().is_some() { 0 } else { state.etcd_pods() as i32 };
+        etcd.replicas =
+            if state.recovery().is_some_and(|recovery| !recovery.is_copied) { 0 } else { state.etcd_pods() as i32 };
     }
     let for_members = [(&Estimator, &mut now.estimator), (&Agent, &mut now.agent)];
     for (component, workload) in now.workloads.iter_mut().chain(for_members) {
@@ -35,11 +36,12 @@ pub fn at_current_step(desired: &Desired, state: &State) -> Desired {
 
 /// Returns what should run now. The name of the encryption configuration is a placeholder, because it depends on keys.
 pub fn target(desired: &Desired, state: &State, has_estimators: bool, is_rotating: bool, run_as: RunAs) -> Target {
+    let copied = state.recovery().filter(|recovery| recovery.is_copied);
     let start = |members: &Members| EtcdStart {
-        initial_cluster: members.initial_cluster(),
+        initial_cluster: copied.map_or_else(|| members.initial_cluster(), Recovery::initial_cluster),
         exists: members.state_in_secret.then_some(state.versions().is_some()),
         starts_on_livez: members.starts_on_livez,
-        data_folder: members.data_folder,
+        data_folder: copied.map_or(members.data_folder, |recovery| recovery.folder),
     };
     Target {
         desired: at_current_step(desired, state),

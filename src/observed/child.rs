@@ -8,13 +8,13 @@ use kube::core::{DynamicObject, ObjectMeta};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::claims::is_annotated;
+use super::claims::{RECOVERED_ANNOTATION, is_annotated};
 use super::crash::{self, one_line};
 use super::pod::{self, Pod};
 use super::problem::PodProblem;
 use crate::api::{INSTANCE_LABEL, NAME_LABEL, Reason};
 use crate::desired::{IMAGE_CHECK, PULL_CHECK, RESTORE, ServiceAddresses, bytes};
-use crate::object::{Kind, created, label};
+use crate::object::{Kind, annotation, created, label};
 use crate::release::Component;
 
 #[derive(Clone, Debug, Default)]
@@ -68,6 +68,7 @@ pub struct CachedClaim {
     pub bytes: u64,
     /// The PVC has every annotation that the operator sets on a PVC.
     pub is_annotated: bool,
+    pub recovered_at: Option<i64>,
 }
 
 type Summary = (Detail, Option<PodProblem>);
@@ -168,6 +169,7 @@ fn claim(metadata: &ObjectMeta, PersistentVolumeClaim { spec, status, .. }: Pers
         is_bound: phase == "Bound",
         is_lost: phase == "Lost",
         bytes: size.map_or(0, |size| bytes(&size.0)),
+        recovered_at: annotation(metadata, RECOVERED_ANNOTATION).and_then(|time| time.parse().ok()),
         is_annotated: is_annotated(metadata),
     };
     let class = match spec.storage_class_name {

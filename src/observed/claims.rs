@@ -11,6 +11,8 @@ use crate::state::State;
 pub const OWNED_ANNOTATION: &str = "karmada-install.io/owned-uid";
 /// A user writes the install's name here, to let a new member use the PVC. The operator never deletes such a PVC.
 pub const OFFERED_ANNOTATION: &str = "karmada-install.io/offered-to";
+/// The operator writes the time in the name of etcd's folder here, once a recovery has moved the data.
+pub const RECOVERED_ANNOTATION: &str = "karmada-install.io/recovered-at";
 
 /// A PVC that was read live and by name, because a label can be lost and a cache can lag.
 #[derive(Clone, Debug)]

@@ -72,7 +72,8 @@ impl JobPods<'_> {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
         let step = |name, job| self.job_container(name, &restore.image, location, &job, Some(mount("data", ETCD_DATA)));
         let (snapshot, staging) = (format!("{ETCD_DATA}/{}", job::SNAPSHOT), format!("{ETCD_DATA}/{}", job::STAGING));
-        let etcdutl = self.etcdutl(&restore.etcdutl_image, 0, snapshot, &staging);
+        let etcdutl =
+            self.etcdutl(&restore.etcdutl_image, 0, snapshot, &staging, flags::etcd_token(&self.host.desired.names));
         let data = pvc_volume("data", &self.host.desired.names.etcd_claim(0).name, None);
         self.restore_object(PodSpec {
             init_containers: Some(vec![step("fetch", Job::Fetch { file }), etcdutl]),
@@ -81,8 +82,10 @@ impl JobPods<'_> {
     }
 
     /// This pod copies the database of a stopped member from the folder `from` into a new cluster of that member alone.
-    pub fn recovery_pod(self, image: &str, from: DataFolder, Recovery { member, folder }: Recovery) -> Object {
-        let mut etcdutl = self.etcdutl(image, member, format!("{}/member/snap/db", from.path()), &folder.path());
+    pub fn recovery_pod(self, image: &str, from: DataFolder, Recovery { member, folder, .. }: Recovery) -> Object {
+        // The token decides the cluster's ID. An old member that still runs somewhere must not share that ID.
+        let token = format!("{}-{}", flags::etcd_token(&self.host.desired.names), folder.0.unwrap_or_default());
+        let mut etcdutl = self.etcdutl(image, member, format!("{}/member/snap/db", from.path()), &folder.path(), token);
         // Only a snapshot that etcd has sent ends with a checksum.
         etcdutl.args.get_or_insert_default().push("--skip-hash-check".into());
         let data = pvc_volume("data", &self.host.desired.names.etcd_claim(member).name, None);
@@ -90,7 +93,7 @@ impl JobPods<'_> {
     }
 
     /// Writes the data of a new cluster into `folder`. Its only member has the given ordinal.
-    fn etcdutl(self, image: &str, ordinal: usize, snapshot: String, folder: &str) -> Container {
+    fn etcdutl(self, image: &str, ordinal: usize, snapshot: String, folder: &str, token: String) -> Container {
         let names = &self.host.desired.names;
         let (member, peer) = (names.etcd_member(ordinal), names.etcd_peer_url(&names.etcd_member(ordinal)));
         Container {
@@ -103,7 +106,7 @@ impl JobPods<'_> {
                 format!("--name={member}"),
                 format!("--initial-cluster={member}={peer}"),
                 format!("--initial-advertise-peer-urls={peer}"),
-                format!("--initial-cluster-token={}", flags::etcd_token(names)),
+                format!("--initial-cluster-token={token}"),
                 format!("--bump-revision={REVISION_BUMP}"),
                 "--mark-compacted".into(),
             ]),

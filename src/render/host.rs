@@ -19,7 +19,7 @@ use crate::object::{Kind, Object, text_map, without_nulls};
 use crate::pki::{SecretData, encryption};
 use crate::protection;
 use crate::release::Component;
-use crate::state::{ENCRYPTED_FORMAT, FORMAT, FORMAT_ANNOTATION, RECORD_ANNOTATION, RECOVERED_FORMAT, Record, State};
+use crate::state::{FORMAT_ANNOTATION, FORMATS, RECORD_ANNOTATION, Record, State};
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -55,11 +55,8 @@ impl Host<'_> {
     /// Returns the metadata to merge into `live`. It has no owner reference, so the keys outlive the KarmadaInstall.
     pub fn keys_metadata(self, files: &SecretData, state: &State, live: &ObjectMeta) -> ObjectMeta {
         let mut annotations = protection::missing(live);
-        let format = match state.members() {
-            Some(members) if members.recovery.is_some() || !members.data_folder.is_original() => RECOVERED_FORMAT,
-            _ if files.contains_key(encryption::ENTRY) => ENCRYPTED_FORMAT,
-            _ => FORMAT,
-        };
+        let is_recovered = state.members().is_some_and(|all| all.recovery.is_some() || !all.data_folder.is_original());
+        let format = FORMATS[usize::from(is_recovered)][usize::from(files.contains_key(encryption::ENTRY))];
         annotations.extend(text_map([
             (FORMAT_ANNOTATION, format),
             (RECORD_ANNOTATION, &json!(Record::from(state)).to_string()),

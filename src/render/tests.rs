@@ -54,8 +54,17 @@ fn outcome(spec: Value) -> Option<String> {
     let (objects, external_names) =
         (Vec::from_iter(objects.iter().map(Object::value)), desired.exposure.names(&ServiceAddresses::default()));
     Some(
-        json!([objects, external_names, certificates, server, desired.crds, schedule, desired.release.to_string()])
-            .to_string(),
+        json!([
+            objects,
+            external_names,
+            certificates,
+            server,
+            desired.crds,
+            format!("{:?}", desired.recovery),
+            schedule,
+            desired.release.to_string()
+        ])
+        .to_string(),
     )
 }
 

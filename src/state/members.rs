@@ -33,16 +33,24 @@ pub struct Members {
     pub data_folder: DataFolder,
     /// The last request for a recovery that was acted on or ignored.
     pub recovered_for: Option<String>,
-    /// While this is set, no member runs.
     pub recovery: Option<Recovery>,
 }
 
 /// A recovery from a lost quorum that is under way. This is also its stored form.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Recovery {
     pub member: usize,
     /// Where the latest attempt writes. Each attempt gets a new folder, because etcdutl refuses one that is not empty.
     pub folder: DataFolder,
+    /// Until this is true, no member runs. Then they start in the new folder, but the recovery can still be repeated.
+    pub is_copied: bool,
+}
+
+impl Recovery {
+    pub fn initial_cluster(self) -> InitialCluster {
+        InitialCluster { members: vec![self.member], existing: true }
+    }
 }
 
 impl Members {
@@ -66,11 +74,6 @@ impl Members {
     pub fn initial_cluster(&self) -> InitialCluster {
         let founders = || InitialCluster { members: (0..self.served).collect(), existing: false };
         self.initial_cluster.clone().unwrap_or_else(founders)
-    }
-
-    /// Whether a recovery has ended, and no second member has been added since.
-    pub fn is_just_recovered(&self) -> bool {
-        !self.data_folder.is_original() && self.initial_cluster().members.len() < self.pods.min(2)
     }
 
     /// Whether a member has used this PVC. A new member cannot start on a used PVC.

@@ -13,5 +13,5 @@ pub use install::tests;
 pub use install::{RestoredFrom, Rotation, State, Storage};
 pub use keys::KeysSecret;
 pub use members::{Members, Recovery};
-pub use record::{ENCRYPTED_FORMAT, FORMAT, FORMAT_ANNOTATION, RECORD_ANNOTATION, RECOVERED_FORMAT, Record};
+pub use record::{FORMAT_ANNOTATION, FORMATS, RECORD_ANNOTATION, Record};
 pub use versions::{EtcdRelease, Minor, Versions, pins_earlier_controllers};

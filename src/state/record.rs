@@ -16,11 +16,9 @@ use crate::release::Component;
 
 /// These annotations of the keys Secret hold the version of its format and the [`Record`].
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
-pub const FORMAT: &str = "1";
-/// The Secret has this format while it holds encryption keys. An operator that does not know them must leave it alone.
-pub const ENCRYPTED_FORMAT: &str = "2";
-/// The Secret has this format from the start of a recovery. An older operator would start etcd with the old data.
-pub const RECOVERED_FORMAT: &str = "3";
+/// A format says which features an operator must know to use the Secret. The second index is whether it holds encryption
+/// keys. The first is whether a recovery has begun, after which an older operator would start etcd with the old data.
+pub const FORMATS: [[&str; 2]; 2] = [["1", "2"], ["3", "4"]];
 pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 
 const DAMAGED: &str = "is damaged";

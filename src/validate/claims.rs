@@ -6,7 +6,7 @@ use crate::observed::Observed;
 use crate::observed::claims::{Claim, History, OFFERED_ANNOTATION, Ownership};
 use crate::progress::Error;
 use crate::release::Component::Etcd;
-use crate::state::State;
+use crate::state::{RECORD_ANNOTATION, State};
 
 /// Whether the validation depends on the live PVCs. For an install at rest, the cache is enough.
 pub fn needs_claims(desired: &Desired, observed: &Observed) -> bool {
@@ -72,4 +72,17 @@ pub fn claim_name_taken(names: &Names, ordinal: usize) -> Error {
         names.install
     );
     Error::Stalled(Reason::NameTaken, message)
+}
+
+/// With a copy of the keys Secret from before a recovery, etcd would silently start in its old folder.
+pub fn ensure_no_later_recovery(state: &State, observed: &Observed) -> Result<(), Error> {
+    let Some(members) = state.members().filter(|_| state.has_served()) else { return Ok(()) };
+    let annotated = (0..members.pods).filter_map(|ordinal| observed.children.etcd_claim(ordinal)?.recovered_at).max();
+    let Some(time) = annotated.filter(|_| annotated > members.data_folder.0) else { return Ok(()) };
+    let message = format!(
+        "{} is from before etcd was recovered; restore a newer copy, or set \"dataFolder\": {time} in its annotation \
+         {RECORD_ANNOTATION}",
+        observed.children.names.keys_secret()
+    );
+    Err(Error::stalled(Reason::KeysLost, message))
 }

@@ -9,7 +9,7 @@ use crate::ownership::Owner;
 use crate::pki::{Authority, Keys, SecretData, encryption, providers, rotation};
 use crate::progress::{Error, NameInUse};
 use crate::release::Component;
-use crate::state::{ENCRYPTED_FORMAT, FORMAT, FORMAT_ANNOTATION, KeysSecret, RECOVERED_FORMAT};
+use crate::state::{FORMAT_ANNOTATION, FORMATS, KeysSecret};
 
 /// Returns no keys only when it is safe to create new ones.
 pub fn load(desired: &Desired, observed: &Observed) -> Result<(Option<KeysSecret>, Option<Authority>), Error> {
@@ -21,9 +21,12 @@ pub fn load(desired: &Desired, observed: &Observed) -> Result<(Option<KeysSecret
     let (metadata, unusable) = (secret.metadata.clone(), |cause: String| Error::invalid_secret(&id.name, cause));
     match annotation(&metadata, FORMAT_ANNOTATION) {
         _ if metadata.deletion_timestamp.is_some() => return Err(NameInUse::Terminating(id).into()),
-        Some(FORMAT | RECOVERED_FORMAT) => {}
-        Some(ENCRYPTED_FORMAT) if secret.data.as_ref().is_some_and(|data| data.contains_key(encryption::ENTRY)) => {}
-        Some(ENCRYPTED_FORMAT) => return Err(unusable(format!("it has no key {}", encryption::ENTRY))),
+        Some(format) if FORMATS.iter().any(|[plain, _]| *plain == format) => {}
+        Some(format) if FORMATS.iter().any(|[_, encrypted]| *encrypted == format) => {
+            if !secret.data.as_ref().is_some_and(|data| data.contains_key(encryption::ENTRY)) {
+                return Err(unusable(format!("it has no key {}", encryption::ENTRY)));
+            }
+        }
         Some(other) => return Err(unusable(format!("it has format {other}, which only a newer operator can read"))),
         None if Owner::Install(desired.names.install.clone()).owns(&metadata) => {
             return Err(unusable(format!("it has no annotation {FORMAT_ANNOTATION}")));

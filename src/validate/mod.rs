@@ -50,6 +50,7 @@ pub fn stored_state(desired: &Desired, observed: &Observed) -> Result<Validated,
     let state = match &keys {
         Some(keys) => {
             claims::ensure_some_remain(&keys.state, observed)?;
+            claims::ensure_no_later_recovery(&keys.state, observed)?;
             storage::next_state(&keys.state, desired, observed)?
         }
         None => State::new(desired),

@@ -14,8 +14,8 @@ use crate::observed::claims::Claim;
 use crate::observed::claims::tests::{claim, keys_metadata, labels};
 use crate::observed::tests::{add_claim, at, observed};
 use crate::pki::Keys;
+use crate::state::FORMAT_ANNOTATION;
 use crate::state::tests::{restoring, served};
-use crate::state::{FORMAT, FORMAT_ANNOTATION};
 
 /// An install with a keys Secret that holds `state`. The cache agrees with the live `claims`.
 fn with_state(state: Option<State>, claims: Vec<Claim>) -> Observed {
@@ -24,7 +24,7 @@ fn with_state(state: Option<State>, claims: Vec<Claim>) -> Observed {
     let mut observed = observed();
     if let Some(state) = state {
         let data = FILES.iter().map(|(name, text)| (name.clone(), ByteString(text.clone().into())));
-        let metadata = ObjectMeta { annotations: Some(text_map([(FORMAT_ANNOTATION, FORMAT)])), ..keys_metadata() };
+        let metadata = ObjectMeta { annotations: Some(text_map([(FORMAT_ANNOTATION, "1")])), ..keys_metadata() };
         let secret = Secret { metadata, data: Some(data.collect()), ..Secret::default() };
         observed.secrets.by_name.insert("demo-karmada-keys".into(), secret);
         observed.state = Some(Ok(state));

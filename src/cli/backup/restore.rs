@@ -73,13 +73,21 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let resources = resources(&head, arguments.filename.as_ref())?;
     let mut objects = manifest(&install, &resources, &source, &file, arguments.claim.clone());
     // This finds what the API server would refuse, such as a name that is too long.
-    files::check(&json!(objects.last()).to_string(), "the restored install")?;
+    let checked = files::check(&json!(objects.last()).to_string(), "the restored install")?;
 
     print_stderr(&format!(
         "{file}: a backup of {} from {}",
         head.description.install,
         head.description.time.strftime("%FT%TZ")
     ));
+    let versions = head.description.record.versions().ok().flatten();
+    if versions.zip(checked.installs.first()).is_some_and(|(versions, desired)| versions.next_stage(desired).is_some())
+    {
+        print_stderr(&format!(
+            "warning: this manifest also upgrades Karmada. To roll back instead, set its tags to those of the backup:\n  {}",
+            images(&head)
+        ));
+    }
     if arguments.install_only {
         objects.drain(..objects.len() - 1);
         let keys = Vec::from_iter(source.login.keys().map(String::as_str).chain([KEY_FILE])).join(", ");
@@ -98,11 +106,15 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     arguments.output.list(&objects)
 }
 
+/// The images that ran when the backup was taken, each on an indented line.
+fn images(head: &Head) -> String {
+    let versions = head.description.record.versions().ok().flatten();
+    Vec::from_iter(versions.into_iter().flat_map(|versions| versions.images.into_values())).join("\n  ")
+}
+
 fn resources(head: &Head, manifest: Option<&PathBuf>) -> Result<Resources> {
     let Some(path) = manifest else {
-        let versions = head.description.record.versions().ok().flatten();
-        let images =
-            Vec::from_iter(versions.into_iter().flat_map(|versions| versions.images.into_values())).join("\n  ");
+        let images = images(head);
         let remedy = || {
             format!(
                 "this backup does not hold its install's spec; pass a manifest to -f. These images ran:\n  {images}"

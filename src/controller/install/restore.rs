@@ -79,7 +79,11 @@ pub async fn fill_volume(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSe
         done!(execute::decision(inputs, keys, Decision::new(DONE).storing(state).with([event])).await);
     }
     // A recovery from a lost quorum has a pod of the same kind.
-    if keys.state.recovery().is_some() { DONE } else { delete_pods(inputs, None).await.and(DONE) }
+    if keys.state.recovery().is_some_and(|recovery| !recovery.is_copied) {
+        DONE
+    } else {
+        delete_pods(inputs, None).await.and(DONE)
+    }
 }
 
 /// Runs the pod. Returns its address once it is ready, or `None` once it has succeeded.

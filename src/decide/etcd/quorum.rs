@@ -16,7 +16,7 @@ pub fn check(members: &Members, ready: usize, observed: &Observed) -> Outcome {
     let is_gone = |ordinal| has_no_data(ordinal) || children.lost_node_of_etcd(ordinal).is_some();
     let is_long = observed.unready_since().is_some_and(|since| observed.now.duration_since(since) >= STALL_TIMEOUT);
     // With a single member, the problem of its pod is a more useful message than a lost quorum.
-    if ready * 2 > pods || members.is_just_recovered() || !(is_half(&is_gone) || (is_long && pods > 1)) {
+    if ready * 2 > pods || !(is_half(&is_gone) || (is_long && pods > 1)) {
         return DONE;
     }
     let nodes = BTreeSet::from_iter((0..pods).filter_map(|ordinal| children.lost_node_of_etcd(ordinal)));

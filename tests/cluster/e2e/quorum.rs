@@ -32,7 +32,7 @@ fn a_lost_quorum_ends_on_request_with_the_survivors_data_and_deletes_nothing() {
     site.run("delete pvc/data-demo-etcd-0 pod/demo-etcd-0 pod/demo-etcd-2 --wait=false");
     eventually("the install stalls", || site.condition("demo", "Stalled")["status"] == "True");
     let claims = || site.versions("pvc/data-demo-etcd-1 pvc/data-demo-etcd-2");
-    let before = claims();
+    let (before, earlier_keys) = (claims(), site.get("secret/demo-karmada-keys")["metadata"]["annotations"].take());
 
     recover(0, "empty");
     site.expect("demo", "Stalled", "RecoveryFailed", "demo-etcd-0 is not known to have its data");
@@ -47,4 +47,7 @@ fn a_lost_quorum_ends_on_request_with_the_survivors_data_and_deletes_nothing() {
     assert!(claims() == before && damaged.with_extension("kept").exists());
     assert!(folder_of(&site, "data-demo-etcd-1").join("data/member/snap/db").exists());
     assert_eq!(site.get("secret/demo-karmada-keys")["metadata"]["annotations"]["karmada-install.io/format"], "3");
+
+    site.patch("secret/demo-karmada-keys", json!({"metadata": {"annotations": earlier_keys}}));
+    site.expect("demo", "Stalled", "KeysLost", "is from before etcd was recovered");
 }
