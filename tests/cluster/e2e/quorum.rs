@@ -25,27 +25,30 @@ fn a_lost_quorum_ends_on_request_with_the_survivors_data_and_deletes_nothing() {
         etcdctl_at(&site, 1, "get --consistency s /registry/configmaps/default/last", "")
             .is_ok_and(|got| !got.is_empty())
     });
-    // Member 0 loses its volume, and member 2 cannot read its database any more.
-    let damaged = folder_of(&site, "data-demo-etcd-2").join("data/member/snap/db");
-    std::fs::rename(&damaged, damaged.with_extension("kept")).unwrap();
-    std::fs::write(&damaged, [0xab; 1 << 16]).unwrap();
-    site.run("delete pvc/data-demo-etcd-0 pod/demo-etcd-0 pod/demo-etcd-2 --wait=false");
-    eventually("the install stalls", || site.condition("demo", "Stalled")["status"] == "True");
+    let database = |member: usize| folder_of(&site, &format!("data-demo-etcd-{member}")).join("data/member/snap/db");
+    for member in [0, 2] {
+        std::fs::rename(database(member), database(member).with_extension("kept")).unwrap();
+        std::fs::write(database(member), [0xab; 1 << 16]).unwrap();
+    }
+    site.run("delete pod/demo-etcd-0 pod/demo-etcd-2");
+    eventually("the install reports the crash", || {
+        site.get("kmi/demo")["status"].to_string().contains("failed to open")
+    });
     let claims = || site.versions("pvc/data-demo-etcd-1 pvc/data-demo-etcd-2");
     let (before, earlier_keys) = (claims(), site.get("secret/demo-karmada-keys")["metadata"]["annotations"].take());
 
-    recover(0, "empty");
-    site.expect("demo", "Stalled", "RecoveryFailed", "demo-etcd-0 is not known to have its data");
     recover(2, "damaged");
     site.expect("demo", "Stalled", "RecoveryFailed", "to try again, or name another member");
+    site.run("delete pvc/data-demo-etcd-0");
+    recover(0, "gone");
+    site.expect("demo", "Stalled", "RecoveryFailed", "demo-etcd-0 is not known to have its data");
     recover(1, "survivor");
     let karmada = ready(&site, "demo");
     assert_eq!(karmada.get("configmap/last"), written);
     karmada.run("create configmap later");
     let members = etcdctl_at(&site, 0, "member list", "").unwrap();
     assert_eq!(members.lines().filter(|member| member.contains(", started,") && member.ends_with("false")).count(), 3);
-    assert!(claims() == before && damaged.with_extension("kept").exists());
-    assert!(folder_of(&site, "data-demo-etcd-1").join("data/member/snap/db").exists());
+    assert!(claims() == before && database(2).with_extension("kept").exists() && database(1).exists());
     assert_eq!(site.get("secret/demo-karmada-keys")["metadata"]["annotations"]["karmada-install.io/format"], "3");
 
     site.patch("secret/demo-karmada-keys", json!({"metadata": {"annotations": earlier_keys}}));

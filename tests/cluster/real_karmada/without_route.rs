@@ -50,12 +50,14 @@ fn a_member_without_a_kubeconfig_outlives_its_first_certificate_and_its_first_ca
 
     site.change("demo", json!({"certificates": {"validity": null}}));
     eventually("the agent has a lasting certificate", || expiry() > Timestamp::now() + Duration::from_hours(1));
-    agents.run("scale deployment/karmada-agent --replicas 0");
-    eventually("the agent has stopped", || agents.list("pods -l app=karmada-agent").is_empty());
+    // The agent would undo a change to its Deployment, so a quota keeps it offline.
+    agents.run("create quota offline --hard pods=0");
+    eventually("the agent has stopped", || agents.run("delete pods -l app=karmada-agent -o name").is_empty());
     let old_ca = site.secret("demo-karmada-admin", "ca.crt");
     site.change("demo", json!({"certificates": {"rotate": "now"}}));
     site.expect("demo", "Reconciling", "RotatingCA", "step 1 of 3, trusting the new CAs: waiting for the agent");
-    agents.run("scale deployment/karmada-agent --replicas 1");
+    agents.run("delete quota/offline");
+    agents.run("annotate replicasets -l app=karmada-agent retry=now");
     site.expect("demo", "Reconciling", "RotatingCA", "step 2 of 3");
     let karmada = ready(&site, "demo");
     assert!(!site.secret("demo-karmada-admin", "ca.crt").contains(&old_ca));
