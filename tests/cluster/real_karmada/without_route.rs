@@ -52,7 +52,10 @@ fn a_member_without_a_kubeconfig_outlives_its_first_certificate_and_its_first_ca
     eventually("the agent has a lasting certificate", || expiry() > Timestamp::now() + Duration::from_hours(1));
     // The agent would undo a change to its Deployment, so a quota keeps it offline.
     agents.run("create quota offline --hard pods=0");
-    eventually("the agent has stopped", || agents.run("delete pods -l app=karmada-agent -o name").is_empty());
+    eventually("the agent has stopped", || {
+        agents.run("delete pods -l app=karmada-agent");
+        agents.list("pods -l app=karmada-agent").is_empty()
+    });
     let old_ca = site.secret("demo-karmada-admin", "ca.crt");
     site.change("demo", json!({"certificates": {"rotate": "now"}}));
     site.expect("demo", "Reconciling", "RotatingCA", "step 1 of 3, trusting the new CAs: waiting for the agent");
