@@ -156,11 +156,15 @@ pub enum SyncMode {
     Pull,
 }
 
+/// The keys of the taints that Karmada puts on a Cluster while it is down.
+pub const OUTAGE_TAINTS: [&str; 3] =
+    ["cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable", "karmada-install.io/failover"];
+
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct ClusterTaint {
     /// The taint's key, such as `example.com/maintenance`.
     #[schemars(transform = schema::label_key, transform = rule(
-        "!(self in ['cluster.karmada.io/not-ready', 'cluster.karmada.io/unreachable', 'karmada-install.io/failover'])",
+        format!("!(self in ['{}'])", OUTAGE_TAINTS.join("', '")),
         "Karmada itself adds and removes this taint: choose another key",
     ))]
     pub key: String,

@@ -148,7 +148,7 @@ fn decrypt(input: impl BufRead, keys: &Keyring, snapshot: Option<&mut dyn Write>
         age::Decryptor::new_buffered(input).and_then(|file| file.decrypt(keys.all.iter().map(|key| &**key as _)));
     let mut archive = tar::Archive::new(opened.map_err(|error| match error {
         age::DecryptError::NoMatchingKeys => {
-            anyhow!("the key does not open this backup; name the Secret with the key that it was made with")
+            anyhow!("the key does not open this backup; give the key that it was made with")
         }
         age::DecryptError::Io(error) => anyhow!(error).context("cannot read the backup"),
         _ => anyhow!(NOT_A_BACKUP),

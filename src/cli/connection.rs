@@ -63,6 +63,7 @@ impl Flags {
         let (cluster, namespace) = self.open_namespace(None).await?;
         let id = kind.within(&namespace, name);
         let absent = || format!("the namespace {namespace} has no {id}; see `kubectl get {} -A`", kind.plural());
+        ensure!(!name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)), absent());
         let resource = cluster.get(&id).await?.with_context(absent)?;
         Ok((cluster, id, resource))
     }

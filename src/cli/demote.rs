@@ -39,7 +39,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let (host, id, before) =
         arguments.connection.open_resource::<KarmadaPromotion>(Kind::Promotion, &arguments.name).await?;
     ensure!(before.spec.preview != Some(true), "{id} is a preview; remove its spec.preview if it was promoted before");
-    let phase = before.status.and_then(|status| status.phase);
+    let phase = before.status.as_ref().and_then(|status| status.phase);
+    if phase == Some(PromotionPhase::Demoted)
+        && before.spec.demote == Some(Demote::Run)
+        && !has(&before, DemotionOutcome::Kept)
+    {
+        print_stderr(&format!("{id} is demoted already"));
+        return print(arguments.output.map_or(Ok(String::new()), |format| format.resource(&before))?);
+    }
     let has_begun = phase == Some(PromotionPhase::Demoting);
     ensure!(!(has_begun && arguments.preview), "{id} is being demoted already; leave out --preview to wait for that");
     let set = async |demote: Option<Demote>| host.merge(&id, json!({"spec": {"demote": demote}}), false).await;
@@ -51,7 +58,9 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     // A preview always comes first. So a blocked demotion leaves no request behind that could run unattended later.
     let mut result = request(if has_begun { Demote::Run } else { Demote::Preview }).await;
     if !has_begun {
-        if !arguments.preview && result.as_ref().is_ok_and(|(promotion, code)| *code == 0 && !is_blocked(promotion)) {
+        if !arguments.preview
+            && result.as_ref().is_ok_and(|(promotion, code)| *code == 0 && !has(promotion, DemotionOutcome::Blocked))
+        {
             result = request(Demote::Run).await;
         } else if before.spec.demote.is_none() {
             set(None).await?;
@@ -62,19 +71,19 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let report = status.demotion.clone().unwrap_or_default();
     print(arguments.output.map_or_else(|| Ok(rows(&report.objects)), |format| format.resource(&promotion))?)?;
     print_summary(&status, report.counts.values().sum(), report.objects.len());
-    if is_blocked(&promotion) {
+    if has(&promotion, DemotionOutcome::Blocked) {
         print_stderr("correct what is Blocked, and run this command again");
         return Ok(EXIT_STALLED.into());
     }
-    if report.counts.contains_key(&DemotionOutcome::Kept.to_string()) {
+    if has(&promotion, DemotionOutcome::Kept) {
         print_stderr("Karmada still manages what is Kept; run this command again once nothing needs it");
     }
     Ok(code.into())
 }
 
-fn is_blocked(promotion: &KarmadaPromotion) -> bool {
+fn has(promotion: &KarmadaPromotion, outcome: DemotionOutcome) -> bool {
     let report = promotion.status.as_ref().and_then(|status| status.demotion.as_ref());
-    report.is_some_and(|report| report.counts.contains_key(&DemotionOutcome::Blocked.to_string()))
+    report.is_some_and(|report| report.counts.contains_key(&outcome.to_string()))
 }
 
 fn rows(objects: &[DemotedObject]) -> String {

@@ -47,6 +47,15 @@ pub fn cluster_id(in_spec: Option<String>, reported: Option<String>) -> Result<S
     in_spec.or(reported).ok_or_else(|| Error::stalled(Reason::ClusterIDMissing, remedy))
 }
 
+/// A mistyped ID can be corrected for as long as no agent has reported on the member's Cluster.
+pub fn may_change_id(names: &MemberNames, cluster: &KarmadaCluster, id: &str) -> bool {
+    let has_report = cluster.status.as_ref().is_some_and(|status| status.kubernetes_version.is_some());
+    cluster.is_managed_by(names)
+        && cluster.spec.id != id
+        && cluster.metadata.deletion_timestamp.is_none()
+        && !has_report
+}
+
 /// Fails if the Cluster name is taken, or if the cluster with this ID is already joined under another name.
 pub fn may_join(names: &MemberNames, mode: SyncMode, id: &str, registration: Registration) -> Outcome {
     let (name, stalled) = (&names.cluster, |reason, message| Err(Error::Stalled(reason, message)));

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use k8s_openapi::api::core::v1::Taint;
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{Entry, IncludedBy, Placement};
-use crate::api::{KarmadaPromotion, KarmadaPromotionSpec};
+use crate::api::{KarmadaPromotion, KarmadaPromotionSpec, OUTAGE_TAINTS};
 use crate::karmada::{BindingSnapshot, BindingSpec, ResourceSelector, TargetCluster};
 use crate::object::{Digest, Id, Kind, Object, annotation, text_map, to_json, without_nulls};
 
@@ -55,10 +56,25 @@ pub fn named_by(selector: &ResourceSelector) -> Option<Id> {
 }
 
 /// The policy selects every object by name, because Karmada propagates neither indirect dependencies nor the namespace.
-pub fn object(name: &str, cluster: &str, selectors: &[ResourceSelector], followers: &[Follower]) -> Object {
+///
+/// The workloads already run in the cluster, so the policy tolerates its `taints`.
+pub fn object(
+    name: &str,
+    cluster: &str,
+    taints: &[Taint],
+    selectors: &[ResourceSelector],
+    followers: &[Follower],
+) -> Object {
+    let lasting = taints.iter().filter(|taint| !OUTAGE_TAINTS.contains(&taint.key.as_str()));
+    let tolerations =
+        Vec::from_iter(lasting.map(|taint| json!({"key": taint.key, "operator": "Exists", "effect": taint.effect})));
+    let placement = json!({
+        "clusterAffinity": {"clusterNames": [cluster]},
+        "clusterTolerations": (!tolerations.is_empty()).then_some(tolerations),
+    });
     let spec = json!({
         "resourceSelectors": selectors,
-        "placement": {"clusterAffinity": {"clusterNames": [cluster]}},
+        "placement": without_nulls(placement),
         "conflictResolution": "Overwrite",
         "preserveResourcesOnDeletion": true,
         "propagateDeps": true,

@@ -14,7 +14,7 @@ use crate::render;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit code: 0 when verified, 3 on a timeout, 4 if the backup has failed, 1 on any other failure."
+    after_help = "Exit code: 0 when verified, 3 on a timeout, 4 if the backup has failed or is blocked, 1 on any other failure."
 )]
 pub struct Arguments {
     #[command(flatten)]
@@ -53,6 +53,12 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             last_message.clone_from(&ready.message);
         }
         if status.summary.true_condition("Stalled").is_some() {
+            if status.failure.is_none() {
+                print_stderr(&format!(
+                    "{} has not begun; it begins once that is corrected, unless you delete it",
+                    request.id
+                ));
+            }
             return Ok(EXIT_STALLED.into());
         }
     }

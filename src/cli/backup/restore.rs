@@ -59,7 +59,10 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<String> {
     let runtime = super::runtime()?;
     let source = arguments.source.open(&runtime, &arguments.connection)?;
-    ensure!(source.s3.is_some() || arguments.claim.is_some(), "a restore cannot read --dir; name its PVC with --claim");
+    ensure!(
+        source.s3.is_some() || arguments.claim.is_some(),
+        "--dir needs --claim, the PVC that the restore reads the same files from"
+    );
     let (keyring, file) = (source.keyring()?, source.choose(&arguments.backup)?);
     // The operator verifies the whole file before it creates anything.
     let head = source
@@ -86,6 +89,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         print_stderr(&format!(
             "warning: this manifest also upgrades Karmada. To roll back instead, set its tags to those of the backup:\n  {}",
             images(&head)
+        ));
+    }
+    if let Some(claim) = &arguments.claim {
+        print_stderr(&format!(
+            "note: the namespace {namespace} must have the PVC {claim}, with the file at that same path"
         ));
     }
     if arguments.install_only {

@@ -44,11 +44,11 @@ pub struct SourceFlags {
     #[arg(long, value_name = "FILE", requires = "endpoint")]
     ca_file: Option<PathBuf>,
 
-    /// Local folder with the content of a backup PVC, instead of a bucket
+    /// Local copy of the root folder of a backup PVC, instead of a bucket
     #[arg(long, value_name = "FOLDER", conflicts_with = "endpoint")]
     dir: Option<PathBuf>,
 
-    /// File with the age key
+    /// File with the age key. It is needed with --endpoint and --dir
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
 
@@ -173,7 +173,13 @@ impl Source<'_> {
         if names::is_backup(wanted) {
             return Ok(wanted.into());
         }
-        newest(&self.list(wanted)?).with_context(|| format!("cannot choose a backup in {}", self.store.place))
+        let all = self.list(wanted)?;
+        ensure!(
+            wanted.is_empty() || !all.is_empty(),
+            "{} has no backup or folder {wanted}; see `backup list`",
+            self.store.place
+        );
+        newest(&all).with_context(|| format!("cannot choose a backup in {}", self.store.place))
     }
 }
 

@@ -26,7 +26,10 @@ pub async fn may_join(joiner: &Joiner<'_>, cluster: Option<&KarmadaCluster>) -> 
     let names = &joiner.desired.names;
     let decide =
         |found: Registration| decide::may_join(names, joiner.desired.settings.sync_mode, &joiner.cluster_id, found);
-    let Some(cluster) = cluster else {
+    let has_no_route = joiner.member.spec.kubeconfig_secret_ref.is_none();
+    let is_mistyped =
+        |cluster: &KarmadaCluster| has_no_route && decide::may_change_id(names, cluster, &joiner.cluster_id);
+    let Some(cluster) = cluster.filter(|cluster| !is_mistyped(cluster)) else {
         return decide(Registration::Free(&joiner.plane.api.list(Kind::Cluster, "", "").await.map_err(in_karmada)?));
     };
     let rival = match cluster.manager().filter(|manager| *manager != names.member) {

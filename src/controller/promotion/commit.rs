@@ -13,7 +13,7 @@ use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
 use crate::cluster::{self, Cluster, in_parallel};
 use crate::controller::error::{in_karmada, in_member};
-use crate::karmada::Policy;
+use crate::karmada::{KarmadaCluster, Policy};
 use crate::object::Kind;
 use crate::ownership::is_created;
 use crate::progress::{DONE, Error, Outcome, Progress, done, waiting};
@@ -62,7 +62,9 @@ async fn apply_policy(
     let placed = entries.iter().filter(|entry| entry.placement == Placement::Ours);
     let mut selectors: Vec<_> = placed.map(|entry| policy::selector(&entry.id)).collect();
     let followers = policy::followers(entries);
-    let wanted = policy::object(&policy::name(promotion), &promotion.spec.cluster, &selectors, &followers);
+    let cluster: Option<KarmadaCluster> = api.get(&Kind::Cluster.named(&promotion.spec.cluster)).await?;
+    let taints = cluster.and_then(|cluster| cluster.spec.taints).unwrap_or_default();
+    let wanted = policy::object(&policy::name(promotion), &promotion.spec.cluster, &taints, &selectors, &followers);
     let Some(live) = api.get::<Policy>(&wanted.id).await? else { return api.create(&wanted, false).await };
     if live.metadata.deletion_timestamp.is_some() {
         return Err(cluster::Error::Terminating(wanted.id));

@@ -114,6 +114,8 @@ fn check_member_without_route(site: &Site, karmada: &Kubectl, member: &Kubectl) 
     site.create("KarmadaMember", "shop", json!({"syncMode": "Pull", "imagePullSecrets": [{"name": "regcred"}]}));
     site.expect("kmm/shop", "Stalled", "ClusterIDMissing", "kubectl get namespace kube-system");
     assert!(agent_manifest(site, "shop").unwrap_err().contains("spec.clusterID"));
+    site.change("kmm/shop", json!({"clusterID": "00000000-0000-0000-0000-000000000000"}));
+    eventually("the mistyped ID is registered", || !cluster(karmada, "shop").is_null());
     site.change("kmm/shop", json!({"clusterID": cluster_id(member)}));
     member.attempt("apply -n karmada-system -f -", &[], &agent_manifest(site, "shop").unwrap()).unwrap();
     assert_eq!(cluster(karmada, "shop")["spec"]["id"], cluster_id(member));

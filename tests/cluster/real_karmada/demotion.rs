@@ -22,7 +22,7 @@ struct Fleet {
 fn a_demotion_removes_only_what_nothing_needs_and_deletes_nothing_in_a_member() {
     let [edge, other] = EmptyCluster::start_with([&[("SERVICE_RANGES", "10.96.0.0/16,fd00:96::/112")], &[]]);
     let (site, karmada) = joinable("demote", json!({}));
-    join(&site, "edge", &edge, json!({}));
+    join(&site, "edge", &edge, json!({"taints": [{"key": "maintenance", "effect": "NoSchedule"}]}));
     join(&site, "other", &other, json!({}));
     let in_namespace = |name: &str, site| {
         edge.run(&format!("create namespace {name}"));
