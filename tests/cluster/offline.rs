@@ -24,7 +24,10 @@ fn images_lists_exactly_what_render_would_start() {
         .map(|container| &container["image"]);
     // Only the pods of backups and restores run the operator's own image.
     let own = concat!("registry.example.com:5000/platform/karmada-install:v", env!("CARGO_PKG_VERSION"));
-    let started: std::collections::BTreeSet<_> = pods.map(|image| image.as_str().unwrap()).chain([own]).collect();
+    // The agent of the pull member runs in the member, so `render` does not print it.
+    let agent = "registry.example.com:5000/platform/karmada-agent:v1.18.2";
+    let started: std::collections::BTreeSet<_> =
+        pods.map(|image| image.as_str().unwrap()).chain([own, agent]).collect();
     assert!(started.len() > 10);
     assert_eq!(run("images -f examples", "").unwrap().lines().collect::<Vec<_>>(), Vec::from_iter(started));
 }
