@@ -81,7 +81,9 @@ impl Demotion<'_> {
         let observed = observe::read(self.api, &policy, &self.others).await.map_err(in_karmada)?;
         let mut items = demotion::plan(&observed);
         observe::keep_namespaces_in_use(self.api, &mut items).await.map_err(in_karmada)?;
-        status.demotion = Some(demotion::report(&items));
+        let report = demotion::report(&items);
+        let is_report_stored = status.demotion.as_ref().is_some_and(|stored| stored.counts == report.counts);
+        status.demotion = Some(report);
         if self.is_preview {
             return DONE;
         }
@@ -101,6 +103,10 @@ impl Demotion<'_> {
             return Ok(Progress::Requeue);
         }
         done!(self.remove_templates(&items, &observed, last_progress).await);
+        // The report comes from the policy, so the final report must be stored before the policy is deleted.
+        if !is_report_stored {
+            return waiting(Reason::Demoting, format!("removing {id} from Karmada"));
+        }
         let is_kept = self.remove_policy(id, policy, &items).await.map_err(in_karmada)?;
         if !is_kept {
             return waiting(Reason::Demoting, format!("waiting for Karmada to delete {id}"));
