@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::api::MEMBER_LABEL;
 use crate::desired::MemberNames;
-use crate::object::annotation;
+use crate::object::{Kind, annotation};
 
 /// A Cluster. The name `Cluster` alone means a client for an API server.
 pub type KarmadaCluster = Resource<ClusterSpec, ClusterStatus>;
@@ -59,6 +59,33 @@ pub struct ClusterStatus {
     pub conditions: Option<Vec<Condition>>,
     #[serde(rename = "kubernetesVersion")]
     pub kubernetes_version: Option<String>,
+}
+
+/// The part of a Cluster's status that lists the member's kinds. It is large, so [`ClusterStatus`] leaves it out.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClusterApis {
+    api_enablements: Option<Vec<EnabledApi>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct EnabledApi {
+    group_version: String,
+    resources: Option<Vec<EnabledKind>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct EnabledKind {
+    kind: String,
+}
+
+impl ClusterApis {
+    pub fn contains(&self, kind: &Kind) -> bool {
+        let apis = self.api_enablements.iter().flatten().filter(|api| api.group_version == kind.api_version());
+        apis.flat_map(|api| api.resources.iter().flatten()).any(|enabled| enabled.kind == kind.name())
+    }
 }
 
 impl KarmadaCluster {

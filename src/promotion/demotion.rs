@@ -49,7 +49,7 @@ impl Item {
         (self.outcome, self.message) = (outcome, Some(message.into()));
     }
 
-    pub fn goes(&self) -> bool {
+    pub fn is_removed(&self) -> bool {
         matches!(self.outcome, Planned | Removed)
     }
 }
@@ -57,15 +57,15 @@ impl Item {
 pub fn plan(observed: &Observed) -> Vec<Item> {
     let mut items = Vec::from_iter(observed.templates.iter().map(|(id, live)| by_itself(id, live.as_ref(), observed)));
     // A template that stays may need others, which then stay too.
-    while let going = going_bindings(&items)
+    while let removed = removed_bindings(&items)
         && let needed =
-            Vec::from_iter(items.iter_mut().filter_map(|item| Some((needed_by(item, &going, observed)?, item))))
+            Vec::from_iter(items.iter_mut().filter_map(|item| Some((needed_by(item, &removed, observed)?, item))))
         && !needed.is_empty()
     {
         needed.into_iter().for_each(|(user, item)| item.set(Kept, format!("{user} needs it")));
     }
 
-    let going = going_bindings(&items);
+    let removed = removed_bindings(&items);
     let preserves = |id: &Id, binding: &BindingSpec| {
         binding.preserve_resources_on_deletion == Some(true) && !observed.deleting_works.contains(id)
     };
@@ -79,8 +79,8 @@ pub fn plan(observed: &Observed) -> Vec<Item> {
             item.set(Blocked, SUSPENDED);
         }
     }
-    for (id, binding) in observed.bindings.iter().filter(|(id, _)| !going.contains(id)) {
-        let message = match lost_cluster(binding, &going) {
+    for (id, binding) in observed.bindings.iter().filter(|(id, _)| !removed.contains(id)) {
+        let message = match lost_cluster(binding, &removed) {
             Some(cluster) if !preserves(id, binding) => format!(
                 "Karmada sends it to {cluster} only for this promotion's workloads, and would delete it there; in its \
                  policy, add that cluster or set preserveResourcesOnDeletion to true"
@@ -113,8 +113,8 @@ fn by_itself(id: &Id, live: Option<&ObjectMeta>, observed: &Observed) -> Item {
 }
 
 /// The bindings of the templates that are removed.
-pub fn going_bindings(items: &[Item]) -> BTreeSet<Id> {
-    items.iter().filter(|item| item.goes()).map(|item| policy::binding_of(&item.id)).collect()
+pub fn removed_bindings(items: &[Item]) -> BTreeSet<Id> {
+    items.iter().filter(|item| item.is_removed()).map(|item| policy::binding_of(&item.id)).collect()
 }
 
 pub fn binding_named_by(snapshot: &BindingSnapshot) -> Id {
@@ -125,17 +125,17 @@ pub fn binding_named_by(snapshot: &BindingSnapshot) -> Id {
 }
 
 /// Returns a workload that stays in Karmada and depends on the item. An entry whose binding is gone is outdated.
-fn needed_by(item: &Item, going: &BTreeSet<Id>, observed: &Observed) -> Option<String> {
+fn needed_by(item: &Item, removed: &BTreeSet<Id>, observed: &Observed) -> Option<String> {
     let is_undecided = item.outcome == Planned && item.live.as_ref()?.deletion_timestamp.is_none();
     let binding = observed.bindings.get(&policy::binding_of(&item.id)).filter(|_| is_undecided)?;
-    let mut staying = binding.required_by.iter().flatten().map(binding_named_by).filter(|id| !going.contains(id));
+    let mut staying = binding.required_by.iter().flatten().map(binding_named_by).filter(|id| !removed.contains(id));
     staying.find_map(|id| Some(template_of(&id, observed.bindings.get(&id)?).with_namespace()))
 }
 
 /// Returns a cluster that the binding reaches only because of the bindings that go.
-fn lost_cluster<'a>(binding: &'a BindingSpec, going: &BTreeSet<Id>) -> Option<&'a str> {
+fn lost_cluster<'a>(binding: &'a BindingSpec, removed: &BTreeSet<Id>) -> Option<&'a str> {
     let (leaving, staying): (Vec<_>, Vec<_>) =
-        binding.required_by.iter().flatten().partition(|one| going.contains(&binding_named_by(one)));
+        binding.required_by.iter().flatten().partition(|one| removed.contains(&binding_named_by(one)));
     let names = |clusters: &'a Option<Vec<TargetCluster>>| clusters.iter().flatten().map(|one| one.name.as_str());
     let kept = BTreeSet::from_iter(names(&binding.clusters).chain(staying.iter().flat_map(|one| names(&one.clusters))));
     leaving.iter().flat_map(|one| names(&one.clusters)).find(|name| !kept.contains(name))

@@ -1,14 +1,14 @@
 //! Creates the policy, and then the templates that Karmada does not have. An existing template is never changed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
 use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use serde_json::json;
 
-use super::explain;
 use super::scratch::{adopt, random_name};
+use super::{explain, known_kinds};
 use crate::api::ObjectOutcome::{Failed, Planned, Promoted};
 use crate::api::{KarmadaPromotion, PromotionPhase, Reason};
 use crate::cluster::{self, Cluster, in_parallel};
@@ -28,9 +28,12 @@ pub async fn run(
     api: &Cluster,
     entries: &mut [Entry],
 ) -> Outcome<PromotionPhase> {
-    if entries.iter().all(|entry| entry.placement != Placement::Ours) {
+    let placed = entries.iter().filter(|entry| entry.placement == Placement::Ours);
+    let kinds = Vec::from_iter(BTreeSet::from_iter(placed.map(|entry| &entry.id.kind)));
+    if kinds.is_empty() {
         return Ok(Progress::Done(PromotionPhase::Promoted));
     }
+    known_kinds::wait(api, &promotion.spec.cluster, &kinds, known_kinds::DEADLINE).await?;
     for crd in entries.iter_mut().filter(|entry| entry.id.kind == Kind::Crd && entry.outcome == Planned) {
         adopt(api, &crd.id).await.map_err(in_karmada)?;
         crd.outcome = Promoted;
@@ -135,6 +138,10 @@ async fn create_template(
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
+    use parking_lot::Mutex;
+
     use super::*;
     use crate::api::PRODUCT;
     use crate::promotion::IncludedBy;
@@ -148,6 +155,26 @@ mod tests {
             let error = apply_policy(&promotion, &api.await, &[]).await.err();
             assert_eq!(error.map(|error| matches!(error, cluster::Error::Foreign(_))), is_foreign.then_some(true));
         }
+    }
+
+    #[tokio::test]
+    async fn nothing_is_written_before_the_cluster_lists_the_kind() {
+        let spec = json!({"installRef": {"name": "demo"}, "cluster": "edge", "resources": []});
+        let promotion = serde_json::from_value(json!({"metadata": {"name": "shop"}, "spec": spec})).unwrap();
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let seen = requests.clone();
+        // The third read of the Cluster is the first that lists the kind. Every other request fails.
+        let api = cluster::mock(move |method, path| {
+            seen.lock().push(format!("{method} {}", path.rsplit('/').next()?));
+            let kinds = if seen.lock().len() < 3 { json!([]) } else { json!([{"kind": "Pod"}]) };
+            let status = json!({"apiEnablements": [{"groupVersion": "v1", "resources": kinds}]});
+            path.ends_with("clusters/edge").then(|| json!({"metadata": {}, "status": status}))
+        });
+        let (api, mut entry) = (api.await, Entry::new(Kind::Pod.within("a", "web"), IncludedBy::Spec(0)));
+        entry.placement = Placement::Ours;
+        assert!(run(&promotion, &api, &api, &mut [entry]).await.is_err());
+        assert_eq!(requests.lock()[..3], ["GET edge"; 3]);
+        assert!(requests.lock().iter().any(|request| request.starts_with("POST")));
     }
 
     #[tokio::test]

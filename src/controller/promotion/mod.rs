@@ -7,6 +7,7 @@
 mod commit;
 mod demote;
 mod follow;
+mod known_kinds;
 mod scratch;
 mod takeover;
 mod walk;

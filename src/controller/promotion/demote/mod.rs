@@ -122,9 +122,9 @@ impl Demotion<'_> {
         observed: &Observed,
         last_progress: &mut Option<LastProgress>,
     ) -> Outcome {
-        let going = demotion::going_bindings(items);
+        let removed = demotion::removed_bindings(items);
         let planned = Vec::from_iter(items.iter().filter(|item| item.outcome == Planned));
-        let bindings = Vec::from_iter(going.iter().filter(|id| observed.bindings.contains_key(id)));
+        let bindings = Vec::from_iter(removed.iter().filter(|id| observed.bindings.contains_key(id)));
         // A Namespace goes only when it is empty, so that it takes nothing with it.
         let has_content = planned.iter().any(|item| item.id.kind != Kind::Namespace);
         let due = planned.iter().filter(|item| !has_content || item.id.kind != Kind::Namespace);
@@ -137,7 +137,7 @@ impl Demotion<'_> {
             .filter(|result| !result.as_ref().is_err_and(cluster::Error::is_lost_race))
             .try_for_each(|result| result.map_err(in_karmada))?;
 
-        let works = observe::works_of(self.api, &going, self.cluster).await.map_err(in_karmada)?;
+        let works = observe::works_of(self.api, &removed, self.cluster).await.map_err(in_karmada)?;
         let awaited = planned.first().map(|item| item.id.clone()).or(bindings.first().copied().cloned());
         let Some(first) = awaited.clone().or(works.first().map(|work| Kind::Work.id(work))) else { return DONE };
         let message = format!("waiting for Karmada to delete {}", first.with_namespace());
@@ -170,13 +170,13 @@ impl Demotion<'_> {
         for service in items.iter().filter(|item| item.outcome == Removed && item.id.kind == Kind::Service) {
             self.api.delete_if(&services::override_id(&id.name, &service.id), is_applied).await?;
         }
-        let going = demotion::going_bindings(items);
+        let removed = demotion::removed_bindings(items);
         let (ended, followers): (Vec<_>, Vec<_>) =
-            policy::listed_followers(&policy.metadata).into_iter().partition(|one| going.contains(&one.leader));
+            policy::listed_followers(&policy.metadata).into_iter().partition(|one| removed.contains(&one.leader));
         for follower in BTreeSet::from_iter(ended.iter().map(|one| &one.binding)) {
             let Some(Binding { metadata, spec, .. }) = self.api.get(follower).await? else { continue };
             let mut required_by = spec.required_by.unwrap_or_default();
-            if required_by.extract_if(.., |one| going.contains(&demotion::binding_named_by(one))).count() > 0 {
+            if required_by.extract_if(.., |one| removed.contains(&demotion::binding_named_by(one))).count() > 0 {
                 self.api.patch(follower, &metadata, json!({"spec": {"requiredBy": required_by}})).await?;
             }
         }

@@ -109,13 +109,13 @@ async fn users(api: &Cluster, own: &ObjectMeta, others: &[KarmadaPromotion]) -> 
 
 /// Keeps each Namespace whose deletion would take anything else with it.
 pub async fn keep_namespaces_in_use(api: &Cluster, items: &mut [Item]) -> Result<(), Error> {
-    let mut going = demotion::going_bindings(items);
-    going.extend(items.iter().filter(|item| item.goes()).map(|item| item.id.clone()));
+    let mut removed = demotion::removed_bindings(items);
+    removed.extend(items.iter().filter(|item| item.is_removed()).map(|item| item.id.clone()));
     for item in items.iter_mut().filter(|item| item.id.kind == Kind::Namespace && item.outcome == Planned) {
         let Some(live) = item.live.as_ref().filter(|live| live.deletion_timestamp.is_none()) else { continue };
         if is_propagated_automatically(api, live).await? {
             item.set(Kept, "Karmada propagates it to every member, and would delete it there with everything in it");
-        } else if let Some(cause) = other_content(api, &item.id.name, &going).await? {
+        } else if let Some(cause) = other_content(api, &item.id.name, &removed).await? {
             item.set(Kept, cause);
         }
     }
@@ -133,7 +133,7 @@ async fn is_propagated_automatically(api: &Cluster, namespace: &ObjectMeta) -> R
 }
 
 /// Describes one object in the namespace that the demotion does not remove.
-async fn other_content(api: &Cluster, namespace: &str, going: &BTreeSet<Id>) -> Result<Option<String>, Error> {
+async fn other_content(api: &Cluster, namespace: &str, removed: &BTreeSet<Id>) -> Result<Option<String>, Error> {
     let served = api.namespaced_kinds().await?;
     if let Some(unavailable) = served.unavailable.first() {
         return Ok(Some(format!("the API {unavailable} does not answer, and may have objects in it")));
@@ -141,7 +141,8 @@ async fn other_content(api: &Cluster, namespace: &str, going: &BTreeSet<Id>) -> 
     // A template may have another version than the one that discovery prefers.
     let key = |id: &Id| (id.kind.group().to_owned(), id.kind.name().to_owned(), id.name.clone());
     let automatic = [Kind::ServiceAccount.named("default"), Kind::ConfigMap.named("kube-root-ca.crt")];
-    let ignored = BTreeSet::from_iter(going.iter().filter(|id| id.namespace() == namespace).chain(&automatic).map(key));
+    let ignored =
+        BTreeSet::from_iter(removed.iter().filter(|id| id.namespace() == namespace).chain(&automatic).map(key));
     let kinds = Vec::from_iter(served.kinds.into_iter().filter(|kind| kind.name() != Kind::Event.name()));
     let lists =
         in_parallel(kinds.iter().map(|kind| api.list_metadata(kind.clone(), namespace, ListParams::default()))).await;
