@@ -41,6 +41,66 @@ spec:
           spec:
             description: What to install, and where its images come from.
             properties:
+              adoptFrom:
+                description: >-
+                  The Karmada in this namespace that a new install takes over. `karmada-install
+                  adopt` prints a matching spec.
+                nullable: true
+                properties:
+                  etcdutlImage:
+                    description: >-
+                      An etcd image that contains `etcdutl`. Needed only if the install's etcd image
+                      does not contain it.
+                    maxLength: 512
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a full reference with a tag or a digest, such as
+                        registry.example.com/karmada-webhook:v1.18.2
+                      rule: >-
+                        self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                  image:
+                    description: |-
+                      The operator's image, which the pods that copy the data run. Default: `REGISTRY/karmada-install`, tagged with
+                      the operator's version.
+                    maxLength: 512
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: >-
+                        must be a full reference with a tag or a digest, such as
+                        registry.example.com/karmada-webhook:v1.18.2
+                      rule: >-
+                        self.matches(r'^((([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?([.][A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*|\[[0-9A-Fa-f:.]+\])(:[1-9][0-9]{0,4})?/)?[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)*(:[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}(@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128}))?|@sha(256:[0-9a-f]{64}|512:[0-9a-f]{128})))$')
+                  installer:
+                    description: "What has installed the old Karmada: `KarmadaOperator`, `Helm` or `Karmadactl`."
+                    enum:
+                    - KarmadaOperator
+                    - Helm
+                    - Karmadactl
+                    type: string
+                  moveBack:
+                    description: >-
+                      Stops this install for good, and starts the old one again with the data that it
+                      had when it was stopped.
+                    nullable: true
+                    type: boolean
+                  name:
+                    description: Name of the old Karmada resource or Helm release. `Karmadactl` needs none.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: "must be an object's name: lower-case letters, digits, '-' and '.'"
+                      rule: >-
+                        self.matches(r'^([a-z0-9]([a-z0-9-]*[a-z0-9])?([.][a-z0-9]([a-z0-9-]*[a-z0-9])?)*)$')
+                required:
+                - installer
+                type: object
+                x-kubernetes-validations:
+                - message: set name to the name of the Karmada resource or the Helm release
+                  rule: self.installer == 'Karmadactl' || has(self.name)
               audit:
                 description: The API server's audit log.
                 nullable: true
@@ -9290,6 +9350,10 @@ spec:
               rule: "has(self.version) ? self.version.matches('^v?1[.](16|17|18|19)[.]') : !self.tag.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([^0-9]|$)') || self.tag.matches('^v?1[.](16|17|18|19)[.]')"
             - message: "an external etcd is backed up and restored by whoever runs it: remove backup and restoreFrom"
               rule: "!has(self.etcd) || !has(self.etcd.external) || !(has(self.backup) || has(self.restoreFrom))"
+            - message: "adoptFrom copies the old data into an etcd that the operator runs: remove restoreFrom and etcd.external"
+              rule: "!has(self.adoptFrom) || !(has(self.restoreFrom) || (has(self.etcd) && has(self.etcd.external)))"
+            - message: "adoptFrom keeps the old CA: remove certificates.caSecretRef, and set it when you remove adoptFrom"
+              rule: "!has(self.adoptFrom) || !has(self.certificates) || !has(self.certificates.caSecretRef)"
           status:
             default:
               observedGeneration: -1

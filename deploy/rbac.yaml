@@ -57,6 +57,8 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # An adoption suspends the resource of Karmada's own operator.
+  - {apiGroups: [operator.karmada.io], resources: [karmadas], verbs: [get, patch]}
   # The objects that say when a cluster can be joined, for the presets ClusterAPI, Hive, HyperShift, Kamaji and Rancher.
   - {apiGroups: [cluster.x-k8s.io], resources: [clusters], verbs: [get]}
   - {apiGroups: [hive.openshift.io], resources: [clusterdeployments], verbs: [get]}

@@ -53,6 +53,8 @@ pub enum Kind {
     OverridePolicy,
     ClusterOverridePolicy,
     TaintPolicy,
+    /// The resource of Karmada's own operator.
+    OperatorKarmada,
     /// A kind from an API server's discovery, given as API version, kind and plural.
     #[strum(disabled)]
     Other(Arc<[String; 3]>),
@@ -113,6 +115,7 @@ impl Kind {
             Self::OverridePolicy => [POLICY, "OverridePolicy", "overridepolicies"],
             Self::ClusterOverridePolicy => [POLICY, "ClusterOverridePolicy", "clusteroverridepolicies"],
             Self::TaintPolicy => [POLICY, "ClusterTaintPolicy", "clustertaintpolicies"],
+            Self::OperatorKarmada => ["operator.karmada.io/v1alpha1", "Karmada", "karmadas"],
             Self::Other(names) => names.each_ref().map(String::as_str),
         }
     }

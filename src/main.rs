@@ -1,5 +1,6 @@
 //! A Kubernetes operator that installs Karmada from a private registry and keeps it running.
 
+mod adoption;
 mod api;
 mod backup;
 mod backup_names;

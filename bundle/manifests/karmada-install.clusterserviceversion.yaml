@@ -181,6 +181,11 @@ spec:
         name: ""
         version: v1
       specDescriptors:
+      - description: >-
+          The Karmada in this namespace that a new install takes over. `karmada-install
+          adopt` prints a matching spec.
+        displayName: Adopt From
+        path: adoptFrom
       - description: The API server's audit log.
         displayName: Audit
         path: audit
@@ -759,6 +764,13 @@ spec:
           - events
           verbs:
           - create
+          - patch
+        - apiGroups:
+          - operator.karmada.io
+          resources:
+          - karmadas
+          verbs:
+          - get
           - patch
         - apiGroups:
           - cluster.x-k8s.io

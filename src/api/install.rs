@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::schema::{self, rule};
 use super::{
-    Audit, Authentication, Backup, Components, Encryption, FileSource, KarmadaInstallStatus, NameRef, NetworkPolicies,
-    PodSettings, RestoreFrom,
+    AdoptFrom, Audit, Authentication, Backup, Components, Encryption, FileSource, KarmadaInstallStatus, NameRef,
+    NetworkPolicies, PodSettings, RestoreFrom,
 };
 
 #[derive(CustomResource, Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -35,6 +35,12 @@ use super::{
 #[schemars(transform = schema::release_rules, transform = rule(
     "!has(self.etcd) || !has(self.etcd.external) || !(has(self.backup) || has(self.restoreFrom))",
     "an external etcd is backed up and restored by whoever runs it: remove backup and restoreFrom",
+), transform = rule(
+    "!has(self.adoptFrom) || !(has(self.restoreFrom) || (has(self.etcd) && has(self.etcd.external)))",
+    "adoptFrom copies the old data into an etcd that the operator runs: remove restoreFrom and etcd.external",
+), transform = rule(
+    "!has(self.adoptFrom) || !has(self.certificates) || !has(self.certificates.caSecretRef)",
+    "adoptFrom keeps the old CA: remove certificates.caSecretRef, and set it when you remove adoptFrom",
 ))]
 /// What to install, and where its images come from.
 pub struct KarmadaInstallSpec {
@@ -105,6 +111,9 @@ pub struct KarmadaInstallSpec {
 
     /// The backup that a new install starts from. A restore never replaces existing data.
     pub restore_from: Option<RestoreFrom>,
+
+    /// The Karmada in this namespace that a new install takes over. `karmada-install adopt` prints a matching spec.
+    pub adopt_from: Option<AdoptFrom>,
 
     /// What happens to etcd's PVCs and the keys when this resource is deleted. `Retain` (the default) keeps them, so
     /// applying the same manifest again resumes the control plane. `Delete` deletes them permanently.

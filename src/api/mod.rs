@@ -1,5 +1,6 @@
 //! The custom resources. Doc comments on fields become the `kubectl explain` text, so they are written for users.
 
+mod adoption;
 mod backup;
 mod config_sync;
 mod crds;
@@ -14,6 +15,7 @@ mod security;
 mod source;
 mod status;
 
+pub use adoption::*;
 pub use backup::*;
 pub use config_sync::*;
 pub use crds::crds;

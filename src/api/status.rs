@@ -176,6 +176,12 @@ pub enum Reason {
     BackupOverdue,
     RecoveringEtcd,
     RecoveryFailed,
+    Adopting,
+    AdoptionBlocked,
+    AdoptionFailed,
+    OldInstallRunning,
+    MovingBack,
+    MovedBack,
 }
 
 #[cfg(test)]

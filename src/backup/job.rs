@@ -1,6 +1,6 @@
 //! The code that runs in backup and restore pods, from the operator's image. It has no access to any API server.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Read};
 use std::iter;
 use std::path::Path;
@@ -15,19 +15,18 @@ use super::archive::{self, CHECKSUM_SIZE, Head, KEY_FILE, Keyring, MAX_HEAD};
 use super::bucket::LOGIN_FILES;
 use super::check::{Checked, check};
 use super::store::{Store, reader};
+use super::{copy, volume};
 use crate::backup_names as names;
-use crate::desired::ETCD_DATA;
 use crate::desired::job::{
-    DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, PORT, SNAPSHOT, STAGING, TASK_FILE,
+    DEADLINE_SECONDS, INSTALL_MOUNT, Job, JobConfig, KEY_MOUNT, LOGIN_MOUNT, OLD_ETCD_MOUNT, PORT, TASK_FILE,
     VOLUME_MOUNT,
 };
+use crate::desired::{ETCD_CLIENT_FILES, ETCD_DATA};
 use crate::etcd;
 use crate::etcd::consistency;
 use crate::observed::etcd::Consistency;
 use crate::pki::SecretData;
 
-/// This file on etcd's volume holds the UID of the install whose restore wrote the data.
-const RESTORED_BY: &str = "restored";
 const VERSION_MISMATCH: &str = "this image's version differs from the operator's version";
 
 /// The secret part of a job's configuration. The pod reads it from a mounted Secret.
@@ -54,33 +53,44 @@ pub struct Taken {
 pub fn run(config: &str) -> Result<String> {
     let config: JobConfig = serde_json::from_str(config).context(VERSION_MISMATCH)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let keys = fs::read_to_string(Path::new(KEY_MOUNT).join(KEY_FILE))?;
-    let keys = Keyring::parse(&keys).map_err(|cause| anyhow!("{KEY_FILE}: {cause}"))?;
-    let store = match &config.s3 {
-        Some(s3) => Store::in_bucket(&runtime, s3, &read_login())?,
-        None => Store::on_volume(&runtime, VOLUME_MOUNT.as_ref())?,
+    let keys = || {
+        let text = fs::read_to_string(Path::new(KEY_MOUNT).join(KEY_FILE))?;
+        Keyring::parse(&text).map_err(|cause| anyhow!("{KEY_FILE}: {cause}"))
     };
-    let open = |file: &str| store.read(file).map(reader).with_context(|| format!("cannot read {file}"));
-    match config.job {
-        Job::Take => return Ok(serde_json::to_string(&take(&runtime, &store, &keys, &read_task()?)?)?),
-        Job::Clean => clean(&store, &read_task()?.file)?,
+    let store = || match &config.s3 {
+        Some(s3) => Store::in_bucket(&runtime, s3, &read_files(LOGIN_MOUNT, &LOGIN_FILES)),
+        None => Store::on_volume(&runtime, VOLUME_MOUNT.as_ref()),
+    };
+    let cannot_read = |file: &str| format!("cannot read {file}");
+    match &config.job {
+        Job::Take => return Ok(serde_json::to_string(&take(&runtime, &store()?, &keys()?, &read_task()?)?)?),
+        Job::Clean => clean(&store()?, &read_task()?.file)?,
         Job::Inspect { file } => {
-            let (mut start, mut input) = (Vec::new(), open(&file)?);
+            let (keys, store) = (keys()?, store()?);
+            let (mut start, mut input) = (Vec::new(), reader(store.read(file).context(cannot_read(file))?));
             (&mut input).take(MAX_HEAD).read_to_end(&mut start)?;
             archive::read(Read::chain(start.as_slice(), input), &keys, Some(&mut io::sink()))?;
             // The start of the file is served encrypted, so any other client learns nothing from it.
             let routes = axum::Router::new().route("/", axum::routing::get(Bytes::from(start)));
             runtime.block_on(async { axum::serve(crate::web::listen_on_all_addresses(PORT).await?, routes).await })?;
         }
-        Job::Fetch { file } => fetch(ETCD_DATA.as_ref(), &config.owner, open(&file)?, &keys)?,
-        Job::Finish => finish(ETCD_DATA.as_ref(), &config.owner)?,
+        Job::Fetch { file } => {
+            let (keys, store) = (keys()?, store()?);
+            fetch(ETCD_DATA.as_ref(), &config.owner, reader(store.read(file).context(cannot_read(file))?), &keys)?;
+        }
+        Job::Copy { endpoints, .. } => {
+            let client = etcd::Client::new(&read_files(OLD_ETCD_MOUNT, &ETCD_CLIENT_FILES))?;
+            runtime.block_on(copy::run(ETCD_DATA.as_ref(), &client, endpoints))?;
+        }
+        Job::Finish => volume::finish(ETCD_DATA.as_ref(), &config.owner)?,
     }
     Ok(String::new())
 }
 
-fn read_login() -> SecretData {
-    let read = |name: &str| Some((name.to_owned(), fs::read_to_string(Path::new(LOGIN_MOUNT).join(name)).ok()?));
-    LOGIN_FILES.into_iter().filter_map(read).collect()
+/// Leaves out the files that do not exist.
+fn read_files(folder: &str, names: &[&str]) -> SecretData {
+    let read = |name: &&str| Some(((*name).to_owned(), fs::read_to_string(Path::new(folder).join(name)).ok()?));
+    names.iter().filter_map(read).collect()
 }
 
 fn read_task() -> Result<Task> {
@@ -173,28 +183,12 @@ async fn find_leader<'a>(client: &etcd::Client, endpoints: &'a [String]) -> Resu
 
 fn fetch(volume: &Path, owner: &str, backup: impl Read, keys: &Keyring) -> Result<()> {
     ensure!(
-        !volume.join("data").exists() || fs::read_to_string(volume.join(RESTORED_BY)).is_ok_and(|uid| uid == owner),
-        "the volume already holds etcd data, so it is left alone"
+        !volume::has_data(volume) || volume::restored_by(volume).is_some_and(|uid| uid == owner),
+        volume::FOREIGN_DATA
     );
-    if volume.join(STAGING).exists() {
-        fs::remove_dir_all(volume.join(STAGING))?;
-    }
-    let mut snapshot = BufWriter::new(File::create(volume.join(SNAPSHOT))?);
+    let mut snapshot = BufWriter::new(volume::begin(volume)?);
     archive::read(backup, keys, Some(&mut snapshot))?;
     Ok(snapshot.into_inner()?.sync_all()?)
-}
-
-/// Moves the restored data into place. If an earlier run has done that already, its data is kept.
-fn finish(volume: &Path, owner: &str) -> Result<()> {
-    fs::write(volume.join(RESTORED_BY), owner)?;
-    File::open(volume.join(RESTORED_BY))?.sync_all()?;
-    if volume.join("data").exists() {
-        fs::remove_dir_all(volume.join(STAGING))?
-    } else {
-        fs::rename(volume.join(STAGING), volume.join("data"))?
-    }
-    fs::remove_file(volume.join(SNAPSHOT))?;
-    Ok(File::open(volume)?.sync_all()?)
 }
 
 #[cfg(test)]
@@ -220,7 +214,7 @@ mod tests {
         ];
         for (name, hours_old, _) in files {
             let modified = std::time::SystemTime::now() - std::time::Duration::from_hours(hours_old);
-            File::create(folder.join(name)).unwrap().set_modified(modified).unwrap();
+            fs::File::create(folder.join(name)).unwrap().set_modified(modified).unwrap();
         }
         for backup in ["failed", "good"] {
             clean(&store, &format!("a/20260101T000000Z-{backup}.tar.age")).unwrap();
@@ -234,7 +228,7 @@ mod tests {
     fn a_volume_that_holds_other_data_is_left_alone() {
         let volume = tempfile::TempDir::new().unwrap();
         fs::create_dir(volume.path().join("data")).unwrap();
-        fs::write(volume.path().join(RESTORED_BY), "earlier").unwrap();
+        fs::write(volume.path().join("restored"), "earlier").unwrap();
         let keys = Keyring::parse(include_str!("../../tests/fixtures/backup-format-1.key.txt")).unwrap();
         assert!(fetch(volume.path(), "later", io::empty(), &keys).unwrap_err().to_string().contains("left alone"));
         assert_eq!(fs::read_dir(volume.path()).unwrap().count(), 2);

@@ -49,7 +49,7 @@ impl Connection {
 }
 
 impl Flags {
-    async fn open_namespace(&self, name: Option<&String>) -> Result<(Cluster, String)> {
+    pub async fn open_namespace(&self, name: Option<&String>) -> Result<(Cluster, String)> {
         let cluster = self.cluster().await?;
         let namespace = self.namespace.clone().unwrap_or_else(|| cluster.client().default_namespace().into());
         for name in name.into_iter().chain([&namespace]) {

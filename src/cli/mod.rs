@@ -1,6 +1,7 @@
 //! The command line. Each command has a file. `common`, `connection`, `files`, `following`, `progress`, `sources` and `users` are
 //! helpers.
 
+mod adopt;
 mod agent_manifest;
 mod backup;
 mod common;
@@ -51,6 +52,8 @@ enum Command {
     Backup(backup::Command),
     /// Print the manifest that restores a backup
     Restore(backup::restore::Arguments),
+    /// Print the manifest that takes over a Karmada from another installer
+    Adopt(adopt::Arguments),
     /// Write an archive for a bug report, with resources, events, logs and versions, but no Secret data
     Report(report::Arguments),
     /// Print the operator and its CRDs, for kubectl apply
@@ -81,6 +84,7 @@ pub fn main() -> ExitCode {
         Command::Demote(arguments) => demote::run(arguments),
         Command::Backup(command) => backup::run(command),
         Command::Restore(arguments) => backup::restore::run(&arguments).and_then(print),
+        Command::Adopt(arguments) => adopt::run(arguments),
         Command::Report(arguments) => report::run(arguments).and_then(print),
         Command::Manifest(arguments) => manifest::run(arguments).and_then(print),
         Command::Run(arguments) => run::run(arguments).map(|()| ExitCode::SUCCESS),

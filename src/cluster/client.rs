@@ -279,7 +279,17 @@ impl Cluster {
     /// Deletes the object, with the UID and the resource version of `seen` as preconditions.
     pub async fn delete(&self, id: &Id, seen: &ObjectMeta) -> Result<(), Error> {
         let preconditions = Preconditions { uid: seen.uid.clone(), resource_version: seen.resource_version.clone() };
-        let request = url_of(id).delete(&name(id), &DeleteParams::background().preconditions(preconditions));
+        self.send_delete(id, DeleteParams::background().preconditions(preconditions)).await
+    }
+
+    /// Deletes the pod with this UID. This also shortens the grace period of a pod that is already being deleted.
+    pub async fn delete_within(&self, pod: &Id, uid: Option<String>, seconds: u32) -> Result<(), Error> {
+        let preconditions = Preconditions { uid, resource_version: None };
+        self.send_delete(pod, DeleteParams::background().preconditions(preconditions).grace_period(seconds)).await
+    }
+
+    async fn send_delete(&self, id: &Id, params: DeleteParams) -> Result<(), Error> {
+        let request = url_of(id).delete(&name(id), &params);
         optional(self.send::<IgnoredAny>(format!("delete {id}"), request, DEADLINE).await)?;
         tracing::info!(object = %id, "deleted");
         Ok(())

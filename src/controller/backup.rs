@@ -171,7 +171,8 @@ impl<'a> Backup<'a> {
 
     /// Reads the objects that the spec names, with the small and essential ones first.
     async fn read_resources(&self, desired: &Desired, settings: &DesiredBackup) -> Result<Option<Resources>, Error> {
-        let spec = KarmadaInstallSpec { restore_from: None, suspend: None, ..(*desired.spec).clone() };
+        let spec =
+            KarmadaInstallSpec { restore_from: None, adopt_from: None, suspend: None, ..(*desired.spec).clone() };
         let Some(mut resources) = Resources::new(without_nulls(json!(spec))) else { return Ok(None) };
         let Location { s3, key_secret_ref, .. } = &settings.location;
         let for_backups = s3.iter().filter_map(|s3| s3.secret_ref.as_ref()).chain([key_secret_ref]);

@@ -9,6 +9,7 @@ mod install;
 mod loads;
 mod location;
 mod member;
+pub mod old_install;
 mod plane;
 mod promotion;
 mod reach;

@@ -33,7 +33,8 @@ pub struct Checks {
 pub fn before_change(desired: &Desired, observed: &Observed) -> Vec<Component> {
     let before = observed.accepted.as_ref().or(observed.was_rolled_out.then_some(desired));
     let runs = Component::all().any(|component| observed.children.any_running(component));
-    if runs { changed(before, desired) } else { Vec::new() }
+    // An adoption stops the pods of the old install.
+    if runs || desired.adoption.is_some() { changed(before, desired) } else { Vec::new() }
 }
 
 /// A first install does not wait for image checks. Once a pull has failed, it checks the other images too, so that the

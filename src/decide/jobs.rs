@@ -12,19 +12,42 @@ use crate::progress::{DONE, Error, NameInUse, Outcome, Progress, waiting};
 /// A failed restore pod is created again after this long, because the user may have fixed the store or the Secret.
 const RETRY: SignedDuration = SignedDuration::from_mins(2);
 
+/// How the status describes a restore pod.
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    task: &'static str,
+    field: &'static str,
+    running: Reason,
+    failed: Reason,
+}
+
+impl Purpose {
+    pub fn restore(task: &'static str) -> Self {
+        Self { task, field: "restoreFrom", running: Reason::Restoring, failed: Reason::RestoreFailed }
+    }
+
+    pub fn adoption(task: &'static str) -> Self {
+        Self { task, field: "adoptFrom", running: Reason::Adopting, failed: Reason::AdoptionFailed }
+    }
+
+    pub fn waiting<T>(self) -> Outcome<T> {
+        waiting(self.running, self.task)
+    }
+}
+
 /// The outcome has the pod's address once it is ready, or `None` once it has succeeded. The flag says whether to delete
 /// the pod, so that it runs again.
-pub fn restore(pod: &Pod, install: &str, task: &str, now: Timestamp) -> (Outcome<Option<String>>, bool) {
+pub fn restore(pod: &Pod, install: &str, purpose: Purpose, now: Timestamp) -> (Outcome<Option<String>>, bool) {
     let outcome = match Run::of(pod) {
         _ if !Owner::Install(install.into()).controls(&pod.metadata) => {
             Err(NameInUse::Foreign(Kind::Pod.id(&pod.metadata)).into())
         }
-        _ if pod.metadata.deletion_timestamp.is_some() => waiting(Reason::Restoring, task),
+        _ if pod.metadata.deletion_timestamp.is_some() => purpose.waiting(),
         Run::Ready(address) => Ok(Progress::Done(Some(address))),
         Run::Succeeded(_) => Ok(Progress::Done(None)),
-        Run::Waiting(problem) => blocked(pod, problem, now).unwrap_or(waiting(Reason::Restoring, task)),
+        Run::Waiting(problem) => blocked(pod, problem, now).unwrap_or(purpose.waiting()),
         Run::Failed(cause) => {
-            let failed = Error::Stalled(Reason::RestoreFailed, format!("spec.restoreFrom: {cause}"));
+            let failed = Error::Stalled(purpose.failed, format!("spec.{}: {cause}", purpose.field));
             return (Err(failed), now.duration_since(created(&pod.metadata)) > RETRY);
         }
     };
@@ -89,7 +112,8 @@ mod tests {
                 json!([{"apiVersion": "v", "kind": "KarmadaInstall", "name": owner, "uid": "1", "controller": true}]);
             let metadata = json!({"ownerReferences": owners, "creationTimestamp": at(0)});
             let pod = json!({"metadata": metadata, "status": {"phase": phase}});
-            let (outcome, is_due_again) = restore(&serde_json::from_value(pod).unwrap(), "demo", "task", at(now));
+            let (outcome, is_due_again) =
+                restore(&serde_json::from_value(pod).unwrap(), "demo", Purpose::restore("task"), at(now));
             assert_eq!((reason_of(&outcome), is_due_again), (reason, runs_again), "{owner} {phase} {now}");
         }
     }

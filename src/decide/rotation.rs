@@ -8,11 +8,15 @@ use kube::ResourceExt;
 use super::decision::{Action, Decision};
 use crate::api::{KarmadaMember, Reason, SyncMode};
 use crate::desired::Desired;
+use crate::karmada::KarmadaCluster;
+use crate::object::Kind;
 use crate::observed::Observed;
 use crate::pki::rotation::{self, Phase, RotationRequest};
 use crate::pki::{Authority, SecretData};
 use crate::progress::{DONE, Error, Outcome, REQUEUE, waiting};
 use crate::state::{KeysSecret, Rotation, State};
+
+const TRUSTING: &str = "step 1 of 3, trusting the new CAs";
 
 pub fn is_under_way(keys: &KeysSecret) -> bool {
     rotation::phase(&keys.files) != Phase::Settled
@@ -53,7 +57,7 @@ pub fn advance(
 ) -> Decision {
     let step = match rotation::phase(&keys.files) {
         Phase::Settled => return Decision::new(DONE),
-        Phase::Trusting => "step 1 of 3, trusting the new CAs",
+        Phase::Trusting => TRUSTING,
         Phase::Signing => "step 2 of 3, signing with the new CAs",
     };
     let wait = |what: &str| Decision::new(waiting(Reason::RotatingCA, format!("{step}: waiting for {what}")));
@@ -68,6 +72,22 @@ pub fn advance(
     }
     let rotation = Rotation { last_step: Some(observed.now), ..keys.state.rotation.clone() };
     take(vec![rotation::advance(&keys.files)], &keys.state, rotation, REQUEUE)
+}
+
+/// An adopted install comes with agents that the operator has not installed.
+pub fn must_check_agents(keys: &KeysSecret) -> bool {
+    keys.state.adoption.is_some() && rotation::phase(&keys.files) == Phase::Trusting
+}
+
+/// An agent never updates its CA. So the next step would lock out every agent that no KarmadaMember manages.
+pub fn wait_for_unmanaged_agents(clusters: &[KarmadaCluster]) -> Outcome {
+    let unmanaged = clusters.iter().find(|cluster| cluster.spec.sync_mode == "Pull" && cluster.manager().is_none());
+    unmanaged.map_or(DONE, |cluster| {
+        let id = Kind::Cluster.id(&cluster.metadata);
+        let message =
+            format!("{TRUSTING}: the agent of {id} would be locked out; create a KarmadaMember for that cluster");
+        waiting(Reason::RotatingCA, message)
+    })
 }
 
 /// Stores the files of the last step, and emits an Event for each step.

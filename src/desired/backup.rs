@@ -31,8 +31,15 @@ pub struct DesiredBackup {
 #[derive(Clone, Debug)]
 pub struct DesiredRestore {
     pub from: RestoreFrom,
-    pub image: String,
-    pub etcdutl_image: String,
+    pub images: RestoreImages,
+}
+
+#[derive(Clone, Debug)]
+pub struct RestoreImages {
+    pub operator: String,
+    pub etcdutl: String,
+    /// Whether the spec itself names the image with etcdutl.
+    pub is_etcdutl_pinned: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +61,7 @@ impl DesiredBackup {
         let schedule = backup.schedule.as_ref().map(parse).transpose();
         Ok(Self {
             location: backup.location.clone(),
-            image: operator_image(spec, &backup.location, "backup")?,
+            image: operator_image(spec, backup.location.image.as_ref(), "backup")?,
             keep: backup.keep.unwrap_or(7).try_into().unwrap_or(1),
             schedule: schedule.map_err(|cause| {
                 Invalid::new("backup.schedule", format!("{cause}; write five cron fields, such as '0 3 * * *'"))
@@ -84,8 +91,25 @@ impl DesiredBackup {
 
 impl DesiredRestore {
     pub fn new(spec: &KarmadaInstallSpec, from: &RestoreFrom, images: &Rule) -> Result<Self, Invalid> {
-        let etcdutl_image = etcdutl_image(spec, from.etcdutl_image.as_ref(), images);
-        Ok(Self { from: from.clone(), image: operator_image(spec, &from.location, "restoreFrom")?, etcdutl_image })
+        let (operator, etcdutl) = (from.location.image.as_ref(), from.etcdutl_image.as_ref());
+        Ok(Self { from: from.clone(), images: RestoreImages::new(spec, "restoreFrom", operator, etcdutl, images)? })
+    }
+}
+
+impl RestoreImages {
+    /// `operator` and `etcdutl` are the images that the spec names under `field`.
+    pub fn new(
+        spec: &KarmadaInstallSpec,
+        field: &str,
+        operator: Option<&String>,
+        etcdutl: Option<&String>,
+        images: &Rule,
+    ) -> Result<Self, Invalid> {
+        Ok(Self {
+            operator: operator_image(spec, operator, field)?,
+            etcdutl: etcdutl_image(spec, etcdutl, images),
+            is_etcdutl_pinned: etcdutl.is_some(),
+        })
     }
 }
 
@@ -106,13 +130,13 @@ fn etcdutl_image(spec: &KarmadaInstallSpec, given: Option<&String>, images: &Rul
     given.cloned().or(later).unwrap_or(etcd)
 }
 
-fn operator_image(spec: &KarmadaInstallSpec, location: &Location, field: &str) -> Result<String, Invalid> {
+fn operator_image(spec: &KarmadaInstallSpec, given: Option<&String>, field: &str) -> Result<String, Invalid> {
     let default = spec
         .registry
         .as_ref()
         .map(|registry| format!("{}/{PRODUCT}:v{}", registry.trim_end_matches('/'), env!("CARGO_PKG_VERSION")));
     let remedy = "the operator's image has no default registry; name the image here, or set spec.registry";
-    location.image.clone().or(default).ok_or_else(|| Invalid::new(format!("{field}.image"), remedy))
+    given.cloned().or(default).ok_or_else(|| Invalid::new(format!("{field}.image"), remedy))
 }
 
 #[cfg(test)]
@@ -170,7 +194,7 @@ mod tests {
         let mut spec = with("restoreFrom", json!({"file": "a"}));
         spec["etcd"] = json!({"tag": "3.6.0-0"});
         let restore = desired(spec).restore.unwrap();
-        assert_eq!(restore.etcdutl_image, "r.io/etcd:3.6.6-0");
-        assert_eq!(restore.image, concat!("r.io/karmada-install:v", env!("CARGO_PKG_VERSION")));
+        assert_eq!(restore.images.etcdutl, "r.io/etcd:3.6.6-0");
+        assert_eq!(restore.images.operator, concat!("r.io/karmada-install:v", env!("CARGO_PKG_VERSION")));
     }
 }

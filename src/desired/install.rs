@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backup::{DesiredBackup, DesiredRecovery, DesiredRestore};
+use super::adoption::DesiredAdoption;
+use super::backup::{DesiredBackup, DesiredRecovery, DesiredRestore, RestoreImages};
 use super::expose::Exposure;
 use super::extras::{Extras, is_below};
 use super::invalid::Invalid;
@@ -47,6 +48,7 @@ pub struct Desired {
     pub failover_after: Option<Duration>,
     pub backup: Option<DesiredBackup>,
     pub restore: Option<DesiredRestore>,
+    pub adoption: Option<DesiredAdoption>,
     pub recovery: Option<DesiredRecovery>,
 }
 
@@ -105,6 +107,11 @@ impl Desired {
             failover_after: failover_after(spec)?,
             backup: spec.backup.as_ref().map(|backup| DesiredBackup::new(spec, backup)).transpose()?,
             restore: spec.restore_from.as_ref().map(|from| DesiredRestore::new(spec, from, &images)).transpose()?,
+            adoption: spec
+                .adopt_from
+                .as_ref()
+                .map(|from| DesiredAdoption::new(spec, &names, from, &images))
+                .transpose()?,
             recovery: DesiredRecovery::new(spec, &images),
             ca_secret: certificates.ca_secret_ref.map(|secret| secret.name),
         })
@@ -152,6 +159,11 @@ impl Desired {
             }
         }
         self
+    }
+
+    /// The images of the pod that fills the first volume, from a backup or from an old install.
+    pub fn restore_images(&self) -> Option<&RestoreImages> {
+        self.restore.as_ref().map(|restore| &restore.images).or(self.adoption.as_ref().map(|one| &one.images))
     }
 
     pub fn rotation_request(&self) -> Option<String> {

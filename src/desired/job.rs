@@ -16,6 +16,8 @@ pub const VOLUME_MOUNT: &str = "/backups";
 /// Holds [`TASK_FILE`].
 pub const INSTALL_MOUNT: &str = "/etc/karmada/install";
 pub const TASK_FILE: &str = "task.json";
+/// Holds the client certificate for the etcd of an old install.
+pub const OLD_ETCD_MOUNT: &str = "/etc/karmada/old-etcd";
 pub const PORT: u16 = 8080;
 /// The kubelet stops the pod after this long.
 pub const DEADLINE_SECONDS: i64 = 2 * 3600;
@@ -43,6 +45,11 @@ pub enum Job {
     },
     Fetch {
         file: String,
+    },
+    /// Takes the place of `Fetch` in an adoption. The pod does not read `stop_id`, which only changes the pod's name.
+    Copy {
+        endpoints: Vec<String>,
+        stop_id: Option<String>,
     },
     Finish,
 }

@@ -2,6 +2,7 @@
 //!
 //! The CRDs' rules have already checked the formats. This module validates what a schema cannot check.
 
+mod adoption;
 mod backup;
 mod expose;
 mod extras;
@@ -22,7 +23,8 @@ mod sources;
 mod store;
 mod target;
 
-pub use backup::{DesiredBackup, DesiredRestore, SCHEDULED_LABEL, scheduled_name};
+pub use adoption::{DesiredAdoption, OldNames};
+pub use backup::{DesiredBackup, DesiredRestore, RestoreImages, SCHEDULED_LABEL, scheduled_name};
 pub use expose::ServiceAddresses;
 pub use images::Rule;
 #[cfg(test)]

@@ -32,6 +32,8 @@ pub const PULL_CHECK: &str = "pull-check";
 pub const OPERATOR_NAMESPACE: &str = "karmada-install-system";
 /// The key in the spec Secret. Its name includes the version of the format.
 pub const SPEC_FILE: &str = "v1alpha1.json";
+/// The CA, the certificate and the key that the operator's etcd client reads.
+pub const ETCD_CLIENT_FILES: [&str; 3] = ["etcd-ca.crt", "etcd-client.crt", "etcd-client.key"];
 /// The keys that the Secret of an external etcd must have.
 pub const EXTERNAL_ETCD_FILES: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 

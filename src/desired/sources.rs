@@ -29,20 +29,20 @@ pub fn transfers(desired: &Desired, origins: &Origins) -> Vec<Transfer> {
     let mut all: Vec<_> =
         desired.workloads.iter().map(|(component, workload)| origins.transfer(desired, *component, workload)).collect();
     if let Some(restore) =
-        desired.restore.as_ref().filter(|restore| all.iter().all(|one| one.target != restore.etcdutl_image))
+        desired.restore_images().filter(|restore| all.iter().all(|one| one.target != restore.etcdutl))
     {
         let published = Rule::new(&origins.spec(desired), desired.release.minor).reference(Origin::Etcd, "etcd", None);
         let source = published
             .rsplit_once(':')
-            .zip(restore.etcdutl_image.rsplit_once(':'))
+            .zip(restore.etcdutl.rsplit_once(':'))
             .map(|((name, _), (_, tag))| format!("{name}:{tag}"));
-        all.push(Transfer {
-            target: restore.etcdutl_image.clone(),
-            source: source.filter(|_| restore.from.etcdutl_image.is_none()),
-        });
+        all.push(Transfer { target: restore.etcdutl.clone(), source: source.filter(|_| !restore.is_etcdutl_pinned) });
     }
-    let own =
-        desired.backup.iter().map(|backup| &backup.image).chain(desired.restore.iter().map(|restore| &restore.image));
+    let own = desired
+        .backup
+        .iter()
+        .map(|backup| &backup.image)
+        .chain(desired.restore_images().map(|restore| &restore.operator));
     all.extend(own.map(|image| Transfer { target: image.clone(), source: origins.operator.clone() }));
     all
 }

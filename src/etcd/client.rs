@@ -10,6 +10,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
+use crate::desired::ETCD_CLIENT_FILES;
 use crate::observed::etcd::{Listed, Status};
 use crate::pki::SecretData;
 use crate::web;
@@ -68,10 +69,9 @@ impl<'de> Deserialize<'de> for Number {
 /// Each call takes the client URL of the member to ask.
 impl Client {
     pub fn new(files: &SecretData) -> Result<Self, Error> {
-        let file = |name: &str| files.get(name).map_or("", String::as_str);
-        let identity =
-            reqwest::Identity::from_pem([file("etcd-client.crt"), file("etcd-client.key")].concat().as_bytes())?;
-        let roots = reqwest::Certificate::from_pem_bundle(file("etcd-ca.crt").as_bytes())?;
+        let [ca, certificate, key] = ETCD_CLIENT_FILES.map(|name| files.get(name).map_or("", String::as_str));
+        let identity = reqwest::Identity::from_pem([certificate, key].join("\n").as_bytes())?;
+        let roots = reqwest::Certificate::from_pem_bundle(ca.as_bytes())?;
         Self::build(reqwest::Client::builder().tls_certs_only(roots).identity(identity))
     }
 
@@ -100,6 +100,14 @@ impl Client {
             in_use: reply.db_size_in_use.0,
             is_out_of_space: reply.errors.iter().any(|error| error.contains("NOSPACE")),
         })
+    }
+
+    pub async fn member_id(&self, url: &str) -> Result<u64, Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            header: Header,
+        }
+        Ok(self.call::<Reply>(url, "maintenance/status", json!({}), DEADLINE).await?.header.member_id.0)
     }
 
     pub async fn hash(&self, url: &str, revision: u64) -> Result<Hash, Error> {

@@ -105,12 +105,18 @@ impl Authority {
     }
 
     pub(super) fn key_pem(&self) -> String {
-        let label = match PrivateKeyDer::try_from(self.issuer.key().serialized_der()) {
-            Ok(PrivateKeyDer::Pkcs1(_)) => "RSA PRIVATE KEY",
-            Ok(PrivateKeyDer::Sec1(_)) => "EC PRIVATE KEY",
-            _ => "PRIVATE KEY",
-        };
-        to_pem(label, self.issuer.key().serialized_der())
+        key_pem(self.issuer.key())
+    }
+
+    /// Whether this CA has signed the first certificate in `pem`.
+    pub fn has_issued(&self, pem: &str) -> bool {
+        let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok();
+        der.as_deref().and_then(parse).is_some_and(|leaf| self.has_signed(&leaf))
+    }
+
+    fn has_signed(&self, leaf: &X509Certificate) -> bool {
+        parse(&self.der)
+            .is_some_and(|ca| leaf.issuer() == ca.subject() && leaf.verify_signature(Some(ca.public_key())).is_ok())
     }
 
     pub(super) fn issue(&self, leaf: &Leaf, validity: Duration, now: Timestamp) -> Result<Pair, Error> {
@@ -133,12 +139,11 @@ impl Authority {
         now: Timestamp,
     ) -> Option<Pair> {
         let (der, key) = load_pair(files, stem).ok()?;
-        let (x509, ca) = (parse(&der)?, parse(&self.der)?);
+        let x509 = parse(&der)?;
         let issued = x509.validity().not_before.timestamp() + BACKDATE;
         let life = x509.validity().not_after.timestamp() - issued;
         let subject = x509.subject();
-        let is_usable = x509.issuer() == ca.subject()
-            && x509.verify_signature(Some(ca.public_key())).is_ok()
+        let is_usable = self.has_signed(&x509)
             && u64::try_from(life) == Ok(validity.as_secs())
             && (issued - BACKDATE..issued + life * 2 / 3).contains(&now.as_second())
             && subject.iter_common_name().filter_map(|name| name.as_str().ok()).eq([leaf.common_name.as_str()])
@@ -159,6 +164,22 @@ fn chain_from(first: &[u8], known: &[CertificateDer]) -> String {
 /// A P-256 key takes microseconds to generate. RSA keys for a whole install would take seconds.
 pub fn new_key() -> Result<KeyPair, Error> {
     Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
+}
+
+/// rcgen's own function labels every key as PKCS #8, also one that it has read in another format.
+pub(super) fn key_pem(key: &KeyPair) -> String {
+    let label = match PrivateKeyDer::try_from(key.serialized_der()) {
+        Ok(PrivateKeyDer::Pkcs1(_)) => "RSA PRIVATE KEY",
+        Ok(PrivateKeyDer::Sec1(_)) => "EC PRIVATE KEY",
+        _ => "PRIVATE KEY",
+    };
+    to_pem(label, key.serialized_der())
+}
+
+/// The DNS names and IP addresses of the first certificate in `pem`.
+pub fn subject_names(pem: &str) -> BTreeSet<String> {
+    let der = CertificateDer::from_pem_slice(pem.as_bytes()).ok();
+    der.as_deref().and_then(parse).as_ref().map(hosts).unwrap_or_default()
 }
 
 /// The earliest expiry time among the CAs in these files, and the earliest among the leaves.

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::authority::{Authority, Leaf, Pair};
+use super::authority::{Authority, Leaf, Pair, key_pem};
 use super::keys::{Keys, SERVICE_ACCOUNT_KEY};
 use super::secret::{Error, SecretData};
 use crate::api::PRODUCT;
@@ -13,6 +13,8 @@ use crate::desired::{
 };
 use crate::release::Component::{self, ApiServer, Etcd, KubeControllerManager};
 
+/// These names are in the certificates of etcd and the API server, for `kubectl port-forward`.
+pub const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "::1"];
 const MASTERS: Option<&str> = Some("system:masters");
 
 /// The user name with which a component authenticates to the Karmada API server.
@@ -64,12 +66,12 @@ impl Signer<'_> {
             add("ca.crt", &karmada.bundle);
         }
         if component == ApiServer {
-            add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
+            add(SERVICE_ACCOUNT_KEY, &key_pem(service_account));
             add("service-account.pub", &service_account.public_key_pem());
             leaves.push(("front-proxy-client", front_proxy, client("front-proxy-client")));
         }
         if component == KubeControllerManager {
-            add(SERVICE_ACCOUNT_KEY, &service_account.serialize_pem());
+            add(SERVICE_ACCOUNT_KEY, &key_pem(service_account));
             // kube-controller-manager signs the certificate requests of pull members.
             add("ca.crt", &karmada.bundle);
             add("ca.key", &karmada.key_pem());
@@ -148,8 +150,7 @@ impl Signer<'_> {
     fn hosts(&self, component: Component) -> Vec<String> {
         let names = &self.desired.names;
         let mut hosts = vec![names.host(component)];
-        // The loopback names are for `kubectl port-forward`.
-        let loopback = ["localhost", "127.0.0.1", "::1"].map(String::from);
+        let loopback = LOOPBACK.map(String::from);
         match component {
             Etcd => {
                 // Peers resolve these names to check a caller's address. A wildcard name would need reverse DNS.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use k8s_openapi::jiff::Timestamp;
 use rcgen::KeyPair;
 
-use super::authority::{self, Authority};
+use super::authority::{self, Authority, Pair};
 use super::encryption::Encryption;
 use super::secret::{Error, MAX_FILE, SecretData};
 use crate::object::Digest;
@@ -43,6 +43,15 @@ impl Keys {
             Authority::generate(name, validity, now)?.store(name, &mut files);
         }
         Ok(files)
+    }
+
+    /// Like `generate`, but keeps the Karmada CA and the token key of an old install.
+    pub fn generate_around(ca: Pair, token_key: &str, validity: Duration, now: Timestamp) -> Result<SecretData, Error> {
+        let mut files = Self::generate(validity, now)?;
+        ca.store(KARMADA_CA, &mut files);
+        files.insert(SERVICE_ACCOUNT_KEY.into(), token_key.into());
+        Authority::load(&files, KARMADA_CA, now)?;
+        Self::load(&files).and(Ok(files))
     }
 
     pub fn load(files: &SecretData) -> Result<Self, Error> {
@@ -87,6 +96,15 @@ mod tests {
                      service-account.key";
         assert!(files.keys().eq(names.split(' ')));
         assert!(Keys::load(&files).is_ok());
+    }
+
+    #[test]
+    fn a_token_key_is_written_in_the_format_that_it_was_read_in() {
+        let openssl = std::process::Command::new("openssl").args(["genrsa", "-traditional", "2048"]).output().unwrap();
+        for text in [String::from_utf8(openssl.stdout).unwrap(), authority::new_key().unwrap().serialize_pem()] {
+            let key = authority::load_key(&SecretData::from([("a".into(), text.clone())]), "a").unwrap();
+            assert_eq!(authority::key_pem(&key), text);
+        }
     }
 
     #[test]

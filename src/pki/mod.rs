@@ -10,7 +10,7 @@ pub mod providers;
 pub mod rotation;
 mod secret;
 
-pub use authority::{Authority, clean_bundle, client_expiry, expiry};
-pub use identities::{Signer, user};
+pub use authority::{Authority, Pair, clean_bundle, client_expiry, expiry, subject_names};
+pub use identities::{LOOPBACK, Signer, user};
 pub use keys::Keys;
 pub use secret::{Error, SecretData, files};

@@ -165,6 +165,10 @@ impl Component {
         }
     }
 
+    pub fn is_add_on(self) -> bool {
+        matches!(self, Descheduler | Search | MetricsAdapter)
+    }
+
     pub fn stores_in_etcd(self) -> bool {
         matches!(self, ApiServer | AggregatedApiServer | Search)
     }

@@ -15,10 +15,10 @@ use super::pod_parts::{
     mount, only_node_affinity, pull_secrets, pvc_volume, requests, restricted_container, secret_volume,
     security_context,
 };
-use crate::api::{KarmadaBackupSpec, Location, NameRef, WebIdentity};
+use crate::api::{KarmadaBackupSpec, Location, NameRef, S3, WebIdentity};
 use crate::desired::job::{self, Job};
 use crate::desired::{
-    BACKUP, DataFolder, DesiredBackup, DesiredRestore, ETCD_DATA, Names, RESTORE, RunAs, SCHEDULED_LABEL,
+    BACKUP, DataFolder, DesiredBackup, DesiredRestore, ETCD_DATA, Names, RESTORE, RestoreImages, RunAs, SCHEDULED_LABEL,
 };
 use crate::object::{Digest, Id, Kind, Object, text_map};
 use crate::pki::SecretData;
@@ -62,7 +62,7 @@ impl JobPods<'_> {
         let tcp_socket = Some(TCPSocketAction { port: IntOrString::Int(job::PORT.into()), host: None });
         let container = Container {
             readiness_probe: Some(Probe { tcp_socket, period_seconds: Some(1), ..Default::default() }),
-            ..self.job_container("inspect", &restore.image, location, &Job::Inspect { file }, None)
+            ..self.job_container("inspect", &restore.images.operator, location, &Job::Inspect { file }, None)
         };
         self.restore_object(self.job_pod(location, true, None, container))
     }
@@ -70,15 +70,23 @@ impl JobPods<'_> {
     /// This pod fills the volume of the first etcd member. Its last step moves the data into place with one rename.
     pub fn restore_pod(self, restore: &DesiredRestore) -> Object {
         let (location, file) = (&restore.from.location, restore.from.file.clone());
-        let step = |name, job| self.job_container(name, &restore.image, location, &job, Some(mount("data", ETCD_DATA)));
-        let (snapshot, staging) = (format!("{ETCD_DATA}/{}", job::SNAPSHOT), format!("{ETCD_DATA}/{}", job::STAGING));
-        let etcdutl =
-            self.etcdutl(&restore.etcdutl_image, 0, snapshot, &staging, flags::etcd_token(&self.host.desired.names));
-        let data = pvc_volume("data", &self.host.desired.names.etcd_claim(0).name, None);
+        let step = |name, job| {
+            self.job_container(name, &restore.images.operator, location, &job, Some(mount("data", ETCD_DATA)))
+        };
         self.restore_object(PodSpec {
-            init_containers: Some(vec![step("fetch", Job::Fetch { file }), etcdutl]),
-            ..self.job_pod(location, true, Some(data), step("finish", Job::Finish))
+            init_containers: Some(vec![step("fetch", Job::Fetch { file }), self.restoring_etcdutl(&restore.images)]),
+            ..self.job_pod(location, true, Some(self.first_volume()), step("finish", Job::Finish))
         })
+    }
+
+    /// This container turns the snapshot on the first member's volume into the data of a new cluster.
+    pub(super) fn restoring_etcdutl(self, images: &RestoreImages) -> Container {
+        let (snapshot, staging) = (format!("{ETCD_DATA}/{}", job::SNAPSHOT), format!("{ETCD_DATA}/{}", job::STAGING));
+        self.etcdutl(&images.etcdutl, 0, snapshot, &staging, flags::etcd_token(&self.host.desired.names))
+    }
+
+    pub(super) fn first_volume(self) -> Volume {
+        pvc_volume("data", &self.host.desired.names.etcd_claim(0).name, None)
     }
 
     /// This pod copies the database of a stopped member from the folder `from` into a new cluster of that member alone.
@@ -122,7 +130,7 @@ impl JobPods<'_> {
     }
 
     /// The name has a hash of the pod spec, so a new spec gets a new pod.
-    fn restore_object(self, spec: PodSpec) -> Object {
+    pub(super) fn restore_object(self, spec: PodSpec) -> Object {
         let digest = Digest::of_sorted(&json!({"spec": spec})).to_string();
         let name = format!("{}-restore-{digest:.10}", self.host.desired.names.install);
         Object::with_spec(self.host.desired.names.id(Kind::Pod, name), self.host.metadata(RESTORE), spec)
@@ -143,13 +151,19 @@ impl JobPods<'_> {
     ) -> Container {
         let store = store_volumes(location, true).into_iter().map(|(volume, path)| mount(&volume.name, path));
         let mounts = [mount("key", job::KEY_MOUNT)].into_iter().chain(store).chain(extra_mount);
+        Container {
+            volume_mounts: Some(mounts.collect()),
+            ..self.bare_job_container(name, image, job, location.s3.clone())
+        }
+    }
+
+    /// Runs a job of the operator's image, without any mount.
+    pub(super) fn bare_job_container(self, name: &str, image: &str, job: &Job, s3: Option<S3>) -> Container {
         let owner = self.host.owner.map(|owner| owner.uid.clone()).unwrap_or_default();
-        let config = job::JobConfig { job: job.clone(), s3: location.s3.clone(), owner };
-        let value = Some(flags::escape_variables(&json!(config).to_string()));
+        let value = Some(flags::escape_variables(&json!(job::JobConfig { job: job.clone(), s3, owner }).to_string()));
         Container {
             args: texts(&["job"]),
             env: Some(vec![EnvVar { name: job::VARIABLE.into(), value, value_from: None }]),
-            volume_mounts: Some(mounts.collect()),
             ..self.base_container(name, image)
         }
     }
@@ -171,7 +185,7 @@ impl JobPods<'_> {
     }
 
     /// The pod can run on the same nodes as etcd's pods.
-    fn base_pod(self, volumes: Vec<Volume>, container: Container) -> PodSpec {
+    pub(super) fn base_pod(self, volumes: Vec<Volume>, container: Container) -> PodSpec {
         let etcd = self.host.desired.workload(Etcd).map(|etcd| etcd.settings.pods.clone()).unwrap_or_default();
         // Empty lists and maps stay in the spec, because they are part of the hash in the name of a restore pod.
         PodSpec {

@@ -7,9 +7,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::server_files::{AUDIT_POLICY, AUTHENTICATION};
+use crate::decide::workloads::first_target;
 use crate::desired::{
     Desired, ESTIMATOR_PREFIX, ETCD_PEER_PORT, ETCD_STATE, EXTERNAL_ETCD_MOUNT, EtcdStart, IDENTITY_MOUNT, Invalid,
-    MemberNames, Names, SYSTEM_NAMESPACE, Security, Store, Target, Workload,
+    MemberNames, Names, RunAs, SYSTEM_NAMESPACE, Security, Store, Target, Workload,
 };
 use crate::release::Component::{self, *};
 
@@ -22,6 +23,18 @@ const KUBE_CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount-token,
 
 pub fn arguments(target: &Target, component: Component) -> Result<Vec<String>, Invalid> {
     merge(Flags::of(target, component), &target.desired.workloads[&component])
+}
+
+/// The flags that the operator gives to a component. `extraArgs` can override only the defaults.
+pub struct OwnFlags {
+    pub fixed: BTreeMap<String, String>,
+    pub defaults: BTreeMap<String, String>,
+}
+
+pub fn own(desired: &Desired, component: Component) -> OwnFlags {
+    let Flags { fixed, defaults, .. } = Flags::of(&first_target(desired, RunAs::default()), component);
+    let owned = |flags: BTreeMap<&str, String>| flags.into_iter().map(|(name, value)| (name.into(), value)).collect();
+    OwnFlags { fixed: owned(fixed), defaults: owned(defaults) }
 }
 
 /// Validates the `extraArgs` of every component.

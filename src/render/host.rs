@@ -19,7 +19,7 @@ use crate::object::{Kind, Object, text_map, without_nulls};
 use crate::pki::{SecretData, encryption};
 use crate::protection;
 use crate::release::Component;
-use crate::state::{FORMAT_ANNOTATION, FORMATS, RECORD_ANNOTATION, Record, State};
+use crate::state::{AdoptionStep, FORMAT_ANNOTATION, FORMATS, RECORD_ANNOTATION, Record, State};
 
 #[derive(Clone, Copy)]
 pub struct Host<'a> {
@@ -56,7 +56,8 @@ impl Host<'_> {
     pub fn keys_metadata(self, files: &SecretData, state: &State, live: &ObjectMeta) -> ObjectMeta {
         let mut annotations = protection::missing(live);
         let is_recovered = state.members().is_some_and(|all| all.recovery.is_some() || !all.data_folder.is_original());
-        let format = FORMATS[usize::from(is_recovered)][usize::from(files.contains_key(encryption::ENTRY))];
+        let row = if state.adoption_step() == Some(AdoptionStep::MovedBack) { 2 } else { is_recovered.into() };
+        let format = FORMATS[row][usize::from(files.contains_key(encryption::ENTRY))];
         annotations.extend(text_map([
             (FORMAT_ANNOTATION, format),
             (RECORD_ANNOTATION, &json!(Record::from(state)).to_string()),
@@ -119,7 +120,7 @@ impl Host<'_> {
         })
     }
 
-    pub(super) fn labels(self, name: &str) -> BTreeMap<String, String> {
+    pub fn labels(self, name: &str) -> BTreeMap<String, String> {
         text_map([(NAME_LABEL, name), (INSTANCE_LABEL, &self.desired.names.install), (MANAGED_BY_LABEL, PRODUCT)])
     }
 

@@ -3,6 +3,7 @@
 //! The objects are sent with server-side apply, so an empty list or map is not the same as an unset field. A change to
 //! a pod template restarts the pods of existing installs. The files in `tests/fixtures/rendered` record the output.
 
+pub mod adoption;
 pub mod backup;
 pub mod common;
 pub mod failover;

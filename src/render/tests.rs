@@ -60,7 +60,7 @@ fn outcome(spec: Value) -> Option<String> {
             certificates,
             server,
             desired.crds,
-            format!("{:?}", desired.recovery),
+            format!("{:?} {:?}", desired.recovery, desired.adoption),
             schedule,
             desired.release.to_string()
         ])

@@ -4,9 +4,10 @@
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::adoption::{Adoption, AdoptionStep};
 use super::members::{Members, Recovery};
 use super::versions::Versions;
-use crate::desired::{Desired, Names, Store};
+use crate::desired::{Desired, Names, OldNames, Store};
 use crate::object::Digest;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +16,8 @@ pub struct State {
     pub(super) data: Data,
     pub storage: Storage,
     pub rotation: Rotation,
+    /// `None` unless the data has come from another installer.
+    pub adoption: Option<Adoption>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +62,7 @@ impl State {
             Store::External { prefix } => Storage::External { prefix },
         };
         let rotation = Rotation { request: desired.rotation_request(), last_step: None };
-        Self { data: Data::New(None), storage, rotation }
+        Self { data: Data::New(None), storage, rotation, adoption: None }
     }
 
     /// The state of an install that starts from a backup. etcd starts with one member, and grows after the restore.
@@ -71,12 +74,33 @@ impl State {
         state
     }
 
+    /// The state of an install that restores a snapshot of an old install's etcd.
+    pub fn adopting(desired: &Desired, from: &OldNames, install_uid: Option<String>, versions: &Versions) -> Self {
+        let adoption = Some(Adoption { from: from.clone(), step: AdoptionStep::Rehearsing });
+        Self { adoption, ..Self::restoring(desired, RestoredFrom { file: from.name.clone(), install_uid }, versions) }
+    }
+
+    pub fn adoption_step(&self) -> Option<AdoptionStep> {
+        self.adoption.as_ref().map(|adoption| adoption.step)
+    }
+
+    pub fn at_adoption_step(&self, step: AdoptionStep) -> Self {
+        let adoption = self.adoption.clone().map(|adoption| Adoption { step, ..adoption });
+        let mut next = Self { adoption, ..self.clone() };
+        if matches!(step, AdoptionStep::Moved(_)) {
+            next.finish_restore();
+        }
+        next
+    }
+
     /// Starts again with the storage of `desired`, which is safe while no volume is bound. Returns `None` if data
     /// exists even so.
     pub fn without_volumes(&self, desired: &Desired) -> Option<Self> {
         match (&self.data, &self.storage) {
             (Data::Serving(..), _) | (Data::Restoring(..), Storage::External { .. }) => None,
-            (Data::Restoring(from, versions), _) => Some(Self::restoring(desired, from.clone(), versions)),
+            (Data::Restoring(from, versions), _) => {
+                Some(Self { adoption: self.adoption.clone(), ..Self::restoring(desired, from.clone(), versions) })
+            }
             (Data::New(_), _) => {
                 let rotation = Rotation { request: self.rotation.request.clone(), last_step: None };
                 Some(Self { data: self.data.clone(), rotation, ..Self::new(desired) })

@@ -8,6 +8,7 @@ use kube::core::ObjectMeta;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
+use super::adoption::Adoption;
 use super::install::{Data, RestoredFrom, Rotation, State, Storage};
 use super::members::{Members, Recovery};
 use super::versions::{EtcdRelease, Minor, Versions};
@@ -17,8 +18,9 @@ use crate::release::Component;
 /// These annotations of the keys Secret hold the version of its format and the [`Record`].
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
 /// A format says which features an operator must know to use the Secret. The second index is whether it holds encryption
-/// keys. The first is whether a recovery has begun, after which an older operator would start etcd with the old data.
-pub const FORMATS: [[&str; 2]; 2] = [["1", "2"], ["3", "4"]];
+/// keys. The first is whether a recovery has begun, after which an older operator would start etcd with the old data. In the
+/// last row, an adoption has been moved back, and an older operator would start a second control plane.
+pub const FORMATS: [[&str; 2]; 3] = [["1", "2"], ["3", "4"], ["5", "6"]];
 pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 
 const DAMAGED: &str = "is damaged";
@@ -66,6 +68,8 @@ pub struct Record {
     recovered_for: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     recovery: Option<Recovery>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    adoption: Option<Adoption>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -94,7 +98,7 @@ impl Record {
             (restore, None) => Data::New(restore.map(from)),
         };
         let rotation = Rotation { request: record.rotated_for.clone(), last_step: record.rotated_at };
-        Ok(State { data, rotation, storage: record.storage()? })
+        Ok(State { data, rotation, adoption: record.adoption.clone(), storage: record.storage()? })
     }
 
     /// Returns `None` if Karmada has not run.
@@ -183,6 +187,7 @@ impl From<&State> for Record {
             data_folder: members.map(|members| members.data_folder).unwrap_or_default(),
             recovered_for: members.and_then(|members| members.recovered_for.clone()),
             recovery: state.recovery(),
+            adoption: state.adoption.clone(),
             rotated_for: state.rotation.request.clone(),
             rotated_at: state.rotation.last_step,
             restore: (state.restored_from().cloned()).map(|RestoredFrom { file, install_uid }| Restore {
@@ -233,7 +238,8 @@ mod tests {
     fn every_field_of_format_1_is_written_as_it_was_read() {
         let store = json!({"local": {"replicas": 3, "size": "8Gi", "storageClassName": "fast"}});
         let restore = |done| json!({"file": "a/b.tar.age", "done": done, "installUid": "uid"});
-        let records: [Value; 3] = [
+        let adoption = |step| json!({"from": {"installer": "Helm", "name": "karmada"}, "step": step});
+        let records: [Value; 5] = [
             json!({
                 "store": store, "minor": "v1.17", "kubernetes": "1.34", "etcd": "3.6", "etcdRelease": "3.6.6",
                 "releases": {"karmada-agent": "v1.17", "karmada-webhook": "v1.18"},
@@ -244,6 +250,8 @@ mod tests {
             }),
             json!({"store": store, "minor": "v1.18", "restore": restore(false)}),
             json!({"store": store, "restore": restore(true)}),
+            json!({"store": store, "minor": "v1.18", "restore": restore(false), "adoption": adoption(json!("moving"))}),
+            json!({"store": store, "minor": "v1.18", "adoption": adoption(json!({"moved": "2026-01-02T03:04:05Z"}))}),
         ];
         for record in records {
             assert_eq!(json!(Record::from(&Record::parse(&record.to_string()).unwrap())), record);

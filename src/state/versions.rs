@@ -105,7 +105,7 @@ pub fn pins_earlier_controllers(desired: &Desired) -> bool {
 }
 
 /// Returns the tag and the digest. Moving an image to another registry is not an upgrade.
-fn image_version(image: &str) -> &str {
+pub fn image_version(image: &str) -> &str {
     let name = image.rsplit('/').next().unwrap_or(image);
     name.find([':', '@']).map_or("", |start| &name[start + 1..])
 }

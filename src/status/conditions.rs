@@ -70,6 +70,7 @@ pub fn requeue_delay(summary: &Summary, now: Timestamp) -> Duration {
     let intervals = [
         (Reason::NotAnswering, 100),
         (Reason::Joining, 250),
+        (Reason::Adopting, 500),
         (Reason::Unreachable, 10_000),
         (Reason::AccessDenied, 10_000),
         (Reason::TokenRefused, 10_000),

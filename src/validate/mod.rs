@@ -56,7 +56,7 @@ pub fn stored_state(desired: &Desired, observed: &Observed) -> Result<Validated,
         None => State::new(desired),
     };
     let encryption = keys.as_ref().map(|keys| keys.keys.encryption.clone()).unwrap_or_default();
-    let is_restored = state.restored_from().is_some() || (keys.is_none() && desired.restore.is_some());
+    let is_restored = state.restored_from().is_some() || (keys.is_none() && desired.restore_images().is_some());
     let user_files = UserFiles::check(desired, &observed.referenced, &encryption, is_restored);
     Ok(Validated { keys, state, user_ca, external_etcd: external_etcd(desired, &observed.secrets)?, user_files })
 }

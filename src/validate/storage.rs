@@ -23,6 +23,7 @@ pub fn next_state(stored: &State, desired: &Desired, observed: &Observed) -> Res
 }
 
 fn change(state: &State, desired: &Desired, has_volumes: bool) -> Result<State, Invalid> {
+    check_adoption(state, desired)?;
     check_restore(state, desired)?;
     state.versions().map_or(Ok(()), |versions| versions::check(versions, desired))?;
     if (!has_volumes || state.members().is_none())
@@ -57,7 +58,7 @@ fn change(state: &State, desired: &Desired, has_volumes: bool) -> Result<State, 
 /// The field `restoreFrom` may only be removed, and only after the restore has ended.
 fn check_restore(state: &State, desired: &Desired) -> Result<(), Invalid> {
     let wanted = desired.restore.as_ref().map(|restore| &restore.from.file);
-    let recorded = state.restored_from().map(|from| &from.file);
+    let recorded = state.restored_from().filter(|_| state.adoption.is_none()).map(|from| &from.file);
     if wanted == recorded || (wanted.is_none() && !state.is_restoring()) {
         return Ok(());
     }
@@ -67,6 +68,22 @@ fn check_restore(state: &State, desired: &Desired) -> Result<(), Invalid> {
         recorded.map_or("Remove the field".into(), |file| format!("Name the file {file}"))
     );
     Err(Invalid::new("restoreFrom", remedy))
+}
+
+/// The same holds for `adoptFrom`.
+fn check_adoption(state: &State, desired: &Desired) -> Result<(), Invalid> {
+    let (wanted, recorded) =
+        (desired.adoption.as_ref().map(|one| &one.from), state.adoption.as_ref().map(|one| &one.from));
+    let remedy = match recorded {
+        _ if wanted == recorded || (wanted.is_none() && !state.is_restoring()) => return Ok(()),
+        Some(from) => {
+            format!("this install takes over {from}; name that again, and set moveBack if you want to cancel")
+        }
+        None => {
+            "this install already has keys, and an adoption replaces nothing; use an install with another name".into()
+        }
+    };
+    Err(Invalid::new("adoptFrom", remedy))
 }
 
 fn resize(members: &Members, wanted: &str) -> Result<Members, Invalid> {
@@ -110,6 +127,27 @@ mod tests {
         ] {
             let error = change(&served(before), &desired(after.clone()), true).err();
             assert_eq!(error.map(|error| error.field).as_deref(), refused, "{after}");
+        }
+    }
+
+    #[test]
+    fn an_adoption_can_neither_be_added_nor_dropped_half_way() {
+        let from = |name: &str| json!({"registry": "r.io", "adoptFrom": {"installer": "Helm", "name": name}});
+        let (wanted, versions) = (desired(from("a")), crate::state::Versions::new(Minor(1, 18)));
+        let moving = State::adopting(&wanted, &wanted.adoption.as_ref().unwrap().from, None, &versions);
+        let moved = moving.at_adoption_step(crate::state::AdoptionStep::Moved(crate::observed::tests::at(1)));
+        for (state, spec, is_allowed) in [
+            (&moving, from("a"), true),
+            (&moving, from("b"), false),
+            (&moving, json!({}), false),
+            (&moved, json!({}), true),
+            (&moved, from("b"), false),
+            (&served(json!({})), from("a"), false),
+        ] {
+            for has_volumes in [true, false] {
+                let next = change(state, &desired(spec.clone()), has_volumes).ok();
+                assert_eq!(next.map(|next| next.adoption), is_allowed.then(|| state.adoption.clone()), "{spec}");
+            }
         }
     }
 

@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::config::Kubeconfig;
-use kube::{Api, Client, Config};
+use kube::{Api, Config};
 
 use crate::e2e::admin;
+use crate::kubectl::Kubectl;
 use crate::site::Site;
 
 pub struct Writer {
@@ -20,11 +20,22 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// After a failure, the client reads the admin kubeconfig again, like a program that mounts the Secret.
     pub fn start(site: &Site) -> Self {
+        let host = Kubectl::clone(site);
+        Self::spawn(move || host.secret("demo-karmada-admin", "value"))
+    }
+
+    pub fn with_kubeconfig(karmada: &Kubectl) -> Self {
+        let kubeconfig = karmada.flattened();
+        Self::spawn(move || kubeconfig.clone())
+    }
+
+    fn spawn(kubeconfig: impl Fn() -> String + Send + 'static) -> Self {
         let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
-        let (is_done, namespace) = (Arc::new(AtomicBool::new(false)), site.namespace.clone());
+        let is_done = Arc::new(AtomicBool::new(false));
         let stop = is_done.clone();
-        Self { is_done, thread: std::thread::spawn(move || write(&namespace, &stop)) }
+        Self { is_done, thread: std::thread::spawn(move || write(kubeconfig, &stop)) }
     }
 
     /// Checks that no acknowledged write was lost. Returns the longest time between two acknowledged writes.
@@ -41,15 +52,13 @@ impl Writer {
     }
 }
 
-/// After a failure, the client reads the admin kubeconfig again, like a program that mounts the Secret.
 #[tokio::main(flavor = "current_thread")]
-async fn write(namespace: &str, is_done: &AtomicBool) -> (Vec<String>, Duration) {
-    let secrets: Api<Secret> = Api::namespaced(Client::try_default().await.unwrap(), namespace);
+async fn write(kubeconfig: impl Fn() -> String, is_done: &AtomicBool) -> (Vec<String>, Duration) {
     let connect = async || {
-        let data = serde_json::json!(secrets.get("demo-karmada-admin").await.ok()?.data);
-        let text = String::from_utf8(BASE64_STANDARD.decode(data["value"].as_str()?).ok()?).ok()?;
         let mut config =
-            Config::from_custom_kubeconfig(Kubeconfig::from_yaml(&text).ok()?, &Default::default()).await.ok()?;
+            Config::from_custom_kubeconfig(Kubeconfig::from_yaml(&kubeconfig()).ok()?, &Default::default())
+                .await
+                .ok()?;
         config.default_retry = false;
         Some(Api::<ConfigMap>::namespaced(config.try_into().ok()?, "kube-public"))
     };

@@ -150,6 +150,7 @@ fn manifest(install: &Id, resources: &Resources, source: &Source, file: &str, cl
         key_secret_ref: reference(),
         image: spec["backup"]["image"].as_str().map(Into::into),
     };
+    spec.as_object_mut().and_then(|fields| fields.remove("adoptFrom"));
     spec["restoreFrom"] = without_nulls(json!(RestoreFrom { location, file: file.into(), etcdutl_image: None }));
     let mut data = source.login.clone();
     data.extend(source.key.clone().map(|key| (KEY_FILE.into(), key)));

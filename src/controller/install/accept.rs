@@ -2,7 +2,7 @@
 //! to the earlier spec after a crash.
 
 use super::inputs::Inputs;
-use super::{execute, observe, restore};
+use super::{adoption, execute, observe, restore};
 use crate::cluster::Applier;
 use crate::decide::{self, Decision};
 use crate::pki::Keys;
@@ -34,12 +34,13 @@ pub async fn run(inputs: &Inputs<'_>, validated: &mut Validated, applier: &Appli
     Ok(Progress::Done(keys))
 }
 
-/// Creates the Secret with new keys, or with the keys from the backup that the spec names.
+/// Creates the Secret with new keys, or with the keys of the backup or the old install that the spec names.
 async fn create_keys(inputs: &Inputs<'_>, validated: &Validated) -> Outcome<KeysSecret> {
     let (Inputs { desired, observed, .. }, host) = (inputs, &inputs.context.host);
-    let (mut files, state) = match &desired.restore {
-        Some(restore) => done!(restore::inspect_backup(inputs, restore).await),
-        None => (Keys::generate(desired.ca_validity, observed.now)?, State::new(desired)),
+    let (mut files, state) = match (&desired.restore, &desired.adoption) {
+        (Some(restore), _) => done!(restore::inspect_backup(inputs, restore).await),
+        (None, Some(wanted)) => adoption::inspect(inputs, wanted).await?,
+        (None, None) => (Keys::generate(desired.ca_validity, observed.now)?, State::new(desired)),
     };
     let encryption = match validated.user_files.encryption.clone()? {
         // A new install has no data to rewrite, so it encrypts from its first write on. An external etcd may turn out to

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use super::cache::ResourceCache;
 use super::inputs::Inputs;
-use super::purge_modes;
 use super::session::{PRUNABLE, Session};
+use super::{adoption, purge_modes};
 use crate::cluster::Cluster;
 use crate::controller::error::in_karmada;
 use crate::controller::files::Source;
@@ -20,7 +20,7 @@ use crate::observed::Healths;
 use crate::progress::{DONE, Error, Outcome, done};
 use crate::release::crds::Crd;
 use crate::render::karmada::{KEYS_ANNOTATION, Karmada};
-use crate::state::KeysSecret;
+use crate::state::{Adoption, KeysSecret};
 use crate::status::Report;
 use crate::{decide, validate};
 
@@ -50,7 +50,13 @@ pub async fn apply(
     let (view, mut objects) = (session.cache.view(&()), karmada.base_objects());
     let due = crds.iter().flatten().filter(|_| !decide::upgrade::crds_must_wait(desired, &keys.state));
     objects.extend(due.flat_map(|crds| crds.iter()).map(|crd| karmada.crd(crd)));
-    applier.apply(&karmada.namespace(), &view).await.map_err(in_karmada)?;
+    let namespace = karmada.namespace();
+    if let Some(moved_at) = keys.state.adoption.as_ref().and_then(Adoption::moved_at) {
+        let api_services = Vec::from_iter(desired.components().flat_map(|backend| karmada.api_services(backend)));
+        let wanted = Vec::from_iter(objects.iter().chain(&api_services).chain([&namespace]));
+        adoption::claim::run(&applier.cluster, &wanted, &view, moved_at).await.map_err(in_karmada)?;
+    }
+    applier.apply(&namespace, &view).await.map_err(in_karmada)?;
     applier.apply_all(&objects, &view).await.map_err(in_karmada)?;
     // After a restart of the operator, a download that has only begun is no reason to call the install unready.
     let is_upgrading = keys.state.versions().is_some_and(|versions| versions.is_upgrading);

@@ -3,6 +3,7 @@
 //! The files here make the requests. The decisions are in [`crate::validate`] and [`crate::decide`].
 
 mod accept;
+mod adoption;
 mod apply;
 mod cache;
 mod deletion;

@@ -7,6 +7,7 @@ use super::inputs::Inputs;
 use super::{encryption, etcd, execute, failover, recovery};
 use crate::api::{KarmadaBackup, KarmadaMember, Reason};
 use crate::cluster::{self, Applier};
+use crate::controller::error::in_karmada;
 use crate::decide::backups::Backups;
 use crate::decide::etcd::{LocalEtcd, damage};
 use crate::decide::pods::EtcdRollout;
@@ -52,7 +53,8 @@ pub async fn run(
     let backups = if has_bad_data { DONE } else { run_backup_schedule(inputs, keys, report).await };
     let all_answer = applied == DONE && etcd == DONE;
     let upgraded = upgrade(inputs, keys, &report.health, all_answer).await;
-    let rotated = rotate(inputs, keys, all_answer && report.health.values().all(|health| health.rolled_out)).await;
+    let rotated =
+        rotate(inputs, keys, cache, all_answer && report.health.values().all(|health| health.rolled_out)).await;
     let encrypted = encryption::run(inputs, keys, cache, &report.health, all_answer).await;
     let failover = failover::run(inputs, cache, &report.health, applied == DONE).await;
     first_cause([damaged, etcd, upgraded, rotated, encrypted, applied, failover, resized, expanded, backups])
@@ -144,7 +146,12 @@ async fn backup_before_upgrade(inputs: &Inputs<'_>, keys: &KeysSecret) -> Result
 }
 
 /// `is_rolled_out` says that every pod has the current files, and every CA bundle inside Karmada is current.
-async fn rotate(inputs: &Inputs<'_>, keys: &mut KeysSecret, is_rolled_out: bool) -> Outcome {
+async fn rotate(inputs: &Inputs<'_>, keys: &mut KeysSecret, cache: &ResourceCache, is_rolled_out: bool) -> Outcome {
+    if is_rolled_out && decide::rotation::must_check_agents(keys) {
+        let Some(session) = &cache.session else { return REQUEUE };
+        let clusters = session.applier.cluster.list(Kind::Cluster, "", "").await.map_err(in_karmada)?;
+        done!(decide::rotation::wait_for_unmanaged_agents(&clusters));
+    }
     let mut members = is_rolled_out.then(Vec::new);
     let has_overlapped = decide::rotation::has_overlapped(&inputs.desired, keys, inputs.observed.now);
     if is_rolled_out && has_overlapped && decide::rotation::is_under_way(keys) {

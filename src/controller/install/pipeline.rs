@@ -5,7 +5,9 @@
 use std::sync::Arc;
 
 use super::cache::ResourceCache;
-use super::{accept, apply, execute, images, karmada_api, observe, operate, probes, render, restore, validate};
+use super::{
+    accept, adoption, apply, execute, images, karmada_api, observe, operate, probes, render, restore, validate,
+};
 use crate::api::KarmadaInstall;
 use crate::controller::context::Context;
 use crate::decide;
@@ -45,6 +47,9 @@ async fn pipeline(
     if install.spec.suspend == Some(true) {
         return karmada_api::report_suspended(inputs, cache, report).await;
     }
+    if let Some(old) = adoption::move_back::requested(inputs) {
+        return adoption::move_back::run(inputs, old, cache, report).await;
+    }
 
     // Validate.
     let mut validated = done!(validate::run(inputs, cache, report).await);
@@ -64,6 +69,7 @@ async fn pipeline(
             encryption_file: keys.keys.encryption.file().map(|(name, _)| name),
             ..inputs.target(&keys.state, decide::rotation::is_under_way(keys))
         };
+        done!(adoption::run(inputs, target, keys).await);
         done!(restore::fill_volume(inputs, target, keys).await);
 
         // Render and apply: first on the host, then inside Karmada.
@@ -72,7 +78,7 @@ async fn pipeline(
 
         // Take the next step with etcd, backups, an upgrade, the keys and failover. Each observes, decides and applies.
         let operated = operate::run(inputs, target, keys, &validated.user_files, applied, cache, report).await;
-        first_cause([operated, annotated, validated.user_files.problem().and(DONE)])
+        first_cause([adoption::keep_watch(inputs).await, operated, annotated, validated.user_files.problem().and(DONE)])
     }
     .await;
     probes::explain(inputs, &mut report.health).await;

@@ -10,12 +10,13 @@ use super::inputs::Inputs;
 use crate::api::Reason;
 use crate::backup::archive;
 use crate::controller::location::check_location;
-use crate::decide::{Action, Decision, jobs};
+use crate::decide::jobs::{self, Purpose};
+use crate::decide::{Action, Decision};
 use crate::desired::{DesiredRestore, Target, job};
 use crate::object::{Id, Object};
 use crate::observed::{Detail, parse_pod};
 use crate::pki::SecretData;
-use crate::progress::{DONE, Error, Outcome, Progress, done, waiting};
+use crate::progress::{DONE, Error, Outcome, Progress, done};
 use crate::render::backup::JobPods;
 use crate::state::{KeysSecret, RestoredFrom, State};
 use crate::{validate, web};
@@ -25,7 +26,9 @@ pub async fn inspect_backup(inputs: &Inputs<'_>, restore: &DesiredRestore) -> Ou
     let Inputs { context, id, desired, observed, .. } = inputs;
     let keyring = check_location(context, id, &restore.from.location, "restoreFrom").await?;
     let pod = JobPods { host: inputs.host(), run_as: observed.run_as }.inspection_pod(restore);
-    let start = read_start(&done!(run_pod(inputs, pod, "checking the backup").await).unwrap_or_default()).await?;
+    let start =
+        read_start(&done!(run_pod(inputs, pod, Purpose::restore("checking the backup")).await).unwrap_or_default())
+            .await?;
     let failed = |cause| Error::Stalled(Reason::RestoreFailed, cause);
     let head = archive::read(&*start, &keyring, None).map_err(|error| failed(format!("{error:#}")))?;
     let versions = head.description.record.versions().ok().flatten();
@@ -61,18 +64,9 @@ async fn read_start(address: &str) -> Result<Vec<u8>, Error> {
 
 /// The outcome is done once nothing is left to restore.
 pub async fn fill_volume(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSecret) -> Outcome {
-    const FILLING: &str = "filling etcd's volume";
     if let Some(restore) = inputs.desired.restore.as_ref().filter(|_| keys.state.is_restoring()) {
-        let (host, render) =
-            (&inputs.context.host, JobPods { host: inputs.workloads(target).host(), run_as: target.run_as });
-        if let Some(claim) = render.first_claim()
-            && host.metadata(&claim.id).await?.is_none()
-        {
-            host.create(&claim, false).await?;
-        }
-        if done!(run_pod(inputs, render.restore_pod(restore), FILLING).await).is_some() {
-            return waiting(Reason::Restoring, FILLING);
-        }
+        let pod = prepare_volume(inputs, target).await?.restore_pod(restore);
+        done!(run_to_end(inputs, pod, Purpose::restore("filling etcd's volume")).await);
         let mut state = keys.state.clone();
         state.finish_restore();
         let event = Action::EmitEvent(Reason::Restoring, format!("etcd has the data of {}", restore.from.file));
@@ -86,15 +80,31 @@ pub async fn fill_volume(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSe
     }
 }
 
+/// Creates the first member's PVC, and returns the builder of the pods that fill it.
+pub async fn prepare_volume<'a>(inputs: &'a Inputs<'_>, target: &'a Target) -> Result<JobPods<'a>, Error> {
+    let (host, pods) = (&inputs.context.host, JobPods { host: inputs.workloads(target).host(), run_as: target.run_as });
+    if let Some(claim) = pods.first_claim()
+        && host.metadata(&claim.id).await?.is_none()
+    {
+        host.create(&claim, false).await?;
+    }
+    Ok(pods)
+}
+
+/// The outcome is done once the pod has succeeded.
+pub async fn run_to_end(inputs: &Inputs<'_>, pod: Object, purpose: Purpose) -> Outcome {
+    done!(run_pod(inputs, pod, purpose).await).map_or(DONE, |_| purpose.waiting())
+}
+
 /// Runs the pod. Returns its address once it is ready, or `None` once it has succeeded.
-async fn run_pod(inputs: &Inputs<'_>, pod: Object, task: &str) -> Outcome<Option<String>> {
+async fn run_pod(inputs: &Inputs<'_>, pod: Object, purpose: Purpose) -> Outcome<Option<String>> {
     let host = &inputs.context.host;
     delete_pods(inputs, Some(&pod.id)).await?;
     let Some(live) = host.get(&pod.id).await?.map(parse_pod) else {
         host.create(&pod, false).await?;
-        return waiting(Reason::Restoring, task);
+        return purpose.waiting();
     };
-    let (outcome, is_due_again) = jobs::restore(&live, &inputs.id.name, task, inputs.observed.now);
+    let (outcome, is_due_again) = jobs::restore(&live, &inputs.id.name, purpose, inputs.observed.now);
     if is_due_again {
         host.delete(&pod.id, &live.metadata).await?;
     }

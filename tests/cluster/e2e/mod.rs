@@ -1,6 +1,7 @@
 //! Tests that run the operator as a pod on the testbed, with its shipped RBAC. Every image of an install comes from the
 //! registry that needs a login.
 
+pub mod adoption;
 mod air_gap;
 pub mod backups;
 mod claims;
@@ -13,6 +14,7 @@ pub mod lasting;
 pub mod members;
 mod network;
 mod oidc;
+pub mod old_install;
 mod production;
 mod quorum;
 mod recovery;

@@ -6,13 +6,15 @@ use serde_json::{Value, json};
 use super::proxy::Certificates;
 use super::state::{self, State};
 use super::{Run, sweep};
+use crate::e2e::adoption::{adopt, move_back, old_state};
 use crate::e2e::backups::{back_up, claim_location};
 use crate::e2e::encryption::only_key;
 use crate::e2e::lasting::{earlier_kubernetes, scale};
 use crate::e2e::members::{create_member, is_real, store_clusters};
-use crate::e2e::{admin, create_pull_secret, on_testbed, ready, requesting_cpu};
+use crate::e2e::{admin, create_pull_secret, old_install, on_testbed, ready, requesting_cpu};
 use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{eventually, object};
+use crate::writer::Writer;
 
 /// Starts the operator and a member cluster. Returns the member, and a kubeconfig that reaches it through the proxy.
 fn prepare(run: &Run) -> (EmptyCluster, String) {
@@ -227,5 +229,29 @@ fn a_workload_is_promoted_and_left_running_under_every_fault() {
         run.stage("second promotion", || demote(Value::Null, "4 promoted"), || full_state(run, &member));
         run.stage("unjoin", || delete(run, "kmm/edge"), || full_state(run, &member));
         assert_eq!(pods(), before);
+    });
+}
+
+#[test]
+#[ignore = "takes minutes: `make test TIERS=faults`"]
+fn an_old_install_is_adopted_and_moved_back_under_every_fault() {
+    sweep("adoption", |run| {
+        let (site, (member, _)) = (&run.site, prepare(run));
+        let karmada = old_install::install(site, "v1.18.2");
+        karmada.run("create configmap precious --from-literal a=b");
+        let (before, mut manifest) = (old_state(site), adopt(site).1);
+        manifest["spec"]["deletionPolicy"] = json!("Delete");
+        run.start_faults();
+
+        let take_over = || {
+            let writer = Writer::with_kubeconfig(&karmada);
+            site.apply(&manifest);
+            ready(site, "demo");
+            writer.finish(site);
+            assert_eq!(karmada.get("configmap/precious")["data"]["a"], "b");
+        };
+        run.stage("adoption", take_over, || full_state(run, &member));
+        run.stage("way back", || move_back(site, &karmada), || full_state(run, &member));
+        assert_eq!(old_state(site), before);
     });
 }

@@ -98,7 +98,11 @@ impl Run<'_> {
 
     fn finish_stage(&self, state: State) -> Outcome {
         let writes = self.proxy.traffic().end_stage();
-        let targets = writes.iter().map(|write| state::normalize(&write.target, &self.site.namespace));
+        // A delete with a grace period only hurries a pod that is already terminating, if the operator still finds it.
+        let targets = writes
+            .iter()
+            .filter(|write| !write.body.contains("gracePeriodSeconds"))
+            .map(|write| state::normalize(&write.target, &self.site.namespace));
         Outcome {
             state,
             deleted: targets.filter(|target| target.contains(" DELETE ")).collect(),

@@ -1,0 +1,110 @@
+//! Stops this install for good, and undoes every change to the old one. This install's data and keys stay.
+//!
+//! This runs before the spec is validated, because it must also work when the new install is broken.
+
+use kube::core::ObjectMeta;
+use kube::core::params::ListParams;
+
+use super::super::cache::ResourceCache;
+use super::super::inputs::Inputs;
+use super::super::restore;
+use super::{advance, read_resource, survey};
+use crate::adoption::{obstacles, undo};
+use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT, Reason};
+use crate::desired::OldNames;
+use crate::object::{Id, Kind};
+use crate::progress::{DONE, Error, Outcome, done, waiting};
+use crate::release::Component::{self, ApiServer};
+use crate::state::{Adoption, AdoptionStep, KeysSecret};
+use crate::status::Report;
+use crate::validate;
+
+/// Returns the old install if the spec asks to move back to it, or if that has begun.
+pub fn requested<'a>(inputs: &'a Inputs) -> Option<&'a OldNames> {
+    let asked = inputs.desired.adoption.as_ref().filter(|wanted| wanted.moves_back);
+    match (&inputs.observed.state, recorded(inputs)) {
+        (_, Some(adoption)) => (asked.is_some() || adoption.step == AdoptionStep::MovedBack).then_some(&adoption.from),
+        // This install was never adopted. The validation says so.
+        (Some(Ok(_)), None) => None,
+        (_, None) => asked.map(|wanted| &wanted.from),
+    }
+}
+
+fn recorded<'a>(inputs: &'a Inputs) -> Option<&'a Adoption> {
+    inputs.observed.state.as_ref()?.as_ref().ok()?.adoption.as_ref()
+}
+
+pub async fn run(inputs: &Inputs<'_>, from: &OldNames, cache: &mut ResourceCache, report: &mut Report) -> Outcome {
+    if recorded(inputs).is_none_or(|adoption| adoption.step != AdoptionStep::MovedBack) {
+        // While the way back is closed, the operator goes on repairing the last accepted spec.
+        done!(report.refuse(begin(inputs, from).await));
+    }
+    cache.session = None;
+    inputs.context.publish(&inputs.id, None);
+    report.describe(&inputs.desired, inputs.observed.children.health(&inputs.desired, |_| true));
+    done!(stop_own_pods(inputs, cache).await);
+
+    // Karmada's operator resumes last, when it finds everything as it left it.
+    let (host, namespace) = (&inputs.context.host, inputs.id.namespace());
+    for kind in [Kind::Service, Kind::Deployment] {
+        for live in host.list_metadata(kind.clone(), namespace, ListParams::default()).await? {
+            undo_change(inputs, &kind.id(&live), &live).await?;
+        }
+    }
+    if let Some((id, resource)) = read_resource(inputs, from).await? {
+        undo_change(inputs, &id, &resource.metadata).await?;
+    }
+    let message = format!(
+        "{from} runs again, and this install has stopped for good; restart the agents of pull members, and delete this KarmadaInstall"
+    );
+    Err(Error::stalled(Reason::MovedBack, message))
+}
+
+/// Checks that the old install can serve again, and records the decision before anything stops.
+async fn begin(inputs: &Inputs<'_>, from: &OldNames) -> Outcome {
+    let Inputs { desired, observed, .. } = inputs;
+    let mut keys: Option<KeysSecret> = validate::load_keys(desired, observed).ok().and_then(|(keys, _)| keys);
+    if recorded(inputs).is_some_and(|adoption| adoption.moved_at().is_some())
+        || observed.children.rollout(ApiServer).is_some()
+    {
+        ensure_old_can_serve(inputs, from, keys.as_ref()).await.map_err(|error| match error {
+            Error::Stalled(reason, cause) => {
+                Error::Stalled(reason, format!("{cause}. So this install keeps running; remove moveBack"))
+            }
+            other => other,
+        })?;
+    }
+    match &mut keys {
+        Some(keys) => advance(inputs, keys, AdoptionStep::MovedBack, format!("moving back to {from}")).await,
+        None => DONE,
+    }
+}
+
+async fn ensure_old_can_serve(inputs: &Inputs<'_>, from: &OldNames, keys: Option<&KeysSecret>) -> Result<(), Error> {
+    let old = survey::read(inputs, from).await?.old;
+    // After a rotation, the agents and the users no longer trust the old CA.
+    keys.map_or(Ok(()), |keys| obstacles::ensure_same_keys(&old, &keys.keys, inputs.observed.now))
+        .map_err(survey::blocked)?;
+    survey::ensure_etcd_has_data(&old).await
+}
+
+/// The PVCs outlive their StatefulSet.
+async fn stop_own_pods(inputs: &Inputs<'_>, cache: &ResourceCache) -> Outcome {
+    let names = &inputs.desired.names;
+    restore::delete_pods(inputs, None).await?;
+    for component in Component::all().collect::<Vec<_>>().into_iter().rev() {
+        cache.applier.delete_if_ours(&names.workload(component)).await?;
+    }
+    let components = Vec::from_iter(Component::all().map(Component::name)).join(",");
+    let labels =
+        format!("{MANAGED_BY_LABEL}={PRODUCT},{INSTANCE_LABEL}={},{NAME_LABEL} in ({components})", names.install);
+    let pods =
+        inputs.context.host.list_metadata(Kind::Pod, &names.namespace, ListParams::default().labels(&labels)).await?;
+    pods.first().map_or(DONE, |pod| waiting(Reason::MovingBack, format!("waiting for {} to stop", Kind::Pod.id(pod))))
+}
+
+async fn undo_change(inputs: &Inputs<'_>, id: &Id, live: &ObjectMeta) -> Result<(), Error> {
+    let Some(patch) = undo::patch(live, &inputs.id.name) else { return Ok(()) };
+    inputs.context.host.patch(id, live, patch.map_err(|cause| survey::blocked(format!("{id}: {cause}")))?).await?;
+    Ok(())
+}
