@@ -2,9 +2,11 @@
 
 use std::error::Error;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 
 use rustls::ClientConfig;
 use rustls::pki_types::CertificateDer;
+use rustls::sign::SingleCertAndKey;
 use tokio::net::TcpListener;
 
 use crate::{memory, tls};
@@ -17,8 +19,11 @@ pub fn client() -> reqwest::ClientBuilder {
 }
 
 /// Also trusts `extra`. Go's rules then apply, so that a server can use one of these as its own certificate.
-pub fn client_trusting(mut extra: Vec<CertificateDer<'static>>) -> reqwest::ClientBuilder {
-    if extra.is_empty() {
+pub fn client_trusting(
+    mut extra: Vec<CertificateDer<'static>>,
+    identity: Option<SingleCertAndKey>,
+) -> reqwest::ClientBuilder {
+    if extra.is_empty() && identity.is_none() {
         return client();
     }
     extra.extend(rustls_native_certs::load_native_certs().certs);
@@ -27,7 +32,11 @@ pub fn client_trusting(mut extra: Vec<CertificateDer<'static>>) -> reqwest::Clie
     let config =
         config.with_safe_default_protocol_versions().expect("the default provider supports the default versions");
     let config = config.dangerous().with_custom_certificate_verifier(tls::Verifier::new(extra));
-    reqwest::Client::builder().tls_backend_preconfigured(config.with_no_client_auth()).user_agent(USER_AGENT)
+    let config = match identity {
+        Some(identity) => config.with_client_cert_resolver(Arc::new(identity)),
+        None => config.with_no_client_auth(),
+    };
+    reqwest::Client::builder().tls_backend_preconfigured(config).user_agent(USER_AGENT)
 }
 
 pub const USER_AGENT: &str = concat!("karmada-install/", env!("CARGO_PKG_VERSION"));

@@ -42,7 +42,8 @@ impl Bucket {
     /// `login` holds the [`LOGIN_FILES`] that exist.
     pub fn new(s3: &S3, login: &SecretData) -> Result<Self> {
         let trusted = login.get(CA_FILE).map(|pem| tls::certificates(pem.replace('\u{feff}', "").as_bytes()));
-        let client = web::client_trusting(trusted.unwrap_or_default()).redirect(reqwest::redirect::Policy::none());
+        let client =
+            web::client_trusting(trusted.unwrap_or_default(), None).redirect(reqwest::redirect::Policy::none());
         let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(5)).build()?;
         let (url, region) = (bucket_url(s3), s3.region.as_deref().unwrap_or("us-east-1"));
         let mut builder = with_login(s3, login)?

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::future::join_all;
 use indicatif::DecimalBytes;
 
@@ -14,8 +14,7 @@ use super::sources::Sources;
 use super::{files, progress};
 use crate::api::KarmadaInstallSpec;
 use crate::desired::{Rule, Transfer};
-use crate::registry::copy::{self, Job};
-use crate::registry::{self, Platform, Reference, Registries, Repository, Source};
+use crate::registry::{self, Earlier, Filter, Job, Platform, Reference, Registries, Repository, Source, attachments};
 use crate::release::{MINORS, Origin};
 
 /// Config Sync's upstream registry. [`Rule`] does not know it, because only Config Sync's manifest names it.
@@ -25,6 +24,8 @@ const CONFIG_SYNC_UPSTREAM: &str = "gcr.io/config-management-release/";
 #[command(after_help = "Examples:
   karmada-install mirror -f karmada.yaml                      copy to the manifest's registry
   karmada-install mirror -f karmada.yaml --save images.tar    save to an archive, outside the air gap
+  karmada-install mirror -f karmada.yaml --save new.tar --since images.tar
+                                                              save only what is new
   karmada-install mirror --load images.tar                    copy from the archive, inside the air gap
   karmada-install mirror -f karmada.yaml --check              list what is missing")]
 pub struct Arguments {
@@ -38,6 +39,22 @@ pub struct Arguments {
     /// Take the images from this archive. Their targets come from -f, or else from the manifest used with --save
     #[arg(long, value_name = "ARCHIVE", conflicts_with = "platform")]
     load: Option<PathBuf>,
+
+    /// With --save, leave out the blobs that this earlier archive has brought to the site
+    #[arg(long, value_name = "ARCHIVE", requires = "save")]
+    since: Option<PathBuf>,
+
+    /// With --load, refuse an archive that has another digest than this one, which --save has printed
+    #[arg(long, value_name = "sha256:HEX", requires = "load", value_parser = parse_digest)]
+    digest: Option<String>,
+
+    /// Do not copy the images' signatures, attestations and SBOMs
+    #[arg(long)]
+    no_signatures: bool,
+
+    /// Remove BuildKit's attestations from each index. This changes its digest
+    #[arg(long, conflicts_with_all = ["load", "check"])]
+    drop_build_attestations: bool,
 
     /// Copy nothing; list what the target lacks. The exit code is 3 if it lacks anything
     #[arg(long, conflicts_with_all = ["overwrite", "platform"])]
@@ -60,7 +77,7 @@ pub struct Arguments {
     ca_file: Vec<PathBuf>,
 
     /// Number of blobs to copy at the same time
-    #[arg(long, default_value_t = 6, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
+    #[arg(long, default_value_t = 16, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=32))]
     parallel: u8,
 
     #[command(flatten)]
@@ -73,23 +90,27 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         .then(|| arguments.sources.transfers(&files::read(&arguments.filename, "default")?))
         .transpose()?;
     let progress = progress::display();
-    let registries = Registries::new(arguments.plain_http, &arguments.ca_file, progress.clone())?;
+    let registries = Registries::new(arguments.plain_http.clone(), &arguments.ca_file, progress.clone())?;
+    let earlier = open_earlier(&arguments).await?;
 
     let mut jobs = match (&arguments.load, &wanted) {
         (_, Some(wanted)) if arguments.check => {
             let targets = wanted.iter().map(|transfer| parse(&transfer.target)).collect::<Result<_>>()?;
             return check(&registries, targets).await;
         }
-        (Some(path), _) => from_archive(path, wanted.as_deref()).await?,
-        (None, _) => from_registries(&registries, wanted.as_deref().unwrap_or_default(), &arguments.platform).await?,
+        (Some(path), _) => from_archive(path, &arguments, wanted.as_deref()).await?,
+        (None, _) => from_registries(&registries, wanted.as_deref().unwrap_or_default(), &arguments).await?,
     };
     if arguments.check {
         return check(&registries, jobs.into_iter().map(|job| job.target).collect()).await;
     }
-    let copied = match &arguments.save {
-        Some(path) => registry::save(path, &jobs, arguments.parallel.into(), &progress)
-            .await
-            .context("the archive is not finished; the same command resumes it")?,
+    let (destination, copied) = match &arguments.save {
+        Some(path) => {
+            let saved = registry::save(path, &jobs, earlier.as_ref(), arguments.parallel.into(), &progress).await;
+            let (digest, copied) = saved.context("the archive is not finished; the same command resumes it")?;
+            print_stderr(&format!("the archive's digest is {digest}; pass it to --load as --digest"));
+            (path.display().to_string(), copied)
+        }
         None => {
             jobs.extract_if(.., |job| is_upstream(&job.target)).for_each(|job| {
                 print_stderr(&format!("note: not copying {}, which is pulled from its upstream registry", job.target))
@@ -98,48 +119,77 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
                 !jobs.is_empty(),
                 "there is nothing to copy; set spec.registry in the manifest that you give to -f"
             );
-            copy::push(&registries, &jobs, arguments.parallel.into(), arguments.overwrite).await?
+            (
+                "their registry".into(),
+                registry::push(&registries, &jobs, arguments.parallel.into(), arguments.overwrite).await?,
+            )
         }
     };
     for job in &jobs {
         if let (target, Some(old)) = (&job.target, &job.image.original_digest) {
-            print_stderr(&format!("note: --platform changed the index digest of {target}; at the source it is {old}"));
+            let flag = if arguments.platform.is_empty() { "--drop-build-attestations" } else { "--platform" };
+            print_stderr(&format!(
+                "note: {flag} changed the index digest of {target}, so no signature of that index applies; at the source it is {old}"
+            ));
         }
     }
     print(table(&jobs.iter().map(|job| [job.target.to_string(), job.image.digest().into()]).collect::<Vec<_>>()))?;
-    let destination = arguments.save.map_or("in their registry".into(), |path| format!("in {}", path.display()));
     let (blobs, size) = (copied.blobs, DecimalBytes(copied.bytes));
-    print_stderr(&format!("{} images are {destination}; {blobs} blobs ({size}) had to be copied", jobs.len()));
+    if !arguments.no_signatures {
+        let signed = jobs.iter().filter(|job| !job.attachments.is_empty()).count();
+        print_stderr(&format!("{signed} of the images have signatures, attestations or SBOMs"));
+    }
+    print_stderr(&format!("{} images are in {destination}; {blobs} blobs ({size}) had to be copied", jobs.len()));
     Ok(ExitCode::SUCCESS)
 }
 
+async fn open_earlier(arguments: &Arguments) -> Result<Option<Earlier>> {
+    let Some((path, new)) = arguments.since.as_ref().zip(arguments.save.as_ref()) else { return Ok(None) };
+    let earlier = Earlier::open(path).await.with_context(|| format!("cannot read {}", path.display()))?;
+    ensure!(
+        path.canonicalize().ok() != new.canonicalize().ok(),
+        "--save would replace the archive that --since names; choose another name"
+    );
+    Ok(Some(earlier))
+}
+
 /// Reads every manifest before anything is copied, so that all missing images are reported at once.
-async fn from_registries(
-    registries: &Arc<Registries>,
-    wanted: &[Transfer],
-    platforms: &[Platform],
-) -> Result<Vec<Job>> {
+async fn from_registries(registries: &Arc<Registries>, wanted: &[Transfer], arguments: &Arguments) -> Result<Vec<Job>> {
+    let filter =
+        Filter { platforms: arguments.platform.clone(), drops_attestations: arguments.drop_build_attestations };
     let read = async |transfer: &Transfer| {
         let target = parse(&transfer.target)?;
         let Some(origin) = transfer.source.clone() else { return Ok(skip_with_note(transfer)) };
         let from = parse(&origin)?;
-        let source = Source::Registry(Repository::new(registries, &from, false)?);
-        // Platforms are not removed from an image that the spec pins by digest, because that would change the digest.
-        match source.image(from.version(), if target.digest.is_some() { &[] } else { platforms }).await {
-            Ok(image) => Ok(Some(Job { target, origin, source, image })),
-            Err(registry::Error::Missing(_)) if from.tag.is_none() => Ok(skip_with_note(transfer)),
-            Err(error @ (registry::Error::Unusable(_) | registry::Error::Altered(_))) => {
-                Err(anyhow!("{origin}: {error}"))
+        let repository = Repository::new(registries, &from, false)?;
+        let source = Source::Registry(repository.clone());
+        // Nothing is removed from an image that the spec pins by digest, because that would change the digest.
+        let filter = if target.digest.is_some() { &Filter::default() } else { &filter };
+        let image = match source.image(from.version(), filter).await {
+            Ok(image) => image,
+            Err(registry::Error::Missing(_)) if from.tag.is_none() => return Ok(skip_with_note(transfer)),
+            Err(registry::Error::Missing(name)) if name.contains('@') => {
+                bail!(
+                    "{origin} lists {name}, which does not exist; if that is an attestation, add --drop-build-attestations"
+                )
             }
+            Err(error @ (registry::Error::Unusable(_) | registry::Error::Altered(_))) => bail!("{origin}: {error}"),
             // Other errors name the host or image. They get no prefix, so a registry's error is shown only once.
-            Err(error) => Err(error.into()),
-        }
+            Err(error) => return Err(error.into()),
+        };
+        let found = if arguments.no_signatures { Ok(Vec::new()) } else { attachments::find(&repository, &image).await };
+        let attachments = found
+            .map_err(|error| anyhow!("cannot read the signatures of {origin}: {error}; --no-signatures skips them"))?;
+        Ok(Some(Job { target, origin, source, image, attachments }))
     };
     collect_results(join_all(wanted.iter().map(read)).await)
 }
 
-async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Job>> {
-    let saved = registry::load(path).await.with_context(|| format!("cannot load {}", path.display()))?;
+async fn from_archive(path: &Path, arguments: &Arguments, wanted: Option<&[Transfer]>) -> Result<Vec<Job>> {
+    let loaded = registry::load(path, arguments.digest.as_deref()).await;
+    let (digest, mut saved) = loaded.with_context(|| format!("cannot load {}", path.display()))?;
+    print_stderr(&format!("the archive's digest is {digest}"));
+    saved.iter_mut().filter(|_| arguments.no_signatures).for_each(|job| job.attachments.clear());
     let Some(wanted) = wanted else { return Ok(saved) };
     let find = |transfer: &Transfer| {
         let target = parse(&transfer.target)?;
@@ -160,7 +210,8 @@ async fn from_archive(path: &Path, wanted: Option<&[Transfer]>) -> Result<Vec<Jo
 }
 
 async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<ExitCode> {
-    let check_image = async |image| Ok(copy::check(registries, image).await?.map(|cause| [image.to_string(), cause]));
+    let check_image =
+        async |image| Ok(registry::check(registries, image).await?.map(|cause| [image.to_string(), cause]));
     let missing = collect_results(join_all(images.iter().map(check_image)).await)?;
     print(table(&missing))?;
     print_stderr(&format!("{} of {} images are in their registry", images.len() - missing.len(), images.len()));
@@ -182,6 +233,11 @@ fn skip_with_note(transfer: &Transfer) -> Option<Job> {
         transfer.target
     ));
     None
+}
+
+fn parse_digest(text: &str) -> Result<String, &'static str> {
+    let digest = format!("sha256:{}", text.trim().trim_start_matches("sha256:").to_lowercase());
+    registry::is_digest(&digest).then_some(digest).ok_or("write sha256: and 64 hexadecimal digits")
 }
 
 fn parse(reference: &str) -> Result<Reference> {

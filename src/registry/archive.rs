@@ -11,33 +11,17 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::Bytes;
 use futures::stream::{self, StreamExt, TryStreamExt};
-use serde::{Deserialize, Serialize};
 
 use super::chunks::{Chunks, verified};
 use super::error::Error;
 use super::image::{Blob, MAX_MANIFEST, is_digest};
-
-pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
-pub const FORMAT: &str = "1";
-/// These two annotations of an image hold the reference to push it to, and the reference that it came from.
-pub const TARGET_ANNOTATION: &str = "org.opencontainers.image.ref.name";
-pub const ORIGIN_ANNOTATION: &str = "karmada-install.io/source";
+use super::index::{self, Index};
 
 /// The archive of a whole control plane for six platforms has about a thousand files.
 const MAX_FILES: usize = 100_000;
 /// A manifest is held in memory once for each reference to it. A real manifest has a few kB.
 const MAX_ALL_MANIFESTS: u64 = 32 << 20;
-const INDEX: &str = "index.json";
 const CHUNK_SIZE: u64 = 256 << 10;
-
-/// One image in the archive's index.
-#[derive(Deserialize, Serialize)]
-pub struct Entry {
-    #[serde(flatten)]
-    pub blob: Blob,
-    #[serde(default)]
-    pub annotations: BTreeMap<String, String>,
-}
 
 /// The position and size of one file's content in the tar.
 #[derive(Clone, Copy)]
@@ -78,6 +62,7 @@ impl TarFile {
 }
 
 pub struct Archive {
+    pub index: Index,
     tar_file: TarFile,
     /// The key is the digest of a blob, or the name of any other file, such as the index.
     files: BTreeMap<String, Extent>,
@@ -116,37 +101,19 @@ impl Archive {
                 )));
             }
         }
-        Ok(Self { tar_file, files, manifest_bytes: AtomicU64::new(0) })
-    }
-
-    pub fn entries(&self) -> Result<Vec<Entry>, Error> {
-        #[derive(Deserialize)]
-        struct Index {
-            manifests: Vec<Entry>,
-            #[serde(default)]
-            annotations: BTreeMap<String, String>,
-        }
-        let index: Index = serde_json::from_slice(&self.manifest(INDEX)?)
-            .map_err(|error| refused(format!("its {INDEX} is damaged: {error}")))?;
-        match index.annotations.get(FORMAT_ANNOTATION).map(String::as_str) {
-            Some(FORMAT) if index.manifests.iter().all(|entry| is_digest(&entry.blob.digest)) => Ok(index.manifests),
-            Some(FORMAT) => Err(refused(format!("its {INDEX} names a digest that is not SHA-256"))),
-            Some(other) => {
-                Err(refused(format!("it has format {other:?}, which only a newer karmada-install can read")))
-            }
-            None => Err(refused("it was not made by `karmada-install mirror`")),
-        }
+        let index = Index::parse(&read_manifest(&tar_file, &files, index::FILE)?)?;
+        Ok(Self { index, tar_file, files, manifest_bytes: AtomicU64::new(0) })
     }
 
     pub fn manifest(&self, name: &str) -> Result<Bytes, Error> {
-        let extent = self.extent(name)?;
-        if extent.size > MAX_MANIFEST {
-            Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)))
-        } else if self.manifest_bytes.fetch_add(extent.size, Relaxed) + extent.size > MAX_ALL_MANIFESTS {
-            Err(refused(format!("the manifests of its images add up to more than {} MiB", MAX_ALL_MANIFESTS >> 20)))
-        } else {
-            Ok(self.tar_file.read(extent)?.into())
+        let bytes = read_manifest(&self.tar_file, &self.files, name)?;
+        if self.manifest_bytes.fetch_add(bytes.len() as u64, Relaxed) + bytes.len() as u64 > MAX_ALL_MANIFESTS {
+            return Err(refused(format!(
+                "the manifests of its images add up to more than {} MiB",
+                MAX_ALL_MANIFESTS >> 20
+            )));
         }
+        Ok(bytes.into())
     }
 
     pub fn chunks(&self, digest: &str) -> Result<Chunks, Error> {
@@ -169,9 +136,20 @@ impl Archive {
     }
 
     pub fn extent(&self, name: &str) -> Result<Extent, Error> {
-        let extent = self.files.get(name).copied();
-        extent.ok_or_else(|| refused(format!("it lacks {name}, so it is truncated or was altered")))
+        extent(&self.files, name)
     }
+}
+
+fn extent(files: &BTreeMap<String, Extent>, name: &str) -> Result<Extent, Error> {
+    files.get(name).copied().ok_or_else(|| refused(format!("it lacks {name}, so it is truncated or was altered")))
+}
+
+fn read_manifest(tar_file: &TarFile, files: &BTreeMap<String, Extent>, name: &str) -> Result<Vec<u8>, Error> {
+    let extent = extent(files, name)?;
+    if extent.size > MAX_MANIFEST {
+        return Err(refused(format!("{name} in it is larger than {} MiB", MAX_MANIFEST >> 20)));
+    }
+    tar_file.read(extent)
 }
 
 fn refused(cause: impl Into<String>) -> Error {

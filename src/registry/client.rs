@@ -1,22 +1,21 @@
 //! The HTTP client for one repository, with login, timeouts and retries.
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use docker_credential::DockerCredential::{IdentityToken, UsernamePassword};
-use parking_lot::Mutex;
-use reqwest::header::{AUTHORIZATION, HeaderValue, RETRY_AFTER, WWW_AUTHENTICATE};
-use reqwest::{Certificate, RequestBuilder, Response, StatusCode, Url};
+use reqwest::header::{AUTHORIZATION, HeaderValue, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::{Method, Request, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
 use super::error::Error;
-use super::logins::{Login, Logins};
+use super::login_file::Credential::{IdentityToken, Password, RegistryToken};
+use super::logins::Login;
 use super::progress::{Event, Progress};
 use super::reference::Reference;
+use super::registries::Registries;
 use crate::api::PRODUCT;
 use crate::web;
 
@@ -24,33 +23,7 @@ use crate::web;
 pub const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_ATTEMPTS: u32 = 7;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
-
-/// What the clients of all registries share. Proxy settings come from the environment.
-pub struct Registries {
-    http: reqwest::Client,
-    plain_http: Vec<String>,
-    logins: Logins,
-    /// The hosts that have answered. Connecting to any other host is not retried, because it is probably mistyped.
-    reached_hosts: Mutex<HashSet<String>>,
-    pub(super) progress: Progress,
-}
-
-impl Registries {
-    pub fn new(plain_http: Vec<String>, ca_files: &[PathBuf], progress: Progress) -> Result<Arc<Self>, Error> {
-        let mut builder = web::client().connect_timeout(Duration::from_secs(20));
-        for path in ca_files {
-            let pem = std::fs::read_to_string(path).map_err(Error::file(path))?.replace('\u{feff}', "");
-            let certificates = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
-            if certificates.is_empty() {
-                return Err(Error::Refused(format!("{} holds no PEM certificate", path.display())));
-            }
-            builder = builder.tls_certs_merge(certificates);
-        }
-        let http =
-            builder.build().map_err(|error| Error::Refused(format!("cannot set up TLS: {}", web::cause(&error))))?;
-        Ok(Arc::new(Self { http, plain_http, logins: Logins::default(), reached_hosts: Mutex::default(), progress }))
-    }
-}
+const MAX_REDIRECTS: usize = 10;
 
 /// Repeats `attempt` while it fails with a transient error. The delay doubles each time, unless the server sets one.
 pub async fn with_retries<T>(progress: &Progress, attempt: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
@@ -71,6 +44,7 @@ pub struct Client {
     pub registries: Arc<Registries>,
     pub image: Reference,
     pub base: Url,
+    http: reqwest::Client,
     scope: String,
     /// Cached `Authorization` headers. The key is the other repository that the header may also read, if there is one.
     auth_headers: tokio::sync::Mutex<HashMap<Option<String>, HeaderValue>>,
@@ -83,15 +57,23 @@ impl Client {
         let base = format!("{scheme}://{host}/v2/{}/", image.repository).parse();
         let base = base.map_err(|error| Error::Refused(format!("{host} is not a host: {error}")))?;
         let scope = format!("repository:{}:{}", image.repository, if to_push { "pull,push" } else { "pull" });
-        Ok(Self { registries: registries.clone(), image: image.clone(), base, scope, auth_headers: Default::default() })
+        Ok(Self {
+            http: registries.http(&image.host)?,
+            registries: registries.clone(),
+            image: image.clone(),
+            base,
+            scope,
+            auth_headers: Default::default(),
+        })
     }
 
-    pub fn request(&self, method: reqwest::Method, url: Url) -> RequestBuilder {
-        self.registries.http.request(method, url)
+    pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
+        self.http.request(method, url)
     }
 
     /// Like [`Self::send_no_timeout`], but with a timeout.
     pub async fn send(&self, request: RequestBuilder, also_reading: Option<&str>) -> Result<Response, Error> {
+        let _permit = self.registries.requests.acquire().await;
         // The timeout is long, because the login may wait for a credential helper.
         tokio::time::timeout(IDLE_TIMEOUT * 3, self.send_no_timeout(request, also_reading))
             .await
@@ -149,13 +131,18 @@ impl Client {
 
     async fn execute(&self, request: RequestBuilder, auth: Option<HeaderValue>) -> Result<Response, Error> {
         let mut request = request.build().map_err(|error| self.transport_error(&error))?;
-        // An upload can go to a storage host, which must not see the login. reqwest drops it on redirects too.
+        // An upload can go to a storage host, which must not see the login.
         if let Some(auth) = auth.filter(|_| request.url().origin() == self.base.origin()) {
             request.headers_mut().insert(AUTHORIZATION, auth);
         }
-        let response = self.registries.http.execute(request).await.map_err(|error| self.transport_error(&error))?;
-        self.registries.reached_hosts.lock().insert(self.image.host.clone());
-        Ok(response)
+        for _ in 0..=MAX_REDIRECTS {
+            let copy = request.try_clone();
+            let response = self.http.execute(request).await.map_err(|error| self.transport_error(&error))?;
+            self.registries.reached_hosts.lock().insert(self.image.host.clone());
+            let Some(next) = copy.and_then(|copy| redirected(copy, &response)) else { return Ok(response) };
+            request = next;
+        }
+        Err(Error::Refused(format!("{} redirects more than {MAX_REDIRECTS} times", self.image.host)))
     }
 
     async fn check_status(&self, response: Response) -> Result<Response, Error> {
@@ -170,12 +157,13 @@ impl Client {
 
     async fn log_in(&self, unauthorized: &Response, also_reading: Option<&str>) -> Result<HeaderValue, Error> {
         let host = &self.image.host;
-        let login = self.registries.logins.find(host, &self.image.repository).await?;
+        let login = self.registries.logins.find(host, &self.image.repository, &self.registries.progress).await?;
         let headers = unauthorized.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
         let bearer = headers
             .flat_map(|header| http_auth::parse_challenges(header).unwrap_or_default())
             .find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"));
         let auth = match (bearer, login.as_deref()) {
+            (_, Some(RegistryToken(token))) => format!("Bearer {token}"),
             (Some(challenge), _) => {
                 let parameter = |name: &str| {
                     let found = challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name));
@@ -183,7 +171,7 @@ impl Client {
                 };
                 format!("Bearer {}", self.token(parameter("realm"), parameter("service"), &login, also_reading).await?)
             }
-            (None, Some(UsernamePassword(user, password))) => {
+            (None, Some(Password { user, password })) => {
                 format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
             }
             (None, _) => return Err(Error::Refused(format!("{host} requires a login; {}", login_remedy(host)))),
@@ -210,7 +198,7 @@ impl Client {
         let mut scopes = vec![self.scope.clone()];
         scopes.extend(also_reading.map(|other| format!("repository:{other}:pull")));
         let mut fields = Vec::from_iter(service.map(|service| ("service", service)));
-        let http = &self.registries.http;
+        let http = &self.http;
         let request = if let Some(IdentityToken(token)) = login.as_deref() {
             let scope = &scopes.join(" ");
             let grant =
@@ -221,7 +209,7 @@ impl Client {
             fields.extend(scopes.into_iter().map(|scope| ("scope", scope)));
             let request = http.get(realm).query(&fields);
             match login.as_deref() {
-                Some(UsernamePassword(user, password)) => request.basic_auth(user, Some(password)),
+                Some(Password { user, password }) => request.basic_auth(user, Some(password)),
                 _ => request,
             }
         };
@@ -243,7 +231,12 @@ impl Client {
         let (host, cause) = (&self.image.host, web::cause(error));
         let message = format!("cannot reach {host}: {cause}");
         match () {
-            () if cause.contains("UnknownIssuer") => Error::Refused(format!("{message}; give its CA with --ca-file")),
+            () if cause.contains("CertificateRequired") || cause.contains("BadCertificate") => {
+                Error::Refused(format!("{message}; put a client certificate into ~/.docker/certs.d/{host}"))
+            }
+            () if ["UnknownIssuer", "CaUsedAsEndEntity"].iter().any(|words| cause.contains(words)) => {
+                Error::Refused(format!("{message}; give its CA with --ca-file"))
+            }
             () if cause.contains("corrupt message") => {
                 Error::Refused(format!("{host} does not use TLS; to allow that, add --plain-http {host}"))
             }
@@ -255,6 +248,20 @@ impl Client {
     }
 }
 
+/// Returns the request that follows a redirect. The login never leaves the server that it was first sent to. The method
+/// stays too, because a PUT that turned into a GET would look as if it had succeeded.
+fn redirected(mut request: Request, response: &Response) -> Option<Request> {
+    if !matches!(response.status().as_u16(), 301..=303 | 307 | 308) {
+        return None;
+    }
+    let url = request.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()?;
+    if url.origin() != request.url().origin() {
+        request.headers_mut().remove(AUTHORIZATION);
+    }
+    *request.url_mut() = url;
+    Some(request)
+}
+
 /// Decides what an answer other than 2xx means. `wait` is the delay in its `Retry-After` header.
 fn status_error(image: &Reference, status: StatusCode, wait: Option<Duration>, body: &[u8]) -> Error {
     let Reference { host, repository, .. } = image;
@@ -262,12 +269,12 @@ fn status_error(image: &Reference, status: StatusCode, wait: Option<Duration>, b
     let one_line = |text: &str| format!(" ({})", text[..text.floor_char_boundary(300)].replace(char::is_control, " "));
     let detail = body["errors"][0]["message"].as_str().map(one_line).unwrap_or_default();
     let message = format!("{host} answers {status}{detail} for {repository}");
+    let with_remedy =
+        || format!("{message}; if the name is right, the login is missing or wrong: {}", login_remedy(host));
     match status.as_u16() {
         404 => Error::Missing(format!("{host}/{repository}")),
-        401 | 403 => Error::Denied(format!(
-            "{message}; if the name is right, the login is missing or wrong: {}",
-            login_remedy(host)
-        )),
+        401 => Error::Denied(with_remedy()),
+        403 => Error::Forbidden(with_remedy()),
         408 | 429 | 500 | 502.. => Error::Transient { message, wait },
         _ => Error::Refused(message),
     }
@@ -287,7 +294,7 @@ mod tests {
             (400, r#"{"errors": [{"message": "a\nb"}]}"#, r#"Refused("r.io answers 400 Bad Request (a b) for app")"#),
             (400, "<html>", r#"Refused("r.io answers 400 Bad Request for app")"#),
             (401, "", "Denied"),
-            (403, "", "Denied"),
+            (403, "", "Forbidden"),
             (404, "", r#"Missing("r.io/app")"#),
             (408, "", "Transient"),
             (429, "", "Transient"),

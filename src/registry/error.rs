@@ -14,9 +14,16 @@ pub enum Error {
     /// An image cannot be used. The message does not name the image, so the caller must.
     #[error("{0}")]
     Unusable(String),
-    /// The answer was 401 or 403. Some registries also give this answer for a repository that does not exist.
+    /// The answer was 401. Some registries also give this answer for a repository that does not exist.
     #[error("{0}")]
     Denied(String),
+    /// The answer was 403. Some registries also give this answer for a tag or a blob that does not exist.
+    #[error("{0}")]
+    Forbidden(String),
+    #[error(
+        "the registry does not create a repository on a push; create these, or in ECR a repository creation template:\n  {0}"
+    )]
+    NoRepository(String),
     #[error("{0} does not exist")]
     Missing(String),
     #[error("the content of {0} does not match its digest: it is damaged or was altered")]

@@ -40,6 +40,8 @@ pub struct Manifest {
     pub children: Vec<Blob>,
     /// The configuration and layers of an image. An index has none.
     pub contents: Vec<Blob>,
+    /// The digest of the manifest that this one is a referrer of.
+    pub subject: Option<String>,
 }
 
 /// A manifest or index, with every manifest below it.
@@ -48,7 +50,7 @@ pub struct Image {
     pub root: Manifest,
     /// Each manifest comes before any index that lists it, because a registry needs them in that order.
     pub descendants: Vec<Manifest>,
-    /// The root's digest at the source. It is set only if the removal of platforms changed the digest.
+    /// The root's digest at the source. It is set only if a [`Filter`] has changed the digest.
     pub original_digest: Option<String>,
 }
 
@@ -59,10 +61,6 @@ impl Image {
 
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest> {
         self.descendants.iter().chain([&self.root])
-    }
-
-    pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
-        self.manifests().flat_map(|manifest| &manifest.contents)
     }
 }
 
@@ -85,6 +83,7 @@ impl Manifest {
             manifests: Option<Vec<Blob>>,
             config: Option<Blob>,
             layers: Option<Vec<Blob>>,
+            subject: Option<Blob>,
         }
         let digest = digest_of(&bytes);
         let invalid =
@@ -103,28 +102,46 @@ impl Manifest {
         let contents: Vec<_> =
             fields.config.into_iter().chain(fields.layers.into_iter().flatten().filter(is_in_registry)).collect();
         let children = fields.manifests.unwrap_or_default();
-        if !children.iter().chain(&contents).all(|blob| is_digest(&blob.digest) && blob.size < 1 << 40) {
+        if !children
+            .iter()
+            .chain(&contents)
+            .chain(&fields.subject)
+            .all(|blob| is_digest(&blob.digest) && blob.size < 1 << 40)
+        {
             return Err(invalid(&"it names a digest that is not SHA-256, or a size of 1 TiB or more"));
         }
-        Ok(Self { blob: Blob { media_type, digest, size: bytes.len() as u64 }, bytes, children, contents })
+        let subject = fields.subject.map(|subject| subject.digest);
+        Ok(Self { blob: Blob { media_type, digest, size: bytes.len() as u64 }, bytes, children, contents, subject })
     }
 
-    /// Returns the index with only `platforms` and their attestations, or `None` if there is nothing to remove.
-    pub fn filter_platforms(&self, platforms: &[Platform]) -> Result<Option<Self>, Error> {
-        // The index stays untyped, because its other fields must be written back unchanged.
-        let mut index: Value = serde_json::from_slice(&self.bytes).unwrap_or_default();
-        let Some(entries) = index.get_mut("manifests").and_then(Value::as_array_mut).filter(|_| !platforms.is_empty())
-        else {
-            return Ok(None);
-        };
+    /// A manifest that is to be changed stays untyped, because its other fields must be written back as they are.
+    pub fn value(&self) -> Value {
+        serde_json::from_slice(&self.bytes).unwrap_or_default()
+    }
+
+    /// Returns the index with only what the filter keeps, or `None` if there is nothing to remove.
+    pub fn filtered(&self, Filter { platforms, drops_attestations }: &Filter) -> Result<Option<Self>, Error> {
+        let mut index = self.value();
+        let Some(entries) = index.get_mut("manifests").and_then(Value::as_array_mut) else { return Ok(None) };
         ensure_present(platforms, &Vec::from_iter(entries.iter().map(|entry| &entry["platform"])))?;
-        let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(&entry["platform"]));
-        let kept: Vec<_> = entries.iter().filter(wanted).map(|entry| entry["digest"].clone()).collect();
-        entries.retain(|entry| {
-            kept.contains(&entry["digest"]) || kept.contains(&entry["annotations"]["vnd.docker.reference.digest"])
-        });
+        let attested = |entry: &Value| entry["annotations"]["vnd.docker.reference.digest"].clone();
+        entries.retain(|entry| !drops_attestations || attested(entry).is_null());
+        if !platforms.is_empty() {
+            let wanted = |entry: &&Value| platforms.iter().any(|platform| platform.matches(&entry["platform"]));
+            let kept: Vec<_> = entries.iter().filter(wanted).map(|entry| entry["digest"].clone()).collect();
+            entries.retain(|entry| kept.contains(&entry["digest"]) || kept.contains(&attested(entry)));
+        }
         (entries.len() < self.children.len()).then(|| Self::parse(to_json(&index).into())).transpose()
     }
+}
+
+/// What to remove from an index. The default removes nothing.
+#[derive(Default)]
+pub struct Filter {
+    /// If this is not empty, only these platforms and their attestations stay.
+    pub platforms: Vec<Platform>,
+    /// BuildKit lists its attestations in the index, beside the platforms.
+    pub drops_attestations: bool,
 }
 
 /// `os/architecture` or `os/architecture/variant`. A platform without a variant matches all variants.
@@ -184,11 +201,16 @@ mod tests {
         ];
         let index = Manifest::parse(to_json(&json!({"schemaVersion": 2, "manifests": entries})).into()).unwrap();
         let filter_platforms = |platforms: &[&str]| {
-            index.filter_platforms(&platforms.iter().map(|text| text.parse().unwrap()).collect::<Vec<_>>())
+            index.filtered(&Filter {
+                platforms: platforms.iter().map(|text| text.parse().unwrap()).collect(),
+                ..Filter::default()
+            })
         };
 
         let kept = filter_platforms(&["linux/arm64/v8"]).unwrap().unwrap();
         assert_eq!(kept.children.into_iter().map(|child| child.digest).collect::<Vec<_>>(), [digest(1), digest(3)]);
+        let bare = index.filtered(&Filter { drops_attestations: true, ..Filter::default() }).unwrap().unwrap();
+        assert_eq!(bare.children, index.children[..2]);
         assert!(
             filter_platforms(&["linux/arm64", "linux/amd64"]).unwrap().is_none(),
             "nothing is left out, so the bytes must stay"

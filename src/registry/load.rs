@@ -1,31 +1,86 @@
 //! Loads the images of an archive.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::archive::{Archive, Entry, ORIGIN_ANNOTATION, TARGET_ANNOTATION};
+use super::archive::Archive;
+use super::attachments::Attachment;
 use super::copy::Job;
 use super::error::Error;
+use super::image::Filter;
+use super::index::Since;
 use super::source::Source;
 
-/// Checks all content of the archive, and then returns its images.
-pub async fn load(path: &Path) -> Result<Vec<Job>, Error> {
+/// Checks all content of the archive, and then returns its digest and its images.
+pub async fn load(path: &Path, expected_digest: Option<&str>) -> Result<(String, Vec<Job>), Error> {
     let archive = Arc::new(Archive::open(path)?);
-    let entries = archive.entries()?;
+    let digest = archive.index.digest.clone();
+    if let Some(expected) = expected_digest.filter(|expected| *expected != digest) {
+        return Err(Error::Refused(format!(
+            "its digest is {digest}, not {expected}: it is another archive, or was altered"
+        )));
+    }
     archive.verify().await?;
-    let mut jobs = Vec::new();
-    for Entry { blob, mut annotations } in entries {
-        let target = annotations.remove(TARGET_ANNOTATION).unwrap_or_default().parse().map_err(Error::Refused)?;
-        let source = Source::Archive(archive.clone());
-        let image = source.image(&blob.digest, &[]).await?;
-        for blob in image.blobs() {
-            if archive.extent(&blob.digest)?.size != blob.size {
-                return Err(Error::Altered(blob.digest.clone()));
-            }
+    let jobs = jobs(&archive).await?;
+    for blob in jobs.iter().flat_map(|job| job.blobs().filter(|blob| job.source.left_to(blob).is_none())) {
+        if archive.extent(&blob.digest)?.size != blob.size {
+            return Err(Error::Altered(blob.digest.clone()));
         }
-        jobs.push(Job { target, origin: annotations.remove(ORIGIN_ANNOTATION).unwrap_or_default(), source, image });
+    }
+    Ok((digest, jobs))
+}
+
+async fn jobs(archive: &Arc<Archive>) -> Result<Vec<Job>, Error> {
+    let (mut jobs, source) = (Vec::<Job>::new(), Source::Archive(archive.clone()));
+    for entry in &archive.index.entries {
+        let (target, image) = (entry.target()?, source.image(&entry.blob.digest, &Filter::default()).await?);
+        let nameless =
+            || Error::Refused(format!("its index does not say which image {} belongs to", entry.blob.digest));
+        if let Some(attached_to) = entry.attached_to()? {
+            let job = jobs.iter_mut().rfind(|job| job.target == attached_to).ok_or_else(nameless)?;
+            job.attachments.push(Attachment { tag: target.and_then(|target| target.tag), image });
+        } else {
+            let target = target.ok_or_else(nameless)?;
+            jobs.push(Job { target, origin: entry.origin(), source: source.clone(), image, attachments: Vec::new() });
+        }
     }
     Ok(jobs)
+}
+
+/// An archive that the site has loaded before.
+pub struct Earlier {
+    file: String,
+    digest: String,
+    jobs: Vec<Job>,
+}
+
+impl Earlier {
+    /// This reads only the manifests. The archive may itself leave blobs to an even earlier one.
+    pub async fn open(path: &Path) -> Result<Self, Error> {
+        let archive = Arc::new(Archive::open(path)?);
+        let file = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { file, digest: archive.index.digest.clone(), jobs: jobs(&archive).await? })
+    }
+
+    /// Returns what an archive of `jobs` can leave out, or `None` if that is nothing.
+    ///
+    /// A registry finds a blob only through a repository that has it. So in each registry that needs the blob, one of the
+    /// repositories that need it must have got it from this archive.
+    pub(super) fn since(&self, jobs: &[Job]) -> Option<Since> {
+        fn places(jobs: &[Job]) -> BTreeSet<(&String, &String, &String)> {
+            jobs.iter()
+                .flat_map(|job| job.blobs().map(|blob| (&blob.digest, &job.target.host, &job.target.repository)))
+                .collect()
+        }
+        let (had, needed) = (places(&self.jobs), places(jobs));
+        let available = BTreeSet::from_iter(needed.intersection(&had).map(|(digest, host, _)| (*digest, *host)));
+        let mut left_out = BTreeSet::from_iter(available.iter().map(|(digest, _)| (*digest).clone()));
+        for (digest, ..) in needed.iter().filter(|(digest, host, _)| !available.contains(&(digest, host))) {
+            left_out.remove(*digest);
+        }
+        (!left_out.is_empty()).then(|| Since { file: self.file.clone(), digest: self.digest.clone(), left_out })
+    }
 }
 
 #[cfg(test)]
@@ -44,9 +99,9 @@ mod tests {
         std::fs::write(&file, archive).unwrap();
         let read = async {
             let mut all = Vec::new();
-            for job in load(file.path()).await? {
-                all.extend(job.image.manifests().map(|manifest| manifest.bytes.clone()));
-                for blob in job.image.blobs() {
+            for job in load(file.path(), None).await?.1 {
+                all.extend(job.manifests().map(|manifest| manifest.bytes.clone()));
+                for blob in job.blobs() {
                     all.extend(job.source.open(blob).await.unwrap().try_collect::<Vec<_>>().await.unwrap());
                 }
             }

@@ -1,42 +1,95 @@
 //! The calls of the OCI distribution API that copying needs.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use futures::stream::{self, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
-use reqwest::{Body, Method, RequestBuilder, StatusCode, Url};
+use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, LINK, LOCATION};
+use reqwest::{Body, Method, RequestBuilder, Response, StatusCode, Url};
 use tokio::sync::Notify;
 
 use super::chunks::Chunks;
-use super::client::{Client, IDLE_TIMEOUT, Registries, with_retries};
+use super::client::{Client, IDLE_TIMEOUT, with_retries};
 use super::error::Error;
-use super::image::{Blob, MANIFEST_TYPES, MAX_MANIFEST, Manifest, digest_of};
+use super::image::{Blob, MANIFEST_TYPES, MAX_MANIFEST, Manifest, OCI_INDEX, digest_of, is_digest};
+use super::progress::Event;
 use super::reference::Reference;
+use super::registries::Registries;
+
+const DIGEST: &str = "docker-content-digest";
+const MAX_REFERRER_PAGES: usize = 100;
 
 pub struct Repository {
     client: Client,
+    has_warned: OnceLock<()>,
 }
 
 impl Repository {
     pub fn new(registries: &Arc<Registries>, image: &Reference, to_push: bool) -> Result<Arc<Self>, Error> {
-        Ok(Arc::new(Self { client: Client::new(registries, image, to_push)? }))
+        Ok(Arc::new(Self { client: Client::new(registries, image, to_push)?, has_warned: OnceLock::new() }))
     }
 
     pub(super) async fn manifest(&self, version: &str) -> Result<Bytes, Error> {
-        let get = async || {
-            let request =
-                self.request(Method::GET, &format!("manifests/{version}"))?.header(ACCEPT, MANIFEST_TYPES.join(", "));
-            let response = self.client.send(request, None).await.map_err(|error| add_version(version, error))?;
-            self.client.body(response, MAX_MANIFEST).await
-        };
-        with_retries(&self.client.registries.progress, get).await
+        let get = async || self.client.body(self.ask_for_manifest(Method::GET, version).await?, MAX_MANIFEST).await;
+        self.with_retries(get).await
     }
 
     /// The digest that `version` points at now, or `None` if the registry does not have it.
+    ///
+    /// Docker Hub counts a GET as a pull, but not a HEAD.
     pub(super) async fn digest(&self, version: &str) -> Result<Option<String>, Error> {
-        Ok(none_if_missing(self.manifest(version).await)?.map(|bytes| digest_of(&bytes)))
+        let head = self.with_retries(async || self.ask_for_manifest(Method::HEAD, version).await).await;
+        let stated = match head {
+            Ok(response) => response.headers().get(DIGEST).and_then(|value| Some(value.to_str().ok()?.to_owned())),
+            Err(Error::Missing(_)) => return Ok(None),
+            // The registry may not support HEAD, and only the answer to a GET says why it refuses.
+            Err(Error::Refused(_) | Error::Denied(_)) => None,
+            Err(error) => return Err(error),
+        };
+        match stated.filter(|digest| is_digest(digest)) {
+            Some(digest) => Ok(Some(digest)),
+            None => Ok(none_if_missing(self.manifest(version).await)?.map(|bytes| digest_of(&bytes))),
+        }
+    }
+
+    /// Artifactory can answer 403 for a tag that does not exist. This then warns, once, and returns `None`.
+    pub(super) async fn digest_if_allowed(&self, version: &str) -> Result<Option<String>, Error> {
+        match self.digest(version).await {
+            Err(Error::Forbidden(_)) => {
+                let Reference { host, repository, .. } = &self.client.image;
+                let note = format!(
+                    "warning: {host} answers 403 for {repository}:{version}; such a tag is not checked, and counts as missing"
+                );
+                self.has_warned.get_or_init(|| (self.client.registries.progress)(Event::Note(note)));
+                Ok(None)
+            }
+            found => found,
+        }
+    }
+
+    /// The manifests whose subject is `digest`, or `None` if the registry has no referrers API.
+    pub(super) async fn referrers(&self, digest: &str) -> Result<Option<Vec<Blob>>, Error> {
+        let (mut url, mut all) = (self.url(&format!("referrers/{digest}"))?, Vec::new());
+        for page in 0..MAX_REFERRER_PAGES {
+            let get = async || {
+                let response = self
+                    .client
+                    .send(self.client.request(Method::GET, url.clone()).header(ACCEPT, OCI_INDEX), None)
+                    .await?;
+                Ok((next_page(&response), self.client.body(response, MAX_MANIFEST).await?))
+            };
+            let answer = self.with_retries(get).await.and_then(|(next, body)| Ok((next, Manifest::parse(body)?)));
+            let (next, index) = match answer {
+                // The specification asks for 404, but registries refuse an unknown path in many ways.
+                Err(error) if page == 0 && !matches!(error, Error::Transient { .. }) => return Ok(None),
+                answer => answer?,
+            };
+            all.extend(index.children);
+            let Some(next) = next else { return Ok(Some(all)) };
+            url = next;
+        }
+        Err(Error::Unusable(format!("its list of referrers has more than {MAX_REFERRER_PAGES} pages")))
     }
 
     pub(super) async fn put_manifest(&self, version: &str, manifest: &Manifest) -> Result<(), Error> {
@@ -44,8 +97,8 @@ impl Repository {
             let request = self.request(Method::PUT, &format!("manifests/{version}"))?.body(manifest.bytes.clone());
             self.client.send(request.header(CONTENT_TYPE, &manifest.blob.media_type), None).await
         };
-        let response = with_retries(&self.client.registries.progress, put).await?;
-        match response.headers().get("docker-content-digest") {
+        let response = self.with_retries(put).await?;
+        match response.headers().get(DIGEST) {
             Some(stored) if *stored != manifest.blob.digest => Err(Error::Refused(format!(
                 "{} rewrote the manifest, which changes its digest",
                 self.client.image.host
@@ -57,7 +110,10 @@ impl Repository {
     pub(super) async fn has_blob(&self, blob: &Blob) -> Result<bool, Error> {
         let head =
             async || self.client.send(self.request(Method::HEAD, &format!("blobs/{}", blob.digest))?, None).await;
-        Ok(none_if_missing(with_retries(&self.client.registries.progress, head).await)?.is_some())
+        match self.with_retries(head).await {
+            Err(Error::Missing(_) | Error::Forbidden(_)) => Ok(false),
+            answer => answer.and(Ok(true)),
+        }
     }
 
     /// A download is not retried here, because the caller restarts the whole transfer.
@@ -76,7 +132,10 @@ impl Repository {
         let mount: Vec<_> =
             from.into_iter().flat_map(|from| [("mount", blob.digest.as_str()), ("from", from)]).collect();
         let request = self.request(Method::POST, "blobs/uploads/")?.query(&mount).header(CONTENT_LENGTH, 0);
-        let response = self.client.send(request, from).await?;
+        let response = match self.client.send(request, from).await {
+            Err(Error::Missing(name)) => return Err(Error::NoRepository(name)),
+            response => response?,
+        };
         if response.status() == StatusCode::CREATED {
             return Ok(None);
         }
@@ -119,10 +178,31 @@ impl Repository {
         }
     }
 
-    fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Error> {
-        let url = self.client.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))?;
-        Ok(self.client.request(method, url))
+    async fn ask_for_manifest(&self, method: Method, version: &str) -> Result<Response, Error> {
+        let request = self.request(method, &format!("manifests/{version}"))?.header(ACCEPT, MANIFEST_TYPES.join(", "));
+        self.client.send(request, None).await.map_err(|error| add_version(version, error))
     }
+
+    pub(super) async fn with_retries<T>(&self, attempt: impl AsyncFn() -> Result<T, Error>) -> Result<T, Error> {
+        with_retries(&self.client.registries.progress, attempt).await
+    }
+
+    fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Error> {
+        Ok(self.client.request(method, self.url(path)?))
+    }
+
+    fn url(&self, path: &str) -> Result<Url, Error> {
+        self.client.base.join(path).map_err(|error| Error::Refused(format!("{path}: {error}")))
+    }
+}
+
+/// Reads a header such as `Link: </v2/...>; rel="next"`.
+fn next_page(response: &Response) -> Option<Url> {
+    let mut links =
+        response.headers().get_all(LINK).iter().filter_map(|value| value.to_str().ok()).flat_map(|all| all.split('<'));
+    let (address, _) =
+        links.find_map(|link| link.split_once('>').filter(|(_, parameters)| parameters.contains("next")))?;
+    response.url().join(address).ok()
 }
 
 /// Adds the tag or digest to an error that says only that the repository is missing.

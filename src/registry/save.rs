@@ -10,24 +10,28 @@ use std::path::Path;
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use serde_json::json;
 
-use super::archive::{
-    Archive, Entry, Extent, FORMAT, FORMAT_ANNOTATION, ORIGIN_ANNOTATION, TARGET_ANNOTATION, TarFile,
-};
+use super::archive::{Archive, Extent, TarFile};
 use super::chunks::Chunks;
 use super::client::with_retries;
 use super::copy::{Copied, Job, in_parallel};
 use super::error::Error;
-use super::image::{Blob, OCI_INDEX};
+use super::image::{Blob, digest_of};
+use super::index::{self, Index};
+use super::load::Earlier;
 use super::progress::{Event, Progress};
 use super::source::Source;
-use crate::object::to_json;
 
 const BLOCK: u64 = 512;
 
-/// Writes to `<path>.partial`, and renames that file to `path` when it is complete.
-pub async fn save(path: &Path, jobs: &[Job], parallel: usize, progress: &Progress) -> Result<Copied, Error> {
+/// Writes to `<path>.partial`, and renames that file to `path` when it is complete. Returns the archive's digest.
+pub async fn save(
+    path: &Path,
+    jobs: &[Job],
+    earlier: Option<&Earlier>,
+    parallel: usize,
+    progress: &Progress,
+) -> Result<(String, Copied), Error> {
     let partial = path.with_added_extension("partial");
     let file = File::options().read(true).write(true).create(true).truncate(false).open(&partial);
     let file = file.map_err(Error::file(&partial))?;
@@ -39,17 +43,19 @@ pub async fn save(path: &Path, jobs: &[Job], parallel: usize, progress: &Progres
 
     let (mut blobs, mut manifests) = (BTreeMap::new(), BTreeMap::new());
     for job in jobs {
-        blobs.extend(job.image.blobs().map(|blob| ((Reverse(blob.size), &blob.digest), (job, blob))));
-        manifests.extend(job.image.manifests().map(|manifest| (&manifest.blob.digest, &manifest.bytes)));
+        blobs.extend(job.blobs().map(|blob| ((Reverse(blob.size), &blob.digest), (job, blob))));
+        manifests.extend(job.manifests().map(|manifest| (&manifest.blob.digest, &manifest.bytes)));
     }
-    let mut extents = Vec::new();
+    let since = earlier.and_then(|earlier| earlier.since(jobs));
+    blobs.retain(|(_, digest), _| since.as_ref().is_none_or(|since| !since.left_out.contains(*digest)));
+    let (mut extents, index) = (Vec::new(), Index::write(jobs, since.as_ref()));
     for (job, blob) in blobs.into_values() {
         extents.push((job, blob, tar.reserve(&blob_path(&blob.digest), blob.size)?));
     }
     manifests.into_iter().try_for_each(|(digest, bytes)| tar.add(&blob_path(digest), bytes))?;
     tar.add("oci-layout", br#"{"imageLayoutVersion":"1.0.0"}"#)?;
     // The index comes last, so that no reader accepts a truncated file as a valid layout.
-    tar.add("index.json", &index(jobs))?;
+    tar.add(index::FILE, &index)?;
     let tar_file = tar.finish()?;
 
     let previous_archive = Archive::open(path).ok().map(Arc::new);
@@ -66,13 +72,16 @@ pub async fn save(path: &Path, jobs: &[Job], parallel: usize, progress: &Progres
         }
     }
     let fetch = async |(job, blob, extent): (&Job, &Blob, Extent)| {
-        with_retries(progress, async || write_chunks(&tar_file, extent, job.open(blob, progress).await?).await).await?;
+        with_retries(progress, async || {
+            write_chunks(&tar_file, extent, job.open(&job.source, blob, progress).await?).await
+        })
+        .await?;
         progress(Event::Finished { blob, image: &job.target });
         Ok(vec![blob.size])
     };
     let copied = in_parallel(missing.into_iter().map(fetch), parallel).await?;
     tar_file.file.sync_all().and_then(|()| std::fs::rename(&tar_file.path, path)).map_err(Error::file(path))?;
-    Ok(copied)
+    Ok((digest_of(&index), copied))
 }
 
 async fn write_chunks(tar_file: &TarFile, extent: Extent, mut chunks: Chunks) -> Result<(), Error> {
@@ -82,17 +91,6 @@ async fn write_chunks(tar_file: &TarFile, extent: Extent, mut chunks: Chunks) ->
         offset += chunk.len() as u64;
     }
     Ok(())
-}
-
-fn index(jobs: &[Job]) -> Vec<u8> {
-    let entry = |job: &Job| {
-        let annotations =
-            [(TARGET_ANNOTATION.into(), job.target.to_string()), (ORIGIN_ANNOTATION.into(), job.origin.clone())];
-        Entry { blob: job.image.root.blob.clone(), annotations: annotations.into() }
-    };
-    let manifests: Vec<_> = jobs.iter().map(entry).collect();
-    let annotations = json!({FORMAT_ANNOTATION: FORMAT});
-    to_json(&json!({"schemaVersion": 2, "mediaType": OCI_INDEX, "manifests": manifests, "annotations": annotations}))
 }
 
 fn blob_path(digest: &str) -> String {

@@ -9,7 +9,8 @@ use futures::future::try_join_all;
 use super::archive::Archive;
 use super::chunks::{Chunks, verified};
 use super::error::Error;
-use super::image::{Blob, Image, MAX_MANIFEST, Manifest, Platform, ensure_present, is_digest};
+use super::image::{Blob, Filter, Image, MAX_MANIFEST, Manifest, ensure_present, is_digest};
+use super::index::Since;
 use super::repository::Repository;
 
 /// Real indexes are one level deep, and have a few dozen entries.
@@ -23,10 +24,10 @@ pub enum Source {
 }
 
 impl Source {
-    /// `version` is a tag or a digest. If `platforms` is not empty, all other platforms are removed from an index.
-    pub async fn image(&self, version: &str, platforms: &[Platform]) -> Result<Image, Error> {
-        let original = self.manifest(version).await?;
-        let (root, original_digest) = match original.filter_platforms(platforms)? {
+    /// `version` is a tag or a digest.
+    pub async fn image(&self, version: &str, filter: &Filter) -> Result<Image, Error> {
+        let (original, platforms) = (self.manifest(version).await?, &filter.platforms);
+        let (root, original_digest) = match original.filtered(filter)? {
             Some(reduced) => (reduced, Some(original.blob.digest)),
             None => (original, None),
         };
@@ -34,7 +35,11 @@ impl Source {
         if let Some(config) =
             root.contents.first().filter(|config| !platforms.is_empty() && config.size <= MAX_MANIFEST)
         {
-            let chunks: Vec<_> = self.open(config).await?.try_collect().await?;
+            let read = async || self.open(config).await?.try_collect::<Vec<_>>().await;
+            let chunks = match self {
+                Self::Registry(repository) => repository.with_retries(read).await?,
+                Self::Archive(_) => read().await?,
+            };
             ensure_present(platforms, &[&serde_json::from_slice(&chunks.concat()).unwrap_or_default()])?;
         }
         let (mut descendants, mut level, mut depth) = (Vec::new(), root.children.clone(), 0);
@@ -53,6 +58,12 @@ impl Source {
         let mut seen = HashSet::new();
         descendants.retain(|manifest| seen.insert(manifest.blob.digest.clone()));
         Ok(Image { root, descendants, original_digest })
+    }
+
+    /// Returns the earlier archive that has the blob, if this source leaves it out.
+    pub(super) fn left_to(&self, blob: &Blob) -> Option<&Since> {
+        let Self::Archive(archive) = self else { return None };
+        archive.index.since.as_ref().filter(|since| since.left_out.contains(&blob.digest))
     }
 
     pub(super) async fn open(&self, blob: &Blob) -> Result<Chunks, Error> {

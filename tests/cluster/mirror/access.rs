@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::copying::RegistryProxy;
 use super::{Laptop, Registry};
 use crate::kubectl::output;
+use crate::openssl::{self, NEW_KEY};
 use crate::web;
 
 fn login(password: &str) -> Value {
@@ -40,7 +41,7 @@ fn logins_come_from_docker_from_podman_and_from_helpers() {
             format!("\u{feff}{:#}", json!({"auths": {format!("https://{host}"): login("se:cret")}}))
                 .replace('\n', "\r\n"),
         ),
-        (".docker/config.json", json!({"auths": {host: {}}, "credsStore": "vault"}).to_string()),
+        (".docker/config.json", json!({"auths": {host: login("hunter2")}, "credsStore": "vault"}).to_string()),
         (".docker/config.json", json!({"credHelpers": {host: "vault"}}).to_string()),
         (
             ".config/containers/auth.json",
@@ -148,5 +149,68 @@ fn a_proxy_is_used_except_for_the_hosts_in_no_proxy() {
         "",
     )
     .unwrap();
+    assert!(laptop.has_identical_copies_in(&target));
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn a_registry_may_use_a_ca_as_its_certificate_and_ask_for_a_client_certificate() {
+    let laptop = Laptop::new();
+    for stem in ["tls", "client"] {
+        let request = format!(
+            "req -x509 {NEW_KEY} -keyout {stem}.key -out {stem}.crt -subj /CN={stem} -addext subjectAltName=IP:127.0.0.1"
+        );
+        openssl::run(laptop.home.path(), &request);
+    }
+    let mirror = |target: &Registry, more: &str| {
+        let words = format!("-f karmada.yaml --from {0} --plain-http {0} {more}", laptop.source.address);
+        output(&mut laptop.command(&target.address, &words), "")
+    };
+    let mut tls = json!({"certificate": laptop.file("tls.crt"), "key": laptop.file("tls.key")});
+    let target = Registry::start(json!({"http": {"tls": tls}}));
+    assert!(["", "--ca-file client.crt"].iter().all(|more| mirror(&target, more).unwrap_err().contains("--ca-file")));
+    mirror(&target, "--ca-file tls.crt").unwrap();
+
+    tls["clientcas"] = json!([laptop.file("client.crt")]);
+    let target = Registry::start(json!({"http": {"tls": tls}}));
+    for (from, to) in [("tls.crt", "ca.crt"), ("client.crt", "client.cert"), ("client.key", "client.key")] {
+        laptop.write(&format!(".docker/certs.d/{}/{to}", target.address), std::fs::read(laptop.file(from)).unwrap());
+    }
+    mirror(&target, "").unwrap();
+    assert!(laptop.has_identical_copies_in(&target));
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn a_storage_host_gets_no_login_even_after_a_second_redirect() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let upstream = laptop.source.address.clone();
+    let storage = web::serve(move |request| {
+        if request.header("authorization").is_some() {
+            request.answer("400 Bad Request", b"");
+        } else if request.head[0].contains("?second") {
+            let answer = request.forward_to(&upstream);
+            request.send(&answer);
+        } else {
+            let status = format!("307 Temporary Redirect\r\nLocation: {}?second", request.path());
+            request.answer(&status, b"");
+        }
+    });
+    let source = RegistryProxy::of(&laptop.source, move |_, request| {
+        let status = match request.header("authorization") {
+            None => "401 Unauthorized\r\nWWW-Authenticate: Basic realm=\"a\"".into(),
+            _ if request.path().contains("/blobs/") => {
+                format!("307 Temporary Redirect\r\nLocation: http://{storage}{}", request.path())
+            }
+            _ => return Some(request),
+        };
+        request.answer(&status, b"");
+        None
+    });
+    laptop.write(
+        ".docker/config.json",
+        json!({"auths": {&source.address: login("secret")}, "credsStore": ""}).to_string(),
+    );
+    laptop.mirror_from(&source.address, &target.address, "").unwrap();
     assert!(laptop.has_identical_copies_in(&target));
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::copying::RegistryProxy;
 use super::registry::BLOBS;
-use super::{Laptop, Registry, raw_manifest};
+use super::{Laptop, Registry, raw_manifest, sha256};
 use crate::kubectl::output;
 
 const FORMAT_1: &str = "tests/fixtures/images-format-1.tar";
@@ -97,7 +97,7 @@ fn a_damaged_archive_is_refused_with_the_cause_before_anything_is_pushed() {
         (b"<html>".repeat(500), "not a tar file"),
         (vec![0x1f, 0x8b, 0, 0], "gunzip"),
         (replaced("etcd for amd64", "evil for amd64"), "does not match its digest"),
-        (replaced(r#"format":"1""#, r#"format":"2""#), "a newer karmada-install"),
+        (replaced(r#"format":"1""#, r#"format":"3""#), "a newer karmada-install"),
         (with_entry("../outside", tar::EntryType::Regular), "leads outside it"),
         (with_entry("/etc/outside", tar::EntryType::Regular), "leads outside it"),
         (with_entry("blobs", tar::EntryType::Symlink), "a link"),
@@ -106,4 +106,51 @@ fn a_damaged_archive_is_refused_with_the_cause_before_anything_is_pushed() {
         assert!(error.contains(cause), "{cause}: {error}");
     }
     assert!(!target.folder.path().join("docker").exists());
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn an_update_archive_has_only_what_is_new_and_names_the_archive_that_it_needs() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    // The extra image needs the shared layer in a repository that the first archive does not fill.
+    let extra = format!("--operator-image {}/etcd:3.6.6-0", laptop.source.address);
+    let save = |words: &str| {
+        let all = format!("-f karmada.yaml --from {0} --plain-http {0} {words}", laptop.source.address);
+        let notes = String::from_utf8(laptop.command(&target.address, &all).output().unwrap().stderr).unwrap();
+        (notes.split([' ', ';']).rfind(|word| word.len() == 71).unwrap_or_default().to_owned(), notes)
+    };
+    let load = |words: &str| {
+        output(
+            &mut laptop.command("unused.example.com", &format!("--load {words} --plain-http {}", target.address)),
+            "",
+        )
+    };
+    let (first, _) = save("--save first.tar --platform linux/amd64");
+    let (second, notes) = save(&format!("--save second.tar --since first.tar {extra}"));
+    assert!(notes.contains("; 14 blobs") && first != second, "{notes}");
+    assert!(save(&format!("--save third.tar --since second.tar {extra}")).1.contains("; 0 blobs"));
+    assert!(save("--save first.tar --since ./first.tar").1.contains("choose another name"));
+
+    let refused = load("second.tar").unwrap_err();
+    assert!(refused.contains(&format!("first load the archive \"first.tar\", whose digest is {first}")), "{refused}");
+    assert!(load(&format!("first.tar --digest {second}")).unwrap_err().contains("it is another archive"));
+    assert!(!target.folder.path().join("docker").exists());
+    load(&format!("first.tar --digest {first}")).unwrap();
+    load(&format!("second.tar --digest {second} --overwrite")).unwrap();
+    assert!(laptop.has_identical_copies_in(&target));
+    assert_eq!(target.manifest("team/platform/karmada-install", "3.6.6-0"), laptop.source.manifest("etcd", "3.6.6-0"));
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn the_digest_of_an_archive_covers_the_names_of_its_images() {
+    let (laptop, target, whole) = (Laptop::new(), Registry::start(json!({})), std::fs::read(FORMAT_1).unwrap());
+    let digest = sha256(&output(Command::new("tar").args(["-xOf", FORMAT_1, "index.json"]), "").unwrap());
+    let mut renamed = whole.clone();
+    renamed[whole.windows(4).position(|window| window == b":m1\"").unwrap() + 2] = b'2';
+    for (archive, loads) in [(renamed, false), (whole, true)] {
+        laptop.write("images.tar", archive);
+        let words = format!("-f karmada.yaml --load images.tar --digest {digest} --plain-http {}", target.address);
+        assert_eq!(output(&mut laptop.command(&target.address, &words), "").is_ok(), loads);
+    }
 }

@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::registry::BLOBS;
+use super::registry::{BLOBS, put_blob};
 use super::{Laptop, Registry, put_manifest, raw_manifest};
 use crate::web::{self, Request};
 
@@ -166,4 +166,73 @@ fn a_registry_that_refuses_to_mount_blobs_gets_them_by_upload() {
     });
     laptop.mirror(&proxy.address, "").unwrap();
     assert!(laptop.has_identical_copies_in(&target));
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn a_target_is_asked_with_head_and_may_answer_403_for_what_it_lacks() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let upstream = target.address.clone();
+    let proxy = RegistryProxy::of(&target, move |_, request| {
+        if !request.head[0].starts_with("HEAD") || !request.forward_to(&upstream).starts_with(b"HTTP/1.1 404") {
+            return Some(request);
+        }
+        request.answer("403 Forbidden", b"");
+        None
+    });
+    let words = format!("-f karmada.yaml --from {0} --plain-http {0},{1}", laptop.source.address, proxy.address);
+    let notes = String::from_utf8(laptop.command(&proxy.address, &words).output().unwrap().stderr).unwrap();
+    assert!(laptop.has_identical_copies_in(&target) && notes.matches("is not checked").count() == 7, "{notes}");
+    laptop.mirror(&proxy.address, "").unwrap();
+    assert_eq!(proxy.take("GET", ""), 0);
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn every_repository_that_the_registry_does_not_create_is_named() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let proxy = RegistryProxy::of(&target, |_, request| {
+        if !request.path().contains("/kube-") {
+            return Some(request);
+        }
+        request.answer("404 Not Found", br#"{"errors": [{"code": "NAME_UNKNOWN"}]}"#);
+        None
+    });
+    let error = laptop.mirror(&proxy.address, "").unwrap_err();
+    let expected = format!(
+        "template:\n  {0}/team/platform/kube-apiserver\n  {0}/team/platform/kube-controller-manager\n",
+        proxy.address
+    );
+    assert!(error.ends_with(&expected) && !target.has_tags(), "{error}");
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn the_download_of_a_configuration_for_the_platform_check_is_retried() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let base = format!("http://{}/v2/single", laptop.source.address);
+    let config =
+        put_blob(&base, "application/vnd.oci.image.config.v1+json", r#"{"os": "linux", "architecture": "amd64"}"#);
+    let type_ = "application/vnd.oci.image.manifest.v1+json";
+    put_manifest(
+        &base,
+        "1",
+        type_,
+        &json!({"schemaVersion": 2, "mediaType": type_, "config": config, "layers": []}).to_string(),
+    );
+    let downloads = AtomicUsize::new(0);
+    let source = RegistryProxy::of(&laptop.source, move |_, request| {
+        if !request.path().contains("/single/blobs/") || downloads.fetch_add(1, Relaxed) > 0 {
+            return Some(request);
+        }
+        request.answer("503 Service Unavailable", b"");
+        None
+    });
+    laptop
+        .mirror_from(
+            &source.address,
+            &target.address,
+            &format!("--platform linux/amd64 --extra-image {}/single:1", source.address),
+        )
+        .unwrap();
 }

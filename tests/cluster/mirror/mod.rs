@@ -4,6 +4,7 @@ mod access;
 mod archives;
 mod copying;
 mod registry;
+mod signatures;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -122,7 +122,7 @@ fn curl(arguments: &[&str], body: &str) -> String {
     output(Command::new("curl").args(["-fsS", "--noproxy", "*", "--data-binary", "@-"]).args(arguments), body).unwrap()
 }
 
-fn put_blob(base: &str, media_type: &str, content: &str) -> Value {
+pub fn put_blob(base: &str, media_type: &str, content: &str) -> Value {
     let location = curl(&["-w", "%header{location}", &format!("{base}/blobs/uploads/")], "");
     curl(
         &["-XPUT", "-HContent-Type: application/octet-stream", &format!("{location}&digest={}", sha256(content))],
