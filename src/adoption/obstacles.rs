@@ -1,12 +1,16 @@
 //! Finds what would make a move fail, lock out a client or lose data. Each message names the remedy.
 
+use std::time::Duration;
+
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use k8s_openapi::jiff::Timestamp;
+use kube::core::DynamicObject;
 
 use super::old::OldInstall;
 use super::undo;
+use crate::api::ComponentSettings;
 use crate::desired::{CA_VALIDITY, Desired, ServiceAddresses};
-use crate::object::Kind;
+use crate::object::{Id, Kind};
 use crate::pki::{Keys, clean_bundle};
 use crate::release::Component::{self, *};
 use crate::release::MINORS;
@@ -15,6 +19,9 @@ use crate::state::Minor;
 
 /// With another value of one of these flags, existing tokens or Services would be invalid.
 const KEPT_FLAGS: [&str; 3] = ["service-account-issuer", "api-audiences", "service-cluster-ip-range"];
+pub const GRACE_FLAG: &str = "cluster-monitor-grace-period";
+/// An agent exits while the API is down, and the kubelet waits up to five minutes before it restarts it.
+pub const AGENT_RETURNS: Duration = Duration::from_mins(6);
 const ENCRYPTION: &str = "encryption-provider-config";
 
 /// The obstacles in the old install itself. `resumed_by` names the KarmadaInstall that has begun to move it.
@@ -83,7 +90,29 @@ pub fn in_spec(old: &OldInstall, desired: &Desired) -> Vec<String> {
         }
     }
     found.extend(encryption(old, desired).err());
+    if evicts_too_soon(&desired.workloads[&ControllerManager].settings) && desired.failover_after.is_none() {
+        found.push(format!(
+            "failover could evict the workloads of a pull member whose agent returns late; set \
+             spec.components.controllerManager.extraArgs.{GRACE_FLAG} to {}s or more",
+            AGENT_RETURNS.as_secs()
+        ));
+    }
     found
+}
+
+/// Whether Karmada could evict a pull member's workloads before its agent is back.
+pub fn evicts_too_soon(controllers: &ComponentSettings) -> bool {
+    let grace = controllers.pods.extra_args.get(GRACE_FLAG).and_then(|text| text.parse::<kube::core::Duration>().ok());
+    controllers.feature_gates.get("Failover") == Some(&true)
+        && grace.is_none_or(|grace| Duration::from(grace) < AGENT_RETURNS)
+}
+
+/// Suspending does not end a reconcile of Karmada's operator that has begun, or that keeps failing.
+pub fn in_resource(id: &Id, resource: &DynamicObject) -> Option<String> {
+    let mut conditions = resource.data["status"]["conditions"].as_array().into_iter().flatten();
+    let is_idle = conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True");
+    (!is_idle || resource.metadata.deletion_timestamp.is_some())
+        .then(|| format!("{id} is not Ready, so Karmada's operator could start the old pods again; make it Ready"))
 }
 
 /// Fails if the old install's CA or token key is not the one in `stored`.

@@ -158,7 +158,8 @@ impl OldInstall {
     /// The DNS names and IP addresses in the API server's certificate, apart from those of the loopback interface.
     pub fn api_names(&self) -> BTreeSet<String> {
         let mut names = self.read(ApiServer, "tls-cert-file").map(pki::subject_names).unwrap_or_default();
-        names.retain(|name| !pki::LOOPBACK.contains(&name.as_str()));
+        // karmadactl adds an empty name if it was given no external one.
+        names.retain(|name| !name.is_empty() && !pki::LOOPBACK.contains(&name.as_str()));
         names
     }
 

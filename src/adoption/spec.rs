@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::api::core::v1::{Affinity, Service};
+use k8s_openapi::jiff::Timestamp;
 
 use super::flags;
+use super::obstacles::{AGENT_RETURNS, GRACE_FLAG, evicts_too_soon};
 use super::old::{OldInstall, OldObjects};
 use super::program::Program;
 use super::stopping::is_api_port;
 use crate::api::*;
-use crate::desired::{Desired, Invalid, Rule};
-use crate::pki::clean_bundle;
+use crate::desired::{CA_VALIDITY, Desired, Invalid, Rule};
+use crate::pki::{Keys, clean_bundle};
 use crate::release::Component::{self, *};
-use crate::release::{Origin, Release};
+use crate::release::Release;
 use crate::render::flags as own_flags;
 use crate::state::image_version;
 
@@ -51,6 +53,10 @@ pub fn write(old: &OldInstall, objects: &OldObjects, given: Given) -> Result<(Ka
         if images.reference(component.origin(), component.program(), None) != with_registry(program.image()) {
             notes.push(format!("the image of {} is pinned, so an upgrade must change it too", component.name()));
             settings.pods.image = Some(program.image().into());
+        }
+        if *component == ControllerManager && evicts_too_soon(&settings) {
+            settings.pods.extra_args.insert(GRACE_FLAG.into(), format!("{}s", AGENT_RETURNS.as_secs()));
+            notes.push(format!("--{GRACE_FLAG} is raised, so that Failover evicts nothing while the agents restart"));
         }
         set(&mut install.spec, *component, settings);
     }
@@ -225,12 +231,14 @@ fn general_notes(old: &OldInstall, objects: &OldObjects) -> Vec<String> {
         );
     }
     let controllers = &old.programs[&ControllerManager];
-    if controllers.values("feature-gates").any(|gates| gates.split(',').any(|gate| gate.trim() == "Failover=true")) {
-        notes.push("the Failover gate is on. A pull member whose agent returns late could lose its workloads; turn it off for the move".into());
+    let keys = old.keys(CA_VALIDITY, Timestamp::now()).ok().and_then(|files| Keys::load(&files).ok());
+    if keys.is_some_and(|keys| keys.karmada.is_due(Timestamp::now())) {
+        notes.push(
+            "the CA is past two thirds of its life. The operator rotates it once you remove spec.adoptFrom".into(),
+        );
     }
     if Release::at_start_of(image_version(controllers.image())).is_none() {
-        let karmada = old.programs.iter().filter(|(component, _)| component.origin() == Origin::Karmada).count();
-        notes.push(format!("the tag of the {karmada} Karmada images shows no release. Nothing can check that it still holds the release that runs now"));
+        notes.push("the tag of the Karmada images shows no release, so nothing can check that it still holds the one that runs now".into());
     }
     notes
 }

@@ -24,7 +24,7 @@ pub const SERVERS: [Component; 5] = [ApiServer, AggregatedApiServer, Webhook, Se
 const KEEP_ON_DELETION: &str = "operator.karmada.io/disable-cascading-deletion";
 /// Karmada's operator and `karmadactl deinit` delete a Service only if it has one of these labels.
 const INSTALLER_LABELS: [(&str, &str); 2] =
-    [(MANAGED_BY_LABEL, "karmada-operator"), ("karmada.io/bootstrapping", "app-defaults")];
+    [(MANAGED_BY_LABEL, "karmada-operator"), ("karmada.io/bootstrapping", "service-defaults")];
 
 /// A merge patch for the version of the object that `seen` describes.
 pub struct Change {
@@ -48,6 +48,26 @@ impl Stopping<'_> {
             |suspend, keeps| json!({"metadata": {"labels": {KEEP_ON_DELETION: keeps}}, "spec": {"suspend": suspend}});
         let (wanted, before) = (state(&json!(true), Some("true")), state(suspend, keeps));
         (wanted != before).then(|| self.change(id, &resource.metadata, wanted, before))
+    }
+
+    /// Says why the new install must not take over the clients of this old one, which it has stopped before.
+    pub fn why_not_stopped(self) -> Option<String> {
+        let running = self.old.deployments().find(|(_, program)| program.replicas > 0);
+        let cause = match running {
+            Some((_, program)) => format!(
+                "{} of the old install runs again, and two control planes must not manage the same members",
+                program.id
+            ),
+            None if undo::adopter(&self.old.api().metadata).is_none() => {
+                "the old install was moved back by hand".into()
+            }
+            None => return None,
+        };
+        Some(format!(
+            "{cause}. The old etcd may have newer data than this install. To go on with the old install, set \
+             spec.adoptFrom.moveBack. To go on with this one, stop whatever manages the old install, and scale its \
+             Deployments to 0, or delete them if it was moved back"
+        ))
     }
 
     pub fn scale_down(self, components: &[Component]) -> Vec<Change> {

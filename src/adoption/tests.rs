@@ -64,7 +64,7 @@ fn release() -> Value {
         "--cluster-signing-cert-file=/pki/ca.crt --cluster-signing-key-file=/pki/ca.key --cluster-name=karmada";
     let spec =
         json!({"selector": {"app": "old-apiserver"}, "ports": [{"port": 443, "targetPort": 5443, "nodePort": 32443}]});
-    let labels = json!({"karmada.io/bootstrapping": "app-defaults"});
+    let labels = json!({"karmada.io/bootstrapping": "service-defaults"});
     json!({
         "api": workload("old-apiserver", "r.io/kube-apiserver:v1.35.2", &api),
         "signer": workload("old-kube-controller-manager", "r.io/kube-controller-manager:v1.35.2", signer),
@@ -143,7 +143,7 @@ fn the_spec_has_the_old_images_replicas_flags_add_ons_and_address() {
         "components": {
             "apiServer": {"replicas": 2, "extraArgs": {"service-account-issuer": "https://a.example.com"}},
             "kubeControllerManager": two, "aggregatedAPIServer": two, "webhook": two, "scheduler": two,
-            "controllerManager": {"replicas": 2, "extraArgs": {"v": "2"}, "featureGates": {"Failover": true, "PropagateDeps": false}},
+            "controllerManager": {"replicas": 2, "extraArgs": {"v": "2", "cluster-monitor-grace-period": "360s"}, "featureGates": {"Failover": true, "PropagateDeps": false}},
             "search": {"enabled": true, "replicas": 2},
         },
         "expose": {"externalAddress": "192.0.2.1:32443", "extraSANs": ["*.karmada.svc", "192.0.2.1"]},
@@ -216,6 +216,7 @@ fn a_spec_that_would_lock_out_clients_or_hide_data_is_blocked() {
         ("/spec", "tag", json!("v1.18.2"), "spec.tag leads to"),
         ("/spec/kubernetes", "tag", json!("v1.36.2"), "spec.kubernetes.tag"),
         ("/spec/components", "search", json!(null), "enable it"),
+        ("/spec/components/controllerManager/extraArgs", "cluster-monitor-grace-period", json!("5m"), "could evict"),
         ("/spec/expose", "extraSANs", json!([]), "extraSANs: *.karmada.svc"),
         ("/spec/components/apiServer/extraArgs", "service-cluster-ip-range", json!("10.0.0.0/8"), "\"10.96.0.0/12\""),
         (
@@ -253,7 +254,13 @@ fn stopping_never_touches_etcd_and_is_undone_exactly_even_after_someone_has_inte
     assert_eq!((changes(&release).len(), &release["service"]["spec"]["selector"]), (0, &json!({"name": "new"})));
     assert_eq!((&release["etcd"], &release["service"]["metadata"]["labels"]), (&self::release()["etcd"], &json!({})));
 
+    let why_not_stopped = |release: &Value| Stopping { old: &found(release), install: "main" }.why_not_stopped();
+    let mut unmarked = release.clone();
+    unmarked["api"]["metadata"]["annotations"].take();
+    assert!(why_not_stopped(&release).is_none() && why_not_stopped(&unmarked).unwrap().contains("by hand"));
+
     release["api"]["spec"]["replicas"] = json!(7);
+    assert!(why_not_stopped(&release).unwrap().contains("old-apiserver of the old install runs again"));
     release["service"]["spec"]["selector"]["app"] = json!("old-apiserver");
     assert_eq!(changes(&release).len(), 2);
     changes(&release).into_iter().for_each(|change| apply(&mut release, change));

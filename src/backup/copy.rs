@@ -17,11 +17,12 @@ pub async fn run(volume: &Path, client: &Client, endpoints: &[String]) -> Result
     set_earlier_copy_aside(volume)?;
     let mut result = Err(anyhow!("the old API server names no etcd"));
     for url in endpoints.iter().cycle().take(endpoints.len() * ATTEMPTS_PER_ENDPOINT) {
-        result = save(client, url, volume::begin(volume)?)
+        result = save(client, url, volume::create_snapshot(volume)?)
             .await
             .map_err(|error| error.context(format!("cannot copy from {url}")));
         if result.is_ok() {
-            break;
+            // Until now, the test copy was the only other copy of an etcd that may have no volume.
+            return volume::clear_staging(volume);
         }
     }
     result
@@ -52,6 +53,14 @@ async fn save(client: &Client, url: &str, file: File) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::desired::job::STAGING;
+
+    #[tokio::test]
+    async fn the_test_copy_is_kept_if_the_old_etcd_cannot_be_read() {
+        let (volume, (client, url)) = (tempfile::TempDir::new().unwrap(), crate::etcd::mock(axum::Router::new()).await);
+        fs::create_dir(volume.path().join(STAGING)).unwrap();
+        assert!(run(volume.path(), &client, &[url]).await.is_err() && volume.path().join(STAGING).exists());
+    }
 
     #[test]
     fn an_earlier_copy_is_kept_under_another_name_and_other_data_is_left_alone() {

@@ -186,7 +186,8 @@ fn fetch(volume: &Path, owner: &str, backup: impl Read, keys: &Keyring) -> Resul
         !volume::has_data(volume) || volume::restored_by(volume).is_some_and(|uid| uid == owner),
         volume::FOREIGN_DATA
     );
-    let mut snapshot = BufWriter::new(volume::begin(volume)?);
+    volume::clear_staging(volume)?;
+    let mut snapshot = BufWriter::new(volume::create_snapshot(volume)?);
     archive::read(backup, keys, Some(&mut snapshot))?;
     Ok(snapshot.into_inner()?.sync_all()?)
 }

@@ -19,12 +19,16 @@ pub fn restored_by(volume: &Path) -> Option<String> {
     fs::read_to_string(volume.join(RESTORED_BY)).ok()
 }
 
-/// Removes what an unfinished run has left, and returns the file for the snapshot.
-pub fn begin(volume: &Path) -> Result<File> {
+pub fn create_snapshot(volume: &Path) -> Result<File> {
+    Ok(File::create(volume.join(SNAPSHOT))?)
+}
+
+/// etcdutl refuses a folder that an earlier run has left.
+pub fn clear_staging(volume: &Path) -> Result<()> {
     if volume.join(STAGING).exists() {
         fs::remove_dir_all(volume.join(STAGING))?;
     }
-    Ok(File::create(volume.join(SNAPSHOT))?)
+    Ok(())
 }
 
 /// Moves the restored data into place. If an earlier run has done that already, its data is kept.

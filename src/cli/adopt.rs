@@ -60,6 +60,15 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let node_addresses = &node_addresses(&host).await;
     let given = Given { name: &arguments.name, version: arguments.karmada_version, image, node_addresses };
     let mut blockers = obstacles::in_old(&old, None, Timestamp::now());
+    match old_install::resource(&host, &namespace, &names).await? {
+        Some((id, resource)) => blockers.extend(obstacles::in_resource(&id, &resource)),
+        None if names.resource(&namespace).is_some() => {
+            print_stderr(
+                "note: this cluster lacks the Karmada resource. If it is in another cluster, set its spec.suspend yourself",
+            );
+        }
+        None => {}
+    }
     match spec::write(&old, &objects, given) {
         Ok((install, notes)) => {
             notes.iter().for_each(|note| print_stderr(&format!("note: {note}")));

@@ -2,9 +2,11 @@
 
 use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
+use kube::core::DynamicObject;
 
 use crate::adoption::{OldInstall, OldObjects};
 use crate::cluster::{Cluster, Error};
+use crate::desired::OldNames;
 use crate::object::{Id, Kind};
 use crate::pki::{SecretData, files};
 
@@ -28,4 +30,13 @@ pub async fn with_files(host: &Cluster, mut old: OldInstall) -> Result<OldInstal
     };
     old.mounted = try_join_all(old.mounted_objects().into_iter().map(read)).await?.into_iter().collect();
     Ok(old)
+}
+
+/// Returns `None` if Karmada's operator has no resource for this install, or is not installed.
+pub async fn resource(host: &Cluster, namespace: &str, names: &OldNames) -> Result<Option<(Id, DynamicObject)>, Error> {
+    let Some(id) = names.resource(namespace) else { return Ok(None) };
+    match host.get(&id).await {
+        Err(error) if error.has_code(404) => Ok(None),
+        read => Ok(read?.map(|resource| (id, resource))),
+    }
 }

@@ -38,6 +38,10 @@ pub fn begin(
     let handled = &keys.state.rotation.request;
     let latest = desired.rotation_request().or(handled.clone());
     let request = RotationRequest { user_ca, is_requested: latest != *handled, validity: desired.ca_validity };
+    // A rotation ends every old kubeconfig and the way back, so the user must first finish the adoption.
+    if desired.adoption.is_some() && !request.is_requested && !rotation::has_expired_ca(&keys.keys, observed.now) {
+        return Ok(Decision::new(DONE));
+    }
     let mut steps = Vec::from_iter(rotation::begin(&keys.files, &request, observed.now)?);
     let request = if steps.is_empty() { handled.clone() } else { latest };
     let files = steps.first().unwrap_or(&keys.files);
@@ -156,6 +160,23 @@ mod tests {
             assert_eq!(decision.keys.as_ref().map(rotation::phase), phase, "{validity} {handled:?} {requested:?}");
             let stored = decision.state.map(|state| state.rotation.request);
             assert_eq!(stored, phase.map(|_| requested.map(Into::into)));
+        }
+    }
+
+    #[test]
+    fn an_adopted_ca_is_rotated_only_on_request_or_once_it_has_expired() {
+        for (validity, requested, begins) in [(1200, None, false), (1200, Some("1"), true), (900, None, true)] {
+            let spec = json!({"registry": "r.io", "adoptFrom": {"installer": "Karmadactl"}, "certificates": {"rotate": requested}});
+            assert_eq!(begin(&desired(spec), &keys(validity), None, &observed()).unwrap().keys.is_some(), begins);
+        }
+    }
+
+    #[test]
+    fn a_rotation_waits_for_a_pull_cluster_that_no_member_manages() {
+        for (mode, member, waits) in [("Pull", None, true), ("Pull", Some("edge"), false), ("Push", None, false)] {
+            let annotations = member.map(|name| json!({crate::api::MEMBER_LABEL: name}));
+            let cluster = json!({"metadata": {"name": "edge", "annotations": annotations}, "spec": {"syncMode": mode}});
+            assert_eq!(wait_for_unmanaged_agents(&[serde_json::from_value(cluster).unwrap()]) != DONE, waits);
         }
     }
 

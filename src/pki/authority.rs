@@ -91,7 +91,7 @@ impl Authority {
         Ok(Self { bundle: certificate.clone(), certificate, chain, life, issuer, der })
     }
 
-    pub(super) fn is_due(&self, now: Timestamp) -> bool {
+    pub fn is_due(&self, now: Timestamp) -> bool {
         let issued = self.life.start + BACKDATE;
         now.as_second() >= issued + (self.life.end - issued) * 2 / 3
     }

@@ -13,6 +13,7 @@ use crate::controller::context::Context;
 use crate::decide;
 use crate::desired::{Desired, Target};
 use crate::progress::{DONE, Error, Outcome, done, first_cause};
+use crate::release::Component::ApiServer;
 use crate::status::Report;
 
 /// Reconciles the resource's spec. While that is refused, this reconciles the last accepted spec instead. So an invalid
@@ -71,6 +72,11 @@ async fn pipeline(
         };
         done!(adoption::run(inputs, target, keys).await);
         done!(restore::fill_volume(inputs, target, keys).await);
+        // A running install is still repaired, but none starts beside the old install that it has once stopped.
+        let watched = adoption::keep_watch(inputs, keys).await;
+        if !adoption::has_workload(inputs, ApiServer) {
+            done!(watched.clone());
+        }
 
         // Render and apply: first on the host, then inside Karmada.
         let objects = render::on_host(inputs, target, keys, &validated)?;
@@ -78,7 +84,7 @@ async fn pipeline(
 
         // Take the next step with etcd, backups, an upgrade, the keys and failover. Each observes, decides and applies.
         let operated = operate::run(inputs, target, keys, &validated.user_files, applied, cache, report).await;
-        first_cause([adoption::keep_watch(inputs).await, operated, annotated, validated.user_files.problem().and(DONE)])
+        first_cause([watched, operated, annotated, validated.user_files.problem().and(DONE)])
     }
     .await;
     probes::explain(inputs, &mut report.health).await;

@@ -9,7 +9,7 @@ use super::encryption::only_key;
 use super::{create_pull_secret, old_install, ready};
 use crate::PROGRAM;
 use crate::kubectl::{Kubectl, eventually};
-use crate::site::Site;
+use crate::site::{self, Site};
 use crate::writer::Writer;
 
 /// Returns the exit code of `adopt`, the manifest that it prints, and its notes.
@@ -70,7 +70,14 @@ fn an_old_install_is_stopped_only_when_it_can_move_and_the_way_back_restores_it(
     site.run("scale deployment/old-scheduler --replicas 1");
     site.run("annotate kmi/demo look=now");
     site.expect("demo", "Stalled", "OldInstallRunning", "Deployment old-scheduler");
+    // The keys and the data outlive the resource. With them, a new resource must not start beside the old install.
+    let manifest = site::manifest("demo", site.get("kmi/demo")["spec"].take());
+    site.run("delete kmi/demo --cascade foreground");
+    site.apply(&manifest);
+    site.expect("demo", "Stalled", "OldInstallRunning", "Deployment old-scheduler");
+    assert!(site.get("statefulset/demo-etcd").is_null());
     site.run("scale deployment/old-scheduler --replicas 0");
+    ready(&site, "demo");
     check_closed_way_back(&site);
 
     karmada.run("create configmap later");

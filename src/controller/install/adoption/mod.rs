@@ -8,7 +8,6 @@ mod survey;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::core::DynamicObject;
 
 use super::inputs::Inputs;
 use super::{execute, restore};
@@ -19,11 +18,11 @@ use crate::cluster::{self, Cluster};
 use crate::controller::old_install;
 use crate::decide::jobs::Purpose;
 use crate::decide::{Action, Decision};
-use crate::desired::{DesiredAdoption, OldNames, Target};
-use crate::object::{Id, Kind};
+use crate::desired::{DesiredAdoption, Target};
+use crate::object::{Id, Kind, created};
 use crate::pki::SecretData;
 use crate::progress::{DONE, Error, Outcome, done, waiting};
-use crate::release::Component::{self, ApiServer};
+use crate::release::Component::{self, ApiServer, Etcd};
 use crate::render::adoption::{OldEtcd, copy_pod};
 use crate::state::{AdoptionStep, KeysSecret, Minor, State};
 use survey::{Survey, blocked};
@@ -48,6 +47,12 @@ pub async fn inspect(inputs: &Inputs<'_>, wanted: &DesiredAdoption) -> Result<(S
 /// The outcome is done once this install has the data.
 pub async fn run(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSecret) -> Outcome {
     let Some(wanted) = inputs.desired.adoption.as_ref().filter(|_| keys.state.is_restoring()) else { return DONE };
+    if has_workload(inputs, Etcd) {
+        let keys = inputs.desired.names.keys_secret();
+        return Err(blocked(format!(
+            "etcd has already run, but {keys} says that the move has not finished; restore its newest copy"
+        )));
+    }
     let Survey { objects, old } = &survey::checked(inputs, wanted, Some(keys)).await?;
     let (host, pods) = (&inputs.context.host, restore::prepare_volume(inputs, target).await?);
     let etcd = OldEtcd { endpoints: old.etcd_endpoints(), client: old.etcd_client_sources().map_err(blocked)? };
@@ -61,7 +66,7 @@ pub async fn run(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSecret) ->
     }
 
     let stopping = Stopping { old, install: &inputs.id.name };
-    if let Some((id, resource)) = read_resource(inputs, &old.names).await? {
+    if let Some((id, resource)) = old_install::resource(host, inputs.id.namespace(), &old.names).await? {
         change(host, stopping.suspend(id, &resource)).await?;
     }
     done!(stop(inputs, stopping, objects, &CONTROLLERS, STOPPING_CONTROLLERS).await);
@@ -72,22 +77,31 @@ pub async fn run(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSecret) ->
 }
 
 /// After the move, reports an old install that runs again, and repairs the selectors of its Services.
-pub async fn keep_watch(inputs: &Inputs<'_>) -> Outcome {
-    let Some(wanted) = &inputs.desired.adoption else { return DONE };
+pub async fn keep_watch(inputs: &Inputs<'_>, keys: &KeysSecret) -> Outcome {
+    let Some((from, moved_at)) = keys.state.adoption.as_ref().and_then(|one| Some((&one.from, one.moved_at()?))) else {
+        return DONE;
+    };
+    // Without the field, this check is worth its requests only before this install starts again.
+    if inputs.desired.adoption.is_none() && has_workload(inputs, ApiServer) {
+        return DONE;
+    }
     let objects = old_install::objects(&inputs.context.host, inputs.id.namespace()).await?;
     // The user is removing the old install, or has done so.
-    let Ok(old) = &objects.find(&wanted.from) else { return DONE };
-    if let Some((_, program)) = old.deployments().find(|(_, program)| program.replicas > 0) {
-        let message = format!(
-            "{} of the old install runs again, so two control planes may manage the same members; stop whatever has \
-             started it and scale it to 0, or set spec.adoptFrom.moveBack",
-            program.id
-        );
+    let Some(old) = &objects.find(from).ok().filter(|old| created(&old.api().metadata) <= moved_at) else {
+        return DONE;
+    };
+    let stopping = Stopping { old, install: &inputs.id.name };
+    if let Some(message) = stopping.why_not_stopped() {
         return Err(Error::stalled(Reason::OldInstallRunning, message));
     }
-    let selector = inputs.host().labels(ApiServer.name());
-    change(&inputs.context.host, Stopping { old, install: &inputs.id.name }.redirect(&selector)).await?;
+    change(&inputs.context.host, stopping.redirect(&inputs.host().labels(ApiServer.name()))).await?;
     DONE
+}
+
+/// A workload of a deleted install of the same name does not count.
+pub fn has_workload(inputs: &Inputs, component: Component) -> bool {
+    let workload = inputs.observed.children.get(&inputs.desired.names.workload(component));
+    workload.is_some_and(|child| child.owner == inputs.observed.metadata.uid)
 }
 
 /// The outcome is done once no pod of these components is left.
@@ -122,15 +136,6 @@ async fn change(host: &Cluster, changes: impl IntoIterator<Item = Change>) -> Re
         tracing::info!(object = %id, "changed an object of the old install");
     }
     Ok(())
-}
-
-/// Returns `None` if Karmada's operator has no resource for this install, or is not installed.
-async fn read_resource(inputs: &Inputs<'_>, from: &OldNames) -> Result<Option<(Id, DynamicObject)>, cluster::Error> {
-    let Some(id) = from.resource(inputs.id.namespace()) else { return Ok(None) };
-    match inputs.context.host.get(&id).await {
-        Err(error) if error.has_code(404) => Ok(None),
-        read => Ok(read?.map(|resource| (id, resource))),
-    }
 }
 
 async fn advance(inputs: &Inputs<'_>, keys: &mut KeysSecret, step: AdoptionStep, message: String) -> Outcome {

@@ -8,9 +8,10 @@ use kube::core::params::ListParams;
 use super::super::cache::ResourceCache;
 use super::super::inputs::Inputs;
 use super::super::restore;
-use super::{advance, read_resource, survey};
+use super::{advance, survey};
 use crate::adoption::{obstacles, undo};
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT, Reason};
+use crate::controller::old_install;
 use crate::desired::OldNames;
 use crate::object::{Id, Kind};
 use crate::progress::{DONE, Error, Outcome, done, waiting};
@@ -51,7 +52,7 @@ pub async fn run(inputs: &Inputs<'_>, from: &OldNames, cache: &mut ResourceCache
             undo_change(inputs, &kind.id(&live), &live).await?;
         }
     }
-    if let Some((id, resource)) = read_resource(inputs, from).await? {
+    if let Some((id, resource)) = old_install::resource(host, namespace, from).await? {
         undo_change(inputs, &id, &resource.metadata).await?;
     }
     let message = format!(

@@ -36,6 +36,8 @@ pub async fn checked(
 ) -> Result<Survey, Error> {
     let (survey, now) = (read(inputs, &wanted.from).await?, inputs.observed.now);
     let mut found = obstacles::in_old(&survey.old, keys.map(|_| inputs.id.name.as_str()), now);
+    let resource = old_install::resource(&inputs.context.host, inputs.id.namespace(), &wanted.from).await?;
+    found.extend(resource.and_then(|(id, resource)| obstacles::in_resource(&id, &resource)));
     if found.is_empty() {
         found = obstacles::in_spec(&survey.old, &inputs.desired);
         found.extend(keys.and_then(|keys| obstacles::ensure_same_keys(&survey.old, &keys.keys, now).err()));
