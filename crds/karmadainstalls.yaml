@@ -9360,6 +9360,12 @@ spec:
             description: The state that the operator last observed.
             nullable: true
             properties:
+              applied:
+                description: >-
+                  Digests of the objects that the operator has applied for this resource. They
+                  only save writes after a restart.
+                nullable: true
+                type: string
               certificates:
                 description: When the certificates expire.
                 nullable: true

@@ -130,6 +130,11 @@ spec:
         displayName: Install Ref
         path: installRef
       statusDescriptors:
+      - description: >-
+          Digests of the objects that the operator has applied for this resource. They
+          only save writes after a restart.
+        displayName: Applied
+        path: applied
       - description: Size of the file in bytes.
         displayName: Bytes
         path: bytes
@@ -269,6 +274,11 @@ spec:
         displayName: Version
         path: version
       statusDescriptors:
+      - description: >-
+          Digests of the objects that the operator has applied for this resource. They
+          only save writes after a restart.
+        displayName: Applied
+        path: applied
       - description: When the certificates expire.
         displayName: Certificates
         path: certificates
@@ -393,6 +403,11 @@ spec:
         displayName: Agent Certificate Expiry
         path: agentCertificateExpiry
       - description: >-
+          Digests of the objects that the operator has applied for this resource. They
+          only save writes after a restart.
+        displayName: Applied
+        path: applied
+      - description: >-
           The UID of the cluster's `kube-system` namespace. Karmada identifies the
           cluster by it.
         displayName: Cluster ID
@@ -458,6 +473,11 @@ spec:
         path: template
       statusDescriptors:
       - description: >-
+          Digests of the objects that the operator has applied for this resource. They
+          only save writes after a restart.
+        displayName: Applied
+        path: applied
+      - description: >-
           The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
           that are specific to this kind.
         displayName: Conditions
@@ -514,6 +534,11 @@ spec:
         displayName: Resources
         path: resources
       statusDescriptors:
+      - description: >-
+          Digests of the objects that the operator has applied for this resource. They
+          only save writes after a restart.
+        displayName: Applied
+        path: applied
       - description: >-
           The kstatus conditions `Ready`, `Reconciling` and `Stalled`, and the conditions
           that are specific to this kind.

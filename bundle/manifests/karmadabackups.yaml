@@ -69,6 +69,12 @@ spec:
             description: The state that the operator last observed.
             nullable: true
             properties:
+              applied:
+                description: >-
+                  Digests of the objects that the operator has applied for this resource. They
+                  only save writes after a restart.
+                nullable: true
+                type: string
               bytes:
                 description: Size of the file in bytes.
                 format: int64

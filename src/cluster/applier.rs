@@ -1,6 +1,7 @@
 //! Applies rendered objects, and writes only when an object is missing, has changed or has drifted.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use futures::{FutureExt, StreamExt, stream};
@@ -10,6 +11,7 @@ use serde_json::json;
 
 use super::client::{Cluster, Error};
 use super::deferred;
+use super::receipts::{Place, Receipts};
 use crate::object::{Digest, Id, Kind, Object, View};
 use crate::ownership::{self, Owner, drift_hash};
 
@@ -26,8 +28,10 @@ pub fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Parallel
 pub struct Applier {
     pub cluster: Cluster,
     pub owner: Owner,
-    /// This cache only avoids writes. After a restart, each object is applied once more, which changes nothing.
+    /// This cache only avoids requests. After a restart, the receipts fill it again.
     applied: Mutex<BTreeMap<Id, Applied>>,
+    receipts: Arc<Receipts>,
+    place: Place,
     repaired: Mutex<Vec<Id>>,
 }
 
@@ -38,8 +42,15 @@ struct Applied {
 }
 
 impl Applier {
-    pub fn new(cluster: Cluster, owner: Owner) -> Self {
-        Self { cluster, owner, applied: Mutex::default(), repaired: Mutex::default() }
+    pub fn new(cluster: Cluster, owner: Owner, place: Place, receipts: &Arc<Receipts>) -> Self {
+        Self {
+            cluster,
+            owner,
+            place,
+            receipts: receipts.clone(),
+            applied: Mutex::default(),
+            repaired: Mutex::default(),
+        }
     }
 
     /// Returns the objects whose drift was repaired since the last call.
@@ -69,7 +80,12 @@ impl Applier {
         if live.as_ref().is_some_and(|live| is_applied(drift_hash(live)) || self.owner.yields(live)) {
             return Ok(());
         }
+        if let Some(live) = live.as_ref().filter(|live| self.receipts.confirm(self.place, id, content, live)) {
+            self.applied.lock().insert(id.clone(), Applied { content, drift_hash: drift_hash(live) });
+            return Ok(());
+        }
         let written = self.write(object, live).await?;
+        self.receipts.add(self.place, id, content, &written);
         let before = self.applied.lock().insert(id.clone(), Applied { content, drift_hash: drift_hash(&written) });
         if before.is_some_and(|before| before.content == content) {
             self.repaired.lock().push(id.clone());
@@ -115,6 +131,7 @@ impl Applier {
             self.cluster.delete(id, live).await?;
         }
         self.applied.lock().remove(id);
+        self.receipts.remove(self.place, id);
         Ok(live.is_some())
     }
 

@@ -73,6 +73,14 @@ impl<G: Clone + Eq + Hash, S> Cache<G, S> {
         kinds.iter().all(|kind| contents.listed.contains(kind))
     }
 
+    /// Whether the event deletes a cached object, or changes more than its status. Call this before `record`.
+    pub fn is_edit(&self, kind: &Kind, event: &Event<DynamicObject>) -> bool {
+        let (Event::Apply(object) | Event::Delete(object)) = event else { return false };
+        let (contents, id) = (self.contents.lock(), kind.id(&object.metadata));
+        let seen = contents.group_of.get(&id).and_then(|group| contents.groups.get(group)?.get(&id));
+        seen.is_some_and(|seen| matches!(event, Event::Delete(_)) || seen.drift_hash != drift_hash(&object.metadata))
+    }
+
     /// Applies a watch event to the cache, and returns the groups that it affected.
     pub fn record(&self, kind: &Kind, event: Event<DynamicObject>) -> Vec<G> {
         let id = |object: &DynamicObject| kind.id(&object.metadata);

@@ -7,6 +7,7 @@ mod deferred;
 mod discovery;
 pub mod lease;
 mod limited;
+mod receipts;
 mod transport;
 
 pub use applier::{Applier, in_parallel};
@@ -15,3 +16,4 @@ pub use cache::{Cache, watch_metadata, watch_objects};
 pub use client::tests::mock;
 pub use client::{Cluster, Error};
 pub use discovery::Kinds;
+pub use receipts::{Place, Receipts};

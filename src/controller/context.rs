@@ -17,6 +17,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::files::FileCache;
+use super::lanes::Lanes;
 use super::plane::ControlPlane;
 use super::upgradeable::Changing;
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, MEMBER_LABEL, PRODUCT, Reason, Summary};
@@ -65,6 +66,7 @@ pub struct Context {
     pub namespace: Option<String>,
     /// The operator's objects on the host, grouped by the install or the member that they belong to.
     pub children: Cache<Id, Child>,
+    pub lanes: Lanes,
     children_listed: watch::Sender<bool>,
     planes: Mutex<HashMap<Id, Arc<ControlPlane>>>,
     karmada_apis: Mutex<HashMap<Id, Cluster>>,
@@ -106,6 +108,8 @@ impl Shared {
             ChangingEtcd,
             BackingUp,
             Restoring,
+            Adopting,
+            MovingBack,
             Syncing,
         ];
         for condition in
@@ -176,6 +180,7 @@ impl Context {
             shared,
             namespace,
             children: Cache::new(summarize),
+            lanes: Lanes::default(),
             children_listed: watch::Sender::new(false),
             planes: Mutex::default(),
             karmada_apis: Mutex::default(),
@@ -288,7 +293,13 @@ impl Context {
             {
                 self.notify(&kind, &child.metadata);
             }
-            self.children.record(&kind, event).into_iter().for_each(|parent| self.wake(parent));
+            let is_edit = self.children.is_edit(&kind, &event);
+            for parent in self.children.record(&kind, event) {
+                if is_edit {
+                    self.lanes.note_change(&parent);
+                }
+                self.wake(parent);
+            }
             self.children_listed.send_replace(self.children.has_listed(&CHILDREN));
         });
         // Users' objects carry no label of ours, so the operator watches the metadata of all of them, and caches none.

@@ -6,6 +6,7 @@ mod context;
 mod error;
 mod files;
 mod install;
+mod lanes;
 mod loads;
 mod location;
 mod member;

@@ -16,7 +16,7 @@ use super::conflicts::{Conflicts, Ending};
 use super::context::Context;
 use super::runtime::Controller;
 use crate::api::{Reason, Summary};
-use crate::cluster::{self, Cluster};
+use crate::cluster::{self, Cluster, Receipts};
 use crate::memory::is_small_spec;
 use crate::object::{Id, Kind, to_json};
 use crate::progress::{NotReady, Outcome};
@@ -46,6 +46,11 @@ pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync
 
     fn summary(status: &mut Self::Status) -> &mut Summary;
 
+    /// Returns `None` for a kind that applies no objects.
+    fn receipts(_: &Self::ResourceCache) -> Option<&Receipts> {
+        None
+    }
+
     /// If this writes the resource's own metadata, it must update `self`: the status write needs the new version.
     fn reconcile(
         &mut self,
@@ -58,7 +63,7 @@ pub trait Reconcile: Resource<DynamicType = ()> + DeserializeOwned + Send + Sync
 impl<R: Reconcile> Controller for R {
     const KIND: Kind = R::KIND;
     // A reconcile may wait long for a cluster that does not answer. With a limit, it would block other resources.
-    const PARALLEL: u16 = 0;
+    const IS_LIMITED: bool = false;
     type ResourceCache = R::ResourceCache;
 
     fn new_cache(_: &Context, _: &Id) -> R::ResourceCache {
@@ -75,6 +80,7 @@ impl<R: Reconcile> Controller for R {
         let mut before: R::Status = parse_status(&live);
         let (mut metadata, now) = (live.metadata.clone(), Timestamp::now());
         let conditions = Conditions::after(R::summary(&mut before), metadata.generation, now);
+        R::receipts(cache).inspect(|receipts| receipts.load(R::summary(&mut before).applied.as_deref()));
         let mut builder = StatusBuilder { id, status: before.clone(), conditions, now };
         let outcome = match parse::<R>(&live) {
             Ok(mut resource) => {
@@ -96,7 +102,9 @@ impl<R: Reconcile> Controller for R {
                 requeue_after = after;
             }
         }
-        let summary = conditions.finish();
+        let mut summary = conditions.finish();
+        summary.applied =
+            R::receipts(cache).and_then(|receipts| receipts.text(summary.true_condition("Ready").is_some()));
         *R::summary(&mut status) = summary.clone();
         if status != before {
             context.host.replace_status(id, &metadata, &status).await?;

@@ -23,8 +23,8 @@ impl<F: Future<Output = ()> + Clone + Send + Sync + 'static> Stop for F {}
 
 pub trait Controller: 'static {
     const KIND: Kind;
-    /// The number of reconciles that may run at once. 0 means no limit.
-    const PARALLEL: u16;
+    /// Whether the reconciles wait for a place in [`Context::lanes`].
+    const IS_LIMITED: bool;
     /// What the controller keeps between the reconciles of one resource. It only saves work, so it is safe to lose.
     type ResourceCache: Send;
 
@@ -51,7 +51,18 @@ pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl St
     // The store keeps every resource, and these two fields can be large.
     let slim =
         |resource: &mut DynamicObject| (resource.metadata.managed_fields, resource.metadata.annotations) = (None, None);
-    let events = events.map(move |event| Ok(event.modify(slim)));
+    let events = events.map({
+        let (context, reader) = (context.clone(), reader.clone());
+        move |event| {
+            if let Event::Apply(resource) = &event
+                && let id = C::KIND.id(&resource.metadata)
+                && reader.get(&key(&id)).is_none_or(|before| before.metadata.generation != resource.metadata.generation)
+            {
+                context.lanes.note_change(&id);
+            }
+            Ok(event.modify(slim))
+        }
+    });
     let changed = reflector(writer, events).flat_map({
         let (context, reader, caches) = (context.clone(), reader.clone(), caches.clone());
         move |event| {
@@ -72,16 +83,34 @@ pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl St
         }
     });
     controller::Controller::for_stream_with(changed, reader, C::KIND.resource())
-        .with_config(Config::default().concurrency(C::PARALLEL).debounce(Duration::from_millis(20)))
+        .with_config(Config::default().debounce(Duration::from_millis(20)))
         .reconcile_on(context.woken(C::KIND).map(move |id| key(&id)))
-        .graceful_shutdown_on(stop)
+        .graceful_shutdown_on(stop.clone())
         .run(
-            move |resource, context| reconcile::<C>(C::KIND.id(&resource.metadata), context, caches.clone()),
+            move |resource, context| {
+                take_turn::<C>(C::KIND.id(&resource.metadata), context, caches.clone(), stop.clone())
+            },
             |_, never, _| match *never {},
             context.clone(),
         )
         .for_each(|_| async {})
         .await;
+}
+
+/// kube counts a reconcile that waits here as running, so a shutdown must end the wait.
+async fn take_turn<C: Controller>(
+    id: Id,
+    context: Arc<Context>,
+    caches: ResourceCaches<C::ResourceCache>,
+    stop: impl Stop,
+) -> Result<Action, Infallible> {
+    let _place = tokio::select! {
+        place = context.lanes.enter(&id), if C::IS_LIMITED => place,
+        () = async {}, if !C::IS_LIMITED => None,
+        () = stop => return Ok(Action::await_change()),
+    };
+    // The future of a reconcile is large, so it is created only now.
+    Box::pin(reconcile::<C>(id, context.clone(), caches)).await
 }
 
 async fn reconcile<C: Controller>(

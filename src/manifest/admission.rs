@@ -1,6 +1,8 @@
 //! Validates a resource offline against its CRD, as the API server would.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
     JSON, JSONSchemaProps as Schema, JSONSchemaPropsOrArray as Items, JSONSchemaPropsOrBool as MapValues,
@@ -16,17 +18,27 @@ use crate::object::Kind;
 /// A field's path, and what is wrong there.
 pub type FieldError = (String, String);
 
+struct Rules {
+    schema: Schema,
+    compiled: kube_cel::CompiledSchema,
+}
+
+thread_local! {
+    static RULES: RefCell<BTreeMap<Kind, Rc<Rules>>> = RefCell::default();
+    static VALIDATOR: kube_cel::Validator = kube_cel::Validator::new();
+}
+
 /// Validates and parses the resource. It gets `namespace` if it names none.
 pub fn admit<R>(kind: &Kind, mut resource: Value, namespace: &str) -> Result<R, Vec<FieldError>>
 where
     R: Resource + DeserializeOwned,
 {
     resource.as_object_mut().map(|fields| fields.remove("status"));
-    let (schema, mut errors) = (schema_of(kind), Vec::new());
-    check(&schema, &resource, "", &mut errors);
+    let (Rules { schema, compiled }, mut errors) = (&*rules_of(kind), Vec::new());
+    check(schema, &resource, "", &mut errors);
     // Like the API server, run the CEL rules only on an object that matches the schema.
     if errors.is_empty()
-        && let Err(failed_rules) = kube_cel::Validator::new().validate(&json!(schema), &resource, None)
+        && let Err(failed_rules) = VALIDATOR.with(|validator| validator.validate_compiled(compiled, &resource, None))
     {
         errors.extend(failed_rules.into_vec().into_iter().map(|error| (error.field_path, error.message)));
         // Keep only the first failed rule of a field. It is the most useful one, as in the API server's answer.
@@ -42,6 +54,15 @@ where
         serde_json::from_value::<R>(resource).map_err(|error| vec![("metadata".into(), error.to_string())])?;
     parsed.meta_mut().namespace.get_or_insert_with(|| namespace.into());
     Ok(parsed)
+}
+
+/// Building the schema and compiling its rules takes far longer than checking a resource, so it is done once for each kind.
+fn rules_of(kind: &Kind) -> Rc<Rules> {
+    let build = || {
+        let schema = schema_of(kind);
+        Rc::new(Rules { compiled: kube_cel::compile_schema(&json!(schema)), schema })
+    };
+    RULES.with_borrow_mut(|known| known.entry(kind.clone()).or_insert_with(build).clone())
 }
 
 /// Returns the CRD's schema, with the fields that the API server validates even though the CRD does not describe them.

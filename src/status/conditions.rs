@@ -19,7 +19,7 @@ impl Conditions {
     pub fn after(previous: &Summary, generation: Option<i64>, now: Timestamp) -> Self {
         Self {
             previous: previous.clone(),
-            next: Summary { observed_generation: generation, conditions: Vec::new() },
+            next: Summary { observed_generation: generation, ..Summary::default() },
             now,
         }
     }

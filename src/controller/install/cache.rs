@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::session::Session;
 use super::{encryption, etcd};
-use crate::cluster::{Applier, Cluster};
+use crate::cluster::{Applier, Cluster, Place, Receipts};
 use crate::controller::loads::Loads;
 use crate::controller::plane::Locks;
 use crate::decide::images::Failures;
@@ -15,6 +15,7 @@ use crate::release::crds::Crd;
 
 pub struct ResourceCache {
     pub applier: Applier,
+    pub receipts: Arc<Receipts>,
     /// The spec whose objects the API server has accepted in a dry run.
     pub dry_run_passed: Option<SpecVersion>,
     pub image_failures: Failures,
@@ -31,8 +32,10 @@ pub struct ResourceCache {
 
 impl ResourceCache {
     pub fn new(host: &Cluster, install: &Id) -> Self {
+        let receipts = Arc::default();
         Self {
-            applier: Applier::new(host.clone(), Owner::Install(install.name.clone())),
+            applier: Applier::new(host.clone(), Owner::Install(install.name.clone()), Place::Host, &receipts),
+            receipts,
             dry_run_passed: None,
             image_failures: Failures::new(),
             crds: Loads::default(),

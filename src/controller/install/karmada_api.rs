@@ -39,7 +39,8 @@ pub async fn apply(
 ) -> Outcome {
     // The CRDs load while the API server starts, so that a bad source shows early and a good one is ready in time.
     let crds = crds(inputs, &mut cache.crds).await;
-    let Some(session) = done!(Session::get(&mut cache.session, inputs, &keys.keys, health).await) else {
+    let Some(session) = done!(Session::get(&mut cache.session, &cache.receipts, inputs, &keys.keys, health).await)
+    else {
         return crds.and(DONE);
     };
     let (Inputs { desired, observed, .. }, applier) = (inputs, &session.applier);
@@ -139,7 +140,7 @@ pub async fn report_suspended(inputs: &Inputs<'_>, cache: &mut ResourceCache, re
     report.describe(desired, observed.children.health(desired, |_| true));
     let (Some(keys), _) = validate::load_keys(desired, observed)? else { return DONE };
     let probed = async {
-        match done!(Session::get(&mut cache.session, inputs, &keys.keys, &report.health).await) {
+        match done!(Session::get(&mut cache.session, &cache.receipts, inputs, &keys.keys, &report.health).await) {
             Some(session) => session.probe(&report.health, &mut KarmadaApi::default()).await,
             None => DONE,
         }

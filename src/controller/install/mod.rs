@@ -45,7 +45,7 @@ pub struct Installs;
 
 impl Controller for Installs {
     const KIND: Kind = Kind::Install;
-    const PARALLEL: u16 = 32;
+    const IS_LIMITED: bool = true;
     type ResourceCache = ResourceCache;
 
     fn new_cache(context: &Context, id: &Id) -> ResourceCache {
@@ -60,13 +60,14 @@ impl Controller for Installs {
     ) -> Result<Action, cluster::Error> {
         let Some(live) = context.host.get::<DynamicObject>(id).await? else { return Ok(Action::await_change()) };
         let mut report = Report::default();
+        cache.receipts.load(live.data["status"]["applied"].as_str());
         let mut install: KarmadaInstall = match parse(&live) {
             Ok(install) => install,
             Err(not_ready) => {
                 let status = parse_status(&live);
                 let install = KarmadaInstall { metadata: live.metadata, spec: KarmadaInstallSpec::default(), status };
                 report.not_ready = Some(not_ready);
-                return status::write(context, id, &install, &report).await;
+                return status::write(context, id, &install, &report, &cache.receipts).await;
             }
         };
         let outcome = if install.metadata.deletion_timestamp.is_some() {
@@ -94,6 +95,6 @@ impl Controller for Installs {
         if report.not_ready.as_ref().is_some_and(|not_ready| not_ready.reason == Reason::DataLost) {
             context.publish(id, None);
         }
-        status::write(context, id, &install, &report).await
+        status::write(context, id, &install, &report, &cache.receipts).await
     }
 }

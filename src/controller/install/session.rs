@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use super::inputs::Inputs;
 use crate::api::{MANAGED_BY_LABEL, PRODUCT, Reason};
-use crate::cluster::{Applier, Cache, Cluster, watch_metadata};
+use crate::cluster::{Applier, Cache, Cluster, Place, Receipts, watch_metadata};
 use crate::decide::workloads::KarmadaApi;
 use crate::desired::SYSTEM_NAMESPACE;
 use crate::object::Kind;
@@ -48,6 +48,7 @@ impl Session {
     /// Returns a session whose API server has just answered, or `None` while the API server has no ready pod.
     pub async fn get<'s>(
         slot: &'s mut Option<Self>,
+        receipts: &Arc<Receipts>,
         inputs: &Inputs<'_>,
         keys: &Keys,
         health: &Healths,
@@ -65,30 +66,35 @@ impl Session {
             return not_answering(ApiServer, error);
         }
         if slot.is_none() {
-            *slot = Some(Self::open(inputs, api, Cluster::from_kubeconfig(&signer.operator(Webhook)?).await?, trust));
+            let applier = Applier::new(api, Owner::Karmada, Place::Karmada, receipts);
+            *slot =
+                Some(Self::open(inputs, applier, Cluster::from_kubeconfig(&signer.operator(Webhook)?).await?, trust));
         }
         Ok(Progress::Done(slot.as_ref()))
     }
 
-    fn open(inputs: &Inputs, api: Cluster, webhook: Cluster, trust: String) -> Self {
+    fn open(inputs: &Inputs, applier: Applier, webhook: Cluster, trust: String) -> Self {
         let cache = Arc::new(Cache::new(|_, _| Some(((), ()))).with_capacity(MAX_WATCHED));
         let labels = format!("{MANAGED_BY_LABEL}={PRODUCT}");
         let kinds = PRUNABLE.into_iter().chain([Kind::Crd, Kind::Namespace]);
         // Services in other namespaces are users' resource templates, whatever their labels.
         let watch = |kind: Kind| {
             let namespace = (kind == Kind::Service).then_some(SYSTEM_NAMESPACE);
-            watch_metadata(&api, kind.clone(), namespace, &labels).map(move |event| (kind.clone(), event))
+            watch_metadata(&applier.cluster, kind.clone(), namespace, &labels).map(move |event| (kind.clone(), event))
         };
         let mut events = stream::select_all(kinds.map(watch));
         let (shared, context, id) = (cache.clone(), inputs.context.clone(), inputs.id.clone());
         let mut watches = JoinSet::new();
         watches.spawn(async move {
             while let Some((kind, event)) = events.next().await {
+                if shared.is_edit(&kind, &event) {
+                    context.lanes.note_change(&id);
+                }
                 shared.record(&kind, event);
                 context.wake(id.clone());
             }
         });
-        Self { applier: Applier::new(api, Owner::Karmada), webhook, cache, trust, _watches: watches }
+        Self { applier, webhook, cache, trust, _watches: watches }
     }
 
     /// Probes every server that has a ready pod, by the same route that its clients use.

@@ -6,7 +6,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube_runtime::controller::Action;
 
 use crate::api::{KarmadaInstall, KarmadaInstallStatus};
-use crate::cluster;
+use crate::cluster::{self, Receipts};
 use crate::controller::context::Context;
 use crate::object::{Id, Kind};
 use crate::release::Component;
@@ -21,9 +21,11 @@ pub async fn write(
     id: &Id,
     install: &KarmadaInstall,
     report: &Report,
+    receipts: &Receipts,
 ) -> Result<Action, cluster::Error> {
     let (now, before) = (Timestamp::now(), install.status.clone().unwrap_or_default());
-    let status = status::next(install, report, now);
+    let mut status = status::next(install, report, now);
+    status.summary.applied = receipts.text(status.summary.true_condition("Ready").is_some());
     if status != before {
         context.host.replace_status(id, &install.metadata, &status).await?;
         context.emit_condition_events(id, &install.metadata, &before.summary, &status.summary).await;

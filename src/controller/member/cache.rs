@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::remote::Remote;
-use crate::cluster::Applier;
+use crate::cluster::{Applier, Place, Receipts};
 use crate::config_sync::Manifest;
 use crate::controller::context::Context;
 use crate::controller::loads::Loads;
@@ -13,6 +13,7 @@ use crate::ownership::Owner;
 
 #[derive(Default)]
 pub struct ResourceCache {
+    pub receipts: Arc<Receipts>,
     pub remote: Option<Arc<Remote>>,
     /// The applier for Karmada's API server, and the value of `Keys::trust` when its client was created.
     karmada: Option<(String, Arc<Applier>)>,
@@ -25,12 +26,25 @@ pub struct ResourceCache {
 impl ResourceCache {
     pub fn karmada_applier(&mut self, plane: &ControlPlane) -> Arc<Applier> {
         self.karmada.take_if(|(trust, _)| *trust != plane.keys.trust());
-        let fresh = || (plane.keys.trust(), Applier::new(plane.api.clone(), Owner::Claimant).into());
+        let fresh = || {
+            (
+                plane.keys.trust(),
+                Applier::new(plane.api.clone(), Owner::Claimant, Place::Karmada, &self.receipts).into(),
+            )
+        };
         self.karmada.get_or_insert_with(fresh).1.clone()
     }
 
     pub fn host_applier(&mut self, context: &Context, member: &Id) -> Arc<Applier> {
-        let fresh = || Applier::new(context.host.clone(), Owner::Resource(Kind::Member, member.name.clone())).into();
+        let fresh = || {
+            Applier::new(
+                context.host.clone(),
+                Owner::Resource(Kind::Member, member.name.clone()),
+                Place::Host,
+                &self.receipts,
+            )
+            .into()
+        };
         self.on_host.get_or_insert_with(fresh).clone()
     }
 

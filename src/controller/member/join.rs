@@ -35,7 +35,7 @@ pub async fn run(
 
     // Observe. The kubeconfig comes first, so that the status reports a bad one while the install is still starting.
     let remote = match &member.spec.kubeconfig_secret_ref {
-        Some(reference) => Remote::open(context, id, reference, &mut cache.remote).await.map(Some),
+        Some(reference) => Remote::open(context, id, reference, &mut cache.remote, &cache.receipts).await.map(Some),
         None => Ok(None),
     };
     let plane = &match require_plane(context, install).await {

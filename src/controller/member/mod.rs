@@ -20,6 +20,7 @@ use kube::core::FinalizerExt;
 use super::context::Context;
 use super::reconcile::{Reconcile, Reconciled, StatusBuilder, set_finalizer};
 use crate::api::{KarmadaMember, KarmadaMemberStatus, Summary};
+use crate::cluster::Receipts;
 use crate::config_sync::root_sync;
 use crate::desired::MemberNames;
 use crate::object::{Id, Kind};
@@ -35,6 +36,10 @@ impl Reconcile for KarmadaMember {
 
     fn summary(status: &mut KarmadaMemberStatus) -> &mut Summary {
         &mut status.summary
+    }
+
+    fn receipts(cache: &ResourceCache) -> Option<&Receipts> {
+        Some(&cache.receipts)
     }
 
     async fn reconcile(

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use parking_lot::Mutex;
 
 use crate::api::{KubeconfigRef, Reason};
-use crate::cluster::Applier;
+use crate::cluster::{Applier, Place, Receipts};
 use crate::controller::context::Context;
 use crate::controller::error::in_member;
 use crate::controller::reach::{connect, ensure_token_is_accepted};
@@ -34,6 +34,7 @@ impl Remote {
         id: &Id,
         reference: &KubeconfigRef,
         cached: &mut Option<Arc<Self>>,
+        receipts: &Arc<Receipts>,
     ) -> Result<Arc<Self>, Error> {
         let name = &reference.name;
         let secret: Option<Secret> = context.host.get(&id.sibling(Kind::Secret, name)).await?;
@@ -55,7 +56,8 @@ impl Remote {
         let refused =
             |cause| Error::stalled(Reason::KubeconfigRefused, format!("the kubeconfig in Secret {name}: {cause}"));
         let (cluster, endpoint) = connect(context, bytes).await.map_err(refused)?;
-        let (applier, accepted_token) = (Applier::new(cluster, Owner::Claimant), Mutex::default());
+        let (applier, accepted_token) =
+            (Applier::new(cluster, Owner::Claimant, Place::Member, receipts), Mutex::default());
         Ok(cached.insert(Arc::new(Self { applier, endpoint, kubeconfig, accepted_token })).clone())
     }
 

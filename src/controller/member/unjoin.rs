@@ -90,7 +90,7 @@ async fn clean_up_member(
     cache: &mut ResourceCache,
 ) -> Outcome {
     // The Secret is often deleted together with the KarmadaMember. The cached client may still work.
-    let remote = Remote::open(context, id, kubeconfig, &mut cache.remote)
+    let remote = Remote::open(context, id, kubeconfig, &mut cache.remote, &cache.receipts)
         .await
         .or_else(|error| cache.remote.clone().ok_or(error))?;
     remote.applier.cluster.version().await.map_err(in_member)?;

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::api::{KarmadaMember, KarmadaMemberSource};
-use crate::cluster::Applier;
+use crate::cluster::{Applier, Place, Receipts};
 use crate::controller::context::Context;
 use crate::controller::reconcile::owner_reference;
 use crate::decide::source::{self as decide, Candidate, MISSING_ANNOTATION, Step, skipped};
@@ -46,6 +46,7 @@ pub struct Members<'a> {
     pub applier: &'a Applier,
     pub view: View<()>,
     pub secrets: &'a SecretCache,
+    pub receipts: &'a Arc<Receipts>,
     pub now: Timestamp,
 }
 
@@ -139,7 +140,12 @@ impl Members<'_> {
         let mut data = self.context.host.get::<Secret>(&id).await?.and_then(|secret| secret.data).unwrap_or_default();
         let kubeconfig = keys.iter().find_map(|key| Some((key.clone(), data.remove(key)?.0)));
         memory::ensure_room_to_keep(0)?;
-        let applier = Applier::new(self.context.host.clone(), Owner::Resource(Kind::Member, found.member.clone()));
+        let applier = Applier::new(
+            self.context.host.clone(),
+            Owner::Resource(Kind::Member, found.member.clone()),
+            Place::Host,
+            self.receipts,
+        );
         let cached = Arc::new(CachedSecret { version, kubeconfig, applier });
         self.secrets.lock().insert(id, cached.clone());
         Ok(cached)

@@ -12,7 +12,7 @@ use kube::core::params::ListParams;
 use super::context::Context;
 use super::reconcile::{Reconcile, Reconciled, StatusBuilder};
 use crate::api::{ClusterNote, KarmadaMember, KarmadaMemberSource, KarmadaMemberSourceStatus, Reason, Summary};
-use crate::cluster::{self, Applier, in_parallel};
+use crate::cluster::{self, Applier, Place, Receipts, in_parallel};
 use crate::decide::source::{ORIGIN_ANNOTATION, poll_interval};
 use crate::desired::provider::{DesiredSource, Found};
 use crate::object::{Digest, Id, Kind, Seen};
@@ -25,6 +25,7 @@ const MAX_NOTES: usize = 50;
 
 #[derive(Default)]
 pub struct ResourceCache {
+    receipts: Arc<Receipts>,
     applier: Option<Arc<Applier>>,
     secrets: members::SecretCache,
     /// A digest of the Secrets and the notes, and when it last changed.
@@ -38,6 +39,10 @@ impl Reconcile for KarmadaMemberSource {
 
     fn summary(status: &mut KarmadaMemberSourceStatus) -> &mut Summary {
         &mut status.summary
+    }
+
+    fn receipts(cache: &ResourceCache) -> Option<&Receipts> {
+        Some(&cache.receipts)
     }
 
     async fn reconcile(
@@ -55,7 +60,10 @@ impl Reconcile for KarmadaMemberSource {
         subscribe(context, id, desired.clone());
 
         let owner = Owner::Resource(Kind::Source, id.name.clone());
-        let applier = cache.applier.get_or_insert_with(|| Applier::new(context.host.clone(), owner).into()).clone();
+        let applier = cache
+            .applier
+            .get_or_insert_with(|| Applier::new(context.host.clone(), owner, Place::Host, &cache.receipts).into())
+            .clone();
         let (secrets, existing) = tokio::try_join!(find_secrets(context, &desired), list_members(id, &applier))?;
         let found = group_by_member(secrets, &existing);
         let is_found = |secret: &Id| found.values().flatten().any(|found| Kind::Secret.id(&found.secret) == *secret);
@@ -70,6 +78,7 @@ impl Reconcile for KarmadaMemberSource {
             applier: &applier,
             view: view.collect(),
             secrets: &cache.secrets,
+            receipts: &cache.receipts,
             now: builder.now,
         };
 

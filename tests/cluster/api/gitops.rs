@@ -3,6 +3,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::{CHILDREN, Operator, bind, settle};
+use crate::faults::once_stable;
 use crate::kstatus::compute_status;
 use crate::kubectl::{eventually, output};
 use crate::site::{Site, manifest};
@@ -40,10 +41,17 @@ fn neither_gitops_annotations_nor_an_operator_restart_change_a_child() {
     let before = children();
 
     commit("two", json!({}));
+    once_stable(|| site.get("kmi/demo")["status"]["applied"].take());
     operator.terminate();
+    // Every reconcile applies the StatefulSet last. Its edit must be the only thing that the new process writes.
+    site.run("scale statefulset/demo-etcd --replicas 2");
     let operator = Operator::start(&[&site]);
     eventually("the new process has reconciled everything", || operator.log().contains("StatefulSet demo-etcd"));
-    assert_eq!((children(), site.get("kmi/demo")["metadata"]["generation"].take()), (before, json!(1)));
+    assert_eq!(operator.log().matches(r#""applied""#).count(), 1);
+    let others = |all: [Vec<String>; 2]| {
+        all.concat().into_iter().filter(|line| !line.starts_with("demo-etcd ")).collect::<Vec<_>>()
+    };
+    assert_eq!((others(children()), site.get("kmi/demo")["metadata"]["generation"].take()), (others(before), json!(1)));
 }
 
 #[test]

@@ -553,6 +553,12 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              applied:
+                description: >-
+                  Digests of the objects that the operator has applied for this resource. They
+                  only save writes after a restart.
+                nullable: true
+                type: string
               clusterID:
                 description: >-
                   The UID of the cluster's `kube-system` namespace. Karmada identifies the

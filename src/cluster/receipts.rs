@@ -1,0 +1,127 @@
+//! Short digests of the objects that one resource's appliers have written. The resource's status keeps them, so that a
+//! restarted operator need not apply everything again.
+//!
+//! A receipt covers the content and the exact version that the server has stored. So a missing or outdated receipt
+//! costs one apply, and never hides a change. It also covers the object's UID, so it reveals nothing of a Secret.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube::core::ObjectMeta;
+use parking_lot::Mutex;
+
+use crate::object::{Digest, Id};
+use crate::ownership::{applied_at, drift_hash};
+
+/// An install has fewer than a hundred objects, and a source has two for each member.
+const MAX_RECEIPTS: usize = 2000;
+
+/// The cluster that an object is in.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Host,
+    Karmada,
+    Member,
+}
+
+#[derive(Default)]
+pub struct Receipts(Mutex<Contents>);
+
+#[derive(Default)]
+struct Contents {
+    /// What the status held at the first reconcile. It is `None` before that.
+    loaded: Option<String>,
+    current: BTreeMap<(Place, Id), String>,
+    has_written: bool,
+}
+
+impl Receipts {
+    /// Only the first call has an effect.
+    pub fn load(&self, stored: Option<&str>) {
+        self.0.lock().loaded.get_or_insert_with(|| stored.unwrap_or_default().into());
+    }
+
+    /// Returns the text for the status. It stays as it was until an object is written.
+    ///
+    /// Until the resource `is_ready`, a reconcile may not have reached every object, so the loaded receipts stay too.
+    pub fn text(&self, is_ready: bool) -> Option<String> {
+        let mut contents = self.0.lock();
+        if contents.has_written && is_ready {
+            contents.loaded = Some(String::new());
+        }
+        let loaded = contents.loaded.as_deref().unwrap_or_default();
+        let all = contents.current.values().map(String::as_str).chain(loaded.split_whitespace()).take(MAX_RECEIPTS);
+        let text =
+            if contents.has_written { Vec::from_iter(BTreeSet::from_iter(all)).join(" ") } else { loaded.into() };
+        (!text.is_empty()).then_some(text)
+    }
+
+    /// Whether an earlier process has applied this content, and has left the object as it is now.
+    pub(super) fn confirm(&self, place: Place, id: &Id, content: Digest, live: &ObjectMeta) -> bool {
+        let (mut contents, receipt) = (self.0.lock(), receipt(content, live));
+        let is_known = contents.loaded.iter().flat_map(|text| text.split_whitespace()).any(|one| one == receipt);
+        contents.current.extend(is_known.then(|| ((place, id.clone()), receipt)));
+        is_known
+    }
+
+    pub(super) fn add(&self, place: Place, id: &Id, content: Digest, written: &ObjectMeta) {
+        let mut contents = self.0.lock();
+        contents.current.insert((place, id.clone()), receipt(content, written));
+        contents.has_written = true;
+    }
+
+    pub(super) fn remove(&self, place: Place, id: &Id) {
+        self.0.lock().current.remove(&(place, id.clone()));
+    }
+}
+
+fn receipt(content: Digest, live: &ObjectMeta) -> String {
+    // Where there is a generation, the version also changes with the status, which does not matter here.
+    let version = live.resource_version.as_ref().filter(|_| live.generation.is_none());
+    let parts = (content.to_string(), drift_hash(live).to_string(), version, applied_at(live));
+    format!("{:.12}", Digest::of(&parts).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::object::Kind;
+
+    #[test]
+    fn a_receipt_holds_only_for_the_same_content_in_the_same_version() {
+        let (id, [a, b]) = (Kind::Secret.named("a"), [b"a", b"b"].map(|content| Digest::of_bytes(content)));
+        let meta = |version: &str, generation: Option<i64>| {
+            serde_json::from_value::<ObjectMeta>(
+                json!({"uid": "1", "resourceVersion": version, "generation": generation}),
+            )
+            .unwrap()
+        };
+        for (generation, content, live, is_confirmed) in [
+            (None, a, meta("1", None), true),
+            (None, b, meta("1", None), false),
+            (None, a, meta("2", None), false),
+            (Some(1), a, meta("2", Some(1)), true),
+            (Some(1), a, meta("2", Some(2)), false),
+        ] {
+            let (before, after) = (Receipts::default(), Receipts::default());
+            before.add(Place::Host, &id, a, &meta("1", generation));
+            after.load(before.text(true).as_deref());
+            assert_eq!(
+                (after.confirm(Place::Host, &id, content, &live), after.text(true)),
+                (is_confirmed, before.text(true))
+            );
+        }
+    }
+
+    #[test]
+    fn outdated_receipts_are_dropped_once_the_resource_is_ready() {
+        let receipts = Receipts::default();
+        receipts.load(Some("outdated"));
+        receipts.add(Place::Host, &Kind::Secret.named("a"), Digest::default(), &ObjectMeta::default());
+        assert_eq!(
+            [false, true, false].map(|is_ready| receipts.text(is_ready).unwrap().contains("outdated")),
+            [true, false, false]
+        );
+    }
+}
