@@ -72,7 +72,7 @@ fn an_old_install_is_stopped_only_when_it_can_move_and_the_way_back_restores_it(
     site.expect("demo", "Stalled", "OldInstallRunning", "Deployment old-scheduler");
     // The keys and the data outlive the resource. With them, a new resource must not start beside the old install.
     let manifest = site::manifest("demo", site.get("kmi/demo")["spec"].take());
-    site.run("delete kmi/demo --cascade foreground");
+    site.run("delete kmi/demo --cascade=foreground");
     site.apply(&manifest);
     site.expect("demo", "Stalled", "OldInstallRunning", "Deployment old-scheduler");
     assert!(site.get("statefulset/demo-etcd").is_null());
