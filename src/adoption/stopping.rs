@@ -11,6 +11,7 @@ use kube::core::{DynamicObject, ObjectMeta};
 use serde_json::{Value, json};
 
 use super::old::{OldInstall, OldObjects};
+use super::program::Program;
 use super::undo;
 use crate::api::MANAGED_BY_LABEL;
 use crate::object::{Digest, Id, Kind, label};
@@ -71,8 +72,9 @@ impl Stopping<'_> {
     }
 
     pub fn scale_down(self, components: &[Component]) -> Vec<Change> {
-        let running =
-            self.old.deployments().filter(|(component, one)| components.contains(component) && one.replicas > 0);
+        // A Deployment that the user has already stopped gets the record too, because that shows who has the data now.
+        let is_due = |one: &Program| one.replicas > 0 || undo::adopter(&one.metadata).is_none();
+        let running = self.old.deployments().filter(|(component, one)| components.contains(component) && is_due(one));
         let replicas = |count| json!({"spec": {"replicas": count}});
         running
             .map(|(_, one)| self.change(one.id.clone(), &one.metadata, replicas(0), replicas(one.replicas)))

@@ -274,6 +274,15 @@ fn stopping_never_touches_etcd_and_is_undone_exactly_even_after_someone_has_inte
 }
 
 #[test]
+fn an_api_server_that_the_user_has_stopped_does_not_look_as_if_it_was_moved_back() {
+    let mut release = edited("/api/spec", "replicas", json!(0));
+    let changes =
+        Stopping { old: &found(&release), install: "main" }.scale_down(&[&CONTROLLERS[..], &SERVERS].concat());
+    changes.into_iter().for_each(|change| apply(&mut release, change));
+    assert_eq!(Stopping { old: &found(&release), install: "main" }.why_not_stopped(), None);
+}
+
+#[test]
 fn only_running_pods_of_the_old_deployments_are_awaited() {
     let pod = |owner: &str, phase: &str| {
         let owners = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": owner, "uid": "1"}]);

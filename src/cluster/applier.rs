@@ -85,9 +85,10 @@ impl Applier {
             return Ok(());
         }
         let written = self.write(object, live).await?;
-        self.receipts.add(self.place, id, content, &written);
         let before = self.applied.lock().insert(id.clone(), Applied { content, drift_hash: drift_hash(&written) });
-        if before.is_some_and(|before| before.content == content) {
+        let is_repair = before.is_some_and(|before| before.content == content);
+        self.receipts.add(self.place, id, content, &written, is_repair);
+        if is_repair {
             self.repaired.lock().push(id.clone());
         }
         tracing::info!(object = %id, "applied");

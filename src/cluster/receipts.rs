@@ -5,6 +5,7 @@
 //! costs one apply, and never hides a change. It also covers the object's UID, so it reveals nothing of a Secret.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use kube::core::ObjectMeta;
 use parking_lot::Mutex;
@@ -14,6 +15,10 @@ use crate::ownership::{applied_at, drift_hash};
 
 /// An install has fewer than a hundred objects, and a source has two for each member.
 const MAX_RECEIPTS: usize = 2000;
+
+/// A new receipt changes the status, which starts the next reconcile. If another controller keeps changing an object, its
+/// repairs get no receipts until they have paused for this long. Otherwise the two would write as fast as they can.
+const REPAIR_PAUSE: Duration = Duration::from_mins(2);
 
 /// The cluster that an object is in.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +36,7 @@ struct Contents {
     /// What the status held at the first reconcile. It is `None` before that.
     loaded: Option<String>,
     current: BTreeMap<(Place, Id), String>,
+    repaired_at: BTreeMap<(Place, Id), Instant>,
     has_written: bool,
 }
 
@@ -63,9 +69,13 @@ impl Receipts {
         is_known
     }
 
-    pub(super) fn add(&self, place: Place, id: &Id, content: Digest, written: &ObjectMeta) {
-        let mut contents = self.0.lock();
-        contents.current.insert((place, id.clone()), receipt(content, written));
+    pub(super) fn add(&self, place: Place, id: &Id, content: Digest, written: &ObjectMeta, is_repair: bool) {
+        let (mut contents, key) = (self.0.lock(), (place, id.clone()));
+        contents.repaired_at.retain(|_, at| at.elapsed() < REPAIR_PAUSE);
+        if is_repair && contents.repaired_at.insert(key.clone(), Instant::now()).is_some() {
+            return;
+        }
+        contents.current.insert(key, receipt(content, written));
         contents.has_written = true;
     }
 
@@ -105,7 +115,7 @@ mod tests {
             (Some(1), a, meta("2", Some(2)), false),
         ] {
             let (before, after) = (Receipts::default(), Receipts::default());
-            before.add(Place::Host, &id, a, &meta("1", generation));
+            before.add(Place::Host, &id, a, &meta("1", generation), false);
             after.load(before.text(true).as_deref());
             assert_eq!(
                 (after.confirm(Place::Host, &id, content, &live), after.text(true)),
@@ -115,10 +125,21 @@ mod tests {
     }
 
     #[test]
+    fn repeated_repairs_of_an_object_change_the_status_only_once() {
+        let receipts = Receipts::default();
+        let texts = [1, 2, 3].map(|generation| {
+            let written = ObjectMeta { generation: Some(generation), ..ObjectMeta::default() };
+            receipts.add(Place::Member, &Kind::Deployment.named("a"), Digest::default(), &written, generation > 1);
+            receipts.text(true)
+        });
+        assert!(texts[0] != texts[1] && texts[1] == texts[2]);
+    }
+
+    #[test]
     fn outdated_receipts_are_dropped_once_the_resource_is_ready() {
         let receipts = Receipts::default();
         receipts.load(Some("outdated"));
-        receipts.add(Place::Host, &Kind::Secret.named("a"), Digest::default(), &ObjectMeta::default());
+        receipts.add(Place::Host, &Kind::Secret.named("a"), Digest::default(), &ObjectMeta::default(), false);
         assert_eq!(
             [false, true, false].map(|is_ready| receipts.text(is_ready).unwrap().contains("outdated")),
             [true, false, false]

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::error::Error;
 use super::image::{Filter, Image, Manifest, OCI_INDEX};
-use super::repository::{Repository, none_if_missing};
+use super::repository::Repository;
 use super::source::Source;
 use crate::object::to_json;
 
@@ -62,10 +62,15 @@ pub async fn find(repository: &Arc<Repository>, image: &Image) -> Result<Vec<Att
 
 async fn attached_to(repository: &Arc<Repository>, subject: &str) -> Result<Vec<Attachment>, Error> {
     let source = &Source::Registry(repository.clone());
-    // A list may name a manifest that has been deleted since.
     let read = async |version: String, tag: Option<String>| {
-        let image = none_if_missing(source.image(&version, &Filter::default()).await)?;
-        Ok::<_, Error>(image.map(|image| Attachment { tag, image }))
+        Ok::<_, Error>(Some(Attachment { tag, image: source.image(&version, &Filter::default()).await? }))
+    };
+    let by_digest = async |digest: String| {
+        if repository.digest(&digest).await?.is_none() {
+            repository.warn_once(&format!("lists the referrer {digest}, but no longer has it"));
+            return Ok(None);
+        }
+        read(digest, None).await
     };
     let by_tag = async |ending| {
         let tag = tag_of(subject) + ending;
@@ -84,7 +89,7 @@ async fn attached_to(repository: &Arc<Repository>, subject: &str) -> Result<Vec<
     if listed.len() > MAX_ATTACHMENTS {
         return Err(too_many());
     }
-    let referrers = try_join_all(listed.into_iter().map(|digest| read(digest, None))).await?;
+    let referrers = try_join_all(listed.into_iter().map(by_digest)).await?;
     Ok(tagged.into_iter().chain(referrers).flatten().collect())
 }
 

@@ -256,6 +256,10 @@ fn redirected(mut request: Request, response: &Response) -> Option<Request> {
     }
     let url = request.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()?;
     if url.origin() != request.url().origin() {
+        // Only the request for a token has a POST's body, which holds the identity token.
+        if request.method() == Method::POST && request.body().is_some() {
+            return None;
+        }
         request.headers_mut().remove(AUTHORIZATION);
     }
     *request.url_mut() = url;
@@ -287,6 +291,25 @@ fn login_remedy(host: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_login_follows_a_redirect_to_another_server() {
+        for (method, location, has_login) in [
+            (Method::POST, "/other", Some(true)),
+            (Method::POST, "https://other.io/", None),
+            (Method::GET, "https://other.io/", Some(false)),
+            (Method::GET, "http://r.io/", Some(false)),
+        ] {
+            let mut request = Request::new(method, "https://r.io/token".parse().unwrap());
+            request.headers_mut().insert(AUTHORIZATION, HeaderValue::from_static("a"));
+            *request.body_mut() = Some("refresh_token=a".into());
+            let response = http::Response::builder().status(307).header(LOCATION, location).body("").unwrap();
+            assert_eq!(
+                redirected(request, &response.into()).map(|next| next.headers().contains_key(AUTHORIZATION)),
+                has_login
+            );
+        }
+    }
 
     #[test]
     fn the_status_code_decides_whether_a_request_is_retried() {

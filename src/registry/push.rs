@@ -15,7 +15,7 @@ use super::error::Error;
 use super::image::{Blob, Image, Manifest};
 use super::progress::{Event, Progress};
 use super::registries::Registries;
-use super::repository::{Repository, none_if_missing};
+use super::repository::Repository;
 use super::source::Source;
 
 struct Target<'a> {
@@ -252,7 +252,7 @@ impl Target<'_> {
 
     async fn read(&self, tag: &str) -> Result<Option<Manifest>, Error> {
         let Some(digest) = self.repository.digest_if_allowed(tag).await? else { return Ok(None) };
-        none_if_missing(self.repository.manifest(&digest).await)?.map(Manifest::parse).transpose()
+        Manifest::parse(self.repository.manifest(&digest).await?).map(Some)
     }
 
     async fn put_changed(&self, tag: &str, manifest: Option<Manifest>) -> Result<(), Error> {

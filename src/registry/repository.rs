@@ -1,6 +1,7 @@
 //! The calls of the OCI distribution API that copying needs.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::stream::{self, StreamExt, TryStreamExt};
@@ -22,12 +23,12 @@ const MAX_REFERRER_PAGES: usize = 100;
 
 pub struct Repository {
     client: Client,
-    has_warned: OnceLock<()>,
+    warnings: Mutex<HashSet<String>>,
 }
 
 impl Repository {
     pub fn new(registries: &Arc<Registries>, image: &Reference, to_push: bool) -> Result<Arc<Self>, Error> {
-        Ok(Arc::new(Self { client: Client::new(registries, image, to_push)?, has_warned: OnceLock::new() }))
+        Ok(Arc::new(Self { client: Client::new(registries, image, to_push)?, warnings: Mutex::default() }))
     }
 
     pub(super) async fn manifest(&self, version: &str) -> Result<Bytes, Error> {
@@ -57,11 +58,7 @@ impl Repository {
     pub(super) async fn digest_if_allowed(&self, version: &str) -> Result<Option<String>, Error> {
         match self.digest(version).await {
             Err(Error::Forbidden(_)) => {
-                let Reference { host, repository, .. } = &self.client.image;
-                let note = format!(
-                    "warning: {host} answers 403 for {repository}:{version}; such a tag is not checked, and counts as missing"
-                );
-                self.has_warned.get_or_init(|| (self.client.registries.progress)(Event::Note(note)));
+                self.warn_once("answers 403 for some tags; such a tag is not checked, and counts as missing");
                 Ok(None)
             }
             found => found,
@@ -73,18 +70,23 @@ impl Repository {
         let (mut url, mut all) = (self.url(&format!("referrers/{digest}"))?, Vec::new());
         for page in 0..MAX_REFERRER_PAGES {
             let get = async || {
-                let response = self
-                    .client
-                    .send(self.client.request(Method::GET, url.clone()).header(ACCEPT, OCI_INDEX), None)
-                    .await?;
-                Ok((next_page(&response), self.client.body(response, MAX_MANIFEST).await?))
+                let request = self.client.request(Method::GET, url.clone()).header(ACCEPT, OCI_INDEX);
+                let response = match self.client.send(request, None).await {
+                    // The specification asks for 404, but registries refuse an unknown path in many ways.
+                    Err(Error::Missing(_) | Error::Refused(_)) if page == 0 => return Ok(None),
+                    Err(Error::Denied(_) | Error::Forbidden(_)) if page == 0 => {
+                        self.warn_once("does not let this login list referrers, so only those under a tag count");
+                        return Ok(None);
+                    }
+                    response => response?,
+                };
+                Ok(Some((next_page(&response), self.client.body(response, MAX_MANIFEST).await?)))
             };
-            let answer = self.with_retries(get).await.and_then(|(next, body)| Ok((next, Manifest::parse(body)?)));
-            let (next, index) = match answer {
-                // The specification asks for 404, but registries refuse an unknown path in many ways.
-                Err(error) if page == 0 && !matches!(error, Error::Transient { .. }) => return Ok(None),
-                answer => answer?,
-            };
+            // A registry with a web page may answer every unknown path with that page.
+            let answer =
+                self.with_retries(get).await?.filter(|(_, body)| page > 0 || body.trim_ascii().starts_with(b"{"));
+            let Some((next, body)) = answer else { return Ok(None) };
+            let index = Manifest::parse(body)?;
             all.extend(index.children);
             let Some(next) = next else { return Ok(Some(all)) };
             url = next;
@@ -175,6 +177,14 @@ impl Repository {
             (Some(failure), _) => Err(failure),
             (None, Err(Error::Missing(name))) => Err(Error::transient(format!("{name} has lost an upload"))),
             (None, sent) => sent,
+        }
+    }
+
+    /// `what` is a sentence whose subject is this repository.
+    pub(super) fn warn_once(&self, what: &str) {
+        let Reference { host, repository, .. } = &self.client.image;
+        if self.warnings.lock().insert(what.into()) {
+            (self.client.registries.progress)(Event::Note(format!("warning: {host}/{repository} {what}")));
         }
     }
 

@@ -7,7 +7,7 @@ use crate::controller::old_install;
 use crate::desired::{DesiredAdoption, OldNames};
 use crate::etcd::Client;
 use crate::progress::Error;
-use crate::state::KeysSecret;
+use crate::state::{AdoptionStep, KeysSecret};
 
 /// The status has room for only a few messages. The command `adopt` prints them all.
 const MAX_OBSTACLES: usize = 3;
@@ -36,8 +36,11 @@ pub async fn checked(
 ) -> Result<Survey, Error> {
     let (survey, now) = (read(inputs, &wanted.from).await?, inputs.observed.now);
     let mut found = obstacles::in_old(&survey.old, keys.map(|_| inputs.id.name.as_str()), now);
-    let resource = old_install::resource(&inputs.context.host, inputs.id.namespace(), &wanted.from).await?;
-    found.extend(resource.and_then(|(id, resource)| obstacles::in_resource(&id, &resource)));
+    // A suspended resource cannot become Ready, so this must not block a move that has begun to stop the old install.
+    if keys.is_none_or(|keys| keys.state.adoption_step() == Some(AdoptionStep::Rehearsing)) {
+        let resource = old_install::resource(&inputs.context.host, inputs.id.namespace(), &wanted.from).await?;
+        found.extend(resource.and_then(|(id, resource)| obstacles::in_resource(&id, &resource)));
+    }
     if found.is_empty() {
         found = obstacles::in_spec(&survey.old, &inputs.desired);
         found.extend(keys.and_then(|keys| obstacles::ensure_same_keys(&survey.old, &keys.keys, now).err()));
