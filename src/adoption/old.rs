@@ -87,7 +87,7 @@ impl OldObjects {
                 None if component.is_add_on() => {}
                 None => {
                     return Err(format!(
-                        "this namespace has no Deployment {name} of {names}; check the installer and the name"
+                        "this namespace has no Deployment {name} of {names}; check the name, and that its installer has finished"
                     ));
                 }
             }

@@ -11,7 +11,7 @@ use super::common::{EXIT_STALLED, Format, print, print_stderr};
 use super::connection::Flags;
 use super::files;
 use crate::adoption::spec::{self, Given};
-use crate::adoption::{OldObjects, obstacles};
+use crate::adoption::{OldObjects, obstacles, undo};
 use crate::api::{NAME_LABEL, PRODUCT};
 use crate::cluster::Cluster;
 use crate::controller::old_install;
@@ -25,7 +25,8 @@ use crate::object::Kind;
 
 The exit code is 4 if something would block the move.")]
 pub struct Arguments {
-    /// Name of the old Karmada resource or Helm release. It can be left out if the namespace has only one
+    /// Name of the old Karmada resource or Helm release. It can be left out if the namespace has only one.
+    /// The install of karmadactl is named karmada
     old: Option<String>,
 
     /// Name of the new install, which must differ from the old one's
@@ -70,6 +71,8 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         None => {}
     }
     match spec::write(&old, &objects, given) {
+        // The replicas of a stopped install are all zero, so its manifest would be wrong.
+        _ if undo::adopter(&old.api().metadata).is_some() => {}
         Ok((install, notes)) => {
             notes.iter().for_each(|note| print_stderr(&format!("note: {note}")));
             let manifest = arguments.output.resource(&install)?;

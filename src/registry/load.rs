@@ -18,7 +18,8 @@ pub async fn load(path: &Path, expected_digest: Option<&str>) -> Result<(String,
     let digest = archive.index.digest.clone();
     if let Some(expected) = expected_digest.filter(|expected| *expected != digest) {
         return Err(Error::Refused(format!(
-            "its digest is {digest}, not {expected}: it is another archive, or was altered"
+            "its digest is {digest}, not {expected}: it is another archive, or was altered. Pass the digest that --save \
+             has printed, not the file's checksum"
         )));
     }
     archive.verify().await?;

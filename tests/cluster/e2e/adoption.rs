@@ -67,6 +67,8 @@ fn an_old_install_is_stopped_only_when_it_can_move_and_the_way_back_restores_it(
     );
     assert!((1..=4).all(|step| messages.contains(&format!("step {step} of 4"))), "{messages}");
 
+    let (code, manifest, notes) = adopt(&site);
+    assert!(code == 4 && manifest.is_null() && notes.contains("demo has already stopped it"), "{notes}");
     site.run("scale deployment/old-scheduler --replicas 1");
     site.run("annotate kmi/demo look=now");
     site.expect("demo", "Stalled", "OldInstallRunning", "Deployment old-scheduler");

@@ -2,6 +2,8 @@
 //!
 //! This runs before the spec is validated, because it must also work when the new install is broken.
 
+use k8s_openapi::api::apps::v1::Deployment;
+use kube::ResourceExt;
 use kube::core::ObjectMeta;
 use kube::core::params::ListParams;
 
@@ -45,13 +47,12 @@ pub async fn run(inputs: &Inputs<'_>, from: &OldNames, cache: &mut ResourceCache
     report.describe(&inputs.desired, inputs.observed.children.health(&inputs.desired, |_| true));
     done!(stop_own_pods(inputs, cache).await);
 
-    // Karmada's operator resumes last, when it finds everything as it left it.
     let (host, namespace) = (&inputs.context.host, inputs.id.namespace());
-    for kind in [Kind::Service, Kind::Deployment] {
-        for live in host.list_metadata(kind.clone(), namespace, ListParams::default()).await? {
-            undo_change(inputs, &kind.id(&live), &live).await?;
-        }
+    for live in host.list_metadata(Kind::Service, namespace, ListParams::default()).await? {
+        undo_change(inputs, &Kind::Service.id(&live), &live).await?;
     }
+    done!(start_old_pods(inputs, from).await);
+    // Karmada's operator resumes last, when it finds everything as it left it.
     if let Some((id, resource)) = old_install::resource(host, namespace, from).await? {
         undo_change(inputs, &id, &resource.metadata).await?;
     }
@@ -68,12 +69,8 @@ async fn begin(inputs: &Inputs<'_>, from: &OldNames) -> Outcome {
     if recorded(inputs).is_some_and(|adoption| adoption.moved_at().is_some())
         || observed.children.rollout(ApiServer).is_some()
     {
-        ensure_old_can_serve(inputs, from, keys.as_ref()).await.map_err(|error| match error {
-            Error::Stalled(reason, cause) => {
-                Error::Stalled(reason, format!("{cause}. So this install keeps running; remove moveBack"))
-            }
-            other => other,
-        })?;
+        let checked = ensure_old_can_serve(inputs, from, keys.as_ref()).await;
+        checked.map_err(|error| survey::with_remark(error, "So this install keeps running; remove moveBack"))?;
     }
     match &mut keys {
         Some(keys) => advance(inputs, keys, AdoptionStep::MovedBack, format!("moving back to {from}")).await,
@@ -102,6 +99,26 @@ async fn stop_own_pods(inputs: &Inputs<'_>, cache: &ResourceCache) -> Outcome {
     let pods =
         inputs.context.host.list_metadata(Kind::Pod, &names.namespace, ListParams::default().labels(&labels)).await?;
     pods.first().map_or(DONE, |pod| waiting(Reason::MovingBack, format!("waiting for {} to stop", Kind::Pod.id(pod))))
+}
+
+/// The other programs exit while the API server is down, and the kubelet would then delay their restarts.
+async fn start_old_pods(inputs: &Inputs<'_>, from: &OldNames) -> Outcome {
+    let mut all: Vec<Deployment> = inputs.context.host.list(Kind::Deployment, inputs.id.namespace(), "").await?;
+    let api = all.extract_if(.., |one| one.name_any() == from.workload(ApiServer)).next();
+    all.retain(|one| undo::patch(&one.metadata, &inputs.id.name).is_some());
+    if let Some(Deployment { metadata, spec, status }) = api {
+        let (id, is_stopped) = (Kind::Deployment.id(&metadata), undo::patch(&metadata, &inputs.id.name).is_some());
+        let is_starting = spec.and_then(|spec| spec.replicas) != Some(0)
+            && status.and_then(|status| status.ready_replicas).unwrap_or(0) == 0;
+        undo_change(inputs, &id, &metadata).await?;
+        if !all.is_empty() && (is_stopped || is_starting) {
+            return waiting(Reason::MovingBack, format!("waiting for {id} to be ready"));
+        }
+    }
+    for Deployment { metadata, .. } in all {
+        undo_change(inputs, &Kind::Deployment.id(&metadata), &metadata).await?;
+    }
+    DONE
 }
 
 async fn undo_change(inputs: &Inputs<'_>, id: &Id, live: &ObjectMeta) -> Result<(), Error> {

@@ -34,6 +34,18 @@ pub async fn checked(
     wanted: &DesiredAdoption,
     keys: Option<&KeysSecret>,
 ) -> Result<Survey, Error> {
+    let remark = "The move goes on by itself once that is corrected; to cancel it, set moveBack";
+    check(inputs, wanted, keys).await.map_err(|error| with_remark(error, remark))
+}
+
+pub fn with_remark(error: Error, remark: &str) -> Error {
+    match error {
+        Error::Stalled(reason, cause) => Error::Stalled(reason, format!("{cause}. {remark}")),
+        other => other,
+    }
+}
+
+async fn check(inputs: &Inputs<'_>, wanted: &DesiredAdoption, keys: Option<&KeysSecret>) -> Result<Survey, Error> {
     let (survey, now) = (read(inputs, &wanted.from).await?, inputs.observed.now);
     let mut found = obstacles::in_old(&survey.old, keys.map(|_| inputs.id.name.as_str()), now);
     // A suspended resource cannot become Ready, so this must not block a move that has begun to stop the old install.
