@@ -55,9 +55,10 @@ async fn pipeline(
     // Validate.
     let mut validated = done!(validate::run(inputs, cache, report).await);
 
+    // Store the keys, the state and the spec. Until that has worked, the image checks must stay, or they would run again.
+    let keys = &mut done!(accept::run(inputs, &mut validated, &cache.applier).await);
+
     let outcome = async {
-        // Store the keys, the state and the spec.
-        let keys = &mut done!(accept::run(inputs, &mut validated, &cache.applier).await);
         let annotated = accept::annotate_claims(inputs, keys).await;
 
         // Decide what should run now.
