@@ -146,3 +146,21 @@ fn referrers_from_the_api_get_an_index_only_in_a_registry_without_it() {
             && all.iter().all(|one| target.take("PUT", &format!("manifests/{}", sha256(one))) == 1)
     );
 }
+
+/// The archive of format 2 is an update of the archive of format 1. It adds an SBOM of etcd.
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn an_archive_of_format_2_loads_with_its_referrers_after_the_archive_that_it_updates() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let load = |format: u8| {
+        laptop.write("images.tar", std::fs::read(format!("tests/fixtures/images-format-{format}.tar")).unwrap());
+        laptop.mirror(&target.address, "--load images.tar")
+    };
+    assert!(load(2).unwrap_err().contains("first load the archive"));
+    load(1).unwrap();
+    load(2).unwrap();
+    assert!(laptop.has_identical_copies_in(&target));
+    let image = laptop.source.manifest("etcd", "3.6.6-0").unwrap();
+    let referrers = target.manifest("team/platform/etcd", &sha256(&image).replace(':', "-")).unwrap();
+    assert!(referrers.contains("example/sbom"), "{referrers}");
+}
