@@ -13,7 +13,7 @@ demo-olm: ## The same on kind, with OLM and operator-sdk run bundle
 demo-down: ## Remove the demo's cluster
 	@hack/demo down
 
-test: ## Run the tests; TIERS="unit api e2e nodes long upgrade faults" chooses among them
+test: ## Run the tests; TIERS="unit api e2e e2e-full nodes long upgrade faults" chooses among them
 	@hack/test $(TIERS)
 
 lint: ## Run the formatter's check and the linters

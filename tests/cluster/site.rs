@@ -100,7 +100,7 @@ impl Site {
     pub fn create_ca(&self, name: &str) -> String {
         let request =
             "req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.crt -subj /O=Example/CN=example-ca -days 2";
-        output(Command::new("openssl").args(request.split(' ')).current_dir(&self.folder), "").unwrap();
+        crate::openssl::run(self.folder.path(), request);
         self.run(&format!(
             "create secret tls {name} --cert {} --key {}",
             self.file("ca.crt").display(),

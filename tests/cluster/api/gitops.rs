@@ -58,10 +58,7 @@ fn neither_gitops_annotations_nor_an_operator_restart_change_a_child() {
 #[ignore = "needs an API server, which `make test` starts"]
 fn olm_is_told_to_wait_while_a_serving_install_rolls_out() {
     let site = Site::new("upgradeable");
-    let version = json!({"name": "v2", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
-    let spec = json!({"group": "operators.coreos.com", "scope": "Namespaced", "names": {"kind": "OperatorCondition", "plural": "operatorconditions"}, "versions": [version]});
-    site.apply(&json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "operatorconditions.operators.coreos.com"}, "spec": spec}));
-    eventually("the kind is served", || site.attempt("get operatorconditions.operators.coreos.com", &[], "").is_ok());
+    site.define("operators.coreos.com/v2", "OperatorCondition");
     site.apply(
         &json!({"apiVersion": "operators.coreos.com/v2", "kind": "OperatorCondition", "metadata": {"name": "ours"}}),
     );
@@ -101,6 +98,7 @@ fn the_argo_cd_check_agrees_with_kstatus() {
     settle(&site);
     site.change("demo", json!({"version": "v1.17.0"}));
     site.expect("demo", "Stalled", "InvalidSpec", "");
+    eventually("the stall is recorded", || site.recorder.versions().iter().any(|one| compute_status(one) == "Failed"));
     let mut versions = site.recorder.versions();
     versions.push(json!({"metadata": {"generation": 2}, "status": {"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True"}]}}));
 

@@ -23,6 +23,7 @@ fn a_workload_without_the_anti_affinity_keeps_its_template_until_it_changes_anyw
 
     // Apply the StatefulSet as an operator without that default would have.
     let mut earlier = site.get("statefulset/demo-etcd");
+    earlier["metadata"].as_object_mut().unwrap().remove("resourceVersion");
     earlier["spec"]["template"]["spec"].as_object_mut().unwrap().remove("affinity");
     site.attempt("apply --server-side --field-manager karmada-install -f -", &[], &earlier.to_string()).unwrap();
     let template = || site.get("statefulset/demo-etcd")["spec"]["template"].take();

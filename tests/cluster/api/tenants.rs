@@ -58,7 +58,11 @@ fn huge_replies_and_specs_leave_the_operator_below_its_memory_limit() {
     let operator = Operator::start_through(None, &MEMORY_CAP, &[&site], &variables);
     // Each of these small objects takes a hundred times its size once it is parsed.
     let reply = format!(r#"{{"gitVersion": [{}{{}}]}}"#, r#"{"a":1},"#.repeat(1_500_000));
-    let server = web::serve(move |request| request.answer("200 OK", reply.as_bytes()));
+    let (sender, requests) = std::sync::mpsc::channel();
+    let server = web::serve(move |request| {
+        let _ = sender.send(());
+        request.answer("200 OK", reply.as_bytes());
+    });
     let mut kubeconfig: Value = serde_json::from_str(&site.flattened()).unwrap();
     kubeconfig["clusters"][0]["cluster"] = json!({"server": format!("http://{server}")});
     kubeconfig["users"][0]["user"] = json!({"token": "any"});
@@ -66,6 +70,7 @@ fn huge_replies_and_specs_leave_the_operator_below_its_memory_limit() {
     site.expect("kmm/edge-7", "Reconciling", "InstallNotReady", "");
     // An unjoin contacts the member cluster even though the install does not exist.
     site.run("delete karmadamembers --all --timeout 120s");
+    assert!(requests.try_recv().is_ok(), "the operator never asked for the huge reply");
 
     let terms = vec![json!({"matchExpressions": [{"key": "a", "operator": "Exists"}]}); 5000];
     let affinity =

@@ -1,6 +1,8 @@
 //! Tests of taking over a Karmada that another installer has set up, and of the way back.
 
+use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -77,7 +79,7 @@ fn an_old_install_is_stopped_only_when_it_can_move_and_the_way_back_restores_it(
     site.run("delete kmi/demo --cascade=foreground");
     site.apply(&manifest);
     site.expect("demo", "Stalled", "OldInstallRunning", "Deployment old-scheduler");
-    assert!(site.get("statefulset/demo-etcd").is_null());
+    eventually("the deleted install's etcd is gone", || site.get("statefulset/demo-etcd").is_null());
     site.run("scale deployment/old-scheduler --replicas 0");
     ready(&site, "demo");
     check_closed_way_back(&site);
@@ -106,7 +108,7 @@ fn check_stalls(site: &Site) {
     site.apply(&manifest);
     site.expect("demo", "Stalled", "AdoptionBlocked", "has no key ca.key");
 
-    site.patch("service/etcd-client", json!({"spec": {"selector": {"app": "none"}}}));
+    cut_off_old_etcd(site);
     site.patch("secret/old-cert", json!({"data": {"ca.key": key}}));
     assert_eq!(adopt(site).0, 0);
     site.expect("demo", "Stalled", "AdoptionBlocked", "cannot read the old etcd");
@@ -115,20 +117,27 @@ fn check_stalls(site: &Site) {
     site.expect("demo", "Stalled", "AdoptionFailed", "etcdutl");
 }
 
-fn check_closed_way_back(site: &Site) {
+/// Returns once kube-proxy has acted, which can be a second after the Service has changed.
+fn cut_off_old_etcd(site: &Site) {
+    let ip = site.get("service/etcd-client")["spec"]["clusterIP"].as_str().unwrap().parse().unwrap();
+    let connects = || TcpStream::connect_timeout(&SocketAddr::new(ip, 2379), Duration::from_secs(2)).is_ok();
+    eventually("the old etcd accepts connections", connects);
     site.patch("service/etcd-client", json!({"spec": {"selector": {"app": "none"}}}));
-    eventually("the old etcd is cut off", || {
-        site.list("endpointslices -l kubernetes.io/service-name=etcd-client")[0]["endpoints"].is_null()
-    });
+    eventually("the old etcd is cut off", || !connects());
+}
+
+fn check_closed_way_back(site: &Site) {
+    cut_off_old_etcd(site);
     site.change("demo", json!({"adoptFrom": {"moveBack": true}}));
     site.expect("demo", "Stalled", "AdoptionBlocked", "So this install keeps running");
     site.change("demo", json!({"adoptFrom": {"moveBack": null}}));
-    site.patch("service/etcd-client", json!({"spec": {"selector": {"app": "etcd"}}}));
+    // A reconcile that still has `moveBack` must end before the old etcd answers again.
     ready(site, "demo");
+    site.patch("service/etcd-client", json!({"spec": {"selector": {"app": "etcd"}}}));
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: `make test`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn without_its_old_install_an_adopted_one_is_upgraded_backed_up_encrypted_and_renewed() {
     let site = Site::new("adopted");
     create_pull_secret(&site);

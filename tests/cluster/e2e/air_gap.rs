@@ -81,7 +81,7 @@ impl Drop for StopOnDrop<'_> {
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: kind, or the testbed"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn a_change_to_images_that_cannot_be_pulled_fails_no_request_and_rolls_out_once_they_can() {
     let (site, karmada) = running("unmirrored", json!({}));
     let (release, next) = (release(), format!("{}9", release()));

@@ -48,7 +48,7 @@ fn a_missing_pull_secret_is_reported_and_creating_it_completes_the_install() {
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: kind, or the testbed"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn three_etcd_members_run_under_openshifts_ids_and_move_to_another_registry() {
     let site = Site::new("replicated");
     site.run(&format!("annotate namespace {} openshift.io/sa.scc.uid-range=1000680000/10000", site.namespace));
@@ -79,7 +79,7 @@ fn three_etcd_members_run_under_openshifts_ids_and_move_to_another_registry() {
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: kind, or the testbed"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn a_second_install_shares_the_namespace_and_uses_the_firsts_etcd_as_external() {
     let (site, first) = running("shared", requesting_cpu("50m", json!({})));
     let endpoint = format!("https://demo-etcd.{}.svc:2379", site.namespace);

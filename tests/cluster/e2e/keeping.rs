@@ -48,7 +48,7 @@ fn what_is_deleted_or_edited_comes_back_and_an_idle_minute_has_no_write() {
         let in_karmada = metrics
             .lines()
             .filter(|line| line.starts_with("apiserver_request_total") && line.contains(r#"verb="APPLY""#));
-        // Kubernetes itself applies some objects: flow schemas and aggregated roles.
+        // Kubernetes itself applies the status of its flow schemas.
         (on_host, in_karmada.filter(|line| !line.contains("flowcontrol")).collect::<String>())
     };
     let before = writes();

@@ -144,7 +144,7 @@ fn etcd_grows_replaces_a_lost_volume_shrinks_and_clears_its_space_alarm() {
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: `make test`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn a_rotation_waits_for_a_pull_member_and_reaches_its_agent() {
     let _host = lock_host();
     let (site, karmada) = joinable("rotate", json!({}));

@@ -161,7 +161,7 @@ fn a_pull_member_gets_a_least_privilege_agent_and_an_estimator_and_an_unjoin_rem
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: `make test`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn config_sync_is_installed_from_the_members_registry_and_repaired_except_what_it_manages() {
     let [remote] = EmptyCluster::start();
     let (site, _) = joinable("sync", json!({}));

@@ -77,7 +77,7 @@ fn users_log_in_through_oidc_or_a_short_lived_kubeconfig_and_the_audit_log_names
 
     // A certificate from the company's other CAs must not log in.
     let sibling = "req -x509 -newkey rsa:2048 -nodes -keyout a.key -out a.crt -subj /O=system:masters/CN=a -CA policy.crt -CAkey policy.key";
-    output(Command::new("openssl").args(sibling.split(' ')).current_dir(&site.folder), "").unwrap();
+    crate::openssl::run(site.folder.path(), sibling);
     assert_eq!(status(&site, "/api", &["--cert", "a.crt", "--key", "a.key"]), "401");
 
     karmada.run("create clusterrolebinding readers --clusterrole view --group readers");

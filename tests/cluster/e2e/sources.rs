@@ -21,7 +21,7 @@ fn propagate(karmada: &Kubectl, text: &str, members: &[&Kubectl]) {
 }
 
 #[test]
-#[ignore = "needs a cluster with a node: `make test`"]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
 fn the_secrets_of_three_providers_become_ready_clusters_and_stay_joined() {
     let [first, second, third] = EmptyCluster::start();
     let (site, karmada) = joinable("found", json!({}));

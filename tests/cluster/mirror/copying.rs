@@ -235,4 +235,6 @@ fn the_download_of_a_configuration_for_the_platform_check_is_retried() {
             &format!("--platform linux/amd64 --extra-image {}/single:1", source.address),
         )
         .unwrap();
+    // One download is for the check, and one for the copy.
+    assert_eq!(source.take("GET", "/single/blobs/"), 2);
 }

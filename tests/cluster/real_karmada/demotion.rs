@@ -2,20 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::Fleet;
 use super::promotion::{promote, run};
 use crate::e2e::members::{join, joinable};
 use crate::empty_cluster::EmptyCluster;
 use crate::kubectl::{Kubectl, eventually, object};
-use crate::site::Site;
 
 const POLICY: &str = "policy.karmada.io/v1alpha1";
-
-struct Fleet {
-    site: Site,
-    karmada: Kubectl,
-    edge: Kubectl,
-    other: Kubectl,
-}
 
 #[test]
 #[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
@@ -29,7 +22,7 @@ fn a_demotion_removes_only_what_nothing_needs_and_deletes_nothing_in_a_member() 
         Fleet { site, karmada: karmada.within(name), edge: edge.within(name), other: other.within(name) }
     };
     let fleet = in_namespace("whole", site);
-    fleet.check_whole_namespace();
+    fleet.check_demoted_namespace();
     let fleet = in_namespace("shared", fleet.site);
     fleet.check_shared_dependency();
     let fleet = in_namespace("edited", fleet.site);
@@ -67,7 +60,7 @@ impl Fleet {
         self.karmada.get(&format!("namespace/{}", self.karmada.namespace))
     }
 
-    fn check_whole_namespace(&self) {
+    fn check_demoted_namespace(&self) {
         self.create_workload("web", "web");
         let spec = json!({"ipFamilyPolicy": "RequireDualStack", "selector": {"app": "web"}, "ports": [{"port": 80}]});
         self.edge.apply(&object("v1", "Service", "web", json!({"spec": spec})));

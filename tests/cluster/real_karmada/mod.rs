@@ -19,6 +19,15 @@ use crate::e2e::{pods, policy, running, with_add_ons};
 use crate::kubectl::{Kubectl, eventually, output};
 use crate::site::Site;
 
+/// An install with two members. The three clients use the same namespace.
+struct Fleet {
+    site: Site,
+    karmada: Kubectl,
+    /// The member that the objects come from.
+    edge: Kubectl,
+    other: Kubectl,
+}
+
 fn program(release: &str, name: &str) -> Command {
     Command::new(format!("{}/{release}/{name}", std::env::var("KARMADA_BIN").unwrap()))
 }

@@ -10,7 +10,7 @@ use super::running_pod_uids;
 use crate::PROGRAM;
 use crate::e2e::members::{join, joinable, lock_host, unjoin};
 use crate::empty_cluster::EmptyCluster;
-use crate::kubectl::{Kubectl, eventually, object, output};
+use crate::kubectl::{Kubectl, eventually, object};
 use crate::site::Site;
 
 pub fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
@@ -188,7 +188,7 @@ fn start_interpreter(site: &Site, karmada: &Kubectl) {
     let request = format!(
         "req -x509 -newkey rsa:2048 -nodes -keyout tls.key -out tls.crt -subj /CN=a -addext subjectAltName=DNS:{host}"
     );
-    output(Command::new("openssl").args(request.split(' ')).current_dir(&site.folder), "").unwrap();
+    crate::openssl::run(site.folder.path(), &request);
     site.run(&format!(
         "create secret tls interpreter --cert {} --key {}",
         site.file("tls.crt").display(),

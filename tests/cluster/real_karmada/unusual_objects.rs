@@ -2,27 +2,19 @@
 
 use serde_json::{Value, json};
 
+use super::Fleet;
 use super::promotion::{assert_promotes, promote};
 use crate::e2e::members::{join, joinable};
 use crate::empty_cluster::EmptyCluster;
-use crate::kubectl::{Kubectl, eventually, object};
-use crate::site::Site;
+use crate::kubectl::{eventually, object};
 
 const FROM: &str = "-C edge --from-namespace shop";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
-struct Fleet {
-    site: Site,
-    karmada: Kubectl,
-    /// The member that the objects come from. It has two IP families and a wide range of node ports.
-    edge: Kubectl,
-    /// A member with IPv4 alone.
-    other: Kubectl,
-}
-
 #[test]
 #[ignore = "needs a cluster with a node, and real Karmada: set KARMADA_BIN"]
 fn an_object_is_promoted_as_it_is_or_the_report_says_why_not_before_anything_is_created() {
+    // `edge` has two IP families and a wide range of node ports. `other` has IPv4 alone.
     let ranges = [("SERVICE_RANGES", "10.96.0.0/16,fd00:96::/112"), ("NODE_PORTS", "20000-32767")];
     let [edge, other] = EmptyCluster::start_with([&ranges, &[]]);
     let (site, karmada) = joinable("unusual", json!({}));
