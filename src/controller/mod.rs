@@ -1,6 +1,7 @@
 //! The controllers: one for each kind of resource, and the code that they share.
 
 mod backup;
+mod cluster_ids;
 mod conflicts;
 mod context;
 mod error;

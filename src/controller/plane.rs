@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
+use super::cluster_ids::ClusterIds;
 use crate::cluster::Cluster;
 use crate::desired::{Desired, RunAs, ServiceAddresses};
 use crate::object::Digest;
@@ -23,7 +24,7 @@ pub struct ControlPlane {
 /// memory is enough.
 #[derive(Default)]
 pub struct Locks {
-    pub joining: tokio::sync::Mutex<()>,
+    pub joining: tokio::sync::Mutex<ClusterIds>,
     pub promoting: tokio::sync::Mutex<()>,
 }
 

@@ -29,8 +29,8 @@ const AGENT_STOP_TIME: SignedDuration = SignedDuration::from_secs(15);
 
 /// What Karmada has under the name of the member's Cluster.
 pub enum Registration<'a> {
-    /// No Cluster has the name. This holds all other Clusters.
-    Free(&'a [KarmadaCluster]),
+    /// No Cluster has the name. `joined_as` is another Cluster that has the member's ID.
+    Free { joined_as: Option<&'a str> },
     /// `rival` is another KarmadaMember that exists and manages the Cluster.
     Taken { cluster: &'a KarmadaCluster, rival: Option<&'a str> },
 }
@@ -60,9 +60,8 @@ pub fn may_change_id(names: &MemberNames, cluster: &KarmadaCluster, id: &str) ->
 pub fn may_join(names: &MemberNames, mode: SyncMode, id: &str, registration: Registration) -> Outcome {
     let (name, stalled) = (&names.cluster, |reason, message| Err(Error::Stalled(reason, message)));
     let cluster = match registration {
-        Registration::Free(others) => {
-            let Some(other) = others.iter().find(|other| other.spec.id == id) else { return DONE };
-            let other = other.metadata.name.as_deref().unwrap_or_default();
+        Registration::Free { joined_as: None } => return DONE,
+        Registration::Free { joined_as: Some(other) } => {
             let remedy = format!("unjoin that Cluster, or adopt it with clusterName: {other}");
             return stalled(Reason::AlreadyJoined, format!("this cluster is already joined as {other}; {remedy}"));
         }
@@ -241,9 +240,9 @@ mod tests {
             (true, None, None, "other", Push, Some(Reason::NameTaken)),
             (true, None, None, "ours", Pull, Some(Reason::NameTaken)),
         ] {
-            let all = [cluster(member, id, Value::Null)];
+            let (cluster, joined_as) = (&cluster(member, id, Value::Null), (id == "ours").then_some("another"));
             let found =
-                if is_same_name { Registration::Taken { cluster: &all[0], rival } } else { Registration::Free(&all) };
+                if is_same_name { Registration::Taken { cluster, rival } } else { Registration::Free { joined_as } };
             assert_eq!(reason_of(&may_join(&names, mode, "ours", found)), expected, "{is_same_name} {member:?} {id}");
         }
     }

@@ -26,26 +26,14 @@ pub struct ResourceCache {
 impl ResourceCache {
     pub fn karmada_applier(&mut self, plane: &ControlPlane) -> Arc<Applier> {
         self.karmada.take_if(|(trust, _)| *trust != plane.keys.trust());
-        let fresh = || {
-            (
-                plane.keys.trust(),
-                Applier::new(plane.api.clone(), Owner::Claimant, Place::Karmada, &self.receipts).into(),
-            )
-        };
-        self.karmada.get_or_insert_with(fresh).1.clone()
+        let applier = || Applier::new(plane.api.clone(), Owner::Claimant, Place::Karmada, &self.receipts).into();
+        self.karmada.get_or_insert_with(|| (plane.keys.trust(), applier())).1.clone()
     }
 
     pub fn host_applier(&mut self, context: &Context, member: &Id) -> Arc<Applier> {
-        let fresh = || {
-            Applier::new(
-                context.host.clone(),
-                Owner::Resource(Kind::Member, member.name.clone()),
-                Place::Host,
-                &self.receipts,
-            )
-            .into()
-        };
-        self.on_host.get_or_insert_with(fresh).clone()
+        let owner = Owner::Resource(Kind::Member, member.name.clone());
+        let applier = || Applier::new(context.host.clone(), owner, Place::Host, &self.receipts).into();
+        self.on_host.get_or_insert_with(applier).clone()
     }
 
     pub fn take_repaired(&self) -> Vec<String> {

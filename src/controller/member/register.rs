@@ -1,5 +1,7 @@
 //! Creates the ServiceAccounts in a member and its Cluster in Karmada.
 
+use std::time::Instant;
+
 use k8s_openapi::api::core::v1::Secret;
 use tokio::sync::MutexGuard;
 
@@ -8,6 +10,7 @@ use super::joiner::Joiner;
 use super::remote::Remote;
 use super::workloads::apply_estimator;
 use crate::api::KarmadaInstall;
+use crate::controller::cluster_ids::ClusterIds;
 use crate::controller::error::in_karmada;
 use crate::controller::reach::read_cluster;
 use crate::decide::member::{self as decide, Registration};
@@ -23,20 +26,35 @@ use crate::render::member::{access, agent, estimator, namespace, registration};
 
 /// `cluster` is the Cluster that has the member's name.
 pub async fn may_join(joiner: &Joiner<'_>, cluster: Option<&KarmadaCluster>) -> Outcome {
-    let names = &joiner.desired.names;
-    let decide =
-        |found: Registration| decide::may_join(names, joiner.desired.settings.sync_mode, &joiner.cluster_id, found);
+    if let Some(cluster) = with_fixed_id(joiner, cluster) {
+        return may_use(joiner, cluster).await;
+    }
+    let asked_at = Instant::now();
+    may_use_id(joiner, &mut *joiner.plane.locks.joining.lock().await, asked_at).await
+}
+
+/// Returns the Cluster, unless the member may still correct its ID.
+fn with_fixed_id<'a>(joiner: &Joiner<'_>, cluster: Option<&'a KarmadaCluster>) -> Option<&'a KarmadaCluster> {
     let has_no_route = joiner.member.spec.kubeconfig_secret_ref.is_none();
-    let is_mistyped =
-        |cluster: &KarmadaCluster| has_no_route && decide::may_change_id(names, cluster, &joiner.cluster_id);
-    let Some(cluster) = cluster.filter(|cluster| !is_mistyped(cluster)) else {
-        return decide(Registration::Free(&joiner.plane.api.list(Kind::Cluster, "", "").await.map_err(in_karmada)?));
-    };
-    let rival = match cluster.manager().filter(|manager| *manager != names.member) {
+    cluster
+        .filter(|cluster| !(has_no_route && decide::may_change_id(&joiner.desired.names, cluster, &joiner.cluster_id)))
+}
+
+async fn may_use(joiner: &Joiner<'_>, cluster: &KarmadaCluster) -> Outcome {
+    let rival = match cluster.manager().filter(|manager| *manager != joiner.desired.names.member) {
         Some(other) => joiner.context.host.metadata(&joiner.id.sibling(Kind::Member, other)).await?.map(|_| other),
         None => None,
     };
-    decide(Registration::Taken { cluster, rival })
+    check(joiner, Registration::Taken { cluster, rival })
+}
+
+async fn may_use_id(joiner: &Joiner<'_>, ids: &mut ClusterIds, asked_at: Instant) -> Outcome {
+    let joined_as = ids.find(&joiner.plane.api, &joiner.cluster_id, asked_at).await.map_err(in_karmada)?;
+    check(joiner, Registration::Free { joined_as })
+}
+
+fn check(Joiner { desired, cluster_id, .. }: &Joiner<'_>, found: Registration) -> Outcome {
+    decide::may_join(&desired.names, desired.settings.sync_mode, cluster_id, found)
 }
 
 /// This also applies the estimator, because the Cluster changes once the estimator is up.
@@ -86,15 +104,20 @@ pub async fn run(
 pub async fn lock_unless_joined<'a>(
     joiner: &Joiner<'a>,
     cluster: Option<&KarmadaCluster>,
-) -> Outcome<(Option<KarmadaCluster>, Option<MutexGuard<'a, ()>>)> {
+) -> Outcome<(Option<KarmadaCluster>, Option<MutexGuard<'a, ClusterIds>>)> {
     let names = &joiner.desired.names;
     if cluster.is_some_and(|cluster| cluster.is_managed_by(names)) {
         return Ok(Progress::Done((cluster.cloned(), None)));
     }
-    let lock = joiner.plane.locks.joining.lock().await;
+    let asked_at = Instant::now();
+    let mut ids = joiner.plane.locks.joining.lock().await;
     let cluster = read_cluster(&joiner.plane.api, &names.cluster).await?;
-    done!(may_join(joiner, cluster.as_ref()).await);
-    Ok(Progress::Done((cluster, Some(lock))))
+    done!(match with_fixed_id(joiner, cluster.as_ref()) {
+        Some(cluster) => may_use(joiner, cluster).await,
+        None => may_use_id(joiner, &mut ids, asked_at).await,
+    });
+    ids.add(&joiner.cluster_id, &names.cluster);
+    Ok(Progress::Done((cluster, Some(ids))))
 }
 
 /// Returns the Cluster's UID. The Applier is not used here, because it would remove the fields that users add.
