@@ -34,7 +34,7 @@ pub struct Receipts(Mutex<Contents>);
 #[derive(Default)]
 struct Contents {
     /// What the status held at the first reconcile. It is `None` before that.
-    loaded: Option<String>,
+    loaded: Option<BTreeSet<String>>,
     current: BTreeMap<(Place, Id), String>,
     repaired_at: BTreeMap<(Place, Id), Instant>,
     has_written: bool,
@@ -43,7 +43,8 @@ struct Contents {
 impl Receipts {
     /// Only the first call has an effect.
     pub fn load(&self, stored: Option<&str>) {
-        self.0.lock().loaded.get_or_insert_with(|| stored.unwrap_or_default().into());
+        let parse = || stored.unwrap_or_default().split_whitespace().take(MAX_RECEIPTS).map(String::from).collect();
+        self.0.lock().loaded.get_or_insert_with(parse);
     }
 
     /// Returns the text for the status. It stays as it was until an object is written.
@@ -52,19 +53,18 @@ impl Receipts {
     pub fn text(&self, is_ready: bool) -> Option<String> {
         let mut contents = self.0.lock();
         if contents.has_written && is_ready {
-            contents.loaded = Some(String::new());
+            contents.loaded = Some(BTreeSet::new());
         }
-        let loaded = contents.loaded.as_deref().unwrap_or_default();
-        let all = contents.current.values().map(String::as_str).chain(loaded.split_whitespace()).take(MAX_RECEIPTS);
-        let text =
-            if contents.has_written { Vec::from_iter(BTreeSet::from_iter(all)).join(" ") } else { loaded.into() };
-        (!text.is_empty()).then_some(text)
+        // Before the first write, every current receipt is also a loaded one.
+        let current = contents.current.values().filter(|_| contents.has_written);
+        let all = BTreeSet::from_iter(current.chain(contents.loaded.iter().flatten()).take(MAX_RECEIPTS));
+        (!all.is_empty()).then(|| Vec::from_iter(all.into_iter().map(String::as_str)).join(" "))
     }
 
     /// Whether an earlier process has applied this content, and has left the object as it is now.
     pub(super) fn confirm(&self, place: Place, id: &Id, content: Digest, live: &ObjectMeta) -> bool {
         let (mut contents, receipt) = (self.0.lock(), receipt(content, live));
-        let is_known = contents.loaded.iter().flat_map(|text| text.split_whitespace()).any(|one| one == receipt);
+        let is_known = contents.loaded.as_ref().is_some_and(|loaded| loaded.contains(&receipt));
         contents.current.extend(is_known.then(|| ((place, id.clone()), receipt)));
         is_known
     }
