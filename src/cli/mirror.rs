@@ -168,7 +168,9 @@ async fn from_registries(registries: &Arc<Registries>, wanted: &[Transfer], argu
         let image = match source.image(from.version(), filter).await {
             Ok(image) => image,
             Err(registry::Error::Missing(_)) if from.tag.is_none() => return Ok(skip_with_note(transfer)),
-            Err(registry::Error::Missing(name)) if name.contains('@') => {
+            Err(registry::Error::Missing(name))
+                if name.split_once('@').is_some_and(|(_, digest)| digest != from.version()) =>
+            {
                 bail!(
                     "{origin} lists {name}, which does not exist; if that is an attestation, add --drop-build-attestations"
                 )
@@ -200,7 +202,17 @@ async fn from_archive(path: &Path, arguments: &Arguments, wanted: Option<&[Trans
             parse(&job.origin)
                 .is_ok_and(|saved| (saved.short_name(), saved.version()) == (from.short_name(), from.version()))
         };
-        match saved.iter().find(has_same_origin).or(saved.iter().find(|job| job.target == target)) {
+        // Images in different folders can have the same name, so the longest common end of the path decides.
+        let shared_parts = |job: &&Job| {
+            let parts = job.target.repository.rsplit('/').zip(target.repository.rsplit('/'));
+            parts.take_while(|(saved, wanted)| saved == wanted).count()
+        };
+        match saved
+            .iter()
+            .filter(has_same_origin)
+            .max_by_key(shared_parts)
+            .or(saved.iter().find(|job| job.target == target))
+        {
             Some(job) => Ok(Some(Job { target, ..job.clone() })),
             None if from.tag.is_none() => Ok(skip_with_note(transfer)),
             None => Err(anyhow!("{} has no image for {target}; save it again from this manifest", path.display())),
@@ -229,7 +241,8 @@ fn is_upstream(image: &Reference) -> bool {
 
 fn skip_with_note(transfer: &Transfer) -> Option<Job> {
     print_stderr(&format!(
-        "note: not copying {}, which the spec names in full or which needs --operator-image; provide it yourself",
+        "note: not copying {}, because no source was found for it; name one with --operator-image, --extra-image or \
+         --from, or provide the image yourself",
         transfer.target
     ));
     None

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use serde_json::json;
 
 use super::copying::RegistryProxy;
-use super::registry::BLOBS;
+use super::registry::{BLOBS, IMAGES};
 use super::{Laptop, Registry, raw_manifest, sha256};
 use crate::kubectl::output;
 
@@ -152,5 +152,26 @@ fn the_digest_of_an_archive_covers_the_names_of_its_images() {
         laptop.write("images.tar", archive);
         let words = format!("-f karmada.yaml --load images.tar --digest {digest} --plain-http {}", target.address);
         assert_eq!(output(&mut laptop.command(&target.address, &words), "").is_ok(), loads);
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn images_of_the_same_name_in_different_folders_keep_their_contents() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let (from, to) = (&laptop.source.address, &target.address);
+    let sidecars = [("a", IMAGES[0]), ("b", IMAGES[1])].map(|(team, (name, tag))| {
+        let copy = format!("copy --all --preserve-digests --src-tls-verify=false --dest-tls-verify=false docker://{from}/{name}:{tag} docker://{from}/{team}/proxy:1");
+        output(Command::new("skopeo").args(copy.split(' ')), "").unwrap();
+        json!({"name": team, "image": format!("{to}/{team}/proxy:1")})
+    });
+    let spec = json!({"registry": to, "tag": "v1.18.2", "components": {"scheduler": {"sidecarContainers": sidecars}}});
+    laptop.write("sidecars.yaml", crate::site::manifest("demo", spec).to_string());
+    for step in ["--save", "--load"] {
+        let words = format!("-f sidecars.yaml --from {from} --plain-http {from},{to} {step} images.tar");
+        output(&mut laptop.command(to, &words), "").unwrap();
+    }
+    for path in ["a/proxy", "b/proxy"] {
+        assert_eq!(target.manifest(path, "1").unwrap(), laptop.source.manifest(path, "1").unwrap(), "{path}");
     }
 }
