@@ -264,7 +264,9 @@ impl Snapshot {
             }
             match self.response.chunk().await?.filter(|_| self.buffer.len() < MAX_LINE) {
                 Some(chunk) => self.buffer.extend_from_slice(&chunk),
-                None => return Ok(None),
+                None if self.buffer.is_empty() => return Ok(None),
+                // The stream has ended inside a line, or the line is too long. The caller must not take that for the end.
+                None => break self.buffer.len() - 1,
             }
         };
         let SnapshotMessage { result, error } =
@@ -346,13 +348,16 @@ pub mod tests {
             (r#"{"result": {"blob": "YQ=="}}"#, Ok(0)),
             (r#"{"error": {"code": 14, "message": "stopped"}}"#, Err("stopped")),
             (r#"{"result": {"blob": "?"}}"#, Err("no reason given")),
+            (r#"{"result": {"blob": "Y"#, Err("no reason given")),
             ("<html>", Err("no reason given")),
         ] {
-            let routes = axum::Router::new().route("/v3/maintenance/snapshot", post(format!("{line}\n")));
-            let (client, url) = mock(routes).await;
-            let chunk = client.snapshot(&url).await.unwrap().next().await.map_err(|error| error.0);
-            let expected = expected.map_err(|cause| format!("the snapshot was interrupted: {cause}"));
-            assert_eq!(chunk, expected.map(|remaining| Some((b"a".to_vec(), remaining))), "{line}");
+            for end in ["\n", ""] {
+                let routes = axum::Router::new().route("/v3/maintenance/snapshot", post(format!("{line}{end}")));
+                let (client, url) = mock(routes).await;
+                let chunk = client.snapshot(&url).await.unwrap().next().await.map_err(|error| error.0);
+                let expected = expected.map_err(|cause| format!("the snapshot was interrupted: {cause}"));
+                assert_eq!(chunk, expected.map(|remaining| Some((b"a".to_vec(), remaining))), "{line}{end:?}");
+            }
         }
     }
 }
