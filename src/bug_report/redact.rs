@@ -39,12 +39,9 @@ fn redact(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.remove("managedFields");
-            fields
-                .get_mut("annotations")
-                .and_then(Value::as_object_mut)
-                .into_iter()
-                .flatten()
-                .for_each(redact_annotation);
+            for name in ["annotations", "podAnnotations"] {
+                fields.get_mut(name).and_then(Value::as_object_mut).into_iter().flatten().for_each(redact_annotation);
+            }
             fields.get_mut("env").and_then(Value::as_array_mut).into_iter().flatten().for_each(redact_variable);
             fields.values_mut().for_each(redact);
         }
@@ -122,7 +119,8 @@ mod tests {
                 "deployment.kubernetes.io/revision": "1", "karmada-install.io/member": "a",
                 "kapp.k14s.io/original": other, LAST_APPLIED: other,
             });
-            json!({"metadata": {"annotations": annotations}, "spec": {"containers": [{"env": env}]}})
+            let spec = json!({"containers": [{"env": env}], "podAnnotations": {"a": other}});
+            json!({"metadata": {"annotations": annotations}, "spec": spec})
         };
         assert_eq!(object(pod("secret")), pod(REDACTED));
     }
