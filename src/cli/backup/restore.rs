@@ -144,14 +144,18 @@ fn access_secret(install: &Id) -> Id {
 fn manifest(install: &Id, resources: &Resources, source: &Source, file: &str, claim: Option<String>) -> Vec<Value> {
     let (access, mut spec) = (access_secret(install), resources.spec.clone());
     let reference = || NameRef { name: access.name.clone() };
+    let image_in = |fields: &[&str], name: &str| {
+        fields.iter().find_map(|field| resources.spec[field][name].as_str()).map(String::from)
+    };
     let location = Location {
         s3: source.s3.clone().map(|s3| S3 { secret_ref: Some(reference()), ..s3 }),
         claim_ref: claim.map(|name| NameRef { name }),
         key_secret_ref: reference(),
-        image: spec["backup"]["image"].as_str().map(Into::into),
+        image: image_in(&["backup", "restoreFrom", "adoptFrom"], "image"),
     };
     spec.as_object_mut().and_then(|fields| fields.remove("adoptFrom"));
-    spec["restoreFrom"] = without_nulls(json!(RestoreFrom { location, file: file.into(), etcdutl_image: None }));
+    let etcdutl_image = image_in(&["restoreFrom", "adoptFrom"], "etcdutlImage");
+    spec["restoreFrom"] = without_nulls(json!(RestoreFrom { location, file: file.into(), etcdutl_image }));
     let mut data = source.login.clone();
     data.extend(source.key.clone().map(|key| (KEY_FILE.into(), key)));
 
@@ -169,4 +173,28 @@ fn manifest(install: &Id, resources: &Resources, source: &Source, file: &str, cl
     }
     objects.push(Object::with_spec(install.clone(), ObjectMeta::default(), spec).value());
     objects
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backup::store::Store;
+
+    #[test]
+    fn a_restore_keeps_the_images_that_the_spec_names() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        let store = Store::on_volume(&runtime, &std::env::temp_dir()).unwrap();
+        let source = Source { store, s3: None, login: Default::default(), key: None };
+        let own = json!({"image": "a:1", "etcdutlImage": "b:1"});
+        for (spec, expected) in [
+            (json!({"backup": {"image": "c:1"}}), json!(["c:1", null])),
+            (json!({"restoreFrom": own}), json!(["a:1", "b:1"])),
+            (json!({"adoptFrom": own}), json!(["a:1", "b:1"])),
+        ] {
+            let resources = Resources { spec, ..Resources::default() };
+            let objects = manifest(&Kind::Install.within("a", "demo"), &resources, &source, "file", None);
+            let from = &objects.last().unwrap()["spec"]["restoreFrom"];
+            assert_eq!(json!([from["image"], from["etcdutlImage"]]), expected);
+        }
+    }
 }
