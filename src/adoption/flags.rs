@@ -12,7 +12,7 @@ use crate::render::flags::OwnFlags;
 const MOUNT: &str = "/etc/adopted";
 
 /// Flags with these beginnings or endings connect the old pods to each other, or concern nodes, which Karmada lacks.
-const WIRING_STARTS: [&str; 16] = [
+const WIRING_STARTS: [&str; 15] = [
     "advertise-",
     "allocate-node-cidrs",
     "apiserver-count",
@@ -25,7 +25,6 @@ const WIRING_STARTS: [&str; 16] = [
     "initial-",
     "leader-elect-resource-namespace",
     "listen-",
-    "name",
     "node-cidr-",
     "peer-",
     "scheduler-estimator-",
@@ -36,7 +35,8 @@ const WIRING_ENDS: [&str; 2] = ["bind-address", "secure-port"];
 pub fn carry(old: &Program, own: &OwnFlags, settings: &mut ComponentSettings) -> Vec<String> {
     let (mut notes, id) = (Vec::new(), &old.id);
     for (name, value) in &old.flags {
-        let is_wiring = WIRING_STARTS.iter().any(|start| name.starts_with(start))
+        let is_wiring = name == "name"
+            || WIRING_STARTS.iter().any(|start| name.starts_with(start))
             || WIRING_ENDS.iter().any(|end| name.ends_with(end));
         let left_out = |cause: &str| format!("--{name} of {id} is left out, because {cause}");
         if name == "feature-gates" {

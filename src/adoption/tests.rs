@@ -162,6 +162,7 @@ fn a_flag_is_carried_over_or_a_note_says_why_not() {
         ("--encryption-provider-config=/pki/e", Some("/etc/adopted/encryption-provider-config/e"), "keep that object"),
         ("--oidc-issuer-url=https://a.example.com/a", Some("https://a.example.com/a"), ""),
         ("--disable-admission-plugins=", Some(""), ""),
+        ("--namespace-sync-period=1m", Some("1m"), ""),
         ("--audit-log-path=/var/log/audit", None, "is not from a Secret"),
         ("--external-hostname=$(NODE)", None, "has a variable"),
         ("--requestheader-allowed-names=proxy", None, "the operator sets it"),
