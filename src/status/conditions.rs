@@ -39,12 +39,18 @@ impl Conditions {
 
     pub fn set(&mut self, type_: &str, is_true: bool, reason: impl ToString, message: &str) {
         let status = if is_true { "True" } else { "False" };
-        let unchanged = self.previous.find(type_).filter(|before| before.status == status);
+        let reason = reason.to_string();
+        // A source counts `removeAfter` from this time, so an earlier stall with another reason must not count.
+        let is_timed = type_ == "Stalled" && reason == Reason::ClusterChanged.to_string();
+        let unchanged = self
+            .previous
+            .find(type_)
+            .filter(|before| before.status == status && (!is_timed || before.reason == reason));
         self.next.conditions.retain(|condition| condition.type_ != type_);
         self.next.conditions.push(Condition {
             type_: type_.into(),
             status: status.into(),
-            reason: reason.to_string(),
+            reason,
             message: message[..message.floor_char_boundary(8192)].into(),
             observed_generation: self.next.observed_generation,
             last_transition_time: unchanged.map_or(Time(self.now), |before| before.last_transition_time.clone()),
@@ -78,4 +84,23 @@ pub fn requeue_delay(summary: &Summary, now: Timestamp) -> Duration {
     let interval = intervals.iter().find(|(reason, _)| reason.to_string() == ready.reason);
     let shortest = Duration::from_millis(interval.map_or(1000, |(_, milliseconds)| *milliseconds));
     (unready_for / 50).clamp(shortest, longest)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::observed::tests::at;
+
+    #[test]
+    fn a_replaced_cluster_is_timed_from_when_it_was_noticed() {
+        let mut summary = Summary::default();
+        let reasons = [Reason::AccessDenied, Reason::NameTaken, Reason::ClusterChanged, Reason::ClusterChanged];
+        let since = Vec::from_iter(reasons.into_iter().zip(0..).map(|(reason, second)| {
+            let mut conditions = Conditions::after(&summary, None, at(second));
+            conditions.set_outcome(Err(&NotReady::stalled(reason, "")), false);
+            summary = conditions.finish();
+            summary.find("Stalled").unwrap().last_transition_time.0.as_second()
+        }));
+        assert_eq!(since, [0, 0, 2, 2]);
+    }
 }
