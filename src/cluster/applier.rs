@@ -28,7 +28,7 @@ pub fn in_parallel<F: Future>(requests: impl IntoIterator<Item = F>) -> Parallel
 pub struct Applier {
     pub cluster: Cluster,
     pub owner: Owner,
-    /// This cache only avoids requests. After a restart, the receipts fill it again.
+    /// What was last applied. After a restart, the receipts fill it again.
     applied: Mutex<BTreeMap<Id, Applied>>,
     receipts: Arc<Receipts>,
     place: Place,
@@ -74,6 +74,10 @@ impl Applier {
         let is_applied = |drift_hash| self.applied.lock().get(id) == Some(&Applied { content, drift_hash });
         if view.get(id).is_some_and(|seen| is_applied(seen.drift_hash)) {
             return Ok(());
+        }
+        // If this apply fails, `is_current` must not take the earlier version for the new one.
+        if self.applied.lock().get(id).is_some_and(|applied| applied.content != content) {
+            self.applied.lock().remove(id);
         }
         // The cache may be stale, so read the live object before any write.
         let live = self.read_own(id).await?;
@@ -165,5 +169,30 @@ impl Applier {
         }
         let managed_fields = ownership::taken_over(&live, id.kind.api_version(), from);
         self.cluster.patch(id, &live, json!({"metadata": {"managedFields": managed_fields}})).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+    use crate::object::Seen;
+
+    #[tokio::test]
+    async fn an_object_is_not_current_after_its_change_has_failed() {
+        static REFUSES: AtomicBool = AtomicBool::new(false);
+        let cluster = crate::cluster::mock(|method, _| {
+            (method == "GET" || !REFUSES.load(Ordering::Relaxed)).then(|| json!({"metadata": {}}))
+        });
+        let applier = Applier::new(cluster.await, Owner::Claimant, Place::Member, &Arc::default());
+        let (id, metadata) = (Kind::Service.within("a", "b"), ObjectMeta::default());
+        let view = View::from([(id.clone(), Seen { drift_hash: drift_hash(&metadata), state: () }.into())]);
+        for (version, is_refused) in [(1, false), (2, true), (2, false)] {
+            REFUSES.store(is_refused, Ordering::Relaxed);
+            let result =
+                applier.apply(&Object::new(id.clone(), metadata.clone(), json!({"spec": version})), &view).await;
+            assert_eq!((result.is_err(), applier.is_current(&id, &view)), (is_refused, !is_refused));
+        }
     }
 }

@@ -11,7 +11,7 @@ use super::render::HostObjects;
 use crate::cluster::{self, Applier, in_parallel};
 use crate::decide::workloads::{KarmadaApi, is_due};
 use crate::desired::Target;
-use crate::object::{Kind, Object};
+use crate::object::{Id, Kind, Object};
 use crate::progress::Outcome;
 use crate::release::Component;
 use crate::state::KeysSecret;
@@ -46,7 +46,8 @@ pub async fn run(
     // Repairs on the host come before anything that could hang inside Karmada.
     let mut karmada = KarmadaApi::default();
     let repaired = apply_workloads(inputs, &workloads, karmada, &cache.applier).await;
-    report.describe(&target.desired, children.health(&target.desired, |id| cache.applier.is_current(id, view)));
+    let is_current = |id: &Id| workloads.values().any(|one| one.id == *id) && cache.applier.is_current(id, view);
+    report.describe(&target.desired, children.health(&target.desired, is_current));
     let applied_in_karmada = karmada_api::apply(inputs, keys, cache, &report.health, &mut karmada).await;
     // This etcd is empty or another install's. Its backups would prune the good ones, and members would join it.
     if is_wrong_data(&applied_in_karmada) {
