@@ -34,6 +34,7 @@ use crate::telemetry::Metrics;
 const CHILDREN: [Kind; 7] =
     [Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::DisruptionBudget, Kind::Secret, Kind::Pod, Kind::Claim];
 
+#[cfg_attr(test, derive(Default))]
 pub struct Settings {
     /// The namespaces to watch. An empty list means all of them.
     pub namespaces: Vec<String>,
@@ -102,6 +103,7 @@ impl Shared {
             Unjoining,
             TakingOver,
             CleaningUp,
+            Demoting,
             Upgrading,
             RotatingCA,
             ChangingEncryption,

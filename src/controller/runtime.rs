@@ -88,7 +88,7 @@ pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl St
         .graceful_shutdown_on(stop.clone())
         .run(
             move |resource, context| {
-                take_turn::<C>(C::KIND.id(&resource.metadata), context, caches.clone(), stop.clone())
+                reconcile_in_lane::<C>(C::KIND.id(&resource.metadata), context, caches.clone(), stop.clone())
             },
             |_, never, _| match *never {},
             context.clone(),
@@ -98,7 +98,7 @@ pub async fn run_controller<C: Controller>(context: &Arc<Context>, stop: impl St
 }
 
 /// kube counts a reconcile that waits here as running, so a shutdown must end the wait.
-async fn take_turn<C: Controller>(
+async fn reconcile_in_lane<C: Controller>(
     id: Id,
     context: Arc<Context>,
     caches: ResourceCaches<C::ResourceCache>,
@@ -140,5 +140,55 @@ async fn reconcile<C: Controller>(
         Action::requeue(Duration::from_secs(2))
     });
     conflicts.end_reconcile();
+    // If the resource was deleted meanwhile, this reconcile may have recorded it again.
+    if !caches.lock().contains_key(&id) {
+        context.forget(&id);
+    }
     Ok(action)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::controller::context::{Settings, Shared};
+    use crate::telemetry::Metrics;
+
+    struct Subscribing;
+
+    impl Controller for Subscribing {
+        const KIND: Kind = Kind::Install;
+        const IS_LIMITED: bool = false;
+        type ResourceCache = ();
+
+        fn new_cache(_: &Context, _: &Id) {}
+
+        async fn reconcile(
+            context: &Arc<Context>,
+            id: &Id,
+            _: &mut (),
+            _: &mut Conflicts,
+        ) -> Result<Action, cluster::Error> {
+            tokio::task::yield_now().await;
+            context.subscribe_to(id, Vec::new());
+            Ok(Action::await_change())
+        }
+    }
+
+    #[tokio::test]
+    async fn a_resource_that_is_deleted_during_its_reconcile_is_forgotten() {
+        let host = cluster::mock(|_, _| Some(json!({"metadata": {"resourceVersion": "1"}, "items": []}))).await;
+        let shared = Shared::new(&host, Settings::default(), &Arc::new(Metrics::new()));
+        let (context, caches) = (Arc::new(Context::new(shared.into(), None)), ResourceCaches::default());
+        tokio::select! {
+            () = context.watch_host() => {}
+            () = async { while !context.children_are_listed().await {} } => {}
+        }
+        for (is_deleted, remembered) in [(false, 1), (true, 0)] {
+            let running = reconcile::<Subscribing>(Kind::Install.within("a", "b"), context.clone(), caches.clone());
+            let _ = futures::join!(running, async { caches.lock().retain(|_, _| !is_deleted) });
+            assert_eq!(context.count(&Kind::Install), remembered);
+        }
+    }
 }
