@@ -5,15 +5,16 @@ use k8s_openapi::jiff::Timestamp;
 use super::decision::{Action, Decision};
 use crate::api::Reason;
 use crate::object::Id;
-use crate::observed::{Child, Children, Observed, Pod};
+use crate::observed::{Child, Children, Observed};
 use crate::progress::DONE;
 use crate::release::Component::Etcd;
+use crate::state::State;
 
 /// How many outdated etcd members may be replaced.
 #[derive(Clone, Copy)]
 pub enum EtcdRollout {
     /// No member is replaced. Either the cache has an old version of the StatefulSet, so it does not show which members
-    /// are outdated, or a new pod could not start.
+    /// are outdated, or a new pod could not start, or a restart would lose the data.
     Held,
     /// The membership is changing, so only members that are down anyway are replaced.
     OnlyUnready,
@@ -32,6 +33,18 @@ pub fn replace(observed: &Observed, rollout: EtcdRollout) -> Decision {
     Decision::new(DONE).with(due.into_iter().cloned().map(Action::DeletePod))
 }
 
+/// Kubernetes keeps a deleted PVC only while its pod runs, and a single member has the only copy of the data.
+pub fn why_etcd_must_not_restart(state: &State, observed: &Observed) -> Option<String> {
+    // The PVCs are read whenever the cache has none of them, and it has none that is being deleted.
+    let claim = observed.claims().ok()?.iter().find(|claim| claim.ordinal == 0 && claim.is_terminating())?;
+    (state.has_served() && state.etcd_pods() == 1).then(|| {
+        format!(
+            "{} is being deleted, so a restart would lose the data; take a backup, and raise etcd.replicas to 3",
+            claim.id()
+        )
+    })
+}
+
 /// Returns the pods that failed to pull before a pull Secret changed. The kubelet would take up to five minutes to
 /// retry them.
 fn backing_off(children: &Children, pull_secrets_changed: Option<Timestamp>) -> Vec<&Id> {
@@ -46,9 +59,7 @@ fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout
     let members = || children.pods_of(Etcd);
     let (current, mut outdated): (Vec<_>, Vec<_>) =
         members().partition(|(.., pod)| pod.revision.as_deref() == Some(revision));
-    // etcd's Service also routes to unready pods, so a member serves even while its sidecar fails.
-    let serves = |pod: &Pod| pod.ready || pod.only_sidecar_is_unready;
-    let serving = members().filter(|(.., pod)| serves(pod)).count();
+    let serving = members().filter(|(.., pod)| pod.serves()).count();
     let template_works = current.iter().all(|(.., pod)| pod.ready);
     // If pods of the new template fail, a replacement would fail too, whereas the old member may still recover.
     let template_fails = current
@@ -59,7 +70,7 @@ fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout
         EtcdRollout::Held => outdated.clear(),
         EtcdRollout::AllAtOnce => {}
         EtcdRollout::OneAtATime(all) if serving == all && template_works => outdated = Vec::from_iter(outdated.pop()),
-        _ => outdated.retain(|(.., pod)| !serves(pod) && !template_fails),
+        _ => outdated.retain(|(.., pod)| !pod.serves() && !template_fails),
     }
     outdated.into_iter().map(|(id, ..)| id).collect()
 }

@@ -29,6 +29,11 @@ pub struct Pod {
 }
 
 impl Pod {
+    /// etcd's Service also routes to unready pods, so a member serves even while its sidecar fails.
+    pub fn serves(&self) -> bool {
+        self.ready || self.only_sidecar_is_unready
+    }
+
     pub fn of(metadata: &ObjectMeta, status: &PodStatus) -> Self {
         let (main, sidecars) = main_and_sidecars(metadata, status);
         let (containers, since) = (|| main.iter().copied(), unready_since(metadata, status));

@@ -1,6 +1,6 @@
-//! The steps that follow the apply: etcd, pods, backups, an upgrade, a CA rotation, encryption and failover.
+//! The steps that follow the apply: a recovery, etcd, pods, backups, an upgrade, a CA rotation, encryption and failover.
 //!
-//! Each step observes what it needs, asks [`crate::decide`], and executes the decision. It makes at most one change.
+//! Each step observes what it needs, asks [`crate::decide`], and executes the decision.
 
 use super::cache::ResourceCache;
 use super::inputs::Inputs;
@@ -71,15 +71,20 @@ async fn replace_pods(
 ) -> Outcome {
     let children = &inputs.observed.children;
     let current = children.rollout(Etcd).filter(|_| applier.is_current(&children.names.workload(Etcd), &children.view));
+    let danger = decide::pods::why_etcd_must_not_restart(&keys.state, &inputs.observed);
     let rollout = match current.zip(target.desired.workload(Etcd)) {
         None => EtcdRollout::Held,
-        Some(_) if !user_files.can_start(Etcd) => EtcdRollout::Held,
+        Some(_) if danger.is_some() || !user_files.can_start(Etcd) => EtcdRollout::Held,
         Some(_) if needs_full_etcd_restart(&keys.files, inputs.observed.now) => EtcdRollout::AllAtOnce,
         Some((_, etcd)) if may_roll_etcd => EtcdRollout::OneAtATime(etcd.replicas as usize),
         Some(_) => EtcdRollout::OnlyUnready,
     };
     if let Some(health) = health.get_mut(&Etcd).filter(|_| current.is_some_and(|etcd| etcd.lacks_pods)) {
         health.problem = why_etcd_lacks_pods(inputs, target).await?.or(health.problem.take());
+    }
+    if let Some((message, health)) = danger.zip(health.get_mut(&Etcd)) {
+        let since = inputs.observed.unready_since().unwrap_or(inputs.observed.now);
+        health.problem = Some(PodProblem { reason: Reason::PodBlocked, message, since }).filter(|_| !health.rolled_out);
     }
     execute::decision(inputs, keys, decide::pods::replace(&inputs.observed, rollout)).await
 }

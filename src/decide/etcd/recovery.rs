@@ -35,8 +35,7 @@ pub fn on_request(desired: &Desired, state: &State, observed: &Observed, has_lea
         _ => return Decision::new(DONE),
     };
     let serving = (0..members.pods).filter_map(|ordinal| children.etcd_pod(ordinal));
-    let has_quorum =
-        has_leader || serving.filter(|pod| pod.ready || pod.only_sidecar_is_unready).count() * 2 > members.pods;
+    let has_quorum = has_leader || serving.filter(|pod| pod.serves()).count() * 2 > members.pods;
     // A recreated install has no pods at first, and its manifest may still have an old request.
     let is_new = observed.metadata.generation == Some(1) || !state.has_served();
     // The request is used up, so that it cannot start a recovery during some later outage.

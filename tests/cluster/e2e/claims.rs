@@ -1,4 +1,4 @@
-//! Tests with foreign PVCs that have the names that etcd's members use.
+//! Tests with PVCs that users create or delete under the names that etcd's members use.
 
 use std::time::Duration;
 
@@ -36,4 +36,21 @@ fn a_users_pvc_is_never_deleted_and_an_etcd_member_uses_it_only_if_it_is_offered
     site.expect("demo", "Ready", "Ready", "");
     crate::kubectl::eventually("the operator's own PVC is gone", || site.get("pvc/data-demo-etcd-2").is_null());
     assert_eq!(theirs(), before);
+}
+
+#[test]
+#[ignore = "needs a cluster with a node: `make test TIERS=e2e-full`"]
+fn the_only_member_is_not_restarted_while_its_pvc_is_being_deleted() {
+    let (site, karmada) = running("doomed", json!({}));
+    karmada.run("create secret generic precious --from-literal a=b");
+    let pod = || site.get("pod/demo-etcd-0")["metadata"]["uid"].take();
+    let before = pod();
+    site.run("delete pvc/data-demo-etcd-0 --wait=false");
+    site.change("demo", json!({"etcd": {"extraArgs": {"log-level": "warn"}}}));
+    site.expect("demo", "Reconciling", "PodBlocked", "data-demo-etcd-0 is being deleted");
+    assert_eq!(pod(), before);
+
+    scale(&site, 3);
+    assert_ne!(pod(), before);
+    assert_eq!(karmada.secret("precious", "a"), "b");
 }
