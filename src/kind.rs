@@ -61,6 +61,9 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The operator's custom resources.
+    pub const OWN: [Self; 5] = [Self::Install, Self::Member, Self::Source, Self::Promotion, Self::Backup];
+
     /// The API version, the kind and the plural. This is also the stored form.
     fn names(&self) -> [&str; 3] {
         const OPERATOR: &str = "karmada-install.io/v1alpha1";

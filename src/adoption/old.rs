@@ -15,7 +15,7 @@ use crate::desired::{ETCD_CLIENT_FILES, OldNames};
 use crate::object::{Id, Kind, annotation, label};
 use crate::pki::{self, Keys, Pair, SecretData};
 use crate::release::Component::{self, *};
-use crate::state::{Minor, Versions, image_version};
+use crate::state::{Minor, Versions};
 
 /// The API server's flags for [`ETCD_CLIENT_FILES`].
 const ETCD_FLAGS: [&str; 3] = ["etcd-cafile", "etcd-certfile", "etcd-keyfile"];
@@ -185,8 +185,7 @@ impl OldInstall {
 
     /// The minor that an image's tag shows. A tag such as `latest` shows none.
     pub fn minor(&self, component: Component) -> Option<Minor> {
-        let minor = Minor::parse(image_version(self.programs.get(&component)?.image()))?;
-        (minor.0 == if component == Etcd { 3 } else { 1 }).then_some(minor)
+        Minor::of_image(self.programs.get(&component)?.image(), component)
     }
 
     /// `karmada` is the minor that the spec states, because the old tag may show none.
@@ -195,7 +194,7 @@ impl OldInstall {
     }
 }
 
-pub fn selects(service: &Service, labels: &BTreeMap<String, String>) -> bool {
+fn selects(service: &Service, labels: &BTreeMap<String, String>) -> bool {
     let selector =
         service.spec.as_ref().and_then(|spec| spec.selector.as_ref()).filter(|selector| !selector.is_empty());
     selector.is_some_and(|selector| selector.iter().all(|(key, value)| labels.get(key) == Some(value)))

@@ -15,6 +15,7 @@ use super::program::Program;
 use super::undo;
 use crate::api::MANAGED_BY_LABEL;
 use crate::object::{Digest, Id, Kind, label};
+use crate::observed;
 use crate::release::Component::{self, *};
 
 /// The controllers stop first, while the API server can still record what they have done.
@@ -100,9 +101,7 @@ impl Stopping<'_> {
 
     /// The pods of these components that may still run.
     pub fn pods_of<'p>(self, components: &[Component], pods: &'p [Pod]) -> Vec<&'p Pod> {
-        let has_ended = |pod: &Pod| {
-            matches!(pod.status.as_ref().and_then(|status| status.phase.as_deref()), Some("Failed" | "Succeeded"))
-        };
+        let has_ended = |pod: &Pod| pod.status.as_ref().is_some_and(observed::has_ended);
         let belongs = |pod: &Pod| {
             // A ReplicaSet is named after its Deployment and the hash of its template.
             let hash = label(&pod.metadata, "pod-template-hash").unwrap_or_default();

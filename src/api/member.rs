@@ -157,8 +157,8 @@ pub enum SyncMode {
 }
 
 /// The keys of the taints that Karmada puts on a Cluster while it is down.
-pub const OUTAGE_TAINTS: [&str; 3] =
-    ["cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable", "karmada-install.io/failover"];
+pub const OUTAGE_TAINTS: [&str; 3] = ["cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable", FAILOVER_TAINT];
+pub const FAILOVER_TAINT: &str = "karmada-install.io/failover";
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
 pub struct ClusterTaint {

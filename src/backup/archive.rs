@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::resources::Resources;
 use crate::object::to_json;
 use crate::pki::{Keys, SecretData};
-use crate::state::Record;
+use crate::state::{Record, Versions};
 
 /// The name of the age key file in the Secret that `keySecretRef` names.
 pub const KEY_FILE: &str = "key.txt";
@@ -20,7 +20,7 @@ const FORMAT: u32 = 1;
 const DESCRIPTION: &str = "backup.json";
 const RESOURCES: &str = "resources.json";
 const SNAPSHOT: &str = "snapshot.db";
-/// The size limit for everything before the snapshot, which normally has a few kB.
+/// This many bytes of the encrypted file hold everything before the snapshot, which may have half this size.
 pub const MAX_HEAD: u64 = 1 << 20;
 /// The size limit for age's header, because age parses it in quadratic time. A header for one key has less than 2 kB.
 const MAX_AGE_HEADER: u64 = 16 << 10;
@@ -42,6 +42,11 @@ pub struct Description {
 }
 
 impl Description {
+    /// What had run on the data. `None` if the record does not say, or is damaged.
+    pub fn versions(&self) -> Option<Versions> {
+        self.record.versions().ok().flatten()
+    }
+
     pub fn new(time: Timestamp, install: String, record: Record) -> Self {
         Self { format: FORMAT, time, install, record }
     }
@@ -101,7 +106,7 @@ pub fn write<W: Write>(output: W, keys: &Keyring, head: &Head, snapshot: impl Re
 }
 
 /// Reads a backup. With `snapshot`, this reads the whole file and fails if any byte is damaged. Without `snapshot`, it
-/// stops after the keys.
+/// stops before the snapshot.
 pub fn read(mut input: impl Read, keys: &Keyring, snapshot: Option<&mut dyn Write>) -> Result<Head> {
     let mut start = Vec::new();
     input.by_ref().take(MAX_AGE_HEADER).read_to_end(&mut start).context("cannot read the backup")?;

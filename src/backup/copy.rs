@@ -21,7 +21,7 @@ pub async fn run(volume: &Path, client: &Client, endpoints: &[String]) -> Result
             .await
             .map_err(|error| error.context(format!("cannot copy from {url}")));
         if result.is_ok() {
-            // Until now, the test copy was the only other copy of an etcd that may have no volume.
+            // Delete the test copy only after the new snapshot is saved. The old etcd may have no volume.
             return volume::clear_staging(volume);
         }
     }

@@ -61,7 +61,7 @@ impl Backend {
                 }
             }
             Self::Bucket(bucket) => {
-                for upload in bucket.uploads(folder).await? {
+                for upload in uploads(bucket, folder).await? {
                     let key = Path::parse(&upload.key)?;
                     let file = key.prefix_match(&bucket.prefix).map(Path::from_iter);
                     if file.is_some_and(|file| is_abandoned(file.as_ref(), upload.initiated)) {
@@ -78,17 +78,15 @@ impl Backend {
     }
 }
 
-impl Bucket {
-    async fn uploads(&self, folder: &str) -> Result<Vec<Upload>> {
-        let prefix = format!("{}/", Path::from_iter(self.prefix.parts().chain(Path::parse(folder)?.parts())));
-        let url = reqwest::Url::parse_with_params(&self.url, [("uploads", ""), ("prefix", &prefix)])?;
-        let mut signed = http::Request::get(url.as_str()).body(HttpRequestBody::empty())?;
-        let credential =
-            self.objects.credentials().get_credential().await.map_err(|error| redact(&self.url, &error))?;
-        AwsAuthorizer::new(&credential, "s3", &self.region).try_authorize(&mut signed, None)?;
-        let request = self.client.get(url).headers(signed.headers().clone()).timeout(Duration::from_secs(30));
-        let response = request.send().await.map_err(web::ReadError::from)?;
-        ensure!(response.status().is_success(), "the store does not list unfinished uploads: {}", response.status());
-        Ok(quick_xml::de::from_reader::<_, Uploads>(web::read(response, MAX_LIST_BYTES).await?.as_slice())?.all)
-    }
+async fn uploads(bucket: &Bucket, folder: &str) -> Result<Vec<Upload>> {
+    let prefix = format!("{}/", Path::from_iter(bucket.prefix.parts().chain(Path::parse(folder)?.parts())));
+    let url = reqwest::Url::parse_with_params(&bucket.url, [("uploads", ""), ("prefix", &prefix)])?;
+    let mut signed = http::Request::get(url.as_str()).body(HttpRequestBody::empty())?;
+    let credential =
+        bucket.objects.credentials().get_credential().await.map_err(|error| redact(&bucket.url, &error))?;
+    AwsAuthorizer::new(&credential, "s3", &bucket.region).try_authorize(&mut signed, None)?;
+    let request = bucket.client.get(url).headers(signed.headers().clone()).timeout(Duration::from_secs(30));
+    let response = request.send().await.map_err(web::ReadError::from)?;
+    ensure!(response.status().is_success(), "the store does not list unfinished uploads: {}", response.status());
+    Ok(quick_xml::de::from_reader::<_, Uploads>(web::read(response, MAX_LIST_BYTES).await?.as_slice())?.all)
 }

@@ -17,7 +17,6 @@ use crate::cluster::{Cluster, Error, in_parallel};
 use crate::object::{Id, Kind};
 use crate::observed::parse_pod;
 
-const RESOURCES: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
 /// Pods and Secrets are collected separately.
 const CHILDREN: [Kind; 6] =
     [Kind::Deployment, Kind::StatefulSet, Kind::Service, Kind::DisruptionBudget, Kind::NetworkPolicy, Kind::Claim];
@@ -63,7 +62,7 @@ impl BugReport {
     }
 
     async fn add_resources(&mut self, cluster: &Cluster, namespace: &str, install: Option<&str>) {
-        for kind in RESOURCES {
+        for kind in Kind::OWN {
             for resource in self.or_warn(cluster.list::<DynamicObject>(kind.clone(), namespace, "").await) {
                 let referenced = resource.data.pointer("/spec/installRef/name").and_then(Value::as_str);
                 if install.is_none() || install == referenced.or(resource.metadata.name.as_deref()) {

@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, visible_alias = "dry-run")]
     preview: bool,
 
-    /// Stop waiting after this long. The operator continues the demotion
+    /// Stop waiting after this long. The operator continues a demotion that has passed its preview
     #[arg(long, default_value = "15m", value_parser = parse_duration)]
     timeout: Duration,
 

@@ -26,9 +26,9 @@ pub struct Arguments {
 enum Output {
     /// One image per line
     Name,
-    /// Source and target on each line. If the spec sets a full image reference with a tag, both are the same
+    /// Source and target on each line. If an image has no known source, both are the same
     Pairs,
-    /// A list of objects with source and target. The source is null if the spec sets a full reference with a tag
+    /// A list of objects with source and target. The source is null if it is not known
     Json,
 }
 

@@ -59,20 +59,20 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(exit_code(&seen.install).unwrap_or(EXIT_NOT_READY).into())
 }
 
-struct Seen {
+struct Observed {
     install: KarmadaInstall,
     /// Why the install's status may be outdated.
     warning: Option<&'static str>,
 }
 
-async fn read(cluster: &Cluster, id: &Id) -> Result<Seen> {
+async fn read(cluster: &Cluster, id: &Id) -> Result<Observed> {
     let (install, warning) = tokio::join!(cluster.get(id), cluster.operator_warning());
     let absent = || format!("there is no {id} in the namespace {}", id.namespace());
-    Ok(Seen { install: install?.with_context(absent)?, warning })
+    Ok(Observed { install: install?.with_context(absent)?, warning })
 }
 
 /// On a terminal, the summary is redrawn in place. Otherwise, one line is printed for each change.
-async fn follow(cluster: &Cluster, id: &Id, seen: &mut Seen) -> Result<()> {
+async fn follow(cluster: &Cluster, id: &Id, seen: &mut Observed) -> Result<()> {
     let mut changes = watch_metadata(cluster, Kind::Install, id.namespace.as_deref(), "");
     let screen = indicatif::ProgressBar::no_length()
         .with_style(indicatif::ProgressStyle::with_template("{msg}")?)
@@ -122,7 +122,7 @@ fn headline(install: &KarmadaInstall) -> String {
     }
 }
 
-fn summary(Seen { install, warning }: &Seen, now: Timestamp) -> String {
+fn summary(Observed { install, warning }: &Observed, now: Timestamp) -> String {
     let status = install.status.clone().unwrap_or_default();
     let date = |time: &Time| {
         let left = time.0.duration_since(now);

@@ -1,6 +1,6 @@
 //! Decides what to do next, from the spec, the stored state and what was observed. This module does no I/O.
 //!
-//! Each file covers one topic, and holds the message of every wait in that topic.
+//! Each file covers one topic.
 
 pub mod agent_delivery;
 pub mod backups;

@@ -60,10 +60,7 @@ pub fn first_target(desired: &Desired, run_as: RunAs) -> Target {
 
 /// A workload that exists is always repaired. A new one is created once its dependencies are up.
 pub fn is_due(component: Component, desired: &Desired, observed: &Observed, karmada: KarmadaApi) -> bool {
-    // A workload of a deleted install of the same name is about to be deleted too, so it does not count as existing.
-    let workload = observed.children.get(&desired.names.workload(component));
-    let exists = workload.is_some_and(|child| child.owner.is_none() || child.owner == observed.metadata.uid);
-    exists
+    observed.has_workload(component)
         || match component {
             Etcd => true,
             ApiServer => desired.external_etcd.is_some() || observed.children.any_running(Etcd),

@@ -19,8 +19,7 @@ pub struct Origins {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Transfer {
     pub target: String,
-    /// `None` for an image that the spec pins by tag. It may be the user's own build, so the upstream image must not
-    /// replace it.
+    /// `None` if no source is known. An image that the spec pins by tag has none, because it may be the user's own build.
     pub source: Option<String>,
 }
 

@@ -17,8 +17,6 @@ use crate::document::{self, Node, Problem};
 use crate::object::{Id, Kind};
 use crate::render::flags;
 
-const OWN_KINDS: [Kind; 5] = [Kind::Install, Kind::Member, Kind::Source, Kind::Promotion, Kind::Backup];
-
 /// The resources that were read from the files.
 #[derive(Default)]
 pub struct Resources {
@@ -106,7 +104,7 @@ impl Resources {
 fn intended_kind(object: &Node) -> Option<Kind> {
     let written = object.text("kind").unwrap_or_default().to_lowercase();
     let written = &written[..written.floor_char_boundary(64)];
-    let nearest = OWN_KINDS.into_iter().min_by_key(|kind| strsim::levenshtein(written, &kind.name().to_lowercase()))?;
+    let nearest = Kind::OWN.into_iter().min_by_key(|kind| strsim::levenshtein(written, &kind.name().to_lowercase()))?;
     let group = object.text("apiVersion").and_then(|version| version.split('/').next());
     (nearest.name().eq_ignore_ascii_case(written) || group == Some(nearest.group())).then_some(nearest)
 }

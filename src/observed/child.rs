@@ -40,7 +40,7 @@ pub enum Detail {
     },
     Service(ServiceAddresses),
     Claim(CachedClaim),
-    /// A pod of a restore.
+    /// A pod of a restore, an adoption or a recovery.
     Restore,
     #[default]
     None,
@@ -125,8 +125,7 @@ pub fn is_foreign_pod(pod: &DynamicObject, install: &str) -> bool {
     })
 }
 
-/// `counts` are the numbers of all pods, of updated pods and of ready pods. An install is `RollingOut` until each
-/// rollout is complete. After an apply, it also waits a moment for the cache to show the new version of the workload.
+/// `counts` are the numbers of all pods, of updated pods and of ready pods.
 fn rollout(wanted: Option<i32>, is_observed: bool, counts: [Option<i32>; 3]) -> Rollout {
     let (wanted, counts @ [all, _, ready]) = (wanted.unwrap_or(1), counts.map(Option::unwrap_or_default));
     Rollout { ready, lacks_pods: all < wanted, complete: is_observed && counts == [wanted; 3], ..Rollout::default() }

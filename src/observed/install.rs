@@ -12,7 +12,7 @@ use crate::desired::{Desired, RunAs, SPEC_FILE, spec_digest};
 use crate::memory::is_small_spec;
 use crate::pki::SecretData;
 use crate::progress::Error;
-use crate::release::Component::Etcd;
+use crate::release::Component::{self, Etcd};
 use crate::state::{Record, State};
 
 /// The UID and the generation of a KarmadaInstall. Together they identify one spec.
@@ -76,6 +76,12 @@ impl Observed {
     pub fn etcd_image(&self) -> Option<&str> {
         let recorded = self.state.iter().flatten().find_map(|state| state.versions()?.images.get(&Etcd));
         recorded.or_else(|| self.children.rollout(Etcd)?.etcd_image.as_ref()).map(String::as_str)
+    }
+
+    /// A workload of a deleted install of the same name is about to be deleted too, so it does not count.
+    pub fn has_workload(&self, component: Component) -> bool {
+        let workload = self.children.get(&self.children.names.workload(component));
+        workload.is_some_and(|child| child.owner.is_none() || child.owner == self.metadata.uid)
     }
 
     /// PVCs that were not read must never count as absent, so that case is an error.

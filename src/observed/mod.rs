@@ -20,7 +20,9 @@ pub use crash::{Crash, one_line, without_audit_events};
 #[cfg(test)]
 pub use install::tests;
 pub use install::{Observed, SpecVersion, accepted_spec};
-pub use pod::{Pod, has_ended};
+#[cfg(test)]
+pub use pod::Pod;
+pub use pod::has_ended;
 pub use problem::{GRACE, PodProblem, STALL_TIMEOUT};
 pub use run::Run;
 pub use secrets::Secrets;

@@ -198,7 +198,7 @@ mod tests {
 
     use super::*;
 
-    fn wishes() -> Vec<Wanted> {
+    fn requests() -> Vec<Wanted> {
         let own = |rotate: &str| Wanted::OwnKey { rotate: Some(rotate.into()) };
         let users = |provider| Wanted::UserConfig(vec![serde_json::from_value(provider).unwrap()]);
         let kms =
@@ -219,12 +219,12 @@ mod tests {
         fn every_server_can_read_every_object_whatever_the_user_asks_for_and_whenever(
             events in prop::collection::vec((0..6usize, 0..4usize), 1..12),
         ) {
-            let (wishes, mut state) = (wishes(), Encryption::default());
+            let (requests, mut state) = (requests(), Encryption::default());
             let (mut servers, mut stored) = (vec![state.clone()], state.providers());
             let last = events[events.len() - 1].0;
-            for (wish, steps) in events.into_iter().chain([(last, 10)]) {
+            for (request, steps) in events.into_iter().chain([(last, 10)]) {
                 for step in 0..=steps {
-                    state = state.towards(&wishes[wish]).unwrap();
+                    state = state.towards(&requests[request]).unwrap();
                     servers.push(state.clone());
                     stored.extend(servers.iter().map(|server| server.providers().remove(0)));
                     prop_assert!(servers.iter().all(|server| reads_all(server, &stored)));
@@ -237,7 +237,7 @@ mod tests {
                     }
                 }
             }
-            prop_assert!(state.change.is_none() && state.current.satisfies(&wishes[last]));
+            prop_assert!(state.change.is_none() && state.current.satisfies(&requests[last]));
         }
     }
 
@@ -251,7 +251,7 @@ mod tests {
 
     #[test]
     fn a_restore_keeps_the_next_key_if_the_snapshot_may_have_used_it() {
-        let adding = Encryption::default().towards(&wishes()[1]).unwrap();
+        let adding = Encryption::default().towards(&requests()[1]).unwrap();
         let kept = |backup: Encryption| backup.after_restore().towards(&Wanted::Plain).unwrap().providers().len();
         assert_eq!([kept(adding.clone()), kept(adding.advance(None))], [1, 2]);
     }

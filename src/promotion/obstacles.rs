@@ -36,7 +36,7 @@ fn invalid_name(id: &Id, binding: &Id) -> Option<String> {
 pub fn check_names(entries: &mut [Entry]) {
     let mut owners = BTreeMap::<Id, Id>::new();
     for entry in entries.iter_mut().filter(|entry| entry.placement == Placement::Ours) {
-        let binding = policy::binding(entry.id.kind.name(), entry.id.namespace.as_deref(), &entry.id.name);
+        let binding = policy::binding_of(&entry.id);
         let invalid = invalid_name(&entry.id, &binding);
         let owner = owners.entry(binding).or_insert_with(|| entry.id.clone());
         let shared = (*owner != entry.id).then(|| {

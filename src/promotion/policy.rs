@@ -29,7 +29,7 @@ pub const FOLLOWERS_FORMAT: &str = "1";
 /// The name has a hash of the cluster and of what is selected, so a change to either starts a new promotion.
 pub fn name(promotion: &KarmadaPromotion) -> String {
     let KarmadaPromotionSpec { cluster, resources, namespaces, .. } = &promotion.spec;
-    // Existing policies have names in whose hash there is no list of namespaces.
+    // An empty list of namespaces stays out of the hash, so that existing policies keep their names.
     let selected =
         if namespaces.is_empty() { json!([cluster, resources]) } else { json!([cluster, resources, namespaces]) };
     let selected = without_nulls(selected);
@@ -38,7 +38,7 @@ pub fn name(promotion: &KarmadaPromotion) -> String {
 
 /// Returns the name of the policy that has claimed the template, and whether it is a ClusterPropagationPolicy.
 pub fn claimant(template: &ObjectMeta) -> Option<(&str, bool)> {
-    let name = |key: &str| template.annotations.as_ref()?.get(key).map(String::as_str);
+    let name = |key: &str| annotation(template, key);
     name(NAMESPACED_NAME_ANNOTATION).map(|name| (name, false)).or(name(NAME_ANNOTATION).map(|name| (name, true)))
 }
 

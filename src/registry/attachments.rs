@@ -77,10 +77,8 @@ async fn attached_to(repository: &Arc<Repository>, subject: &str) -> Result<Vec<
         let Some(digest) = repository.digest_if_allowed(&tag).await? else { return Ok(None) };
         read(digest, Some(tag)).await
     };
-    let from_index = async {
-        let Some(digest) = repository.digest_if_allowed(&tag_of(subject)).await? else { return Ok(Vec::new()) };
-        Ok(Manifest::parse(repository.manifest(&digest).await?)?.children)
-    };
+    let from_index =
+        async { Ok(repository.tagged(&tag_of(subject)).await?.map(|index| index.children).unwrap_or_default()) };
     let (tagged, from_api, from_index) =
         tokio::try_join!(try_join_all(COSIGN_ENDINGS.map(by_tag)), repository.referrers(subject), from_index)?;
     let mut listed = Vec::from_iter(from_api.into_iter().flatten().chain(from_index).map(|blob| blob.digest));

@@ -9,7 +9,6 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::copy::Job;
 use super::error::Error;
 use super::image::{Blob, OCI_INDEX, digest_of, is_digest};
 use super::reference::Reference;
@@ -76,22 +75,9 @@ impl Index {
         Err(Error::Refused(cause))
     }
 
-    pub fn write(jobs: &[Job], since: Option<&Since>) -> Vec<u8> {
-        let mut entries = Vec::new();
-        for Job { target, origin, image, attachments, .. } in jobs {
-            entries.push(Entry::new(
-                &image.root.blob,
-                [(TARGET, Some(target.to_string())), (ORIGIN, Some(origin.clone()))],
-            ));
-            for attachment in attachments {
-                let name =
-                    attachment.tag.clone().map(|tag| Reference { tag: Some(tag), digest: None, ..target.clone() });
-                let annotations =
-                    [(TARGET, name.map(|name| name.to_string())), (ATTACHED_TO, Some(target.to_string()))];
-                entries.push(Entry::new(&attachment.image.root.blob, annotations));
-            }
-        }
-        let mut annotations = json!({FORMAT: if since.is_none() && entries.len() == jobs.len() { "1" } else { "2" }});
+    pub fn write(entries: &[Entry], since: Option<&Since>) -> Vec<u8> {
+        let has_attachments = entries.iter().any(|entry| entry.annotations.contains_key(ATTACHED_TO));
+        let mut annotations = json!({FORMAT: if since.is_none() && !has_attachments { "1" } else { "2" }});
         if let Some(since) = since {
             annotations[SINCE] = json!(since).to_string().into();
         }
@@ -100,6 +86,15 @@ impl Index {
 }
 
 impl Entry {
+    pub fn image(blob: &Blob, target: &Reference, origin: &str) -> Self {
+        Self::new(blob, [(TARGET, Some(target.to_string())), (ORIGIN, Some(origin.into()))])
+    }
+
+    pub fn attachment(blob: &Blob, tag: Option<String>, image: &Reference) -> Self {
+        let name = tag.map(|tag| Reference { tag: Some(tag), digest: None, ..image.clone() }.to_string());
+        Self::new(blob, [(TARGET, name), (ATTACHED_TO, Some(image.to_string()))])
+    }
+
     fn new(blob: &Blob, annotations: [(&str, Option<String>); 2]) -> Self {
         let annotations = annotations.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect();
         Self { blob: blob.clone(), annotations }

@@ -227,7 +227,7 @@ impl Target<'_> {
         let new = &attachment.image.root;
         self.put_descendants(&attachment.image).await?;
         let Some(tag) = &attachment.tag else { return self.put_by_digest(new).await };
-        let wanted = match self.read(tag).await? {
+        let wanted = match self.repository.tagged(tag).await? {
             Some(current) if attachment.is_list() => attachments::with_signatures(&current, new)?,
             current => Some(new.clone()).filter(|new| current.is_none_or(|current| current.blob != new.blob)),
         };
@@ -243,16 +243,14 @@ impl Target<'_> {
         for (subject, referrers) in by_subject {
             if self.repository.referrers(subject).await?.is_none() {
                 let tag = attachments::tag_of(subject);
-                self.put_changed(&tag, attachments::with_referrers(self.read(&tag).await?.as_ref(), &referrers)?)
-                    .await?;
+                self.put_changed(
+                    &tag,
+                    attachments::with_referrers(self.repository.tagged(&tag).await?.as_ref(), &referrers)?,
+                )
+                .await?;
             }
         }
         Ok(())
-    }
-
-    async fn read(&self, tag: &str) -> Result<Option<Manifest>, Error> {
-        let Some(digest) = self.repository.digest_if_allowed(tag).await? else { return Ok(None) };
-        Manifest::parse(self.repository.manifest(&digest).await?).map(Some)
     }
 
     async fn put_changed(&self, tag: &str, manifest: Option<Manifest>) -> Result<(), Error> {

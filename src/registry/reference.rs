@@ -20,7 +20,7 @@ impl Reference {
         self.digest.as_deref().or(self.tag.as_deref()).unwrap_or_default()
     }
 
-    /// The last part of the repository, for narrow columns.
+    /// The last part of the repository.
     pub fn short_name(&self) -> &str {
         self.repository.rsplit('/').next().unwrap_or_default()
     }

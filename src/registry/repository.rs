@@ -54,6 +54,12 @@ impl Repository {
         }
     }
 
+    /// Returns the manifest under `tag`. A 403 counts as missing, as in [`Self::digest_if_allowed`].
+    pub(super) async fn tagged(&self, tag: &str) -> Result<Option<Manifest>, Error> {
+        let Some(digest) = self.digest_if_allowed(tag).await? else { return Ok(None) };
+        Manifest::parse(self.manifest(&digest).await?).map(Some)
+    }
+
     /// Artifactory can answer 403 for a tag that does not exist. This then warns, once, and returns `None`.
     pub(super) async fn digest_if_allowed(&self, version: &str) -> Result<Option<String>, Error> {
         match self.digest(version).await {

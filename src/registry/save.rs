@@ -17,7 +17,7 @@ use super::client::with_retries;
 use super::copy::{Copied, Job, in_parallel};
 use super::error::Error;
 use super::image::{Blob, digest_of};
-use super::index::{self, Index};
+use super::index::{self, Entry, Index};
 use super::load::Earlier;
 use super::progress::{Event, Progress};
 use super::source::Source;
@@ -48,7 +48,8 @@ pub async fn save(
     }
     let since = earlier.and_then(|earlier| earlier.since(jobs));
     blobs.retain(|(_, digest), _| since.as_ref().is_none_or(|since| !since.left_out.contains(*digest)));
-    let (mut extents, index) = (Vec::new(), Index::write(jobs, since.as_ref()));
+    let (mut extents, index) =
+        (Vec::new(), Index::write(&Vec::from_iter(jobs.iter().flat_map(entries)), since.as_ref()));
     for (job, blob) in blobs.into_values() {
         extents.push((job, blob, tar.reserve(&blob_path(&blob.digest), blob.size)?));
     }
@@ -132,4 +133,9 @@ impl Layout {
         self.tar_file.file.set_len(self.end + 2 * BLOCK).map_err(Error::file(&self.tar_file.path))?;
         Ok(self.tar_file)
     }
+}
+
+fn entries(Job { target, origin, image, attachments, .. }: &Job) -> impl Iterator<Item = Entry> {
+    let attached = attachments.iter().map(move |one| Entry::attachment(&one.image.root.blob, one.tag.clone(), target));
+    [Entry::image(&image.root.blob, target, origin)].into_iter().chain(attached)
 }

@@ -6,7 +6,7 @@ use super::common::managed_metadata;
 use crate::object::{Id, Kind, Object};
 
 /// A policy that tolerates this taint keeps its workloads in a failed member.
-pub const TAINT: &str = "karmada-install.io/failover";
+pub const TAINT: &str = crate::api::FAILOVER_TAINT;
 
 pub fn policy_id() -> Id {
     Kind::TaintPolicy.named("karmada-install-failover")

@@ -17,9 +17,12 @@ use crate::release::Component;
 
 /// These annotations of the keys Secret hold the version of its format and the [`Record`].
 pub const FORMAT_ANNOTATION: &str = "karmada-install.io/format";
-/// A format says which features an operator must know to use the Secret. The second index is whether it holds encryption
-/// keys. The first is whether a recovery has begun, after which an older operator would start etcd with the old data. In the
-/// last row, an adoption has been moved back, and an older operator would start a second control plane.
+/// A format says which features an operator must know to use the Secret. The second column is for a Secret that holds
+/// encryption keys. The rows are:
+///
+/// 0. An ordinary install.
+/// 1. A recovery has begun. An older operator would start etcd with the old data.
+/// 2. An adoption has been moved back. An older operator would start a second control plane.
 pub const FORMATS: [[&str; 2]; 3] = [["1", "2"], ["3", "4"], ["5", "6"]];
 pub const RECORD_ANNOTATION: &str = "karmada-install.io/record";
 

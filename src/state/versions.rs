@@ -133,8 +133,11 @@ impl Minor {
 
     /// The minor of etcd or the API server. `None` if the tag lacks the project's major version, as a date does.
     pub fn of(desired: &Desired, component: Component) -> Option<Self> {
-        Self::parse(image_version(&desired.workload(component)?.image))
-            .filter(|minor| minor.0 == if component == Component::Etcd { 3 } else { 1 })
+        Self::of_image(&desired.workload(component)?.image, component)
+    }
+
+    pub fn of_image(image: &str, component: Component) -> Option<Self> {
+        Self::parse(image_version(image)).filter(|minor| minor.0 == if component == Component::Etcd { 3 } else { 1 })
     }
 }
 

@@ -70,7 +70,7 @@ fn check_restore(state: &State, desired: &Desired) -> Result<(), Invalid> {
     Err(Invalid::new("restoreFrom", remedy))
 }
 
-/// The same holds for `adoptFrom`.
+/// The field `adoptFrom` may only be removed, and only after the move has ended.
 fn check_adoption(state: &State, desired: &Desired) -> Result<(), Invalid> {
     let (wanted, recorded) =
         (desired.adoption.as_ref().map(|one| &one.from), state.adoption.as_ref().map(|one| &one.from));

@@ -102,7 +102,7 @@ fn verify(source: &Source, file: &str) -> Result<String> {
             "{file} is a whole backup, but not the one that {checksum_file} describes"
         );
     }
-    let versions = head.description.record.versions().ok().flatten();
+    let versions = head.description.versions();
     let fields = [
         ("File", file.to_owned()),
         ("Install", head.description.install),

@@ -83,7 +83,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         head.description.install,
         head.description.time.strftime("%FT%TZ")
     ));
-    let versions = head.description.record.versions().ok().flatten();
+    let versions = head.description.versions();
     if versions.zip(checked.installs.first()).is_some_and(|(versions, desired)| versions.next_stage(desired).is_some())
     {
         print_stderr(&format!(
@@ -116,7 +116,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
 
 /// The images that ran when the backup was taken, each on an indented line.
 fn images(head: &Head) -> String {
-    let versions = head.description.record.versions().ok().flatten();
+    let versions = head.description.versions();
     Vec::from_iter(versions.into_iter().flat_map(|versions| versions.images.into_values())).join("\n  ")
 }
 

@@ -1,6 +1,6 @@
 //! The controller of `KarmadaInstall`. Start reading at `pipeline.rs`.
 //!
-//! The files here make the requests. The decisions are in [`crate::validate`] and [`crate::decide`].
+//! The files here make the requests. The decisions are in [`crate::validate`], [`crate::decide`] and [`crate::adoption`].
 
 mod accept;
 mod adoption;

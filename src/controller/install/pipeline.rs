@@ -74,9 +74,9 @@ async fn pipeline(
         done!(adoption::run(inputs, target, keys).await);
         done!(restore::fill_volume(inputs, target, keys).await);
         // A running install is still repaired, but none starts beside the old install that it has once stopped.
-        let watched = adoption::keep_watch(inputs, keys).await;
-        if !adoption::has_workload(inputs, ApiServer) {
-            done!(watched.clone());
+        let old_install = adoption::check_old_install(inputs, keys).await;
+        if !inputs.observed.has_workload(ApiServer) {
+            done!(old_install.clone());
         }
 
         // Render and apply: first on the host, then inside Karmada.
@@ -85,7 +85,7 @@ async fn pipeline(
 
         // Take the next step with etcd, backups, an upgrade, the keys and failover. Each observes, decides and applies.
         let operated = operate::run(inputs, target, keys, &validated.user_files, applied, cache, report).await;
-        first_cause([watched, operated, annotated, validated.user_files.problem().and(DONE)])
+        first_cause([old_install, operated, annotated, validated.user_files.problem().and(DONE)])
     }
     .await;
     probes::explain(inputs, &mut report.health).await;

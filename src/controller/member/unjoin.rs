@@ -41,7 +41,7 @@ pub async fn run(
         None => None,
     };
     let is_foreign = cluster.take_if(|cluster| !cluster.is_managed_by(&names)).is_some();
-    let karmada = plane.as_ref().filter(|_| !is_foreign).map(|plane| KarmadaApi {
+    let karmada = plane.as_ref().filter(|_| !is_foreign).map(|plane| LeavingCluster {
         api: &plane.api,
         locks: &plane.locks,
         names: &names,
@@ -106,13 +106,13 @@ async fn clean_up_member(
     inventory.release().await.and(DONE)
 }
 
-struct KarmadaApi<'a> {
+struct LeavingCluster<'a> {
     api: &'a Cluster,
     locks: &'a Locks,
     names: &'a MemberNames,
 }
 
-impl KarmadaApi<'_> {
+impl LeavingCluster<'_> {
     async fn revoke_access(&self) -> Result<(), cluster::Error> {
         let _lock = self.locks.joining.lock().await;
         // Another member may have taken the name since it was last read.

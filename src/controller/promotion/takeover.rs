@@ -19,7 +19,7 @@ use crate::promotion::takeover::{self, Pending};
 
 /// Karmada retries without end, and reports some failures only in its log. So a takeover stalls if Karmada applies
 /// nothing for this long.
-const PATIENCE: Duration = Duration::from_mins(2);
+const STALL_TIMEOUT: Duration = Duration::from_mins(2);
 
 /// The number of pending objects, and when it last changed.
 pub type LastProgress = (usize, Instant);
@@ -27,7 +27,7 @@ pub type LastProgress = (usize, Instant);
 /// Records the number of pending objects, and returns whether it has not changed for too long.
 pub fn is_overdue(last_progress: &mut Option<LastProgress>, pending: usize) -> bool {
     last_progress.take_if(|(count, _)| *count != pending);
-    last_progress.get_or_insert((pending, Instant::now())).1.elapsed() >= PATIENCE
+    last_progress.get_or_insert((pending, Instant::now())).1.elapsed() >= STALL_TIMEOUT
 }
 
 /// Marks the policy as complete. The outcome is done once every template is applied.
@@ -54,7 +54,7 @@ pub async fn check(api: &Cluster, name: &str, cluster: &str, last_progress: &mut
     let remedy = "read the Events of that template in Karmada; the promotion continues once the cause is corrected";
     Err(Error::stalled(
         Reason::NotPromotable,
-        format!("{message}. Nothing has changed for {} s; {remedy}", PATIENCE.as_secs()),
+        format!("{message}. Nothing has changed for {} s; {remedy}", STALL_TIMEOUT.as_secs()),
     ))
 }
 
@@ -122,7 +122,7 @@ mod tests {
             "resourcebindings" => Some(json!({"metadata": {}, "items": [binding]})),
             _ => Some(json!({"metadata": {}})),
         });
-        let (api, long_ago) = (api.await, Instant::now().checked_sub(PATIENCE).unwrap());
+        let (api, long_ago) = (api.await, Instant::now().checked_sub(STALL_TIMEOUT).unwrap());
         for (pending_before, is_stalled) in [(2, false), (1, true)] {
             let outcome = check(&api, "policy", "edge", &mut Some((pending_before, long_ago))).await;
             assert_eq!(matches!(outcome, Err(Error::Stalled(..))), is_stalled, "{outcome:?}");

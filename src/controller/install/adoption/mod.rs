@@ -2,9 +2,9 @@
 //!
 //! Every reconcile checks the old install again, and continues from what the live objects show.
 
+mod check;
 pub mod claim;
 pub mod move_back;
-mod survey;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -25,7 +25,7 @@ use crate::progress::{DONE, Error, Outcome, done, waiting};
 use crate::release::Component::{self, ApiServer, Etcd};
 use crate::render::adoption::{OldEtcd, copy_pod};
 use crate::state::{AdoptionStep, KeysSecret, Minor, State};
-use survey::{Survey, blocked};
+use check::{Found, blocked};
 
 const REHEARSING: &str = "step 1 of 4, copying the data as a test while the old install still serves";
 const STOPPING_CONTROLLERS: &str = "step 2 of 4, stopping the old controllers";
@@ -38,7 +38,7 @@ const SERVER_GRACE: u32 = 2;
 
 /// Returns the keys and the state to begin with. It changes nothing.
 pub async fn inspect(inputs: &Inputs<'_>, wanted: &DesiredAdoption) -> Result<(SecretData, State), Error> {
-    let (Inputs { desired, observed, .. }, Survey { old, .. }) = (inputs, survey::checked(inputs, wanted, None).await?);
+    let (Inputs { desired, observed, .. }, Found { old, .. }) = (inputs, check::run(inputs, wanted, None).await?);
     let files = old.keys(desired.ca_validity, observed.now).map_err(blocked)?;
     let versions = old.versions(Minor::of_karmada(desired));
     Ok((files, State::adopting(desired, &wanted.from, observed.metadata.uid.clone(), &versions)))
@@ -47,13 +47,13 @@ pub async fn inspect(inputs: &Inputs<'_>, wanted: &DesiredAdoption) -> Result<(S
 /// The outcome is done once this install has the data.
 pub async fn run(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSecret) -> Outcome {
     let Some(wanted) = inputs.desired.adoption.as_ref().filter(|_| keys.state.is_restoring()) else { return DONE };
-    if has_workload(inputs, Etcd) {
+    if inputs.observed.has_workload(Etcd) {
         let keys = inputs.desired.names.keys_secret();
         return Err(blocked(format!(
             "etcd has already run, but {keys} says that the move has not finished; restore its newest copy"
         )));
     }
-    let Survey { objects, old } = &survey::checked(inputs, wanted, Some(keys)).await?;
+    let Found { objects, old } = &check::run(inputs, wanted, Some(keys)).await?;
     let (host, pods) = (&inputs.context.host, restore::prepare_volume(inputs, target).await?);
     let etcd = OldEtcd { endpoints: old.etcd_endpoints(), client: old.etcd_client_sources().map_err(blocked)? };
     let copy = async |task, stop_id| {
@@ -77,12 +77,12 @@ pub async fn run(inputs: &Inputs<'_>, target: &Target, keys: &mut KeysSecret) ->
 }
 
 /// After the move, reports an old install that runs again, and repairs the selectors of its Services.
-pub async fn keep_watch(inputs: &Inputs<'_>, keys: &KeysSecret) -> Outcome {
+pub async fn check_old_install(inputs: &Inputs<'_>, keys: &KeysSecret) -> Outcome {
     let Some((from, moved_at)) = keys.state.adoption.as_ref().and_then(|one| Some((&one.from, one.moved_at()?))) else {
         return DONE;
     };
     // Without the field, this check is worth its requests only before this install starts again.
-    if inputs.desired.adoption.is_none() && has_workload(inputs, ApiServer) {
+    if inputs.desired.adoption.is_none() && inputs.observed.has_workload(ApiServer) {
         return DONE;
     }
     let objects = old_install::objects(&inputs.context.host, inputs.id.namespace()).await?;
@@ -96,12 +96,6 @@ pub async fn keep_watch(inputs: &Inputs<'_>, keys: &KeysSecret) -> Outcome {
     }
     change(&inputs.context.host, stopping.redirect(&inputs.host().labels(ApiServer.name()))).await?;
     DONE
-}
-
-/// A workload of a deleted install of the same name does not count.
-pub fn has_workload(inputs: &Inputs, component: Component) -> bool {
-    let workload = inputs.observed.children.get(&inputs.desired.names.workload(component));
-    workload.is_some_and(|child| child.owner == inputs.observed.metadata.uid)
 }
 
 /// The outcome is done once no pod of these components is left.

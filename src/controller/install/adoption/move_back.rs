@@ -10,7 +10,7 @@ use kube::core::params::ListParams;
 use super::super::cache::ResourceCache;
 use super::super::inputs::Inputs;
 use super::super::restore;
-use super::{advance, survey};
+use super::{advance, check};
 use crate::adoption::{obstacles, undo};
 use crate::api::{INSTANCE_LABEL, MANAGED_BY_LABEL, NAME_LABEL, PRODUCT, Reason};
 use crate::controller::old_install;
@@ -70,7 +70,7 @@ async fn begin(inputs: &Inputs<'_>, from: &OldNames) -> Outcome {
         || observed.children.rollout(ApiServer).is_some()
     {
         let checked = ensure_old_can_serve(inputs, from, keys.as_ref()).await;
-        checked.map_err(|error| survey::with_remark(error, "So this install keeps running; remove moveBack"))?;
+        checked.map_err(|error| check::with_remark(error, "So this install keeps running; remove moveBack"))?;
     }
     match &mut keys {
         Some(keys) => advance(inputs, keys, AdoptionStep::MovedBack, format!("moving back to {from}")).await,
@@ -79,11 +79,11 @@ async fn begin(inputs: &Inputs<'_>, from: &OldNames) -> Outcome {
 }
 
 async fn ensure_old_can_serve(inputs: &Inputs<'_>, from: &OldNames, keys: Option<&KeysSecret>) -> Result<(), Error> {
-    let old = survey::read(inputs, from).await?.old;
+    let old = check::read(inputs, from).await?.old;
     // After a rotation, the agents and the users no longer trust the old CA.
     keys.map_or(Ok(()), |keys| obstacles::ensure_same_keys(&old, &keys.keys, inputs.observed.now))
-        .map_err(survey::blocked)?;
-    survey::ensure_etcd_has_data(&old).await
+        .map_err(check::blocked)?;
+    check::ensure_etcd_has_data(&old).await
 }
 
 /// The PVCs outlive their StatefulSet.
@@ -123,6 +123,6 @@ async fn start_old_pods(inputs: &Inputs<'_>, from: &OldNames) -> Outcome {
 
 async fn undo_change(inputs: &Inputs<'_>, id: &Id, live: &ObjectMeta) -> Result<(), Error> {
     let Some(patch) = undo::patch(live, &inputs.id.name) else { return Ok(()) };
-    inputs.context.host.patch(id, live, patch.map_err(|cause| survey::blocked(format!("{id}: {cause}")))?).await?;
+    inputs.context.host.patch(id, live, patch.map_err(|cause| check::blocked(format!("{id}: {cause}")))?).await?;
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::state::{AdoptionStep, KeysSecret};
 /// The status has room for only a few messages. The command `adopt` prints them all.
 const MAX_OBSTACLES: usize = 3;
 
-pub struct Survey {
+pub struct Found {
     pub objects: OldObjects,
     pub old: OldInstall,
 }
@@ -21,19 +21,15 @@ pub fn blocked(cause: String) -> Error {
     Error::Stalled(Reason::AdoptionBlocked, format!("spec.adoptFrom: {cause}"))
 }
 
-pub async fn read(inputs: &Inputs<'_>, from: &OldNames) -> Result<Survey, Error> {
+pub async fn read(inputs: &Inputs<'_>, from: &OldNames) -> Result<Found, Error> {
     let host = &inputs.context.host;
     let objects = old_install::objects(host, inputs.id.namespace()).await?;
     let old = old_install::with_files(host, objects.find(from).map_err(blocked)?).await?;
-    Ok(Survey { objects, old })
+    Ok(Found { objects, old })
 }
 
 /// `keys` is `None` until this install has copied the old one's keys.
-pub async fn checked(
-    inputs: &Inputs<'_>,
-    wanted: &DesiredAdoption,
-    keys: Option<&KeysSecret>,
-) -> Result<Survey, Error> {
+pub async fn run(inputs: &Inputs<'_>, wanted: &DesiredAdoption, keys: Option<&KeysSecret>) -> Result<Found, Error> {
     let remark = "The move goes on by itself once that is corrected; to cancel it, set moveBack";
     check(inputs, wanted, keys).await.map_err(|error| with_remark(error, remark))
 }
@@ -45,17 +41,17 @@ pub fn with_remark(error: Error, remark: &str) -> Error {
     }
 }
 
-async fn check(inputs: &Inputs<'_>, wanted: &DesiredAdoption, keys: Option<&KeysSecret>) -> Result<Survey, Error> {
-    let (survey, now) = (read(inputs, &wanted.from).await?, inputs.observed.now);
-    let mut found = obstacles::in_old(&survey.old, keys.map(|_| inputs.id.name.as_str()), now);
+async fn check(inputs: &Inputs<'_>, wanted: &DesiredAdoption, keys: Option<&KeysSecret>) -> Result<Found, Error> {
+    let (current, now) = (read(inputs, &wanted.from).await?, inputs.observed.now);
+    let mut found = obstacles::in_old(&current.old, keys.map(|_| inputs.id.name.as_str()), now);
     // A suspended resource cannot become Ready, so this must not block a move that has begun to stop the old install.
     if keys.is_none_or(|keys| keys.state.adoption_step() == Some(AdoptionStep::Rehearsing)) {
         let resource = old_install::resource(&inputs.context.host, inputs.id.namespace(), &wanted.from).await?;
         found.extend(resource.and_then(|(id, resource)| obstacles::in_resource(&id, &resource)));
     }
     if found.is_empty() {
-        found = obstacles::in_spec(&survey.old, &inputs.desired);
-        found.extend(keys.and_then(|keys| obstacles::ensure_same_keys(&survey.old, &keys.keys, now).err()));
+        found = obstacles::in_spec(&current.old, &inputs.desired);
+        found.extend(keys.and_then(|keys| obstacles::ensure_same_keys(&current.old, &keys.keys, now).err()));
     }
     if !found.is_empty() {
         found.truncate(MAX_OBSTACLES);
@@ -63,9 +59,9 @@ async fn check(inputs: &Inputs<'_>, wanted: &DesiredAdoption, keys: Option<&Keys
     }
     // From the rehearsal on, the pods that copy the data make this check themselves.
     if keys.is_none() {
-        ensure_etcd_has_data(&survey.old).await?;
+        ensure_etcd_has_data(&current.old).await?;
     }
-    Ok(survey)
+    Ok(current)
 }
 
 pub async fn ensure_etcd_has_data(old: &OldInstall) -> Result<(), Error> {
