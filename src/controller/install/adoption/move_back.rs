@@ -57,7 +57,8 @@ pub async fn run(inputs: &Inputs<'_>, from: &OldNames, cache: &mut ResourceCache
         undo_change(inputs, &id, &resource.metadata).await?;
     }
     let message = format!(
-        "{from} runs again, and this install has stopped for good; restart the agents of pull members, and delete this KarmadaInstall"
+        "{from} runs again, and this install has stopped for good; restart the agents of pull members. Remove its \
+         KarmadaMembers as docs/adoption.md says, and then delete this KarmadaInstall"
     );
     Err(Error::stalled(Reason::MovedBack, message))
 }
