@@ -55,9 +55,17 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         follow(&host, &id, arguments.timeout, |_| false).await
     };
 
-    // A preview always comes first. So a blocked demotion leaves no request behind that could run unattended later.
-    let mut result = request(if has_begun { Demote::Run } else { Demote::Preview }).await;
-    if !has_begun {
+    // The operator repeats a preview only after a change of the spec. The field can be removed for that only while the
+    // objects are promoted. Otherwise the operator would promote them.
+    let has_old_preview = !has_begun && before.spec.demote == Some(Demote::Preview);
+    let is_promoted = matches!(phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted));
+    if has_old_preview && is_promoted {
+        set(None).await?;
+    }
+    let skips_preview = has_begun || (has_old_preview && !is_promoted && !arguments.preview);
+    // Otherwise a preview comes first, so that a blocked demotion leaves no request that could run unattended later.
+    let mut result = request(if skips_preview { Demote::Run } else { Demote::Preview }).await;
+    if !skips_preview {
         if !arguments.preview
             && result.as_ref().is_ok_and(|(promotion, code)| *code == 0 && !has(promotion, DemotionOutcome::Blocked))
         {

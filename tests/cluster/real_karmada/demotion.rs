@@ -139,6 +139,9 @@ impl Fleet {
                 works.iter().find(is_its).unwrap()["spec"]["preserveResourcesOnDeletion"] == value
             });
         };
+        // The command must not report a preview that an earlier request has left.
+        self.site.change("kmp/web", json!({"demote": "Preview"}));
+        self.site.expect("kmp/web", "Ready", "Ready", "1 blocked");
         preserve("propagationpolicy/theirs", "theirs-configmap", true);
         self.karmada.patch(&policy, json!({"spec": {"suspension": {"dispatching": true}}}));
         eventually("a suspension blocks it", || run(&self.site, "demote", "web --preview").2.contains("is suspended"));
