@@ -8,6 +8,15 @@ since() { awk -v start="$1" -v end="$(now)" 'BEGIN {printf "%.2f", end - start}'
 record() { mkdir -p "$results"; echo "$2" >>"$results/$1"; }
 summary() { sort -n "$results/$1" | awk '{v[NR] = $1} END {printf "%s (%s to %s)", v[int((NR + 1) / 2)], v[1], v[NR]}'; }
 resident_megabytes() { awk '/^VmRSS/ {printf "%.1f", $2 * 1024 / 1e6}' "/proc/$1/status"; }
+cpu_seconds() { awk -v hertz="$(getconf CLK_TCK)" '{printf "%.1f", ($14 + $15) / hertz}' "/proc/$1/stat"; }
+
+process_in() { # the namespace of an operator. With several replicas, this prints the process of the leader.
+  local container leader
+  leader=$(kubectl -n "$1" get leases -o 'jsonpath={.items[*].spec.holderIdentity}')
+  container=$(kubectl -n "$1" get pods -o json |
+    jq -r --arg leader "${leader%%_*}" '.items | max_by(.metadata.name == $leader).status.containerStatuses[0].containerID')
+  ctr -n k8s.io tasks list | awk -v id="${container##*/}" '$1 == id {print $2}'
+}
 
 time_repair() { # object, kubectl's arguments...
   local object=$1 start; shift

@@ -6,6 +6,7 @@
 
 mod clusters;
 mod flags;
+mod members;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv6Addr, SocketAddr};
@@ -22,6 +23,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
@@ -34,6 +36,10 @@ async fn main() -> Result<()> {
         .context("unknown program")?;
     if component == "interpreter" {
         return serve_tls(Router::new().route("/", post(interpret)), "/tls/tls.crt", "/tls/tls.key", "8443").await;
+    }
+    if component == "members" {
+        let port = arguments.next().context("a port is required")?;
+        return serve_tls(members::routes(), "tls.crt", "tls.key", &port).await;
     }
     let accepted = flags::accepted(std::fs::read_to_string("/release")?.trim(), &component);
     let mut given = BTreeMap::new();
@@ -92,7 +98,8 @@ async fn serve_tls(routes: Router, certificate: &str, key: &str, port: &str) -> 
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivateKeyDer::from_pem_file(key)?)?;
-    Ok(axum::serve(Tls(listen(port).await?, Arc::new(tls).into()), routes).await?)
+    let listener = Tls { listener: listen(port).await?, acceptor: Arc::new(tls).into(), handshakes: JoinSet::new() };
+    Ok(axum::serve(listener, routes).await?)
 }
 
 async fn log_in(kubeconfig: &str) -> Result<kube::Client> {
@@ -148,7 +155,12 @@ fn answer(review: &Value, mut response: Value) -> axum::Json<Value> {
     json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}).into()
 }
 
-struct Tls(TcpListener, TlsAcceptor);
+struct Tls {
+    listener: TcpListener,
+    acceptor: TlsAcceptor,
+    /// The handshakes run side by side, so that a slow client delays no other.
+    handshakes: JoinSet<std::io::Result<(TlsStream<TcpStream>, SocketAddr)>>,
+}
 
 impl axum::serve::Listener for Tls {
     type Io = TlsStream<TcpStream>;
@@ -156,15 +168,25 @@ impl axum::serve::Listener for Tls {
 
     async fn accept(&mut self) -> (Self::Io, SocketAddr) {
         loop {
-            if let Ok((stream, address)) = self.0.accept().await
-                && let Ok(Ok(stream)) = tokio::time::timeout(Duration::from_secs(2), self.1.accept(stream)).await
-            {
-                return (stream, address);
+            tokio::select! {
+                accepted = self.listener.accept() => {
+                    let acceptor = self.acceptor.clone();
+                    self.handshakes.spawn(async move {
+                        let (stream, address) = accepted?;
+                        stream.set_nodelay(true)?;
+                        Ok((acceptor.accept(stream).await?, address))
+                    });
+                }
+                Some(ended) = self.handshakes.join_next() => {
+                    if let Ok(Ok(connection)) = ended {
+                        return connection;
+                    }
+                }
             }
         }
     }
 
     fn local_addr(&self) -> std::io::Result<SocketAddr> {
-        self.0.local_addr()
+        self.listener.local_addr()
     }
 }
