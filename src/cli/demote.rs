@@ -11,6 +11,7 @@ use super::connection::Flags;
 use super::following::{follow, print_summary};
 use crate::api::{Demote, DemotedObject, DemotionOutcome, KarmadaPromotion, PromotionPhase};
 use crate::object::Kind;
+use crate::promotion::policy;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exit code: 0 when done, 3 on a timeout, 4 if the demotion is blocked, 1 on any other failure.")]
@@ -58,9 +59,12 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     // The operator repeats a preview only after a change of the spec. The field can be removed for that only while the
     // objects are promoted. Otherwise the operator would promote them.
     let has_old_preview = !has_begun && before.spec.demote == Some(Demote::Preview);
-    let is_promoted = matches!(phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted));
+    let is_promoted = matches!(phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted))
+        && before.status.as_ref().and_then(|status| status.policy.as_ref()) == Some(&policy::name(&before));
     if has_old_preview && is_promoted {
         set(None).await?;
+    } else if has_old_preview && arguments.preview {
+        print_stderr("note: this preview is from the time when spec.demote was set to Preview");
     }
     let skips_preview = has_begun || (has_old_preview && !is_promoted && !arguments.preview);
     // Otherwise a preview comes first, so that a blocked demotion leaves no request that could run unattended later.
@@ -75,6 +79,9 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     let (promotion, code) = result?;
+    if skips_preview && !has_begun && has(&promotion, DemotionOutcome::Blocked) {
+        set(Some(Demote::Preview)).await?;
+    }
     let status = promotion.status.clone().unwrap_or_default();
     let report = status.demotion.clone().unwrap_or_default();
     print(arguments.output.map_or_else(|| Ok(rows(&report.objects)), |format| format.resource(&promotion))?)?;

@@ -1,5 +1,6 @@
 //! `karmada-install mirror`
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -203,14 +204,15 @@ async fn from_archive(path: &Path, arguments: &Arguments, wanted: Option<&[Trans
                 .is_ok_and(|saved| (saved.short_name(), saved.version()) == (from.short_name(), from.version()))
         };
         // Images in different folders can have the same name, so the longest common end of the path decides.
-        let shared_parts = |job: &&Job| {
-            let parts = job.target.repository.rsplit('/').zip(target.repository.rsplit('/'));
-            parts.take_while(|(saved, wanted)| saved == wanted).count()
+        let closeness = |job: &&Job| {
+            let parts = job.target.repository.rsplit('/');
+            let shared = parts.clone().zip(target.repository.rsplit('/')).take_while(|(saved, wanted)| saved == wanted);
+            (job.origin == *origin, shared.count(), Reverse(parts.count()))
         };
         match saved
             .iter()
             .filter(has_same_origin)
-            .max_by_key(shared_parts)
+            .max_by_key(closeness)
             .or(saved.iter().find(|job| job.target == target))
         {
             Some(job) => Ok(Some(Job { target, ..job.clone() })),

@@ -14,7 +14,7 @@ use crate::state::State;
 #[derive(Clone, Copy)]
 pub enum EtcdRollout {
     /// No member is replaced. Either the cache has an old version of the StatefulSet, so it does not show which members
-    /// are outdated, or a new pod could not start, or a restart would lose the data.
+    /// are outdated, or a new pod could not start.
     Held,
     /// The membership is changing, so only members that are down anyway are replaced.
     OnlyUnready,
@@ -24,25 +24,24 @@ pub enum EtcdRollout {
     AllAtOnce,
 }
 
-pub fn replace(observed: &Observed, rollout: EtcdRollout) -> Decision {
+pub fn replace(state: &State, observed: &Observed, rollout: EtcdRollout) -> Decision {
     let children = &observed.children;
     let mut due = backing_off(children, observed.secrets.pull_secrets_changed());
     if let Some(revision) = children.rollout(Etcd).and_then(|etcd| etcd.revision.as_deref()) {
         due.extend(next_members(children, revision, rollout));
     }
+    if is_only_claim_deleted(state, observed) {
+        due.retain(|pod| **pod != children.names.etcd_pod(0));
+    }
     Decision::new(DONE).with(due.into_iter().cloned().map(Action::DeletePod))
 }
 
-/// Kubernetes keeps a deleted PVC only while its pod runs, and a single member has the only copy of the data.
-pub fn why_etcd_must_not_restart(state: &State, observed: &Observed) -> Option<String> {
-    // The PVCs are read whenever the cache has none of them, and it has none that is being deleted.
-    let claim = observed.claims().ok()?.iter().find(|claim| claim.ordinal == 0 && claim.is_terminating())?;
-    (state.has_served() && state.etcd_pods() == 1).then(|| {
-        format!(
-            "{} is being deleted, so a restart would lose the data; take a backup, and raise etcd.replicas to 3",
-            claim.id()
-        )
-    })
+/// Kubernetes keeps a deleted PVC only while its pod runs. Until other members serve, that PVC has the only copy of the data.
+pub fn is_only_claim_deleted(state: &State, Observed { children, claims, .. }: &Observed) -> bool {
+    // The cache keeps only the name of a PVC that is being deleted. A PVC without the install's labels is read live.
+    let in_cache = children.get(&children.names.etcd_claim(0)).is_some() && children.etcd_claim(0).is_none();
+    let live = claims.iter().flatten().flatten().any(|claim| claim.ordinal == 0 && claim.is_terminating());
+    (in_cache || live) && state.has_served() && state.members().is_some_and(|members| members.served == 1)
 }
 
 /// Returns the pods that failed to pull before a pull Secret changed. The kubelet would take up to five minutes to
@@ -77,9 +76,13 @@ fn next_members<'a>(children: &'a Children, revision: &str, rollout: EtcdRollout
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::EtcdRollout::*;
     use super::*;
-    use crate::observed::tests::{at, with_etcd_pods};
+    use crate::observed::tests::{add, at, with_etcd_pods};
+    use crate::observed::{Detail, Rollout};
+    use crate::state::tests::served;
 
     fn ordinals(ids: Vec<&Id>) -> String {
         ids.iter().map(|id| id.name.trim_start_matches("demo-etcd-")).collect()
@@ -111,6 +114,21 @@ mod tests {
                 replaced,
                 "{members}"
             );
+        }
+    }
+
+    #[test]
+    fn the_only_copy_of_the_data_keeps_its_pod_while_its_pvc_is_being_deleted() {
+        for (replicas, is_deleted, replaced) in [(1, false, 2), (1, true, 1), (3, true, 2)] {
+            let (state, mut observed) =
+                (served(json!({"etcd": {"replicas": replicas}})), with_etcd_pods("old:down old:down"));
+            let names = observed.children.names.clone();
+            let rollout = Rollout { revision: Some("new".into()), ..Rollout::default() };
+            add(&mut observed, names.workload(Etcd), Child { detail: Detail::Workload(rollout), ..Child::default() });
+            if is_deleted {
+                add(&mut observed, names.etcd_claim(0), Child::default());
+            }
+            assert_eq!(replace(&state, &observed, OnlyUnready).actions.len(), replaced, "{replicas} {is_deleted}");
         }
     }
 

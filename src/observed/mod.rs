@@ -14,6 +14,8 @@ mod run;
 mod secrets;
 
 pub use backups::Unverified;
+#[cfg(test)]
+pub use child::Rollout;
 pub use child::{Child, Detail, is_foreign_pod, parse_pod};
 pub use children::{Children, Health, Healths};
 pub use crash::{Crash, one_line, without_audit_events};

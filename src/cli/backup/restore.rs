@@ -151,7 +151,8 @@ fn manifest(install: &Id, resources: &Resources, source: &Source, file: &str, cl
         s3: source.s3.clone().map(|s3| S3 { secret_ref: Some(reference()), ..s3 }),
         claim_ref: claim.map(|name| NameRef { name }),
         key_secret_ref: reference(),
-        image: image_in(&["backup", "restoreFrom", "adoptFrom"], "image"),
+        // With `backup`, the spec may come from the backup itself, and its `restoreFrom` may name an outdated operator.
+        image: image_in(&[if spec["backup"].is_null() { "restoreFrom" } else { "backup" }], "image"),
     };
     spec.as_object_mut().and_then(|fields| fields.remove("adoptFrom"));
     let etcdutl_image = image_in(&["restoreFrom", "adoptFrom"], "etcdutlImage");
@@ -189,7 +190,8 @@ mod tests {
         for (spec, expected) in [
             (json!({"backup": {"image": "c:1"}}), json!(["c:1", null])),
             (json!({"restoreFrom": own}), json!(["a:1", "b:1"])),
-            (json!({"adoptFrom": own}), json!(["a:1", "b:1"])),
+            (json!({"backup": {}, "restoreFrom": own}), json!([null, "b:1"])),
+            (json!({"backup": {}, "adoptFrom": own}), json!([null, "b:1"])),
         ] {
             let resources = Resources { spec, ..Resources::default() };
             let objects = manifest(&Kind::Install.within("a", "demo"), &resources, &source, "file", None);

@@ -71,10 +71,9 @@ async fn replace_pods(
 ) -> Outcome {
     let children = &inputs.observed.children;
     let current = children.rollout(Etcd).filter(|_| applier.is_current(&children.names.workload(Etcd), &children.view));
-    let danger = decide::pods::why_etcd_must_not_restart(&keys.state, &inputs.observed);
     let rollout = match current.zip(target.desired.workload(Etcd)) {
         None => EtcdRollout::Held,
-        Some(_) if danger.is_some() || !user_files.can_start(Etcd) => EtcdRollout::Held,
+        Some(_) if !user_files.can_start(Etcd) => EtcdRollout::Held,
         Some(_) if needs_full_etcd_restart(&keys.files, inputs.observed.now) => EtcdRollout::AllAtOnce,
         Some((_, etcd)) if may_roll_etcd => EtcdRollout::OneAtATime(etcd.replicas as usize),
         Some(_) => EtcdRollout::OnlyUnready,
@@ -82,11 +81,17 @@ async fn replace_pods(
     if let Some(health) = health.get_mut(&Etcd).filter(|_| current.is_some_and(|etcd| etcd.lacks_pods)) {
         health.problem = why_etcd_lacks_pods(inputs, target).await?.or(health.problem.take());
     }
-    if let Some((message, health)) = danger.zip(health.get_mut(&Etcd)) {
+    let is_held = decide::pods::is_only_claim_deleted(&keys.state, &inputs.observed);
+    if let Some(health) = health.get_mut(&Etcd).filter(|health| is_held && !health.rolled_out) {
+        let message = format!(
+            "{} is being deleted, so a restart would lose the data; take a backup, and raise etcd.replicas to 3",
+            children.names.etcd_claim(0)
+        );
         let since = inputs.observed.unready_since().unwrap_or(inputs.observed.now);
-        health.problem = Some(PodProblem { reason: Reason::PodBlocked, message, since }).filter(|_| !health.rolled_out);
+        health.problem.get_or_insert(PodProblem { reason: Reason::PodBlocked, message, since });
     }
-    execute::decision(inputs, keys, decide::pods::replace(&inputs.observed, rollout)).await
+    let decision = decide::pods::replace(&keys.state, &inputs.observed, rollout);
+    execute::decision(inputs, keys, decision).await
 }
 
 /// Unlike a Deployment, a StatefulSet does not say why its pods are refused. A dry run of such a pod shows it.

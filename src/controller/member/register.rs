@@ -100,13 +100,13 @@ pub async fn run(
     estimator
 }
 
-/// Returns the current Cluster. If it is not the member's yet, also returns the lock under which it may be claimed.
+/// Returns the current Cluster. If it is not the member's yet, or its ID changes, also returns the lock under which it may be claimed.
 pub async fn lock_unless_joined<'a>(
     joiner: &Joiner<'a>,
     cluster: Option<&KarmadaCluster>,
 ) -> Outcome<(Option<KarmadaCluster>, Option<MutexGuard<'a, ClusterIds>>)> {
     let names = &joiner.desired.names;
-    if cluster.is_some_and(|cluster| cluster.is_managed_by(names)) {
+    if cluster.is_some_and(|cluster| cluster.is_managed_by(names) && cluster.spec.id == joiner.cluster_id) {
         return Ok(Progress::Done((cluster.cloned(), None)));
     }
     let asked_at = Instant::now();

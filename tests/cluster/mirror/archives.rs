@@ -160,10 +160,12 @@ fn the_digest_of_an_archive_covers_the_names_of_its_images() {
 fn images_of_the_same_name_in_different_folders_keep_their_contents() {
     let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
     let (from, to) = (&laptop.source.address, &target.address);
-    let sidecars = [("a", IMAGES[0]), ("b", IMAGES[1])].map(|(team, (name, tag))| {
-        let copy = format!("copy --all --preserve-digests --src-tls-verify=false --dest-tls-verify=false docker://{from}/{name}:{tag} docker://{from}/{team}/proxy:1");
+    let paths = ["proxy", "a/proxy", "z/proxy"];
+    let sidecars = [0, 1, 2].map(|index| {
+        let (path, (name, tag)) = (paths[index], IMAGES[index]);
+        let copy = format!("copy --all --preserve-digests --src-tls-verify=false --dest-tls-verify=false docker://{from}/{name}:{tag} docker://{from}/{path}:1");
         output(Command::new("skopeo").args(copy.split(' ')), "").unwrap();
-        json!({"name": team, "image": format!("{to}/{team}/proxy:1")})
+        json!({"name": format!("proxy-{index}"), "image": format!("{to}/{path}:1")})
     });
     let spec = json!({"registry": to, "tag": "v1.18.2", "components": {"scheduler": {"sidecarContainers": sidecars}}});
     laptop.write("sidecars.yaml", crate::site::manifest("demo", spec).to_string());
@@ -171,7 +173,7 @@ fn images_of_the_same_name_in_different_folders_keep_their_contents() {
         let words = format!("-f sidecars.yaml --from {from} --plain-http {from},{to} {step} images.tar");
         output(&mut laptop.command(to, &words), "").unwrap();
     }
-    for path in ["a/proxy", "b/proxy"] {
+    for path in paths {
         assert_eq!(target.manifest(path, "1").unwrap(), laptop.source.manifest(path, "1").unwrap(), "{path}");
     }
 }
