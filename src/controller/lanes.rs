@@ -10,8 +10,10 @@ use tokio::sync::{Notify, Semaphore, SemaphorePermit};
 
 use crate::object::Id;
 
-/// How many reconciles each lane runs at once. Most of their time is spent waiting for servers.
-const WIDTH: usize = 32;
+/// How many routine reconciles run at once. This many keep a small API server busy. More would only lengthen its queue,
+/// in which each request of an urgent reconcile waits too.
+const ROUTINE_WIDTH: usize = 16;
+const URGENT_WIDTH: usize = 32;
 /// A change takes several reconciles, as its pods start one after another.
 const URGENT_FOR: Duration = Duration::from_mins(2);
 
@@ -24,7 +26,7 @@ pub struct Lanes {
 
 impl Default for Lanes {
     fn default() -> Self {
-        let (routine, urgent) = (Semaphore::new(WIDTH), Semaphore::new(WIDTH));
+        let (routine, urgent) = (Semaphore::new(ROUTINE_WIDTH), Semaphore::new(URGENT_WIDTH));
         Self { routine, urgent, changed_at: Mutex::default(), has_changed: Notify::new() }
     }
 }
@@ -66,7 +68,7 @@ mod tests {
     #[test]
     fn a_changed_resource_passes_the_routine_ones_that_wait_before_it() {
         let (lanes, [first, second]) = (Lanes::default(), ["first", "second"].map(|name| Kind::Install.named(name)));
-        let running = Vec::from_iter((0..WIDTH).map(|_| lanes.enter(&first).now_or_never().unwrap()));
+        let running = Vec::from_iter((0..ROUTINE_WIDTH).map(|_| lanes.enter(&first).now_or_never().unwrap()));
         let mut waiting = [lanes.enter(&first).boxed(), lanes.enter(&second).boxed()];
         assert!(waiting.iter_mut().all(|one| one.now_or_never().is_none()));
         lanes.note_change(&second);
