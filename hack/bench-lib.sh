@@ -18,6 +18,16 @@ process_in() { # the namespace of an operator. With several replicas, this print
   ctr -n k8s.io tasks list | awk -v id="${container##*/}" '$1 == id {print $2}'
 }
 
+# Reads a watch from standard input, which may print the same object several times.
+await_distinct_lines() { # count
+  local -A seen=(); local line
+  while read -r line; do
+    seen[$line]=1
+    ((${#seen[@]} < $1)) || return 0
+  done
+  return 1
+}
+
 time_repair() { # object, kubectl's arguments...
   local object=$1 start; shift
   start=$(now)
