@@ -35,6 +35,30 @@ pub struct Arguments {
     output: Option<Format>,
 }
 
+/// What an earlier request has left. The operator repeats a preview only after a change of the spec.
+#[derive(Debug, PartialEq)]
+enum Found {
+    RunningDemotion,
+    NoPreview,
+    /// The objects are promoted, so the command can remove `spec.demote` to get a new preview.
+    RemovablePreview,
+    /// Without `spec.demote`, the operator would promote the objects.
+    PreviewThatMustStay,
+}
+
+impl Found {
+    fn in_promotion(promotion: &KarmadaPromotion) -> Self {
+        let status = promotion.status.clone().unwrap_or_default();
+        let has_its_policy = status.policy == Some(policy::name(promotion));
+        match status.phase {
+            Some(PromotionPhase::Demoting) => Self::RunningDemotion,
+            _ if promotion.spec.demote != Some(Demote::Preview) => Self::NoPreview,
+            Some(PromotionPhase::TakingOver | PromotionPhase::Promoted) if has_its_policy => Self::RemovablePreview,
+            _ => Self::PreviewThatMustStay,
+        }
+    }
+}
+
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let (host, id, before) =
@@ -48,40 +72,47 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         print_stderr(&format!("{id} is demoted already"));
         return print(arguments.output.map_or(Ok(String::new()), |format| format.resource(&before))?);
     }
-    let has_begun = phase == Some(PromotionPhase::Demoting);
-    ensure!(!(has_begun && arguments.preview), "{id} is being demoted already; leave out --preview to wait for that");
     let set = async |demote: Option<Demote>| host.merge(&id, json!({"spec": {"demote": demote}}), false).await;
     let request = async |demote| {
         set(Some(demote)).await?;
         follow(&host, &id, arguments.timeout, |_| false).await
     };
-
-    // The operator repeats a preview only after a change of the spec. The field can be removed for that only while the
-    // objects are promoted. Otherwise the operator would promote them.
-    let has_old_preview = !has_begun && before.spec.demote == Some(Demote::Preview);
-    let is_promoted = matches!(phase, Some(PromotionPhase::TakingOver | PromotionPhase::Promoted))
-        && before.status.as_ref().and_then(|status| status.policy.as_ref()) == Some(&policy::name(&before));
-    if has_old_preview && is_promoted {
-        set(None).await?;
-    } else if has_old_preview && arguments.preview {
-        print_stderr("note: this preview is from the time when spec.demote was set to Preview");
-    }
-    let skips_preview = has_begun || (has_old_preview && !is_promoted && !arguments.preview);
-    // Otherwise a preview comes first, so that a blocked demotion leaves no request that could run unattended later.
-    let mut result = request(if skips_preview { Demote::Run } else { Demote::Preview }).await;
-    if !skips_preview {
-        if !arguments.preview
-            && result.as_ref().is_ok_and(|(promotion, code)| *code == 0 && !has(promotion, DemotionOutcome::Blocked))
-        {
-            result = request(Demote::Run).await;
-        } else if before.spec.demote.is_none() {
+    // A preview comes first, so that a blocked demotion leaves no request that could run unattended later.
+    let preview_then_run = async || {
+        let preview = request(Demote::Preview).await;
+        let has_passed =
+            preview.as_ref().is_ok_and(|(promotion, code)| *code == 0 && !has(promotion, DemotionOutcome::Blocked));
+        if has_passed && !arguments.preview {
+            return request(Demote::Run).await;
+        }
+        if before.spec.demote.is_none() {
             set(None).await?;
         }
-    }
-    let (promotion, code) = result?;
-    if skips_preview && !has_begun && has(&promotion, DemotionOutcome::Blocked) {
-        set(Some(Demote::Preview)).await?;
-    }
+        preview
+    };
+
+    let (promotion, code) = match Found::in_promotion(&before) {
+        Found::RunningDemotion => {
+            ensure!(!arguments.preview, "{id} is being demoted already; leave out --preview to wait for that");
+            request(Demote::Run).await?
+        }
+        Found::NoPreview => preview_then_run().await?,
+        Found::RemovablePreview => {
+            set(None).await?;
+            preview_then_run().await?
+        }
+        Found::PreviewThatMustStay if arguments.preview => {
+            print_stderr("note: this preview is from the time when spec.demote was set to Preview");
+            request(Demote::Preview).await?
+        }
+        Found::PreviewThatMustStay => {
+            let (promotion, code) = request(Demote::Run).await?;
+            if has(&promotion, DemotionOutcome::Blocked) {
+                set(Some(Demote::Preview)).await?;
+            }
+            (promotion, code)
+        }
+    };
     let status = promotion.status.clone().unwrap_or_default();
     let report = status.demotion.clone().unwrap_or_default();
     print(arguments.output.map_or_else(|| Ok(rows(&report.objects)), |format| format.resource(&promotion))?)?;
@@ -107,4 +138,31 @@ fn rows(objects: &[DemotedObject]) -> String {
         [format!("{kind} {namespace}{name}"), outcome.to_string(), message.clone().unwrap_or_default()]
     };
     table(&Vec::from_iter(objects.iter().map(row)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_earlier_preview_is_removed_only_if_that_starts_no_promotion() {
+        for (demote, phase, has_its_policy, expected) in [
+            (None, Some("Promoted"), true, Found::NoPreview),
+            (Some("Run"), Some("Demoted"), true, Found::NoPreview),
+            (Some("Preview"), Some("Demoting"), true, Found::RunningDemotion),
+            (Some("Preview"), Some("Promoted"), true, Found::RemovablePreview),
+            (Some("Preview"), Some("TakingOver"), true, Found::RemovablePreview),
+            (Some("Preview"), Some("Promoted"), false, Found::PreviewThatMustStay),
+            (Some("Preview"), Some("Demoted"), true, Found::PreviewThatMustStay),
+            (Some("Preview"), None, true, Found::PreviewThatMustStay),
+        ] {
+            let spec =
+                json!({"installRef": {"name": "demo"}, "cluster": "edge", "namespaces": ["shop"], "demote": demote});
+            let mut promotion: KarmadaPromotion =
+                serde_json::from_value(json!({"metadata": {"name": "web"}, "spec": spec})).unwrap();
+            let policy = if has_its_policy { policy::name(&promotion) } else { "of-an-earlier-spec".into() };
+            promotion.status = serde_json::from_value(json!({"phase": phase, "policy": policy})).unwrap();
+            assert_eq!(Found::in_promotion(&promotion), expected, "{demote:?} {phase:?} {has_its_policy}");
+        }
+    }
 }

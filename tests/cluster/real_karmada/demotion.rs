@@ -86,6 +86,8 @@ impl Fleet {
             assert_eq!(self.promote("whole", "--whole-namespace"), policy);
             assert!(!self.karmada.get("deployment/web").is_null());
         }
+        let events = self.site.list("events --field-selector reason=Demoting");
+        assert!(!events.is_empty() && events.iter().all(|event| event["type"] == "Normal"), "{events:?}");
     }
 
     fn check_shared_dependency(&self) {
