@@ -158,6 +158,7 @@ pub enum SyncMode {
 
 /// The keys of the taints that Karmada puts on a Cluster while it is down.
 pub const OUTAGE_TAINTS: [&str; 3] = ["cluster.karmada.io/not-ready", "cluster.karmada.io/unreachable", FAILOVER_TAINT];
+/// A policy that tolerates this taint keeps its workloads in a failed member.
 pub const FAILOVER_TAINT: &str = "karmada-install.io/failover";
 
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]

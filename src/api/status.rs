@@ -1,6 +1,6 @@
 //! The status fields that all kinds share, the status of a `KarmadaInstall`, and the reasons of conditions.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether the operator wrote this summary for the resource's current spec.
+    pub fn is_current(&self, metadata: &ObjectMeta) -> bool {
+        self.observed_generation == metadata.generation
+    }
+
     pub fn find(&self, type_: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.type_ == type_)
     }

@@ -1,4 +1,5 @@
-//! The code that runs in the pods of a backup, a restore or an adoption, from the operator's image. It has no access to any API server.
+//! The code that runs in the pods of a backup, a restore or an adoption, from the operator's image. It has no access to
+//! any API server.
 
 use std::fs;
 use std::io::{self, BufWriter, Read};

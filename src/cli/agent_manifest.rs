@@ -68,5 +68,5 @@ fn why_not_current(member: &KarmadaMember) -> Option<String> {
 }
 
 fn current_summary(member: &KarmadaMember) -> Option<&Summary> {
-    Some(&member.status.as_ref()?.summary).filter(|summary| summary.observed_generation == member.metadata.generation)
+    Some(&member.status.as_ref()?.summary).filter(|summary| summary.is_current(&member.metadata))
 }

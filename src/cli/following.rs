@@ -20,8 +20,7 @@ pub async fn follow(
     let poll = async {
         loop {
             let promotion: KarmadaPromotion = host.get(id).await?.with_context(|| format!("{id} was deleted"))?;
-            let generation = promotion.metadata.generation;
-            let status = promotion.status.clone().filter(|status| status.summary.observed_generation == generation);
+            let status = promotion.status.clone().filter(|status| status.summary.is_current(&promotion.metadata));
             let status = status.unwrap_or_default();
             if let Some(code) = exit_code(&status, is_far_enough(&status), started.elapsed() > timeout) {
                 return Ok((promotion, code));

@@ -1,5 +1,5 @@
-//! The command line. Each command has a file. `common`, `connection`, `files`, `following`, `progress`, `sources` and `users` are
-//! helpers.
+//! The command line. Each command has a file. `common`, `connection`, `files`, `following`, `progress`, `sources` and
+//! `users` are helpers.
 
 mod adopt;
 mod agent_manifest;

@@ -98,8 +98,9 @@ async fn follow(cluster: &Cluster, id: &Id, seen: &mut Observed) -> Result<()> {
 /// Returns `None` if the status is for an older generation, or if the install is being deleted.
 fn condition<'a>(install: &'a KarmadaInstall, type_: &str) -> Option<&'a Condition> {
     let summary = &install.status.as_ref()?.summary;
-    let is_current = summary.observed_generation == install.metadata.generation;
-    summary.find(type_).filter(|_| is_current && install.metadata.deletion_timestamp.is_none())
+    summary
+        .find(type_)
+        .filter(|_| summary.is_current(&install.metadata) && install.metadata.deletion_timestamp.is_none())
 }
 
 /// The exit code, if the install is Ready or Stalled.

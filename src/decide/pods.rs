@@ -5,7 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use super::decision::{Action, Decision};
 use crate::api::Reason;
 use crate::object::Id;
-use crate::observed::{Child, Children, Observed};
+use crate::observed::{Child, Children, Observed, PodProblem};
 use crate::progress::DONE;
 use crate::release::Component::Etcd;
 use crate::state::State;
@@ -30,18 +30,28 @@ pub fn replace(state: &State, observed: &Observed, rollout: EtcdRollout) -> Deci
     if let Some(revision) = children.rollout(Etcd).and_then(|etcd| etcd.revision.as_deref()) {
         due.extend(next_members(children, revision, rollout));
     }
-    if is_only_claim_deleted(state, observed) {
+    if why_etcd_must_not_restart(state, observed).is_some() {
         due.retain(|pod| **pod != children.names.etcd_pod(0));
     }
     Decision::new(DONE).with(due.into_iter().cloned().map(Action::DeletePod))
 }
 
-/// Kubernetes keeps a deleted PVC only while its pod runs. Until other members serve, that PVC has the only copy of the data.
-pub fn is_only_claim_deleted(state: &State, Observed { children, claims, .. }: &Observed) -> bool {
+/// Kubernetes keeps a deleted PVC only while its pod runs. Until other members serve, that PVC has the only copy of the
+/// data.
+pub fn why_etcd_must_not_restart(state: &State, observed: &Observed) -> Option<PodProblem> {
+    let Observed { children, claims, now, .. } = observed;
     // The cache keeps only the name of a PVC that is being deleted. A PVC without the install's labels is read live.
     let in_cache = children.get(&children.names.etcd_claim(0)).is_some() && children.etcd_claim(0).is_none();
     let live = claims.iter().flatten().flatten().any(|claim| claim.ordinal == 0 && claim.is_terminating());
-    (in_cache || live) && state.has_served() && state.members().is_some_and(|members| members.served == 1)
+    let is_only_copy = state.has_served() && state.members().is_some_and(|members| members.served == 1);
+    ((in_cache || live) && is_only_copy).then(|| PodProblem {
+        reason: Reason::PodBlocked,
+        message: format!(
+            "{} is being deleted, so a restart would lose the data; take a backup, and raise etcd.replicas to 3",
+            children.names.etcd_claim(0)
+        ),
+        since: observed.unready_since().unwrap_or(*now),
+    })
 }
 
 /// Returns the pods that failed to pull before a pull Secret changed. The kubelet would take up to five minutes to

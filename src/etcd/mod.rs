@@ -1,4 +1,5 @@
-//! Requests to an install's own etcd, or to that of an install that is being adopted. [`crate::decide::etcd`] decides which to make.
+//! Requests to an install's own etcd, or to that of an install that is being adopted. [`crate::decide::etcd`] decides
+//! which to make.
 
 mod client;
 pub mod consistency;

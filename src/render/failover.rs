@@ -3,10 +3,8 @@
 use serde_json::json;
 
 use super::common::managed_metadata;
+use crate::api::FAILOVER_TAINT;
 use crate::object::{Id, Kind, Object};
-
-/// A policy that tolerates this taint keeps its workloads in a failed member.
-pub const TAINT: &str = crate::api::FAILOVER_TAINT;
 
 pub fn policy_id() -> Id {
     Kind::TaintPolicy.named("karmada-install-failover")
@@ -17,7 +15,7 @@ pub fn policy() -> Object {
     let spec = json!({
         "addOnConditions": when_ready_is(&["False", "Unknown"]),
         "removeOnConditions": when_ready_is(&["True"]),
-        "taints": [{"key": TAINT, "effect": "NoExecute"}],
+        "taints": [{"key": FAILOVER_TAINT, "effect": "NoExecute"}],
     });
     Object::with_spec(policy_id(), managed_metadata(), spec)
 }

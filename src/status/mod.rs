@@ -203,8 +203,7 @@ fn problem(install: &KarmadaInstall, report: &Report, now: Timestamp) -> Option<
 
 /// A new generation gets the full [`STALL_TIMEOUT`], even while the pods of the old one are still failing.
 fn has_stalled(install: &KarmadaInstall, problem: &PodProblem, now: Timestamp) -> bool {
-    let previous =
-        install.status.as_ref().filter(|status| status.summary.observed_generation == install.metadata.generation);
+    let previous = install.status.as_ref().filter(|status| status.summary.is_current(&install.metadata));
     let true_condition = |type_| previous?.summary.true_condition(type_);
     let waited = true_condition("Stalled").is_some()
         || true_condition("Reconciling")

@@ -174,7 +174,7 @@ impl axum::serve::Listener for Tls {
                     self.handshakes.spawn(async move {
                         let (stream, address) = accepted?;
                         stream.set_nodelay(true)?;
-                        Ok((acceptor.accept(stream).await?, address))
+                        Ok((tokio::time::timeout(Duration::from_secs(30), acceptor.accept(stream)).await??, address))
                     });
                 }
                 Some(ended) = self.handshakes.join_next() => {

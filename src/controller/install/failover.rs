@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::cache::ResourceCache;
 use super::inputs::Inputs;
+use crate::api::FAILOVER_TAINT;
 use crate::cluster::{Applier, Cluster, Error};
 use crate::controller::error::in_karmada;
 use crate::karmada::Resource;
@@ -12,7 +13,7 @@ use crate::object::{Kind, View};
 use crate::observed::Healths;
 use crate::progress::{DONE, Outcome};
 use crate::release::Component::{AggregatedApiServer, Webhook};
-use crate::render::failover::{TAINT, policy, policy_id};
+use crate::render::failover::{policy, policy_id};
 
 /// A merge patch replaces the whole list, so the other taints keep every field.
 #[derive(Default, Deserialize)]
@@ -55,7 +56,7 @@ async fn remove(applier: &Applier) -> Result<(), Error> {
 async fn remove_taints(api: &Cluster) -> Result<(), Error> {
     for Resource { metadata, spec, .. } in api.list::<Resource<WithTaints>>(Kind::Cluster, "", "").await? {
         let (ours, others): (Vec<_>, Vec<_>) =
-            spec.taints.into_iter().flatten().partition(|taint| taint["key"] == TAINT);
+            spec.taints.into_iter().flatten().partition(|taint| taint["key"] == FAILOVER_TAINT);
         if !ours.is_empty() {
             api.patch(&Kind::Cluster.id(&metadata), &metadata, json!({"spec": {"taints": others}})).await?;
         }

@@ -81,14 +81,8 @@ async fn replace_pods(
     if let Some(health) = health.get_mut(&Etcd).filter(|_| current.is_some_and(|etcd| etcd.lacks_pods)) {
         health.problem = why_etcd_lacks_pods(inputs, target).await?.or(health.problem.take());
     }
-    let is_held = decide::pods::is_only_claim_deleted(&keys.state, &inputs.observed);
-    if let Some(health) = health.get_mut(&Etcd).filter(|health| is_held && !health.rolled_out) {
-        let message = format!(
-            "{} is being deleted, so a restart would lose the data; take a backup, and raise etcd.replicas to 3",
-            children.names.etcd_claim(0)
-        );
-        let since = inputs.observed.unready_since().unwrap_or(inputs.observed.now);
-        health.problem.get_or_insert(PodProblem { reason: Reason::PodBlocked, message, since });
+    if let Some(health) = health.get_mut(&Etcd).filter(|health| health.problem.is_none() && !health.rolled_out) {
+        health.problem = decide::pods::why_etcd_must_not_restart(&keys.state, &inputs.observed);
     }
     let decision = decide::pods::replace(&keys.state, &inputs.observed, rollout);
     execute::decision(inputs, keys, decision).await

@@ -100,7 +100,8 @@ pub async fn run(
     estimator
 }
 
-/// Returns the current Cluster. If it is not the member's yet, or its ID changes, also returns the lock under which it may be claimed.
+/// Returns the current Cluster. If it is not the member's yet, or its ID changes, also returns the lock under which it
+/// may be claimed.
 pub async fn lock_unless_joined<'a>(
     joiner: &Joiner<'a>,
     cluster: Option<&KarmadaCluster>,

@@ -21,7 +21,8 @@ struct Installer<'a> {
     images: Value,
 }
 
-/// The namespace must have the pull Secret. Returns a client with the old administrator's kubeconfig, which uses the node port of the old Service.
+/// The namespace must have the pull Secret. Returns a client with the old administrator's kubeconfig, which uses the
+/// node port of the old Service.
 pub fn install(site: &Site, tag: &str) -> Kubectl {
     let installer = Installer { site, images: on_testbed(site, json!({"tag": tag})) };
     let karmada = installer.create_keys();

@@ -9,7 +9,8 @@ use super::backups::store_key;
 use crate::kubectl::{eventually, output};
 use crate::site::Site;
 
-/// SeaweedFS, with the bucket `backups`, which allows Object Lock, and one login. Its ports are fixed, so only one runs at a time.
+/// SeaweedFS, with the bucket `backups`, which allows Object Lock, and one login. Its ports are fixed, so only one runs
+/// at a time.
 pub struct S3 {
     server: Child,
     pub folder: tempfile::TempDir,

@@ -17,7 +17,8 @@ pub fn promote(site: &Site, words: &str) -> (i32, Vec<String>, String) {
     run(site, "promote", words)
 }
 
-/// Runs `promote` or `demote`. Returns the exit code, the rows of the tree (such as `Secret pull Promoted`) and the whole output.
+/// Runs `promote` or `demote`. Returns the exit code, the rows of the tree (such as `Secret pull Promoted`) and the
+/// whole output.
 pub fn run(site: &Site, command: &str, words: &str) -> (i32, Vec<String>, String) {
     let result = Command::new(PROGRAM)
         .args([command, "--timeout=4m", "-n", &site.namespace])

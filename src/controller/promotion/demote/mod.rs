@@ -32,7 +32,7 @@ pub async fn run(
 ) -> Outcome<String> {
     let has_begun = status.phase == Some(PromotionPhase::Demoting);
     let is_preview = !has_begun && promotion.spec.demote == Some(Demote::Preview);
-    if !has_begun && status.summary.observed_generation != promotion.metadata.generation {
+    if !has_begun && !status.summary.is_current(&promotion.metadata) {
         status.demotion = None;
     }
     // A preview and a finished demotion are repeated only after a change of the spec.
