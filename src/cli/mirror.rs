@@ -137,11 +137,19 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     print(table(&jobs.iter().map(|job| [job.target.to_string(), job.image.digest().into()]).collect::<Vec<_>>()))?;
     let (blobs, size) = (copied.blobs, DecimalBytes(copied.bytes));
     if !arguments.no_signatures {
-        let signed = jobs.iter().filter(|job| !job.attachments.is_empty()).count();
-        print_stderr(&format!("{signed} of the images have signatures, attestations or SBOMs"));
+        print_signature_summary(&jobs);
     }
     print_stderr(&format!("{} images are in {destination}; {blobs} blobs ({size}) had to be copied", jobs.len()));
     Ok(ExitCode::SUCCESS)
+}
+
+/// Names the images without a signature only if others have one, because many sites use no signatures at all.
+fn print_signature_summary(jobs: &[Job]) {
+    let (unsigned, signed): (Vec<_>, Vec<_>) = jobs.iter().partition(|job| job.attachments.is_empty());
+    print_stderr(&format!("{} of the images have signatures, attestations or SBOMs", signed.len()));
+    if !signed.is_empty() {
+        unsigned.iter().for_each(|job| print_stderr(&format!("note: {} has none", job.target)));
+    }
 }
 
 async fn open_earlier(arguments: &Arguments) -> Result<Option<Earlier>> {
@@ -220,7 +228,14 @@ async fn from_archive(path: &Path, arguments: &Arguments, wanted: Option<&[Trans
             None => Err(anyhow!("{} has no image for {target}; save it again from this manifest", path.display())),
         }
     };
-    collect_results(wanted.iter().map(find).collect())
+    let jobs = collect_results(wanted.iter().map(find).collect())?;
+    for Job { origin, .. } in saved.iter().filter(|one| jobs.iter().all(|job| job.origin != one.origin)) {
+        print_stderr(&format!(
+            "note: not loading {origin}, because -f does not need it; name it with --operator-image or --extra-image \
+             to load it too"
+        ));
+    }
+    Ok(jobs)
 }
 
 async fn check(registries: &Arc<Registries>, images: Vec<Reference>) -> Result<ExitCode> {

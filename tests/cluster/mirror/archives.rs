@@ -177,3 +177,21 @@ fn images_of_the_same_name_in_different_folders_keep_their_contents() {
         assert_eq!(target.manifest(path, "1").unwrap(), laptop.source.manifest(path, "1").unwrap(), "{path}");
     }
 }
+
+#[test]
+#[ignore = "needs a cluster with a node: kind, or the testbed"]
+fn a_load_names_the_saved_images_that_its_manifest_does_not_need() {
+    let (laptop, target) = (Laptop::new(), Registry::start(json!({})));
+    let (from, to, (name, tag)) = (&laptop.source.address, &target.address, IMAGES[0]);
+    let operator = format!("{from}/karmada-install:v1");
+    let copy = format!("copy --all --src-tls-verify=false --dest-tls-verify=false docker://{from}/{name}:{tag}");
+    output(Command::new("skopeo").args(copy.split(' ')).arg(format!("docker://{operator}")), "").unwrap();
+    let flag = format!("--operator-image {operator}");
+    laptop.mirror("unused.example.com", &format!("--save images.tar {flag}")).unwrap();
+    for (flag, is_loaded) in [("", false), (&flag, true)] {
+        let printed = laptop.messages(to, &format!("-f karmada.yaml --load images.tar --plain-http {to} {flag}"));
+        assert_eq!(printed.matches("not loading").count(), usize::from(!is_loaded), "{printed}");
+        assert_eq!(printed.contains(&format!("not loading {operator}")), !is_loaded, "{printed}");
+        assert_eq!(target.manifest("team/platform/karmada-install", "v1").is_some(), is_loaded);
+    }
+}

@@ -50,6 +50,15 @@ impl Laptop {
         mirror
     }
 
+    /// Returns the standard error of a command that must succeed.
+    #[track_caller]
+    fn messages(&self, target: &str, words: &str) -> String {
+        let result = self.command(target, words).output().unwrap();
+        let messages = String::from_utf8_lossy(&result.stderr).into_owned();
+        assert!(result.status.success(), "{messages}");
+        messages
+    }
+
     /// Mirrors from `source` to `target` over plain HTTP.
     fn mirror_from(&self, source: &str, target: &str, words: &str) -> Result<String, String> {
         output(

@@ -55,7 +55,10 @@ fn cosign_verifies_in_the_target_what_was_signed_in_the_source_and_went_through_
         laptop.mirror(&registry.address, &format!("--load images.tar {more}")).unwrap()
     };
     laptop.mirror("unused.example.com", "--save images.tar").unwrap();
-    load(&target, "");
+    let to = &target.address;
+    let printed = laptop.messages(to, &format!("-f karmada.yaml --load images.tar --plain-http {to}"));
+    let has_none = |name| printed.contains(&format!("{to}/team/platform/{name}:m1 has none"));
+    assert!(has_none("karmada-controller-manager") && !has_none("karmada-webhook"), "{printed}");
     load(&unsigned, "--no-signatures");
     for verb in ["verify", "verify-attestation"] {
         assert_eq!(verify(&target, "vendor", verb), [Ok(()), Ok(())]);
