@@ -73,7 +73,7 @@ fn keeping_only_some_platforms_prints_a_warning_and_replacing_a_tag_needs_overwr
         "-f karmada.yaml --from {0} --plain-http {0},{1} --platform linux/arm64",
         laptop.source.address, target.address
     );
-    let stderr = String::from_utf8(laptop.command(&target.address, &words).output().unwrap().stderr).unwrap();
+    let stderr = laptop.messages(&target.address, &words);
     assert!(stderr.contains("--platform changed the index digest") && stderr.contains("15 blobs"), "{stderr}");
     let index: Value = serde_json::from_str(&target.manifest("team/platform/karmada-webhook", "m1").unwrap()).unwrap();
     assert_eq!(index["manifests"].as_array().unwrap().len(), 1);
@@ -181,7 +181,7 @@ fn a_target_is_asked_with_head_and_may_answer_403_for_what_it_lacks() {
         None
     });
     let words = format!("-f karmada.yaml --from {0} --plain-http {0},{1}", laptop.source.address, proxy.address);
-    let notes = String::from_utf8(laptop.command(&proxy.address, &words).output().unwrap().stderr).unwrap();
+    let notes = laptop.messages(&proxy.address, &words);
     assert!(laptop.has_identical_copies_in(&target) && notes.matches("is not checked").count() == 7, "{notes}");
     laptop.mirror(&proxy.address, "").unwrap();
     assert_eq!(proxy.take("GET", ""), 0);
